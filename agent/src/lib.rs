@@ -1,0 +1,1 @@
+//! Tails log files and sends them to a logweir master.

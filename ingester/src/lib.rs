@@ -1,0 +1,1 @@
+//! Turns hourly files into runs in the store.

@@ -1,0 +1,1 @@
+//! Agent sessions, de-duplication and hourly files.

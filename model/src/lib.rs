@@ -1,0 +1,29 @@
+//! The words of logweir as types. A log has parts, a part has runs, a run has events.
+//!
+//! This crate also holds the rules on which two processes must agree: where an event starts
+//! ([`Splitter`]) and what a frame does to an agent's marks ([`Ledger`]).
+
+mod boundary;
+mod feed;
+mod ids;
+mod log;
+mod mask;
+mod run;
+pub mod units;
+
+pub use boundary::{Boundary, Splitter};
+pub use feed::{Chunk, Feed, FeedError, Head, Order};
+pub use ids::{Lane, LogId, MasterId, Position, Stamp};
+pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
+pub use mask::Masks;
+pub use run::{Event, Flags, Gap, Origin, Run, Source, visible_text};
+
+/// A value that a user gave and that cannot be used. The text names the cause and the cure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Invalid(pub String);
+
+/// Milliseconds since the Unix epoch, by the system clock.
+pub fn now_ms() -> u64 {
+    std::time::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as u64)
+}

@@ -1,0 +1,205 @@
+//! A log and its settings. The JSON and TOML keys are the flags of `logs add`, with underscores.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::units::{Size, Span};
+use crate::{Invalid, LogId};
+
+const NAME_BYTES_MAX: usize = 64;
+
+/// `NAME` or `PROJECT/NAME`. A bare name is in the project `default`, and is shown bare.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct LogName {
+    pub project: String,
+    pub name: String,
+}
+
+impl LogName {
+    pub const DEFAULT_PROJECT: &str = "default";
+
+    /// Checks the name of a project, log, agent, user or token. Such names are safe in paths and row keys.
+    pub fn check_word(kind: &str, word: &str) -> Result<(), Invalid> {
+        let valid = word.len() <= NAME_BYTES_MAX
+            && word.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "._-@".contains(c));
+        valid.then_some(()).ok_or_else(|| {
+            Invalid(format!(
+                "{word:?} cannot name {kind}; use up to {NAME_BYTES_MAX} letters, digits, '.', '_', '-' and '@', \
+                 starting with a letter or digit"
+            ))
+        })
+    }
+}
+
+impl FromStr for LogName {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<LogName, Invalid> {
+        let (project, name) = text.split_once('/').unwrap_or((LogName::DEFAULT_PROJECT, text));
+        LogName::check_word("a project", project)?;
+        LogName::check_word("a log", name)?;
+        Ok(LogName { project: project.into(), name: name.into() })
+    }
+}
+
+impl fmt::Display for LogName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.project.as_str() {
+            LogName::DEFAULT_PROJECT => f.write_str(&self.name),
+            project => write!(f, "{project}/{}", self.name),
+        }
+    }
+}
+
+impl TryFrom<String> for LogName {
+    type Error = Invalid;
+    fn try_from(text: String) -> Result<LogName, Invalid> {
+        text.parse()
+    }
+}
+
+impl From<LogName> for String {
+    fn from(name: LogName) -> String {
+        name.to_string()
+    }
+}
+
+/// Where to begin in the files that exist when an agent first gets the log.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StartFrom {
+    #[default]
+    Start,
+    End,
+}
+
+/// The watermark that acknowledgements follow.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AckLevel {
+    Written,
+    #[default]
+    Synced,
+    Stored,
+}
+
+/// How HBase holds a part: a row per event, or a row per run. The embedded store ignores it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Layout {
+    #[default]
+    Lines,
+    Blocks,
+}
+
+/// How text becomes events and fields. With neither `format` nor `pattern`, the format is `auto`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FormatOptions {
+    pub format: Option<String>,
+    pub pattern: Option<String>,
+    /// nginx's `log_format` or Apache's `LogFormat` string.
+    pub log_format: Option<String>,
+    pub multiline_start: Option<String>,
+    pub time_format: Option<String>,
+    pub key: Option<String>,
+    pub timezone: Option<String>,
+    pub year: Option<i16>,
+    pub encoding: Option<String>,
+}
+
+/// The settings that shape what is stored. A part freezes them; what was derived from a part's text
+/// (times, statistics, indexes, filters) is trusted only while they equal the log's.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    #[serde(flatten)]
+    pub options: FormatOptions,
+    pub index: Vec<String>,
+    pub mask: Vec<String>,
+    pub drop: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LogSettings {
+    pub paths: Vec<String>,
+    pub exclude: Vec<String>,
+    /// Labels that an agent must all have. `name` matches the agent's name.
+    pub agents: BTreeMap<String, String>,
+    pub from: StartFrom,
+    pub ignore_older: Option<Span>,
+    #[serde(flatten)]
+    pub reading: Reading,
+    pub retain: Span,
+    pub max_size: Option<Size>,
+    pub ack: AckLevel,
+    pub layout: Layout,
+    pub paused: bool,
+}
+
+impl Default for LogSettings {
+    fn default() -> LogSettings {
+        LogSettings {
+            paths: Vec::new(),
+            exclude: Vec::new(),
+            agents: BTreeMap::new(),
+            from: StartFrom::default(),
+            ignore_older: None,
+            reading: Reading::default(),
+            retain: Span::days(30),
+            max_size: None,
+            ack: AckLevel::default(),
+            layout: Layout::default(),
+            paused: false,
+        }
+    }
+}
+
+impl LogSettings {
+    /// These settings with the keys of `changes` replaced; `null` restores a key's default.
+    pub fn with(&self, changes: &serde_json::Map<String, serde_json::Value>) -> Result<LogSettings, Invalid> {
+        let as_map = |settings: &LogSettings| match serde_json::to_value(settings) {
+            Ok(serde_json::Value::Object(map)) => map,
+            _ => unreachable!("settings serialise as an object"),
+        };
+        let defaults = as_map(&LogSettings::default());
+        let mut settings = self.clone();
+        for (key, value) in changes {
+            let Some(default) = defaults.get(key) else {
+                let known: Vec<&str> = defaults.keys().map(String::as_str).collect();
+                return Err(Invalid(format!(
+                    "unknown setting {key:?}; the settings are {}",
+                    known.join(", ")
+                )));
+            };
+            let mut map = as_map(&settings);
+            map.insert(key.clone(), if value.is_null() { default } else { value }.clone());
+            settings =
+                serde_json::from_value(map.into()).map_err(|error| Invalid(format!("bad {key}: {error}")))?;
+        }
+        Ok(settings)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Log {
+    pub id: LogId,
+    pub name: LogName,
+    pub settings: LogSettings,
+    /// Data that arrived before this was removed early, to keep within a size limit or an earlier `retain`.
+    #[serde(default)]
+    pub trimmed_ms: u64,
+}
+
+impl Log {
+    /// Events that arrived before this millisecond are gone, whether or not the store still holds them.
+    pub fn horizon_ms(&self, now_ms: u64) -> u64 {
+        now_ms.saturating_sub(self.settings.retain.0).max(self.trimmed_ms)
+    }
+}

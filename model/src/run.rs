@@ -1,0 +1,138 @@
+//! Events in memory: one text buffer and a small record per event.
+
+use std::fmt;
+use std::ops::{BitOr, BitOrAssign};
+
+use serde::{Deserialize, Serialize};
+
+use crate::Stamp;
+
+/// The stream that an event belongs to, within its log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Origin {
+    pub agent: String,
+    pub path: String,
+}
+
+/// An origin, and what is needed to parse its text again.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source {
+    pub origin: Origin,
+    /// What `auto` made of this stream. A log's own `--format` or `--pattern` overrides it.
+    pub format: String,
+    /// The agent's time zone. A log's own `--timezone` overrides it.
+    pub zone: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Flags(pub u8);
+
+impl Flags {
+    /// A gap notice. Its text is a [`Gap`], not log text.
+    pub const GAP: Flags = Flags(1);
+    /// Goes on from the stream's previous event, which was too long or was sent unfinished.
+    pub const CONTINUED: Flags = Flags(2);
+    /// The parser did not understand it.
+    pub const UNPARSED: Flags = Flags(4);
+    /// Only white space. It is kept for `tail` and `download`, and neither found nor counted.
+    pub const BLANK: Flags = Flags(8);
+
+    /// Whether any of `other` is set.
+    pub fn has(self, other: Flags) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl BitOr for Flags {
+    type Output = Flags;
+    fn bitor(self, other: Flags) -> Flags {
+        Flags(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for Flags {
+    fn bitor_assign(&mut self, other: Flags) {
+        self.0 |= other.0;
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// Where its bytes end in [`Run::text`]. They start where the previous event's end.
+    pub end: u32,
+    /// An index into [`Run::sources`].
+    pub source: u16,
+    pub flags: Flags,
+    /// Strictly increasing within a lane.
+    pub stamp: Stamp,
+    /// The event's own time in microseconds since the epoch, or its arrival time if it has none.
+    pub time_us: i64,
+}
+
+/// Consecutive events of a lane.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    /// The events' exact bytes, line ends included. An event may lack a final line end.
+    pub text: Vec<u8>,
+    pub events: Vec<Event>,
+    pub sources: Vec<Source>,
+}
+
+impl Run {
+    /// A stored run closes at this many events.
+    pub const EVENTS_MAX: usize = 1000;
+    /// A stored run closes once its text has reached this size; its last event may take it up to 2 MiB further.
+    pub const TEXT_BYTES_FULL: usize = 1 << 20;
+    /// A stored run holds events that arrived within this time of its first.
+    pub const WINDOW_MS: u64 = 300_000;
+
+    /// The exact bytes of the event at `index`.
+    #[inline]
+    pub fn bytes(&self, index: usize) -> &[u8] {
+        let start = index.checked_sub(1).map_or(0, |previous| self.events[previous].end);
+        &self.text[start as usize..self.events[index].end as usize]
+    }
+
+    #[inline]
+    pub fn source(&self, index: usize) -> &Source {
+        &self.sources[usize::from(self.events[index].source)]
+    }
+}
+
+/// An event as a reader sees it: without a byte order mark or its final line end.
+#[inline]
+pub fn visible_text(event: &[u8]) -> &[u8] {
+    let event = event.strip_prefix(b"\xef\xbb\xbf").unwrap_or(event);
+    let event = event.strip_suffix(b"\n").unwrap_or(event);
+    event.strip_suffix(b"\r").unwrap_or(event)
+}
+
+/// Says that bytes of a file are gone. As an event's text it is one line of JSON.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gap {
+    pub file: String,
+    /// How many bytes, if known.
+    pub bytes: Option<u64>,
+    pub reason: String,
+}
+
+impl Gap {
+    pub fn to_line(&self) -> Vec<u8> {
+        let mut line = serde_json::to_vec(self).expect("a gap serialises");
+        line.push(b'\n');
+        line
+    }
+
+    pub fn from_line(line: &[u8]) -> Option<Gap> {
+        serde_json::from_slice(line).ok()
+    }
+}
+
+impl fmt::Display for Gap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.bytes {
+            Some(bytes) => write!(f, "gap: {bytes} bytes of {} are lost: {}", self.file, self.reason),
+            None => write!(f, "gap: lines of {} may be lost: {}", self.file, self.reason),
+        }
+    }
+}

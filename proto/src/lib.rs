@@ -1,0 +1,1 @@
+//! The gRPC contract between agents, masters and web servers.

@@ -1,0 +1,1 @@
+//! The HBase store, through the Thrift1 gateway.

@@ -1,0 +1,15 @@
+//! Where events and the catalog are kept.
+//!
+//! [`Events`] speaks of parts and runs, and [`Catalog`] of keys and values. The embedded store and HBase
+//! both implement them, and one test suite holds them to the same behaviour. All calls block.
+
+pub mod block;
+mod error;
+pub mod filter;
+pub mod hbase;
+mod part;
+mod traits;
+
+pub use error::{Error, Result};
+pub use part::{Descriptor, Digest, Minute, Part, Tally, Total};
+pub use traits::{Catalog, Commit, Events, FieldIndex, NewRun, Store, StoredRun};

@@ -1,0 +1,199 @@
+//! What is known about a run or a part without reading its events.
+//!
+//! A descriptor is stored as a version byte and `postcard`; a part summary as a version byte and JSON.
+
+use std::collections::BTreeMap;
+
+use logweir_model::units::Span;
+use logweir_model::{Lane, Layout, Origin, Reading, Stamp};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Result};
+
+const VERSION: u8 = 1;
+
+/// How often each value of a field occurs. Events without the field are not in it.
+pub type Tally = BTreeMap<String, u64>;
+
+/// The sum of a field over the `count` events that have it as an integer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Total {
+    pub sum: i64,
+    pub count: u64,
+}
+
+/// Statistics over some events. Gap notices and blank lines are in `count`, `raw_bytes` and the ranges only.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest {
+    pub count: u64,
+    pub gaps: u64,
+    pub blank: u64,
+    pub unparsed: u64,
+    pub errors: u64,
+    pub raw_bytes: u64,
+    /// The stamps of the first and the last event.
+    pub first: Stamp,
+    pub last: Stamp,
+    pub time_min_us: i64,
+    pub time_max_us: i64,
+    /// Every origin, sorted, with its number of countable events. `None`: too many to list.
+    pub origins: Option<Vec<(Origin, u64)>>,
+    /// A field that is here is counted exactly, by its value as text. `@key` is one of them.
+    pub tallies: BTreeMap<String, Tally>,
+    /// A field that is here is summed exactly, and never has a value other than an integer.
+    pub totals: BTreeMap<String, Total>,
+}
+
+impl Digest {
+    /// More origins, or more values of a field, than this are not listed.
+    pub const VALUES_MAX: usize = 64;
+
+    /// The number of events that search finds and statistics count.
+    pub fn countable(&self) -> u64 {
+        self.count - self.gaps - self.blank
+    }
+
+    /// Adds the events that follow these.
+    pub fn append(&mut self, next: &Digest) {
+        if self.count == 0 {
+            return self.clone_from(next);
+        }
+        if self.countable() == 0 {
+            self.tallies.clone_from(&next.tallies);
+            self.totals.clone_from(&next.totals);
+        } else if next.countable() > 0 {
+            self.tallies.retain(|field, tally| {
+                let Some(more) = next.tallies.get(field) else { return false };
+                for (value, count) in more {
+                    *tally.entry(value.clone()).or_default() += count;
+                }
+                tally.len() <= Digest::VALUES_MAX
+            });
+            self.totals.retain(|field, total| {
+                let Some(more) = next.totals.get(field) else { return false };
+                total.count += more.count;
+                total.sum.checked_add(more.sum).map(|sum| total.sum = sum).is_some()
+            });
+        }
+        self.origins = self.origins.take().zip(next.origins.as_ref()).and_then(|(mut origins, more)| {
+            for (origin, count) in more {
+                match origins.binary_search_by(|(known, _)| known.cmp(origin)) {
+                    Ok(at) => origins[at].1 += count,
+                    Err(at) => origins.insert(at, (origin.clone(), *count)),
+                }
+            }
+            (origins.len() <= Digest::VALUES_MAX).then_some(origins)
+        });
+        self.count += next.count;
+        self.gaps += next.gaps;
+        self.blank += next.blank;
+        self.unparsed += next.unparsed;
+        self.errors += next.errors;
+        self.raw_bytes += next.raw_bytes;
+        self.last = next.last;
+        self.time_min_us = self.time_min_us.min(next.time_min_us);
+        self.time_max_us = self.time_max_us.max(next.time_max_us);
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Descriptor {
+    /// Runs are numbered from 0 within their part.
+    pub number: u32,
+    pub digest: Digest,
+}
+
+/// What arrived in one minute.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Minute {
+    pub start_ms: u64,
+    pub events: u64,
+    pub errors: u64,
+}
+
+/// The summary of a part. A stored part has at least one event.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub lane: Lane,
+    /// The millisecond at which the part began. Its events arrived from then on, within the same UTC hour,
+    /// and before the lane's next part began.
+    pub number: u64,
+    /// Rises each time the part is rewritten. Generations do not share data.
+    pub generation: u32,
+    pub reading: Reading,
+    pub layout: Layout,
+    /// The log's retention when this generation was begun.
+    pub retain: Span,
+    /// Runs below this number never change.
+    pub runs_closed: u32,
+    /// `runs_closed`, or one more if there is an open run.
+    pub runs: u32,
+    /// The recorded offset: every frame before it in the hourly file is in a closed run.
+    pub spool_offset: u64,
+    /// All runs are closed, and the field index is written.
+    pub finished: bool,
+    /// The fields that a finished part's index covers.
+    pub indexed: Vec<String>,
+    /// What the closed runs and the index take in the store. [`crate::Events::commit`] keeps it.
+    pub stored_bytes: u64,
+    /// Over all runs, the open one included.
+    pub digest: Digest,
+    pub minutes: Vec<Minute>,
+}
+
+fn versioned<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
+    match bytes.split_first() {
+        Some((&VERSION, rest)) => Ok(rest),
+        Some((version, _)) => Err(Error::Incompatible(format!(
+            "{what} has format version {version}, this build reads up to {VERSION}; upgrade logweir"
+        ))),
+        None => Err(Error::Corrupt(format!("{what} is empty"))),
+    }
+}
+
+impl Descriptor {
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_extend(self, vec![VERSION]).expect("a descriptor serialises")
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Descriptor> {
+        postcard::from_bytes(versioned("a run descriptor", bytes)?)
+            .map_err(|error| Error::Corrupt(format!("a run descriptor: {error}")))
+    }
+}
+
+impl Part {
+    /// The longest time between a part's number and its last event.
+    pub const SPAN_MS_MAX: u64 = 3_600_000;
+
+    /// A part with no runs yet.
+    pub fn new(lane: Lane, number: u64, reading: Reading, layout: Layout, retain: Span) -> Part {
+        Part {
+            lane,
+            number,
+            generation: 0,
+            reading,
+            layout,
+            retain,
+            runs_closed: 0,
+            runs: 0,
+            spool_offset: 0,
+            finished: false,
+            indexed: Vec::new(),
+            stored_bytes: 0,
+            digest: Digest::default(),
+            minutes: Vec::new(),
+        }
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![VERSION];
+        serde_json::to_writer(&mut bytes, self).expect("a part summary serialises");
+        bytes
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Part> {
+        serde_json::from_slice(versioned("a part summary", bytes)?)
+            .map_err(|error| Error::Corrupt(format!("a part summary: {error}")))
+    }
+}

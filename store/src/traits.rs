@@ -1,0 +1,122 @@
+//! The contract of a store.
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+use logweir_model::units::Span;
+use logweir_model::{Lane, LogId, MasterId, Order, Run};
+
+use crate::filter::Word;
+use crate::{Descriptor, Part, Result, block};
+
+/// A run on its way into the store. It has at least one event.
+#[derive(Clone, Debug, Default)]
+pub struct NewRun {
+    pub descriptor: Descriptor,
+    pub run: Run,
+    /// The distinct keys of its events. None is empty.
+    pub keys: Vec<String>,
+    /// For each event, an index into `keys`.
+    pub key_of: Vec<u16>,
+}
+
+/// Which runs of a part hold each value of its indexed fields, as sorted pairs of a term and a run number.
+/// Terms are hashes, so a lookup may name a run too many, and never one too few.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FieldIndex(pub Vec<(u64, u32)>);
+
+impl FieldIndex {
+    /// The term for a field's value as text. ASCII letter case is ignored.
+    pub fn term(field: &str, value: &[u8]) -> u64 {
+        let seed = xxhash_rust::xxh3::xxh3_64(field.as_bytes());
+        match value.iter().any(u8::is_ascii_uppercase) {
+            true => xxhash_rust::xxh3::xxh3_64_with_seed(&value.to_ascii_lowercase(), seed),
+            false => xxhash_rust::xxh3::xxh3_64_with_seed(value, seed),
+        }
+    }
+}
+
+/// One step in storing a part.
+#[derive(Clone, Copy)]
+pub struct Commit<'a> {
+    /// Consecutive runs, from the first one that was not closed before. The last is the open run if its number
+    /// is `part.runs_closed`; it replaces a shorter version of itself.
+    pub runs: &'a [NewRun],
+    /// Given exactly when the part is finished.
+    pub index: Option<&'a FieldIndex>,
+    /// Whether to write the summary. A rewrite publishes its generation only with its last commit.
+    pub publish: bool,
+}
+
+/// A run as the store gives it back. Decoding is left to the reader's threads.
+#[derive(Clone, Debug)]
+pub enum StoredRun {
+    Block(Vec<u8>),
+    Plain(Run),
+}
+
+impl StoredRun {
+    pub fn decode(self) -> Result<Run> {
+        match self {
+            StoredRun::Block(bytes) => block::decode(&bytes),
+            StoredRun::Plain(run) => Ok(run),
+        }
+    }
+}
+
+/// Parts and runs.
+///
+/// Run numbers given to a read are ascending and below `part.runs`, and answers come in the same order. An
+/// open run may have grown since its part's summary was read. Reading a discarded part gives
+/// [`crate::Error::Gone`].
+pub trait Events: Send + Sync {
+    /// Durably writes the runs, then the index, then the summary, and adds to `part.stored_bytes`. After an
+    /// error or a crash the same runs may be committed again, in other batches, and are stored once. A
+    /// summary never replaces one of a later generation or with more events.
+    fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()>;
+
+    /// Frees one generation's data, and drops the summary if it is that generation's. Safe to repeat.
+    fn discard(&self, part: &Part) -> Result<()>;
+
+    /// The masters that have stored parts of a log.
+    fn lanes(&self, log: LogId) -> Result<Vec<MasterId>>;
+
+    /// Up to `limit` summaries whose numbers are within `numbers`.
+    fn parts(&self, lane: Lane, numbers: Range<u64>, order: Order, limit: usize) -> Result<Vec<Part>>;
+
+    fn descriptors(&self, part: &Part, runs: &[u32]) -> Result<Vec<Descriptor>>;
+
+    /// For each run, a mask whose bit `i` is set if the run may hold `words[i]`. At most 64 words.
+    fn probe(&self, part: &Part, runs: &[u32], words: &[Word]) -> Result<Vec<u64>>;
+
+    /// For each of these finished parts, the ascending runs that may hold a [`FieldIndex::term`].
+    fn lookup(&self, parts: &[&Part], term: u64) -> Result<Vec<Vec<u32>>>;
+
+    /// The runs' events. Ask for at most 64 at a time.
+    fn read(&self, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>>;
+
+    /// Whether the store keeps this part for at least `retain`. If not, the part must be rewritten.
+    fn keeps(&self, part: &Part, retain: Span) -> bool;
+
+    /// Copies what this store holds on the local disk into `folder`, consistently, while it is in use.
+    fn back_up(&self, folder: &Path) -> Result<()>;
+}
+
+/// Small records that never expire. Values are never empty.
+pub trait Catalog: Send + Sync {
+    fn get(&self, key: &str) -> Result<Option<Vec<u8>>>;
+
+    /// The records whose keys start with `prefix`, in key order.
+    fn list(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>>;
+
+    /// Replaces the value if it is `expected`, and says whether it was. `None` means absent.
+    fn compare_and_put(&self, key: &str, expected: Option<&[u8]>, value: Option<&[u8]>) -> Result<bool>;
+}
+
+/// Both halves of one store.
+#[derive(Clone)]
+pub struct Store {
+    pub events: Arc<dyn Events>,
+    pub catalog: Arc<dyn Catalog>,
+}
