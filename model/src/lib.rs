@@ -1,9 +1,11 @@
 //! The words of logweir as types. A log has parts, a part has runs, a run has events.
 //!
 //! This crate also holds the rules on which two processes must agree: where an event starts
-//! ([`Splitter`]) and what a frame does to an agent's marks ([`Ledger`]).
+//! ([`Splitter`]) and how much of a file makes a frame ([`Decoder`]).
 
 mod boundary;
+mod decode;
+pub mod fault;
 mod feed;
 mod ids;
 mod log;
@@ -12,6 +14,7 @@ mod run;
 pub mod units;
 
 pub use boundary::{Boundary, Splitter};
+pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Order};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};

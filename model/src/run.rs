@@ -36,6 +36,8 @@ impl Flags {
     pub const UNPARSED: Flags = Flags(4);
     /// Only white space. It is kept for `tail` and `download`, and neither found nor counted.
     pub const BLANK: Flags = Flags(8);
+    /// It has no time of its own, so its time is that of its first arrival.
+    pub const TIMELESS: Flags = Flags(16);
 
     /// Whether any of `other` is set.
     pub fn has(self, other: Flags) -> bool {

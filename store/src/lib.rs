@@ -4,6 +4,7 @@
 //! both implement them, and one test suite holds them to the same behaviour. All calls block.
 
 pub mod block;
+pub mod embedded;
 mod error;
 pub mod filter;
 pub mod hbase;
