@@ -1,0 +1,132 @@
+//! Where the master posts its hourly files, and the ingester posts what it has stored.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use logweir_model::{LogId, Stamp};
+use parking_lot::{Condvar, Mutex, RwLock};
+
+use crate::HourFile;
+
+/// The hourly files of one lane.
+#[derive(Debug, Default)]
+pub struct Shelf {
+    /// Oldest first. Only the oldest is ever removed.
+    pub(crate) files: RwLock<Vec<Arc<HourFile>>>,
+    /// The stamp after the last synced frame.
+    pub(crate) end: Mutex<Stamp>,
+    /// Somebody waits for the lane to be stored up to here.
+    awaited: Mutex<Stamp>,
+}
+
+impl Shelf {
+    pub fn files(&self) -> Vec<Arc<HourFile>> {
+        self.files.read().clone()
+    }
+
+    /// The synced watermark.
+    pub fn end(&self) -> Stamp {
+        *self.end.lock()
+    }
+
+    /// The stored watermark. Workers finish out of order, so it is the end of the unbroken prefix.
+    pub fn stored(&self) -> Stamp {
+        // The end is read first: a file's progress is posted before the end that it leads to.
+        let end = self.end();
+        let files = self.files.read();
+        let behind = files.iter().map(|file| file.progress()).find(|file| file.stored_offset < file.synced);
+        behind.map_or(end, |file| file.stored.min(end))
+    }
+
+    /// The size of the files, and how much of it the store does not have yet.
+    pub fn bytes(&self) -> (u64, u64) {
+        let files = self.files.read();
+        let progress = files.iter().map(|file| file.progress());
+        progress.fold((0, 0), |(all, behind), file| {
+            (all + file.synced, behind + file.synced - file.stored_offset)
+        })
+    }
+
+    pub fn awaited(&self) -> Stamp {
+        *self.awaited.lock()
+    }
+}
+
+type Listener = Box<dyn Fn(LogId) + Send + Sync>;
+
+#[derive(Default)]
+pub struct Board {
+    shelves: RwLock<HashMap<LogId, Arc<Shelf>>>,
+    new_files: Mutex<Vec<(Arc<Shelf>, Arc<HourFile>)>>,
+    /// Counts the calls for attention, so that none is missed between a look and a wait.
+    calls: AtomicU64,
+    sleepers: (Mutex<()>, Condvar),
+    on_stored: RwLock<Option<Listener>>,
+}
+
+impl Board {
+    pub fn shelf(&self, log: LogId) -> Option<Arc<Shelf>> {
+        self.shelves.read().get(&log).cloned()
+    }
+
+    pub(crate) fn add_shelf(&self, log: LogId) -> Arc<Shelf> {
+        self.shelves.write().entry(log).insert_entry(Arc::default()).get().clone()
+    }
+
+    pub(crate) fn remove_shelf(&self, log: LogId) {
+        self.shelves.write().remove(&log);
+    }
+
+    pub(crate) fn post(&self, shelf: &Arc<Shelf>, file: Arc<HourFile>) {
+        shelf.files.write().push(file.clone());
+        self.new_files.lock().push((shelf.clone(), file));
+        self.call();
+    }
+
+    /// The files posted since the last call.
+    pub fn take_new_files(&self) -> Vec<(Arc<Shelf>, Arc<HourFile>)> {
+        std::mem::take(&mut self.new_files.lock())
+    }
+
+    /// Wakes the ingester. Without a call it looks a few times a second.
+    pub fn call(&self) {
+        let _sleepers = self.sleepers.0.lock();
+        self.calls.fetch_add(1, Ordering::Relaxed);
+        self.sleepers.1.notify_all();
+    }
+
+    /// Waits until there has been a call since `seen`, or for `timeout`.
+    pub fn wait(&self, seen: &mut u64, timeout: Duration) {
+        let mut sleepers = self.sleepers.0.lock();
+        if self.calls.load(Ordering::Relaxed) == *seen {
+            self.sleepers.1.wait_for(&mut sleepers, timeout);
+        }
+        *seen = self.calls.load(Ordering::Relaxed);
+    }
+
+    /// Asks for a lane to be stored up to `end` without waiting for its open run to fill.
+    pub fn hurry(&self, shelf: &Shelf, end: Stamp) {
+        let mut awaited = shelf.awaited.lock();
+        *awaited = end.max(*awaited);
+        self.call();
+    }
+
+    /// Records that the store durably has `file` up to a stamp and an offset, or all of it.
+    pub fn record_stored(&self, file: &HourFile, stored: Stamp, offset: u64, finished: bool) {
+        {
+            let mut progress = file.progress.lock();
+            progress.stored = progress.stored.max(stored);
+            progress.stored_offset = progress.stored_offset.max(offset);
+            progress.finished |= finished;
+        }
+        if let Some(listener) = &*self.on_stored.read() {
+            listener(file.header.lane.log);
+        }
+    }
+
+    pub fn listen(&self, on_stored: impl Fn(LogId) + Send + Sync + 'static) {
+        *self.on_stored.write() = Some(Box::new(on_stored));
+    }
+}

@@ -1,0 +1,107 @@
+//! A lane's folder: the names of its hourly files, and its snapshot.
+//!
+//! The snapshot, `LOGID.snapshot`, is JSON and is replaced atomically. It holds the marks as they were at the
+//! end of a sealed part, so that this part and those before it may be deleted. A removed log and a new one
+//! of the same name share a folder, and are told apart by id.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use logweir_model::{Lane, LogName, Stamp, fault};
+use serde::{Deserialize, Serialize};
+
+use crate::format::VERSION;
+use crate::{Error, Ledgers, Result, at};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Snapshot {
+    pub version: u32,
+    /// The number of the last part that it covers.
+    pub through: u64,
+    /// The stamp after the last frame that it covers.
+    pub end: Stamp,
+    /// The sealed length of each covered part that was still there.
+    pub lengths: BTreeMap<u64, u64>,
+    pub ledgers: Ledgers,
+}
+
+#[derive(Clone, Debug)]
+pub struct LaneFolder {
+    pub lane: Lane,
+    pub path: PathBuf,
+}
+
+/// Replaces a file, for its owner's eyes only, so that a crash leaves the old content or the new.
+pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_extension("new");
+    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(bytes)?;
+    file.sync_all()?;
+    fs::rename(&draft, path)?;
+    File::open(path.parent().expect("a file is in a folder"))?.sync_all()
+}
+
+impl LaneFolder {
+    pub fn new(spool: &Path, name: &LogName, lane: Lane) -> LaneFolder {
+        LaneFolder { lane, path: spool.join(&name.project).join(&name.name) }
+    }
+
+    /// Creates the folder, and makes it and the names in it durable.
+    pub(crate) fn sync(&self) -> io::Result<()> {
+        fs::create_dir_all(&self.path)?;
+        self.path.ancestors().take(4).try_for_each(|folder| File::open(folder)?.sync_all())
+    }
+
+    pub(crate) fn part_path(&self, number: u64) -> PathBuf {
+        let time = jiff::Timestamp::from_millisecond(number as i64).unwrap_or(jiff::Timestamp::MAX);
+        self.path.join(format!("{}.{number}.log", time.strftime("%Y-%m-%dT%H")))
+    }
+
+    /// The numbers of the hourly files in the folder, ascending. Some may be another log's.
+    pub(crate) fn part_numbers(&self) -> Result<Vec<u64>> {
+        let entries = match fs::read_dir(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            entries => entries.and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(at(&self.path))?,
+        };
+        let number = |entry: &fs::DirEntry| {
+            entry.file_name().to_str()?.strip_suffix(".log")?.split_once('.')?.1.parse().ok()
+        };
+        let mut numbers: Vec<u64> = entries.iter().filter_map(number).collect();
+        numbers.sort_unstable();
+        Ok(numbers)
+    }
+
+    pub fn snapshot_path(&self) -> PathBuf {
+        self.path.join(format!("{}.snapshot", self.lane.log))
+    }
+
+    pub(crate) fn read_snapshot(&self) -> Result<Snapshot> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
+        }
+        let path = self.snapshot_path();
+        let bytes = match fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Snapshot::default()),
+            bytes => bytes.map_err(at(&path))?,
+        };
+        let damaged =
+            |error: serde_json::Error| Error::Damaged { path: path.clone(), cause: error.to_string() };
+        match serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.version {
+            found if found > VERSION => Err(Error::Newer { path, found }),
+            _ => serde_json::from_slice(&bytes).map_err(damaged),
+        }
+    }
+
+    pub(crate) fn write_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        let path = self.snapshot_path();
+        let bytes = serde_json::to_vec(snapshot).expect("a snapshot serialises");
+        fault::point("snapshot")
+            .and_then(|()| self.sync())
+            .and_then(|()| write_durably(&path, &bytes))
+            .map_err(at(&path))
+    }
+}

@@ -1,0 +1,135 @@
+//! What a lane has received from each agent. This is all of de-duplication: a frame counts only if it is the
+//! agent's next, and starts at its file's mark.
+
+use std::collections::BTreeMap;
+
+use logweir_model::Stamp;
+use serde::{Deserialize, Serialize};
+
+use crate::format::{FrameHeader, Kind};
+
+/// How far one file has been received.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    pub path: String,
+    /// The next source offset.
+    pub offset: u64,
+    pub fingerprint: String,
+    /// What `auto` made of the file.
+    pub format: String,
+    /// The stamp of the last frame that moved `offset`.
+    pub moved: Stamp,
+    /// An offset that is known to be in the store, and a later one with the stamp that will put it there.
+    /// Together they follow the store's progress in constant space.
+    stored: u64,
+    next_stored: (u64, Stamp),
+}
+
+impl Mark {
+    /// An offset up to which the file is in the store, when the lane is stored up to `stored`.
+    pub fn stored_offset(&self, stored: Stamp) -> u64 {
+        let known =
+            [(self.offset, self.moved), self.next_stored].into_iter().find(|&(_, stamp)| stamp < stored);
+        known.map_or(self.stored, |(offset, _)| offset)
+    }
+
+    fn advance(&mut self, frame: &FrameHeader, stored: Stamp) {
+        if frame.kind == Kind::Mark {
+            self.stored = self.stored.min(frame.to);
+        } else if self.next_stored.1 < stored {
+            self.stored = self.stored_offset(stored);
+            self.next_stored = (frame.to, frame.stamp());
+        }
+        if frame.kind != Kind::Mark {
+            self.moved = frame.stamp();
+        }
+        self.offset = frame.to;
+    }
+}
+
+/// The gap notices of one stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Gaps {
+    pub count: u64,
+    pub last_ms: u64,
+}
+
+/// One agent's standing in one lane.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledger {
+    /// Of the last frame.
+    pub seq: u64,
+    pub writer: u32,
+    /// The fingerprint of the last `Begun` frame.
+    pub begun: String,
+    pub marks: BTreeMap<u64, Mark>,
+    /// By stream, for the streams that had the latest gaps.
+    pub gaps: BTreeMap<String, Gaps>,
+}
+
+impl Ledger {
+    /// Files that one agent may have in one log, rotated ones included.
+    pub const MARKS_MAX: usize = 100_000;
+    const GAP_STREAMS_MAX: usize = 1000;
+
+    /// Why `frame` cannot be the next one, if it cannot.
+    pub fn refusal(&self, frame: &FrameHeader) -> Option<String> {
+        let mark = self.marks.get(&frame.file);
+        let offset = mark.map_or(0, |mark| mark.offset);
+        if frame.seq != self.seq + 1 {
+            Some(format!("frame {} cannot follow frame {}", frame.seq, self.seq))
+        } else if frame.kind == Kind::Data && (frame.from != offset || frame.to <= frame.from) {
+            Some(format!(
+                "bytes {}..{} of {:?} do not start at its mark, {offset}",
+                frame.from, frame.to, frame.path
+            ))
+        } else if mark.is_none() && self.marks.len() >= Ledger::MARKS_MAX && frame.kind != Kind::End {
+            Some(format!(
+                "more than {} files; narrow the log's paths, or set --ignore-older",
+                Ledger::MARKS_MAX
+            ))
+        } else {
+            None
+        }
+    }
+
+    pub fn apply(&mut self, frame: &FrameHeader, stored: Stamp) {
+        (self.seq, self.writer) = (frame.seq, frame.writer);
+        match frame.kind {
+            Kind::Begun => self.begun.clone_from(&frame.fingerprint),
+            Kind::End => drop(self.marks.remove(&frame.file)),
+            Kind::Data | Kind::Gap | Kind::Mark => {
+                let mark = self.marks.entry(frame.file).or_default();
+                mark.advance(frame, stored);
+                mark.path.clone_from(&frame.path);
+                mark.fingerprint.clone_from(&frame.fingerprint);
+                mark.format.clone_from(&frame.format);
+            }
+        }
+        if frame.kind == Kind::Gap {
+            let gaps = self.gaps.entry(frame.path.clone()).or_default();
+            *gaps = Gaps { count: gaps.count + 1, last_ms: frame.millis };
+            if self.gaps.len() > Ledger::GAP_STREAMS_MAX {
+                let oldest = self.gaps.values().map(|gaps| gaps.last_ms).min();
+                self.gaps.retain(|_, gaps| Some(gaps.last_ms) != oldest);
+            }
+        }
+    }
+}
+
+/// Every ledger of a lane, by agent.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ledgers(pub BTreeMap<String, Ledger>);
+
+impl Ledgers {
+    /// The ledger of imports. No agent can have this name.
+    pub const IMPORTS: &str = "(import)";
+
+    pub(crate) fn of(&mut self, frame: &FrameHeader) -> &mut Ledger {
+        let name = if frame.imported { Ledgers::IMPORTS } else { &frame.agent };
+        if !self.0.contains_key(name) {
+            self.0.insert(name.into(), Ledger::default());
+        }
+        self.0.get_mut(name).expect("it was just inserted")
+    }
+}

@@ -1,0 +1,78 @@
+//! Finding where a lane stands after a stop or a crash: its snapshot, and the frames after it.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+
+use logweir_model::Stamp;
+
+use crate::folder::Snapshot;
+use crate::format::PartHeader;
+use crate::{Error, HourFile, Item, LaneFolder, Result, at};
+
+const HEADER_BYTES_MAX: u64 = 1 << 20;
+
+/// The lane's files, all sealed, and the snapshot that would cover them.
+pub(crate) fn recover(folder: &LaneFolder, mut snapshot: Snapshot) -> Result<(Vec<HourFile>, Snapshot)> {
+    let mut files = Vec::new();
+    for number in folder.part_numbers()? {
+        files.extend(open(folder, number)?);
+    }
+    let seals: Vec<(u64, u64)> = files.iter().filter_map(|file| file.header.seal).collect();
+    for file in &files {
+        let number = file.header.number;
+        let seal = seals.iter().find(|seal| seal.0 == number).map(|seal| seal.1);
+        let length = match number <= snapshot.through {
+            true => snapshot.lengths.get(&number).copied().unwrap_or(file.start),
+            false => replay(file, seal, &mut snapshot)?,
+        };
+        let mut progress = file.progress.lock();
+        (progress.synced, progress.sealed) = (length, true);
+    }
+    snapshot.lengths = files.iter().map(|file| (file.header.number, file.progress().synced)).collect();
+    Ok((files, snapshot))
+}
+
+fn open(folder: &LaneFolder, number: u64) -> Result<Option<HourFile>> {
+    let path = folder.part_path(number);
+    let (mut line, mut next) = (Vec::new(), Vec::new());
+    let mut read = || {
+        let mut reader = BufReader::new(File::open(&path)?.take(HEADER_BYTES_MAX));
+        reader.read_until(b'\n', &mut line)?;
+        reader.read_until(b'\n', &mut next)
+    };
+    read().map_err(at(&path))?;
+    match PartHeader::from_line(&line) {
+        Err(found) => Err(Error::Newer { path, found }),
+        Ok(Some(header)) => {
+            Ok((header.lane == folder.lane).then(|| HourFile::new(path, header, line.len() as u64)))
+        }
+        // The header is synced before any frame is written, so a torn one has nothing after it.
+        Ok(None) if next.is_empty() => fs::remove_file(&path).map(|()| None).map_err(at(&path)),
+        Ok(None) => Err(Error::Damaged { path, cause: "its first line is not a part header".into() }),
+    }
+}
+
+/// Applies a file's frames to `snapshot`, and returns the length that counts.
+fn replay(file: &HourFile, seal: Option<u64>, snapshot: &mut Snapshot) -> Result<u64> {
+    // Sync first: these frames may be only in memory, and agents are about to be told that we have them.
+    let on_disk = File::open(&file.path)
+        .and_then(|opened| opened.sync_all().and_then(|()| opened.metadata()))
+        .map_err(at(&file.path))?;
+    let mut length = seal.map_or(on_disk.len(), |seal| seal.min(on_disk.len()));
+    snapshot.through = file.header.number;
+    snapshot.end = snapshot.end.max(Stamp::at(file.header.number));
+    file.scan(file.start..length, |item, offset| match item {
+        Item::Frame(frame) => {
+            snapshot.ledgers.of(&frame.header).apply(&frame.header, Stamp::MIN);
+            snapshot.end = frame.header.end();
+            true
+        }
+        // Below a seal this is damage to what was synced, which the ingester turns into a gap notice.
+        Item::Damaged(_) if seal.is_some() => true,
+        Item::Damaged(_) => {
+            length = offset;
+            false
+        }
+    })?;
+    Ok(length)
+}

@@ -1,0 +1,332 @@
+//! Writing one lane: stamping frames, starting and sealing parts, and the written and synced watermarks.
+//!
+//! The writer keeps two sets of ledgers, as written and as synced. If a write or a sync fails, the part is
+//! sealed at its synced length and the written ledgers fall back to the synced ones, so that agents send
+//! the rest again. [`LaneWriter::setbacks`] counts how often that has happened.
+
+use std::collections::VecDeque;
+use std::fs::{self, File};
+use std::io::{self, IoSlice, Write};
+use std::sync::Arc;
+
+use logweir_model::units::Span;
+use logweir_model::{Layout, Reading, Stamp, fault};
+
+use crate::folder::Snapshot;
+use crate::format::{self, FrameHeader, PartHeader, VERSION};
+use crate::{Board, HourFile, LaneFolder, Ledger, Ledgers, Result, Shelf, at, recovery};
+
+const HOUR_MS: u64 = 3_600_000;
+/// The index within a millisecond stays far from its limit even if the clock stands still.
+const INDEX_MAX: u32 = 100_000_000;
+/// Syncing this much wakes the ingester at once.
+const WAKE_BYTES: u64 = 1 << 20;
+
+/// What a new part is begun with. A change to `reading` or `layout` ends the current one.
+#[derive(Clone, Debug)]
+pub struct PartSettings {
+    pub reading: Reading,
+    pub layout: Layout,
+    pub retain: Span,
+    pub bytes_max: u64,
+    pub age_ms_max: u64,
+}
+
+struct OpenPart {
+    posted: Arc<HourFile>,
+    file: Arc<File>,
+    written: u64,
+}
+
+/// A sync that can run while more frames are written. Hand its result to [`LaneWriter::finish_sync`].
+pub struct SyncJob {
+    file: Arc<File>,
+    length: u64,
+}
+
+impl SyncJob {
+    pub fn run(&self) -> io::Result<()> {
+        fault::point("sync")?;
+        self.file.sync_data()
+    }
+}
+
+pub struct LaneWriter {
+    folder: LaneFolder,
+    board: Arc<Board>,
+    shelf: Arc<Shelf>,
+    part: Option<OpenPart>,
+    /// The stamp after the last written frame.
+    end: Stamp,
+    written: Ledgers,
+    /// The synced state. `through` and `lengths` speak of sealed parts only.
+    synced: Snapshot,
+    /// The frames between the two, with where each starts and ends.
+    unsynced: VecDeque<(FrameHeader, u64, u64)>,
+    /// The last part that the snapshot on disk covers.
+    covered: u64,
+    setbacks: u64,
+}
+
+impl LaneWriter {
+    /// Recovers the lane and posts its files. It writes nothing for a lane that has received nothing.
+    pub fn open(folder: LaneFolder, board: Arc<Board>) -> Result<LaneWriter> {
+        let snapshot = folder.read_snapshot()?;
+        let covered = snapshot.through;
+        let (files, synced) = recovery::recover(&folder, snapshot)?;
+        let shelf = board.add_shelf(folder.lane.log);
+        files.into_iter().for_each(|file| board.post(&shelf, Arc::new(file)));
+        *shelf.end.lock() = synced.end;
+        Ok(LaneWriter {
+            folder,
+            board,
+            shelf,
+            part: None,
+            end: synced.end,
+            written: synced.ledgers.clone(),
+            synced: Snapshot { version: VERSION, ..synced },
+            unsynced: VecDeque::new(),
+            covered,
+            setbacks: 0,
+        })
+    }
+
+    pub fn shelf(&self) -> &Arc<Shelf> {
+        &self.shelf
+    }
+
+    pub fn folder(&self) -> &LaneFolder {
+        &self.folder
+    }
+
+    /// The written watermark.
+    pub fn end(&self) -> Stamp {
+        self.end
+    }
+
+    pub fn ledgers(&self) -> &Ledgers {
+        &self.written
+    }
+
+    pub fn setbacks(&self) -> u64 {
+        self.setbacks
+    }
+
+    /// Stamps and writes frames, up to the first one that its ledger refuses, and returns that refusal.
+    pub fn append(
+        &mut self,
+        frames: Vec<(FrameHeader, &[u8])>,
+        settings: &PartSettings,
+        now_ms: u64,
+    ) -> Result<Option<String>> {
+        self.end = self.end.max(Stamp::at(now_ms));
+        if self.end.index > INDEX_MAX {
+            self.end = Stamp::at(self.end.millis + 1);
+        }
+        self.seal_if_due(settings, now_ms)?;
+        if self.part.is_none() {
+            self.start_part(settings)?;
+        }
+        let part = self.part.as_mut().expect("a part was just started");
+        let stored = self.shelf.stored();
+        let (mut pieces, mut refusal) = (Vec::with_capacity(frames.len()), None);
+        for (mut header, text) in frames {
+            let ledger = self.written.of(&header);
+            refusal = ledger.refusal(&header);
+            if refusal.is_some() {
+                break;
+            }
+            (header.millis, header.index, header.lines) =
+                (self.end.millis, self.end.index, format::line_count(text));
+            self.end = header.end();
+            ledger.apply(&header, stored);
+            let line = format::header_line(&header, text);
+            let start = part.written;
+            part.written += (line.len() + text.len() + format::padding(text).len()) as u64;
+            self.unsynced.push_back((header, start, part.written));
+            pieces.push((line, text));
+        }
+        let mut slices: Vec<IoSlice> = pieces
+            .iter()
+            .flat_map(|(line, text)| [line, *text, format::padding(text)].map(IoSlice::new))
+            .collect();
+        let outcome = write_all(&part.file, &mut slices).map_err(at(&part.posted.path));
+        outcome.inspect_err(|_| self.fall_back()).map(|()| refusal)
+    }
+
+    /// `None` if all that is written is synced.
+    pub fn begin_sync(&self) -> Option<SyncJob> {
+        let part = self.part.as_ref().filter(|_| !self.unsynced.is_empty())?;
+        Some(SyncJob { file: part.file.clone(), length: part.written })
+    }
+
+    pub fn finish_sync(&mut self, job: &SyncJob, outcome: io::Result<()>) -> Result<()> {
+        // A part that was sealed meanwhile has had its own sync.
+        let Some(part) = self.part.as_ref().filter(|part| Arc::ptr_eq(&part.file, &job.file)) else {
+            return Ok(());
+        };
+        let posted = part.posted.clone();
+        // After a failed sync the kernel may have dropped the pages, and a second sync would not say so.
+        outcome.map_err(at(&posted.path)).inspect_err(|_| self.fall_back())?;
+        while let Some((header, start, _)) = self.unsynced.pop_front_if(|&mut (_, _, end)| end <= job.length)
+        {
+            self.synced.ledgers.of(&header).apply(&header, Stamp::MIN);
+            self.synced.end = header.end();
+            posted.signpost(header.stamp(), start);
+        }
+        let behind = {
+            let mut progress = posted.progress.lock();
+            progress.synced = progress.synced.max(job.length);
+            progress.synced - progress.stored_offset
+        };
+        *self.shelf.end.lock() = self.synced.end;
+        if behind >= WAKE_BYTES || self.shelf.awaited() > self.shelf.stored() {
+            self.board.call();
+        }
+        Ok(())
+    }
+
+    /// Seals the current part if its hour is over, it is full or old, or the settings have changed.
+    pub fn seal_if_due(&mut self, settings: &PartSettings, now_ms: u64) -> Result<()> {
+        let now_ms = now_ms.max(self.end.millis);
+        let due = self.part.as_ref().is_some_and(|OpenPart { posted, written, .. }| {
+            let header = &posted.header;
+            now_ms / HOUR_MS != header.number / HOUR_MS
+                || now_ms - header.number >= settings.age_ms_max
+                || *written >= settings.bytes_max
+                || (&header.reading, header.layout, header.retain)
+                    != (&settings.reading, settings.layout, settings.retain)
+        });
+        if due { self.seal() } else { Ok(()) }
+    }
+
+    /// Syncs and seals the current part, if there is one.
+    pub fn seal(&mut self) -> Result<()> {
+        if let Some(job) = self.begin_sync() {
+            self.finish_sync(&job, job.run())?;
+        }
+        self.close_part();
+        // If this fails, the part only stays longer: it is tried again before anything is deleted.
+        let _ = self.cover();
+        Ok(())
+    }
+
+    /// Deletes the oldest files that the store has durably.
+    pub fn delete_finished(&mut self) -> Result<()> {
+        while let Some(file) = self.shelf.files().into_iter().next().filter(|file| file.progress().finished) {
+            // The snapshot first: these frames are all that remembers their marks.
+            if file.header.number > self.covered {
+                self.seal()?;
+                self.cover()?;
+            }
+            fault::point("delete").and_then(|()| fs::remove_file(&file.path)).map_err(at(&file.path))?;
+            self.shelf.files.write().remove(0);
+            self.synced.lengths.remove(&file.header.number);
+        }
+        Ok(())
+    }
+
+    /// Durably changes an agent's ledger outside the flow of frames, as when the agent moves between masters.
+    /// Later frames are stamped after `after`.
+    pub fn replace_ledger(&mut self, agent: &str, ledger: Option<Ledger>, after: Stamp) -> Result<()> {
+        self.seal()?;
+        let mut snapshot = self.synced.clone();
+        snapshot.end = snapshot.end.max(after);
+        match ledger {
+            Some(ledger) => snapshot.ledgers.0.insert(agent.into(), ledger),
+            None => snapshot.ledgers.0.remove(agent),
+        };
+        self.folder.write_snapshot(&snapshot)?;
+        (self.covered, self.end) = (snapshot.through, self.end.max(after));
+        self.written = snapshot.ledgers.clone();
+        self.synced = snapshot;
+        *self.shelf.end.lock() = self.synced.end;
+        Ok(())
+    }
+
+    /// Deletes the lane's files, stored or not, and its snapshot.
+    pub fn destroy(&mut self) -> Result<()> {
+        self.fall_back();
+        self.board.remove_shelf(self.folder.lane.log);
+        let files = std::mem::take(&mut *self.shelf.files.write());
+        files.iter().for_each(|file| file.progress.lock().finished = true);
+        for path in files.iter().map(|file| file.path.clone()).chain([self.folder.snapshot_path()]) {
+            match fs::remove_file(&path) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at(&path)(error)),
+                _ => {}
+            }
+        }
+        // The folder stays if a new log of the same name is using it.
+        let _ = fs::remove_dir(&self.folder.path);
+        Ok(())
+    }
+
+    /// Makes the snapshot cover every sealed part. No part may be open.
+    fn cover(&mut self) -> Result<()> {
+        if self.covered < self.synced.through {
+            self.folder.write_snapshot(&self.synced)?;
+            self.covered = self.synced.through;
+        }
+        Ok(())
+    }
+
+    fn close_part(&mut self) {
+        if let Some(OpenPart { posted, .. }) = self.part.take() {
+            let mut progress = posted.progress.lock();
+            progress.sealed = true;
+            self.synced.through = posted.header.number;
+            self.synced.lengths.insert(posted.header.number, progress.synced);
+            self.board.call();
+        }
+    }
+
+    fn fall_back(&mut self) {
+        self.close_part();
+        self.unsynced.clear();
+        self.written = self.synced.ledgers.clone();
+        self.setbacks += 1;
+    }
+
+    fn start_part(&mut self, settings: &PartSettings) -> Result<()> {
+        let _ = self.cover();
+        // A part's number is its first millisecond, which no earlier part may share.
+        let mut number = (self.end.millis + u64::from(self.end.index > 0)).max(self.synced.through + 1);
+        while self.folder.part_path(number).exists() {
+            number += 1;
+        }
+        let path = self.folder.part_path(number);
+        let header = PartHeader {
+            lane: self.folder.lane,
+            number,
+            reading: settings.reading.clone(),
+            layout: settings.layout,
+            retain: settings.retain,
+            seal: self.synced.lengths.last_key_value().map(|(&number, &length)| (number, length)),
+        };
+        let line = header.to_line();
+        let create = || {
+            fs::create_dir_all(&self.folder.path)?;
+            let mut file = File::create_new(&path)?;
+            file.write_all(&line)?;
+            // The seal must be durable before any frame that repeats what lies beyond it.
+            file.sync_all()?;
+            self.folder.sync().map(|()| file)
+        };
+        let file = create().map_err(at(&path)).inspect_err(|_| drop(fs::remove_file(&path)))?;
+        let posted = Arc::new(HourFile::new(path, header, line.len() as u64));
+        self.board.post(&self.shelf, posted.clone());
+        self.part = Some(OpenPart { posted, file: Arc::new(file), written: line.len() as u64 });
+        self.end = Stamp::at(number);
+        Ok(())
+    }
+}
+
+fn write_all(mut file: &File, mut slices: &mut [IoSlice]) -> io::Result<()> {
+    fault::point("write")?;
+    IoSlice::advance_slices(&mut slices, 0);
+    while !slices.is_empty() {
+        let written = file.write_vectored(slices)?;
+        IoSlice::advance_slices(&mut slices, written);
+    }
+    Ok(())
+}
