@@ -1,0 +1,62 @@
+//! Takes fields' bytes out of an event, for `--drop`.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::parsed::Place;
+use crate::{Clock, Parsed, Parser};
+
+/// What may stand in for a value. The first that leaves the event parseable is used.
+const FILLERS: [&[u8]; 6] = [b"-", b"null", b"", b"0", b"0.0.0.0", b"x"];
+
+impl Parser {
+    /// `event` with a placeholder for the value of each of `fields`, and of any field nested below them.
+    /// An event that does not parse has no fields, and is returned as it is.
+    pub fn drop_fields<'a>(&self, event: &'a [u8], fields: &[String]) -> Cow<'a, [u8]> {
+        if fields.is_empty() {
+            return Cow::Borrowed(event);
+        }
+        thread_local!(static PARSED: std::cell::RefCell<Parsed> = Default::default());
+        PARSED.with_borrow_mut(|parsed| {
+            let mut clock = Clock::default();
+            clock.set_reference(0);
+            self.parse(event, &mut clock, parsed);
+            let ranges = ranges(event, parsed, fields);
+            if ranges.is_empty() {
+                return Cow::Borrowed(event);
+            }
+            let parses = |dropped: &Vec<u8>| {
+                self.parse_wanted(dropped, &Default::default(), &mut clock, parsed);
+                parsed.is_parsed()
+            };
+            let dropped = FILLERS.iter().map(|filler| replace(event, &ranges, filler)).find(parses);
+            Cow::Owned(dropped.unwrap_or_else(|| replace(event, &ranges, FILLERS[0])))
+        })
+    }
+}
+
+/// The bytes to take out, ordered by where they start.
+fn ranges(event: &[u8], parsed: &Parsed, fields: &[String]) -> Vec<Range<usize>> {
+    let is_dropped = |name: &[u8]| {
+        fields.iter().any(|field| matches!(name.strip_prefix(field.as_bytes()), Some([] | [b'.', ..])))
+    };
+    let mut ranges: Vec<_> = (parsed.entries.iter())
+        .filter(|entry| entry.source.place == Place::Event && is_dropped(parsed.name(event, entry)))
+        .map(|entry| entry.source.range())
+        .collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges
+}
+
+fn replace(event: &[u8], ranges: &[Range<usize>], filler: &[u8]) -> Vec<u8> {
+    let (mut dropped, mut copied) = (Vec::with_capacity(event.len()), 0);
+    for range in ranges {
+        if range.start >= copied {
+            dropped.extend_from_slice(&event[copied..range.start]);
+            dropped.extend_from_slice(filler);
+        }
+        copied = copied.max(range.end);
+    }
+    dropped.extend_from_slice(&event[copied..]);
+    dropped
+}

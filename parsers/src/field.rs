@@ -1,0 +1,63 @@
+//! The names of fields, and which of them a caller wants.
+
+macro_rules! fields {
+    ($($variant:ident $name:literal)*) => {
+        /// A field that a built-in format gives. Each has a bit, so that skipping it costs one test.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Field { $($variant),* }
+
+        const NAMES: &[&str] = &[$($name),*];
+    };
+}
+
+fields! {
+    Bytes "bytes" Client "client" ClientHost "client_host" Code "code" Connection "connection" Delay "delay"
+    Dsn "dsn" Exception "exception" Extra "extra" Facility "facility" File "file"
+    ForwardedFor "forwarded_for" From "from" Host "host" Id "id" Level "level" Line "line" Logger "logger"
+    Message "message" MessageId "message_id" Method "method" Module "module" Msgid "msgid" Mta "mta"
+    Nrcpt "nrcpt" OrigTo "orig_to" Path "path" Pid "pid" Program "program" Protocol "protocol" Query "query"
+    QueuedAs "queued_as" Referer "referer" Relay "relay" Reply "reply" Request "request"
+    RequestId "request_id" RequestTime "request_time" Server "server" Service "service" Size "size"
+    Status "status" Stream "stream" Thread "thread" To "to" Upstream "upstream" User "user"
+    UserAgent "user_agent" Vhost "vhost"
+}
+
+/// Stands for every name that is not a [`Field`].
+pub(crate) const OTHER_BIT: u64 = 1 << 63;
+const _: () = assert!(NAMES.len() < 63);
+
+impl Field {
+    #[inline]
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
+    #[inline]
+    pub const fn bit(self) -> u64 {
+        1 << self as u64
+    }
+}
+
+pub(crate) fn bit_of(name: &str) -> u64 {
+    NAMES.iter().position(|known| *known == name).map_or(OTHER_BIT, |index| 1 << index)
+}
+
+/// The fields that a caller will read. The default is none.
+#[derive(Clone, Debug, Default)]
+pub struct Wanted {
+    pub(crate) bits: u64,
+    pub(crate) names: Vec<String>,
+}
+
+pub(crate) static ALL: Wanted = Wanted { bits: u64::MAX, names: Vec::new() };
+
+impl Wanted {
+    pub fn new<S: AsRef<str>>(names: &[S]) -> Wanted {
+        let names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
+        Wanted { bits: names.iter().fold(0, |bits, name| bits | bit_of(name)), names }
+    }
+
+    pub fn all() -> Wanted {
+        ALL.clone()
+    }
+}

@@ -1,0 +1,200 @@
+//! Web servers' access logs: the common and combined formats, and what people add before and after them.
+//!
+//! ```text
+//! [vhost] client[, proxy]... ident user [time] "request" status bytes ["referer" "user agent"] [extra]...
+//! ```
+
+use memchr::memchr;
+
+use super::Format;
+use crate::Value;
+use crate::field::{Field, OTHER_BIT};
+use crate::sink::Sink;
+use crate::text::{closing_quote, cut, is_digits, take_while, word};
+use crate::time::Stamp;
+
+pub static FORMAT: Format = Format {
+    name: "access",
+    parse,
+    tallied: &["status", "method"],
+    summed: &["bytes"],
+    verbatim: &[
+        "client",
+        "user",
+        "method",
+        "path",
+        "query",
+        "protocol",
+        "status",
+        "referer",
+        "user_agent",
+        "vhost",
+    ],
+    ..Format::BASE
+};
+
+const HEAD_BITS: u64 =
+    Field::Client.bit() | Field::User.bit() | Field::Vhost.bit() | Field::ForwardedFor.bit();
+const TARGET_BITS: u64 = Field::Path.bit() | Field::Query.bit() | Field::Protocol.bit();
+const EXTRA_BITS: u64 = Field::ForwardedFor.bit() | Field::RequestTime.bit() | Field::Extra.bit() | OTHER_BIT;
+const TAIL_BITS: u64 = Field::Referer.bit() | Field::UserAgent.bit() | EXTRA_BITS;
+
+fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+    read(text, sink).is_some()
+}
+
+#[inline]
+fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+    let (head, stamp, rest) = around_time(text, sink)?;
+    sink.stamp = Some(stamp);
+    let rest = rest.strip_prefix(b" \"")?;
+    let end = closing_quote(rest)?;
+    let (status, after) = match &rest[end + 1..] {
+        after @ [b' ', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b' ', ..] => (&after[1..4], &after[5..]),
+        after @ [b' ', b'-', b' ', ..] => (&after[1..2], &after[3..]),
+        _ => return None,
+    };
+    let (bytes, tail) = word(after);
+    let count = if bytes == b"-" { 0 } else { count(bytes)? };
+
+    if sink.wants_any(HEAD_BITS) {
+        read_head(head, sink);
+    }
+    read_request(&rest[..end], sink);
+    if let [b'1'..=b'9', ..] = status {
+        sink.note_status(status);
+        sink.value(Field::Status, Value::Int(self::count(status)?), status);
+    }
+    sink.value(Field::Bytes, Value::Int(count), bytes);
+    if sink.wants_any(TAIL_BITS) {
+        read_tail(tail, sink);
+    }
+    Some(())
+}
+
+/// What is before the time in brackets, the time, and what is after it.
+#[inline]
+fn around_time<'a>(text: &'a [u8], sink: &Sink<'_>) -> Option<(&'a [u8], Stamp, &'a [u8])> {
+    let mut open = 0;
+    // An IPv6 address or a user's name may hold a bracket too.
+    for _ in 0..4 {
+        open += memchr(b'[', &text[open..])? + 1;
+        let Some(head) = text[..open].strip_suffix(b" [") else { continue };
+        if let Some((common, [b']', rest @ ..])) = text[open..].split_first_chunk()
+            && let Some(stamp) = Stamp::of_common_log(common)
+        {
+            return Some((head, stamp, rest));
+        }
+        if let Some((stamp, [b']', rest @ ..])) = sink.times.scan(&text[open..]) {
+            return Some((head, stamp, rest));
+        }
+    }
+    None
+}
+
+#[inline]
+fn count(digits: &[u8]) -> Option<i64> {
+    (digits.len() <= 18 && is_digits(digits))
+        .then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+}
+
+/// Whether `text` has the look of an IPv4 or IPv6 address.
+pub fn is_address(text: &[u8]) -> bool {
+    let count = |wanted: u8| text.iter().filter(|byte| **byte == wanted).count();
+    let is_v4 = text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') && count(b'.') == 3;
+    is_v4 || (text.iter().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte)) && count(b':') >= 2)
+}
+
+#[inline]
+fn read_head(head: &[u8], sink: &mut Sink<'_>) {
+    let (first, rest) = word(head);
+    if rest == b"- -" {
+        return sink.present(Field::Client, first);
+    }
+    let (second, after_second) = word(rest);
+    let is_client = |word: &[u8]| word.ends_with(b",") || is_address(word);
+    let has_vhost = !first.ends_with(b",")
+        && (is_client(second) && !is_address(first) || after_second.starts_with(b"- ") && !is_address(first));
+    let clients = if has_vhost { rest } else { head };
+    if has_vhost {
+        sink.present(Field::Vhost, first);
+    }
+    // A forwarded-for list in the client's place starts with the client itself.
+    let mut end = word(clients).0.len();
+    while clients[..end].ends_with(b",") && end < clients.len() {
+        end += 1 + word(&clients[end + 1..]).0.len();
+    }
+    let (list, rest) = clients.split_at(end);
+    let (client, proxies) = take_while(list, |byte| byte != b',');
+    sink.present(Field::Client, client);
+    if !proxies.is_empty() {
+        sink.text(Field::ForwardedFor, list);
+    }
+    let (ident, user) = word(rest.trim_ascii_start());
+    let user = match word(user) {
+        (b"-", user) if !user.is_empty() => {
+            if is_address(ident) {
+                sink.text(Field::ForwardedFor, ident);
+            }
+            user
+        }
+        _ => user,
+    };
+    if user != b"\"\"" {
+        sink.present(Field::User, user);
+    }
+}
+
+/// Splits `GET /a?b HTTP/1.1`. What scanners send in its place stays whole, as `request`.
+#[inline]
+pub fn read_request(request: &[u8], sink: &mut Sink<'_>) {
+    let (method, [b' ', target @ ..]) = take_while(request, |byte| byte.is_ascii_uppercase() || byte == b'-')
+    else {
+        return sink.present(Field::Request, request);
+    };
+    sink.present(Field::Method, method);
+    if sink.wants_any(TARGET_BITS) {
+        let protocol_at = target.iter().rev().take(10).position(|byte| *byte == b' ');
+        match protocol_at.map(|back| target.split_at(target.len() - back)) {
+            Some((target, protocol)) if protocol.starts_with(b"HTTP/") || protocol == b"-" => {
+                read_target(&target[..target.len() - 1], sink);
+                sink.present(Field::Protocol, protocol);
+            }
+            _ => read_target(target, sink),
+        }
+    }
+}
+
+#[inline]
+pub fn read_target(target: &[u8], sink: &mut Sink<'_>) {
+    let (path, query) = cut(target, b'?').unwrap_or((target, b""));
+    sink.present(Field::Path, path);
+    sink.present(Field::Query, query);
+}
+
+/// A quoted string and what follows it. One that the line's end cuts short is taken as far as it goes.
+#[inline]
+fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let text = text.strip_prefix(b"\"")?;
+    Some(
+        closing_quote(text).map_or((text, &[][..]), |end| (&text[..end], text[end + 1..].trim_ascii_start())),
+    )
+}
+
+fn read_tail(mut tail: &[u8], sink: &mut Sink<'_>) {
+    for field in [Field::Referer, Field::UserAgent] {
+        let Some((text, rest)) = quoted(tail) else { break };
+        sink.present(field, text);
+        tail = rest;
+    }
+    if !sink.wants_any(EXTRA_BITS) {
+        return;
+    }
+    if let Some((text, rest)) = quoted(tail)
+        && (text == b"-" || is_address(take_while(text, |byte| byte != b',').0))
+    {
+        sink.present(Field::ForwardedFor, text);
+        tail = rest;
+    }
+    sink.present(Field::Extra, tail);
+}

@@ -1,0 +1,14 @@
+//! Any text. A line is its own message, and a date and time at its start are its time.
+
+use super::Format;
+use crate::field::Field;
+use crate::sink::Sink;
+
+pub static FORMAT: Format = Format { is_typical: |_, _| false, verbatim: &["message"], ..Format::BASE };
+
+pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+    let scanned = sink.times.scan(text.strip_prefix(b"[").unwrap_or(text));
+    sink.stamp = scanned.map(|(stamp, _)| stamp).filter(|stamp| stamp.day != 0);
+    sink.text(Field::Message, text);
+    true
+}

@@ -1,0 +1,186 @@
+//! What a parser made of one event.
+
+use std::ops::Range;
+
+use crate::field::Field;
+use crate::pattern::Matcher;
+use crate::{Level, Value};
+
+const KEY_BYTES_MAX: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Place {
+    Event,
+    /// Text that was wrapped in the event, such as a container's output.
+    Inner,
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Span {
+    pub place: Place,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// For a field that has no bytes of its own in the event.
+    pub const NOWHERE: Span = Span { place: Place::Scratch, start: 0, end: 0 };
+
+    #[inline]
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Name {
+    Known(Field),
+    Other(Span),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Slot {
+    Text(Span),
+    Int(i64),
+    Float(f64),
+    Bool(bool),
+    Level(Level),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Entry {
+    pub name: Name,
+    pub slot: Slot,
+    /// The bytes that the value was read from.
+    pub source: Span,
+}
+
+/// Reused from event to event. It points into the event, so its methods take the bytes that were parsed.
+#[derive(Clone, Debug, Default)]
+pub struct Parsed {
+    pub(crate) entries: Vec<Entry>,
+    pub(crate) scratch: Vec<u8>,
+    pub(crate) inner: Vec<u8>,
+    /// Working memory, for a name or value being built.
+    pub(crate) work: Vec<u8>,
+    pub(crate) matcher: Option<Matcher>,
+    pub(crate) parsed: bool,
+    pub(crate) time_us: Option<i64>,
+    pub(crate) level: Option<Level>,
+    pub(crate) server_error: bool,
+    pub(crate) status: Option<Span>,
+    /// The value of the log's `--key` field, if the log has that option.
+    pub(crate) chosen_key: Option<Span>,
+}
+
+impl Parsed {
+    /// Whether the event fits its format. If not, it has no fields and no time.
+    #[inline]
+    pub fn is_parsed(&self) -> bool {
+        self.parsed
+    }
+
+    /// Microseconds since the epoch; none if the event has no time, or one over a day after its arrival.
+    #[inline]
+    pub fn time_us(&self) -> Option<i64> {
+        self.time_us
+    }
+
+    #[inline]
+    pub fn level(&self) -> Option<Level> {
+        self.level
+    }
+
+    /// Whether the level is `error` or worse, or the status 500 or more.
+    #[inline]
+    pub fn is_error(&self) -> bool {
+        self.server_error || self.level >= Some(Level::Error)
+    }
+
+    /// The `--key` field, or else the level or the status; `-` if there is none. At most 32 bytes.
+    #[inline]
+    pub fn key<'a>(&'a self, event: &'a [u8]) -> &'a [u8] {
+        let key = match (self.chosen_key, self.level, self.status) {
+            (Some(span), ..) | (None, None, Some(span)) => self.bytes(event, span),
+            (None, Some(level), _) => level.name().as_bytes(),
+            (None, None, None) => b"",
+        };
+        match key.len() {
+            0 => b"-",
+            1..=KEY_BYTES_MAX => key,
+            _ => {
+                let starts_char = |end: &usize| key[*end] & 0xc0 != 0x80;
+                &key[..(1..=KEY_BYTES_MAX).rev().find(starts_char).unwrap_or(KEY_BYTES_MAX)]
+            }
+        }
+    }
+
+    /// A field's value. If the event repeats a name, the first counts.
+    #[inline]
+    pub fn get<'a>(&'a self, event: &'a [u8], name: &str) -> Option<Value<'a>> {
+        self.entry(event, name).map(|entry| self.value(event, entry.slot))
+    }
+
+    pub fn fields<'a>(&'a self, event: &'a [u8]) -> impl Iterator<Item = (&'a str, Value<'a>)> {
+        self.entries.iter().filter_map(move |entry| {
+            Some((std::str::from_utf8(self.name(event, entry)).ok()?, self.value(event, entry.slot)))
+        })
+    }
+
+    /// Where the field's value is in the event. A JSON or logfmt string includes its quotes.
+    pub fn span(&self, event: &[u8], name: &str) -> Option<Range<usize>> {
+        let source = self.entry(event, name)?.source;
+        (source.place == Place::Event).then(|| source.range())
+    }
+
+    pub fn to_json(&self, event: &[u8]) -> serde_json::Map<String, serde_json::Value> {
+        let mut map = serde_json::Map::new();
+        for (name, value) in self.fields(event) {
+            map.entry(name).or_insert_with(|| value.to_json());
+        }
+        map
+    }
+
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.entries.clear();
+        self.scratch.clear();
+        (self.time_us, self.level, self.status, self.chosen_key) = (None, None, None, None);
+        (self.parsed, self.server_error) = (false, false);
+    }
+
+    #[inline]
+    fn entry(&self, event: &[u8], name: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| self.name(event, entry) == name.as_bytes())
+    }
+
+    #[inline]
+    pub(crate) fn name<'a>(&'a self, event: &'a [u8], entry: &Entry) -> &'a [u8] {
+        match entry.name {
+            Name::Known(field) => field.name().as_bytes(),
+            Name::Other(span) => self.bytes(event, span),
+        }
+    }
+
+    #[inline]
+    fn value<'a>(&'a self, event: &'a [u8], slot: Slot) -> Value<'a> {
+        match slot {
+            Slot::Text(span) => Value::Text(self.bytes(event, span)),
+            Slot::Int(value) => Value::Int(value),
+            Slot::Float(value) => Value::Float(value),
+            Slot::Bool(value) => Value::Bool(value),
+            Slot::Level(level) => Value::Text(level.name().as_bytes()),
+        }
+    }
+
+    #[inline]
+    fn bytes<'a>(&'a self, event: &'a [u8], span: Span) -> &'a [u8] {
+        let place = match span.place {
+            Place::Event => event,
+            Place::Inner => &self.inner,
+            Place::Scratch => &self.scratch,
+        };
+        place.get(span.range()).unwrap_or_default()
+    }
+}

@@ -1,0 +1,202 @@
+//! A log's format options, checked and made ready to run.
+
+use std::sync::Arc;
+
+use logweir_model::{Boundary, FormatOptions, Invalid, Splitter, visible_text};
+
+use crate::field::{self, Wanted};
+use crate::formats::{Format, formats, plain};
+use crate::parsed::{Place, Span};
+use crate::pattern::Pattern;
+use crate::sink::Sink;
+use crate::text::{first_line, trimmed};
+use crate::time::TimeRules;
+use crate::{Clock, Parsed};
+
+/// Far above the size at which events are split. It lets offsets be 32 bits.
+const EVENT_BYTES_MAX: usize = 64 << 20;
+const KEY_NAME_BYTES_MAX: usize = 200;
+
+static PATTERN: Format =
+    Format { name: "pattern", tallied: &["level", "status", "method"], summed: &["bytes"], ..Format::BASE };
+
+#[derive(Clone, Debug)]
+enum Reader {
+    BuiltIn,
+    Pattern(Arc<Pattern>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Parser {
+    format: &'static Format,
+    reader: Reader,
+    splitter: Splitter,
+    times: TimeRules,
+    key: Option<String>,
+    key_bit: u64,
+    tallied: Vec<String>,
+    summed: Vec<String>,
+    indexed: Vec<String>,
+}
+
+/// Checks everything that a user can type about a format.
+pub fn check(options: &FormatOptions) -> Result<(), Invalid> {
+    if let Some(label) = &options.encoding
+        && encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).is_none()
+    {
+        return Err(Invalid(format!(
+            "unknown encoding {label:?}; use a name such as utf-8, utf-16le, latin1, shift_jis or gbk"
+        )));
+    }
+    let parser = Parser::new(options, "", "")?;
+    match (&options.key, &parser.reader) {
+        (Some(key), _) if key.is_empty() || key.len() > KEY_NAME_BYTES_MAX => {
+            Err(Invalid(format!("--key must be the name of a field, of 1 to {KEY_NAME_BYTES_MAX} bytes")))
+        }
+        (Some(key), Reader::Pattern(pattern)) if !pattern.has_field(key) => {
+            Err(Invalid(format!("--key {key:?} is not a field of the pattern; add a group (?P<{key}>...)")))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, Reader), Invalid> {
+    let named = options.format.as_deref().filter(|name| *name != "auto");
+    let pattern = options.pattern.as_deref().filter(|pattern| !pattern.is_empty());
+    match (named, pattern, &options.log_format) {
+        (_, Some(_), Some(_)) => Err(Invalid("--pattern and --log-format conflict; give one of them".into())),
+        (None | Some("pattern"), Some(pattern), None) => {
+            Ok((&PATTERN, Reader::Pattern(Arc::new(Pattern::new(pattern)?))))
+        }
+        (Some(name), Some(_), None) => {
+            Err(Invalid(format!("--format {name} and --pattern conflict; give one, or use --format auto")))
+        }
+        (Some(name), None, _) => {
+            Format::named(name).map(|format| (format, Reader::BuiltIn)).ok_or_else(|| {
+                Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
+            })
+        }
+        (None, None, _) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Reader::BuiltIn)),
+    }
+}
+
+impl Parser {
+    /// `detected` is what [`detect`](crate::detect) said, and `zone` is the agent's. The options override
+    /// both. An unknown `detected` is `plain`, and an unknown `zone` is UTC.
+    pub fn new(options: &FormatOptions, detected: &str, zone: &str) -> Result<Parser, Invalid> {
+        let (format, reader) = choose(options, detected)?;
+        let own = |names: &[&str]| -> Vec<String> {
+            let exists =
+                |name: &&&str| !matches!(&reader, Reader::Pattern(pattern) if !pattern.has_field(name));
+            names.iter().filter(exists).map(|name| name.to_string()).collect()
+        };
+        let mut tallied = own(format.tallied);
+        tallied.extend(options.key.clone().filter(|key| !tallied.contains(key)));
+        Ok(Parser {
+            format,
+            splitter: Splitter::new(format.boundary, options.multiline_start.as_deref())?,
+            times: TimeRules::new(options, zone)?,
+            key: options.key.clone(),
+            key_bit: options.key.as_deref().map_or(0, field::bit_of),
+            tallied,
+            summed: own(format.summed),
+            indexed: own(format.indexed),
+            reader,
+        })
+    }
+
+    /// The format's name, or `pattern`.
+    pub fn format(&self) -> &str {
+        self.format.name
+    }
+
+    pub fn splitter(&self) -> &Splitter {
+        &self.splitter
+    }
+
+    pub fn boundary(&self) -> Boundary {
+        self.format.boundary
+    }
+
+    /// Fields of few distinct values, worth counting at ingest.
+    pub fn tallied(&self) -> &[String] {
+        &self.tallied
+    }
+
+    /// Fields worth adding up at ingest.
+    pub fn summed(&self) -> &[String] {
+        &self.summed
+    }
+
+    /// Fields that are indexed without `--index`.
+    pub fn indexed(&self) -> &[String] {
+        &self.indexed
+    }
+
+    /// Whether the field's text is always in the event, with no letter or digit touching either end.
+    /// For a list, that holds for each item.
+    pub fn is_verbatim(&self, field: &str) -> bool {
+        matches!(self.reader, Reader::BuiltIn) && self.format.verbatim.contains(&field)
+    }
+
+    /// Whether the field holds items joined by commas, each of which should match and be indexed alone.
+    pub fn is_list(&self, field: &str) -> bool {
+        self.format.lists.contains(&field)
+    }
+
+    /// Parses an event's exact bytes into `out`.
+    #[inline]
+    pub fn parse(&self, event: &[u8], clock: &mut Clock, out: &mut Parsed) {
+        self.parse_wanted(event, &field::ALL, clock, out);
+    }
+
+    /// Like [`Parser::parse`], but may leave out the fields that are not wanted.
+    pub fn parse_wanted(&self, event: &[u8], wanted: &Wanted, clock: &mut Clock, out: &mut Parsed) {
+        out.clear();
+        let event = &event[..event.len().min(EVENT_BYTES_MAX)];
+        let text = trimmed(event);
+        let mut sink = Sink {
+            base: event,
+            place: Place::Event,
+            out,
+            wanted,
+            bits: wanted.bits | self.key_bit,
+            key: self.key.as_deref(),
+            times: &self.times,
+            stamp: None,
+            named: 0,
+        };
+        let fits = text.is_empty()
+            || match &self.reader {
+                Reader::BuiltIn => (self.format.parse)(text, &mut sink),
+                Reader::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
+            };
+        if !fits {
+            return out.clear();
+        }
+        let stamp = match sink.stamp {
+            None if self.times.has_format() => self.times.find_own(first_line(text)),
+            stamp => stamp,
+        };
+        out.parsed = true;
+        out.time_us = stamp.and_then(|stamp| clock.resolve(stamp, &self.times));
+        if let Some(key) = &self.key {
+            choose_key(key, event, out);
+        }
+    }
+}
+
+fn choose_key(name: &str, event: &[u8], out: &mut Parsed) {
+    let mut key = std::mem::take(&mut out.work);
+    key.clear();
+    match out.get(event, name) {
+        Some(crate::Value::Text(text)) => key.extend(text.iter().take(64)),
+        Some(number @ (crate::Value::Int(_) | crate::Value::Float(_))) => _ = number.text(&mut key),
+        Some(flag) => key.extend_from_slice(flag.text(&mut Vec::new())),
+        None => {}
+    }
+    let start = out.scratch.len() as u32;
+    out.scratch.extend_from_slice(&key);
+    out.chosen_key = Some(Span { place: Place::Scratch, start, end: out.scratch.len() as u32 });
+    out.work = key;
+}

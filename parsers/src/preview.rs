@@ -1,0 +1,53 @@
+//! Shows what options make of some text, without storing anything.
+
+use logweir_model::{FormatOptions, Invalid, visible_text};
+
+use crate::text::trimmed;
+use crate::{Clock, Parsed, Parser, check, detect};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Preview {
+    pub format: String,
+    pub events: Vec<PreviewEvent>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PreviewEvent {
+    pub time_us: Option<i64>,
+    /// Without a byte order mark or the final line end.
+    pub raw: String,
+    pub fields: serde_json::Map<String, serde_json::Value>,
+    pub parsed: bool,
+}
+
+/// The events of `bytes`, as if they arrived at `reference_ms`. Blank lines are left out. UTF-16 with a
+/// byte order mark, and text in `options.encoding`, is converted first.
+pub fn preview(
+    bytes: &[u8],
+    options: &FormatOptions,
+    zone: &str,
+    reference_ms: u64,
+) -> Result<Preview, Invalid> {
+    check(options)?;
+    let encoding =
+        options.encoding.as_ref().and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+    let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
+    let mut rest = text.as_bytes();
+    let parser = Parser::new(options, detect(rest, ""), zone)?;
+    let (mut clock, mut parsed, mut events) = (Clock::default(), Parsed::default(), Vec::new());
+    clock.set_reference(reference_ms);
+    while !rest.is_empty() {
+        let event;
+        (event, rest) = rest.split_at(parser.splitter().first_event_len(rest));
+        if !trimmed(event).is_empty() {
+            parser.parse(event, &mut clock, &mut parsed);
+            events.push(PreviewEvent {
+                time_us: parsed.time_us(),
+                raw: String::from_utf8_lossy(visible_text(event)).into_owned(),
+                fields: parsed.to_json(event),
+                parsed: parsed.is_parsed(),
+            });
+        }
+    }
+    Ok(Preview { format: parser.format().to_owned(), events })
+}

@@ -1,0 +1,9 @@
+//! From a time as written to an instant: `stamp` reads it, and `clock` supplies what it leaves out.
+
+mod clock;
+mod rules;
+mod stamp;
+
+pub use clock::Clock;
+pub(crate) use rules::TimeRules;
+pub(crate) use stamp::Stamp;
