@@ -1,1 +1,12 @@
-//! The commands that talk to a logweir server.
+//! The commands that talk to a logweir server, and `parse`, which needs none.
+//!
+//! Everything here is blocking and single-threaded, so that a command costs little more than its request.
+//! Answers go to standard output; notices, progress and errors go to standard error.
+
+mod api;
+mod commands;
+mod output;
+mod server;
+
+pub use commands::{Command, run};
+pub use server::default_data_folder;

@@ -1,0 +1,98 @@
+//! Why a request failed, in words that name the cure, and whether trying again could help.
+
+use std::fmt;
+
+use serde::Deserialize;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The server answered with an error status.
+    Refused { status: u16, message: String },
+    /// There was no answer, or only part of one.
+    Broken(String),
+}
+
+#[derive(Deserialize)]
+struct ErrorBody {
+    error: String,
+    at: Option<Place>,
+}
+
+#[derive(Deserialize)]
+struct Place {
+    start: usize,
+    end: usize,
+}
+
+impl Failure {
+    pub fn refused(url: &str, status: u16, body: &[u8], query: Option<&str>) -> Failure {
+        let message = match (serde_json::from_slice(body), query) {
+            (Ok(ErrorBody { error, at: Some(Place { start, end }) }), Some(query)) => {
+                let length = query.chars().count();
+                let marks = "^".repeat(end.min(length).saturating_sub(start).max(1));
+                format!("{error}\n  {query}\n  {}{marks}", " ".repeat(start.min(length)))
+            }
+            (Ok(ErrorBody { error, .. }), _) => error,
+            (Err(_), _) => format!(
+                "{url} answered with HTTP status {status}, and not as logweir does; \
+                 check the address and any proxy before the server"
+            ),
+        };
+        Failure::Refused { status, message }
+    }
+
+    pub fn unreachable(url: &str, error: ureq::Error) -> Failure {
+        let cause = error.into_io().to_string();
+        let cure = match cause.contains("certificate") {
+            true => "use the name in its certificate, and set LOGWEIR_CA to the PEM file of its authority",
+            false => "check that it is running and that the address is right",
+        };
+        Failure::Broken(format!("no answer from the server at {url}: {cause}; {cure}"))
+    }
+
+    pub fn cut(cause: impl fmt::Display) -> Failure {
+        Failure::Broken(format!("the answer is incomplete: {cause}; check the server, then try again"))
+    }
+
+    /// The HTTP status, if `error` is a refusal.
+    pub fn status_of(error: &anyhow::Error) -> Option<u16> {
+        match error.downcast_ref()? {
+            Failure::Refused { status, .. } => Some(*status),
+            Failure::Broken(_) => None,
+        }
+    }
+
+    /// Whether the same request may succeed later.
+    pub fn is_passing(error: &anyhow::Error) -> bool {
+        error.is::<Failure>() && Failure::status_of(error).is_none_or(|status| status == 429 || status >= 500)
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Failure::Refused { message, .. } | Failure::Broken(message)) = self;
+        // A server's message may quote log text or a file's name.
+        f.write_str(&crate::output::inert_lines(message))
+    }
+}
+
+impl std::error::Error for Failure {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_error_points_at_characters_not_bytes() {
+        let body = br#"{"error":"bad","at":{"start":2,"end":4}}"#;
+        assert_eq!(Failure::refused("u", 400, body, Some("é (a")).to_string(), "bad\n  é (a\n    ^^");
+    }
+
+    #[test]
+    fn only_outages_are_worth_another_try() {
+        let passing = |status| Failure::is_passing(&Failure::refused("u", status, b"<html>", None).into());
+        assert_eq!([400, 401, 404, 429, 502, 503].map(passing), [false, false, false, true, true, true]);
+        assert!(Failure::is_passing(&Failure::cut("reset").into()));
+        assert!(!Failure::is_passing(&anyhow::anyhow!("disk full")));
+    }
+}

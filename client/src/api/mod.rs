@@ -1,0 +1,151 @@
+//! Requests to the HTTP API that `web/openapi.json` describes.
+
+mod address;
+mod failure;
+
+use std::io::Read;
+use std::net::IpAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+use ureq::http::{Method, Request, Response, Uri, header, request};
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::{AsSendBody, Body, SendBody};
+
+pub use address::Address;
+pub use failure::Failure;
+
+use crate::server::Server;
+
+const CONNECT_TIME_MAX: Duration = Duration::from_secs(10);
+/// How long an upload waits for the server's go-ahead before it starts anyway.
+const GO_AHEAD_TIME_MAX: Duration = Duration::from_secs(5);
+/// For an answer that is one JSON value. The status of 100,000 files takes about 30 MB.
+const ANSWER_BYTES_MAX: u64 = 512 << 20;
+const ERROR_BYTES_MAX: u64 = 1 << 20;
+
+pub struct Api {
+    agent: ureq::Agent,
+    server: Server,
+}
+
+impl Api {
+    pub fn find(data: &Path) -> Result<Api> {
+        Api::new(Server::find(data)?, None)
+    }
+
+    /// A request fails if the server sends nothing for `silence_max`.
+    pub fn new(server: Server, silence_max: Option<Duration>) -> Result<Api> {
+        ensure!(
+            server.token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "the token holds spaces or other characters that no token has; copy it again"
+        );
+        let mut config = ureq::Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .user_agent(concat!("logweir/", env!("CARGO_PKG_VERSION")))
+            .timeout_connect(Some(CONNECT_TIME_MAX))
+            .timeout_await_100(Some(GO_AHEAD_TIME_MAX))
+            .timeout_per_read(silence_max);
+        let uri: Uri = server.url.parse()?;
+        if uri.scheme_str() == Some("https") {
+            config = config.tls_config(tls(server.ca.as_deref())?);
+        }
+        let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
+        if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+            config = config.proxy(None);
+        }
+        Ok(Api { agent: config.build().into(), server })
+    }
+
+    pub fn get(&self, address: &Address) -> Result<Value> {
+        self.json(self.open(address)?)
+    }
+
+    pub fn delete(&self, address: &Address) -> Result<Value> {
+        self.json(self.send(self.request(Method::DELETE, address), address, ())?)
+    }
+
+    pub fn post(&self, address: &Address, body: &Value) -> Result<Value> {
+        self.send_json(Method::POST, address, body)
+    }
+
+    pub fn patch(&self, address: &Address, body: &Value) -> Result<Value> {
+        self.send_json(Method::PATCH, address, body)
+    }
+
+    /// Starts a GET whose body the caller streams.
+    pub fn open(&self, address: &Address) -> Result<Response<Body>> {
+        self.send(self.request(Method::GET, address), address, ())
+    }
+
+    pub fn upload(&self, address: &Address, media_type: &str, body: &mut dyn Read) -> Result<Value> {
+        // Asking first lets a refusal arrive as an answer, not as a connection closed in mid-upload.
+        let request = self
+            .request(Method::POST, address)
+            .header(header::CONTENT_TYPE, media_type)
+            .header(header::EXPECT, "100-continue");
+        self.json(self.send(request, address, SendBody::from_reader(body))?)
+    }
+
+    fn send_json(&self, method: Method, address: &Address, body: &Value) -> Result<Value> {
+        let request = self.request(method, address).header(header::CONTENT_TYPE, "application/json");
+        self.json(self.send(request, address, body.to_string())?)
+    }
+
+    fn request(&self, method: Method, address: &Address) -> request::Builder {
+        let request = Request::builder().method(method).uri(format!("{}/api/v1/{address}", self.server.url));
+        match self.server.token.as_str() {
+            "" => request,
+            token => request.header(header::AUTHORIZATION, format!("Bearer {token}")),
+        }
+    }
+
+    fn send(
+        &self,
+        request: request::Builder,
+        address: &Address,
+        body: impl AsSendBody,
+    ) -> Result<Response<Body>> {
+        let url = &self.server.url;
+        let request = request.body(body).context("the request is too long to send; shorten the query")?;
+        let mut response = self.agent.run(request).map_err(|error| Failure::unreachable(url, error))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let body = response.body_mut().with_config().limit(ERROR_BYTES_MAX).read_to_vec().unwrap_or_default();
+        Err(Failure::refused(url, response.status().as_u16(), &body, address.parameter("q")).into())
+    }
+
+    fn json(&self, mut response: Response<Body>) -> Result<Value> {
+        let body =
+            response.body_mut().with_config().limit(ANSWER_BYTES_MAX).read_to_vec().map_err(Failure::cut)?;
+        serde_json::from_slice(&body)
+            .map_err(|_| Failure::refused(&self.server.url, response.status().as_u16(), &body, None).into())
+    }
+}
+
+fn tls(ca: Option<&Path>) -> Result<TlsConfig> {
+    let mut config = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    if let Some(path) = ca {
+        let pem =
+            std::fs::read(path).with_context(|| format!("cannot read the CA file {}", path.display()))?;
+        let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
+            .filter_map(|item| match item {
+                Ok(PemItem::Certificate(certificate)) => Some(certificate),
+                _ => None,
+            })
+            .collect();
+        ensure!(
+            !certificates.is_empty(),
+            "{} holds no certificate; name a PEM file as the CA",
+            path.display()
+        );
+        config = config.root_certs(RootCerts::new_with_certs(&certificates));
+    }
+    Ok(config.build())
+}
