@@ -1,1 +1,9 @@
-//! Agent sessions, de-duplication and hourly files.
+//! The master: agent sessions, task push, de-duplication, and writing hourly files.
+
+mod error;
+mod import;
+mod report;
+
+pub use error::{Error, Result};
+pub use import::Piece;
+pub use report::{AgentReport, Entry, FileReport, LaneReport, Listing, Report, Sample, StreamReport};

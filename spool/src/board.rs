@@ -15,6 +15,8 @@ use crate::HourFile;
 pub struct Shelf {
     /// Oldest first. Only the oldest is ever removed.
     pub(crate) files: RwLock<Vec<Arc<HourFile>>>,
+    /// Events from this stamp on are in the files.
+    pub(crate) start: Mutex<Stamp>,
     /// The stamp after the last synced frame.
     pub(crate) end: Mutex<Stamp>,
     /// Somebody waits for the lane to be stored up to here.
@@ -24,6 +26,11 @@ pub struct Shelf {
 impl Shelf {
     pub fn files(&self) -> Vec<Arc<HourFile>> {
         self.files.read().clone()
+    }
+
+    /// Events from this stamp on are in the files. Read it after [`Shelf::files`].
+    pub fn start(&self) -> Stamp {
+        *self.start.lock()
     }
 
     /// The synced watermark.

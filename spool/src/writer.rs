@@ -75,6 +75,7 @@ impl LaneWriter {
         let covered = snapshot.through;
         let (files, synced) = recovery::recover(&folder, snapshot)?;
         let shelf = board.add_shelf(folder.lane.log);
+        *shelf.start.lock() = files.first().map_or(synced.end, |file| Stamp::at(file.header.number));
         files.into_iter().for_each(|file| board.post(&shelf, Arc::new(file)));
         *shelf.end.lock() = synced.end;
         Ok(LaneWriter {
@@ -219,6 +220,7 @@ impl LaneWriter {
                 self.seal()?;
                 self.cover()?;
             }
+            *self.shelf.start.lock() = file.progress().stored.min(self.synced.end);
             fault::point("delete").and_then(|()| fs::remove_file(&file.path)).map_err(at(&file.path))?;
             self.shelf.files.write().remove(0);
             self.synced.lengths.remove(&file.header.number);

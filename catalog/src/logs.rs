@@ -1,0 +1,149 @@
+//! Adding, changing and removing logs.
+
+use logweir_model::{Invalid, Log, LogId, LogName, LogSettings, Masks, now_ms};
+
+use crate::{Catalog, Error, RemovedLog, Result};
+
+const LOGS_MAX: usize = 10_000;
+/// The longest list in a log's settings, and the most that all its settings may take as JSON.
+const ITEMS_MAX: usize = 1000;
+const SETTINGS_BYTES_MAX: usize = 256 << 10;
+
+/// Checks everything that a user can type about a log.
+pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid> {
+    let reading = &settings.reading;
+    let lists = [&settings.paths, &settings.exclude, &reading.index, &reading.mask, &reading.drop];
+    if lists.iter().any(|list| list.len() > ITEMS_MAX)
+        || serde_json::to_vec(settings).is_ok_and(|json| json.len() > SETTINGS_BYTES_MAX)
+    {
+        return Err(Invalid(format!(
+            "a log's settings may take {SETTINGS_BYTES_MAX} bytes, with {ITEMS_MAX} items in a list; split the log"
+        )));
+    }
+    for glob in settings.paths.iter().chain(&settings.exclude) {
+        globset::Glob::new(glob).map_err(|error| {
+            Invalid(format!(
+                "bad glob {glob:?}: {}; put \\ before a character that is meant literally",
+                error.kind()
+            ))
+        })?;
+    }
+    let is_roundabout = |path: &&String| !path.starts_with('/') || path.split('/').any(|name| name == "..");
+    if let Some(path) = settings.paths.iter().find(is_roundabout) {
+        return Err(Invalid(format!(
+            "bad path {path:?}: agents have no current folder; write it from /, without `..`"
+        )));
+    }
+    if reading.index.iter().chain(&reading.drop).any(String::is_empty) {
+        return Err(Invalid("--index and --drop need the name of a field".into()));
+    }
+    Masks::new(&reading.mask)?;
+    logweir_parsers::check(&reading.options)
+}
+
+fn not_found(name: &LogName) -> Error {
+    Error::NotFound(format!("there is no log {:?}; see `logweir logs list`", name.to_string()))
+}
+
+impl Catalog {
+    pub fn add_log(&self, name: &LogName, settings: LogSettings) -> Result<Log> {
+        check_settings(&settings)?;
+        let exists = || Error::Conflict(format!("the log {name} exists; change it with `logweir logs set`"));
+        let view = self.fresh_view();
+        if view.logs.contains_key(&name.to_string()) {
+            return Err(exists());
+        }
+        if view.logs.len() >= LOGS_MAX {
+            return Err(Invalid(format!(
+                "there may be {LOGS_MAX} logs; remove one, or let one have more paths"
+            ))
+            .into());
+        }
+        let log = Log { id: LogId(self.claim_id("log")?), name: name.clone(), settings, trimmed_ms: 0 };
+        self.update(&name.to_string(), |old: Option<Log>| match old {
+            Some(old) if old.id != log.id => Err(exists()),
+            _ => Ok(Some(log.clone())),
+        })?;
+        Ok(log)
+    }
+
+    pub fn change_log(
+        &self,
+        name: &LogName,
+        change: impl Fn(&LogSettings) -> std::result::Result<LogSettings, Invalid>,
+    ) -> Result<Log> {
+        let changed = self.update(&name.to_string(), |old: Option<Log>| {
+            let old = old.ok_or_else(|| not_found(name))?;
+            let settings = change(&old.settings)?;
+            check_settings(&settings)?;
+            // What has expired may be partly gone, so a longer retention does not bring it back.
+            let longer = settings.retain > old.settings.retain;
+            let trimmed_ms = if longer { old.horizon_ms(now_ms()) } else { old.trimmed_ms };
+            Ok(Some(Log { settings, trimmed_ms, ..old }))
+        })?;
+        changed.ok_or_else(|| not_found(name))
+    }
+
+    /// Records that what arrived before `before_ms` is being removed.
+    pub fn trim_log(&self, log: &Log, before_ms: u64) -> Result<()> {
+        let trim = |old: Log| match old.id == log.id {
+            true => Log { trimmed_ms: old.trimmed_ms.max(before_ms), ..old },
+            false => old,
+        };
+        if self.update(&log.name.to_string(), |old| Ok(old.map(trim)))?.is_none_or(|live| live.id != log.id) {
+            self.update(&log.id.to_string(), |old: Option<RemovedLog>| {
+                Ok(old.map(|old| RemovedLog { log: trim(old.log), ..old }))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Stops collecting a log. A log that was removed before can still be purged.
+    pub fn remove_log(&self, name: &LogName, purge: bool) -> Result<()> {
+        let view = self.fresh_view();
+        let key = name.to_string();
+        let log = if purge { view.readable(&key) } else { view.logs.get(&key).map(AsRef::as_ref) };
+        let log = log.ok_or_else(|| not_found(name))?;
+        // This record comes first: without either, nobody would ever delete the log's data.
+        self.update(&log.id.to_string(), |_| {
+            Ok(Some(RemovedLog { log: log.clone(), removed_ms: now_ms(), purge }))
+        })?;
+        self.update(&key, |old: Option<Log>| Ok(old.filter(|old| old.id != log.id))).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use logweir_model::units::Span;
+
+    use super::*;
+
+    #[test]
+    fn servers_share_logs_and_a_name_taken_again_is_a_new_log() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = logweir_store::embedded::open(folder.path()).unwrap();
+        let open = |cache| Catalog::open(store.catalog.clone(), &folder.path().join(cache)).unwrap();
+        let (one, two, name) = (open("one"), open("two"), "shop/access".parse().unwrap());
+
+        let first = one.add_log(&name, LogSettings::default()).unwrap();
+        assert!(matches!(two.add_log(&name, LogSettings::default()), Err(Error::Conflict(_))));
+        let longer =
+            two.change_log(&name, |old| Ok(LogSettings { retain: Span::days(90), ..old.clone() })).unwrap();
+        assert!(longer.horizon_ms(now_ms()) + 1000 > first.horizon_ms(now_ms()));
+
+        two.remove_log(&name, false).unwrap();
+        assert!(one.fresh_view().logs.is_empty());
+        assert_eq!(one.view().readable("shop/access"), Some(&longer));
+        assert_ne!(one.add_log(&name, LogSettings::default()).unwrap().id, first.id);
+    }
+
+    #[test]
+    fn bad_settings_are_named() {
+        let check =
+            |path: &str| check_settings(&LogSettings { paths: vec![path.into()], ..Default::default() });
+        assert_eq!(check("/var/log/**/*.log"), Ok(()));
+        assert!(check("/var/[a").unwrap_err().0.contains("bad glob"));
+        assert!(check("app.log").unwrap_err().0.contains("from /"));
+        assert!(check("/var/log/../x").unwrap_err().0.contains("`..`"));
+    }
+}

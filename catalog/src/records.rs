@@ -1,0 +1,92 @@
+//! The kinds of record. Secrets are kept only as hashes.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use logweir_model::{Log, MasterId};
+use serde::{Deserialize, Serialize};
+
+/// A log that is no longer collected, by its id. Its data stays until it expires, unless it is purged.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RemovedLog {
+    pub log: Log,
+    pub removed_ms: u64,
+    pub purge: bool,
+}
+
+/// By the agent's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AgentRecord {
+    pub master: MasterId,
+    /// Set while its marks are on their way to another master. No master serves it meanwhile.
+    pub moving_to: Option<MasterId>,
+    pub revoked: bool,
+    pub credential_hash: String,
+    /// The invite that it joined with. It may use that one again after losing its state.
+    pub invite_hash: String,
+    pub machine_hash: String,
+    pub place_hash: String,
+    /// As the agent last said.
+    pub version: String,
+    pub labels: BTreeMap<String, String>,
+    pub allow: Vec<String>,
+}
+
+impl AgentRecord {
+    /// Whether the agent called `name` has all the labels that `log` asks for.
+    pub fn collects(&self, name: &str, log: &Log) -> bool {
+        let has = |(key, value): (&String, &String)| {
+            self.labels.get(key) == Some(value) || (key == "name" && value == name)
+        };
+        !log.settings.paths.is_empty() && log.settings.agents.iter().all(has)
+    }
+}
+
+/// By the hash of its secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InviteRecord {
+    pub expires_ms: u64,
+    pub uses_max: Option<u64>,
+    /// The credential hashes of those who used it, if uses are limited.
+    pub used_by: BTreeSet<String>,
+}
+
+/// By the master's id.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MasterRecord {
+    pub id: MasterId,
+    /// Where agents and web servers reach it. It is also its name.
+    pub address: String,
+    pub fingerprints: Vec<String>,
+}
+
+/// A server that may call masters, by the hash of its secret.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PeerRecord {
+    pub created_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Read,
+    Admin,
+}
+
+/// By the user's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UserRecord {
+    pub role: Role,
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+    pub password_hash: String,
+}
+
+/// By the token's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TokenRecord {
+    pub role: Role,
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+    pub secret_hash: String,
+    pub created_ms: u64,
+}

@@ -1,0 +1,92 @@
+//! All records at one moment.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use logweir_model::{Log, LogId};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{AgentRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, TokenRecord, UserRecord};
+
+/// Records of one kind, by name. Views share the tables and the records that did not change.
+pub type Table<R> = Arc<BTreeMap<String, Arc<R>>>;
+
+pub trait Record: Clone + PartialEq + Serialize + DeserializeOwned {
+    const KIND: &str;
+
+    fn table(view: &mut View) -> &mut Table<Self>;
+}
+
+macro_rules! view {
+    ($($(#[$doc:meta])* $field:ident: $record:ty,)*) => {
+        #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+        #[serde(default)]
+        pub struct View {
+            $($(#[$doc])* pub $field: Table<$record>,)*
+        }
+
+        $(impl Record for $record {
+            const KIND: &str = stringify!($field);
+
+            fn table(view: &mut View) -> &mut Table<Self> {
+                &mut view.$field
+            }
+        })*
+
+        impl View {
+            /// Adds a stored record. A kind that only a newer version knows is left out.
+            pub(crate) fn load(&mut self, kind: &str, name: &str, json: &[u8]) -> serde_json::Result<()> {
+                match kind {
+                    $(stringify!($field) => self.put::<$record>(name, Some(serde_json::from_slice(json)?)),)*
+                    _ => {}
+                }
+                Ok(())
+            }
+        }
+    };
+}
+
+view! {
+    /// By the name as it is shown: `NAME` or `PROJECT/NAME`.
+    logs: Log,
+    removed: RemovedLog,
+    agents: AgentRecord,
+    invites: InviteRecord,
+    masters: MasterRecord,
+    peers: PeerRecord,
+    users: UserRecord,
+    tokens: TokenRecord,
+}
+
+impl View {
+    pub(crate) fn put<R: Record>(&mut self, name: &str, record: Option<R>) {
+        let table = Arc::make_mut(R::table(self));
+        match record {
+            Some(record) => table.insert(name.into(), Arc::new(record)),
+            None => table.remove(name),
+        };
+    }
+
+    /// The log with this id, unless it was removed.
+    pub fn log(&self, id: LogId) -> Option<&Arc<Log>> {
+        self.logs.values().find(|log| log.id == id)
+    }
+
+    /// Removed logs. One whose removal was cut short is still a log, and is not among them.
+    pub fn removed_logs(&self) -> impl Iterator<Item = &RemovedLog> {
+        let is_live = |log: &Log| self.logs.get(&log.name.to_string()).is_some_and(|live| live.id == log.id);
+        self.removed.values().map(Arc::as_ref).filter(move |removed| !is_live(&removed.log))
+    }
+
+    /// What can be read under a name: the log, or else the last one removed, if it was not purged.
+    pub fn readable(&self, name: &str) -> Option<&Log> {
+        self.logs.get(name).map(Arc::as_ref).or_else(|| {
+            let named = self.removed_logs().filter(|removed| removed.log.name.to_string() == name);
+            named
+                .max_by_key(|removed| removed.removed_ms)
+                .filter(|removed| !removed.purge)
+                .map(|removed| &removed.log)
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! What can be asked of a master.
+
+use std::time::Duration;
+
+use logweir_master::{Listing, Piece, Report, Result, Sample};
+use logweir_model::{Feed, LogId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Reindexed {
+    pub parts: u64,
+    pub events: u64,
+}
+
+/// One master with its ingester. Calls block, so make them off the async runtime's threads.
+pub trait Peer: Feed {
+    /// With `files`, it asks its agents about their files, and waits a few seconds at most for them.
+    fn report(&self, files: bool) -> Result<Report>;
+
+    /// Returns once what it has received for `logs` is searchable. With `agents`, that includes all that is in
+    /// the files of its connected agents now.
+    fn settle(&self, logs: &[LogId], agents: bool, timeout: Duration) -> Result<()>;
+
+    /// A folder of a connected agent, or with `""` its allowed folders.
+    fn browse(&self, agent: &str, path: &str) -> Result<Listing>;
+
+    fn sample(&self, agent: &str, path: &str) -> Result<Sample>;
+
+    /// How much it has of the import whose content has the hash `file`.
+    fn imported(&self, log: LogId, file: u64) -> Result<u64>;
+
+    /// Adds a few megabytes to an import, waiting while the spool is full. Refused if they do not start where
+    /// [`Peer::imported`] says.
+    fn import(&self, log: LogId, file: u64, pieces: Vec<Piece>) -> Result<()>;
+
+    /// Rewrites its parts of a log under the log's present settings.
+    fn reindex(&self, log: LogId) -> Result<Reindexed>;
+}
