@@ -1,1 +1,20 @@
 //! The query language, search, statistics, mail journeys and tail.
+//!
+//! An [`Engine`] answers a request within a [`Scope`], the logs that the caller has resolved and authorised.
+//! Every call blocks and writes its answer as it goes. A request is checked before the first byte is written;
+//! after that, the caller ends a failed stream with [`Error::to_json`].
+
+mod engine;
+mod error;
+pub mod limits;
+mod request;
+mod scope;
+mod tail;
+
+pub use engine::Engine;
+pub use error::{Error, Result};
+pub use request::{
+    DownloadRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest, WalkRequest,
+};
+pub use scope::{Labels, Scope};
+pub use tail::{Polled, Tail};

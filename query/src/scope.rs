@@ -1,0 +1,30 @@
+//! What one reader may see, and when.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use logweir_model::{Feed, Log};
+
+use crate::{Error, Result};
+
+/// Each agent's labels, by its name.
+pub type Labels = BTreeMap<String, BTreeMap<String, String>>;
+
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Already resolved and authorised. Nothing else is read.
+    pub logs: Vec<Log>,
+    pub labels: Arc<Labels>,
+    /// One for every master, also those that are down: their calls should fail at once, and the answer names them.
+    pub feeds: Vec<Arc<dyn Feed>>,
+    pub now_ms: u64,
+    /// Set it when the reader goes away.
+    pub cancel: Arc<AtomicBool>,
+}
+
+impl Scope {
+    pub(crate) fn go_on(&self) -> Result<()> {
+        if self.cancel.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+}
