@@ -1,35 +1,26 @@
-//! Which words a run may hold. A filter never says no to a word that is there.
+//! Which words a run may hold. A filter never says no to a word that is there, and says yes to one in 256 of
+//! those that are not.
+//!
+//! `words` defines a word, for search and filters alike. `terms` decides what of a text goes into a filter, and
+//! `ribbon` is the stored format.
 
-use std::ops::Range;
+pub(crate) mod bytes;
+mod ribbon;
+mod terms;
+#[cfg(test)]
+mod tests;
+mod words;
 
 use logweir_model::Run;
 
-/// The hash of a word, with letter case folded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Word(pub u64);
+pub use ribbon::{check, locate};
+pub(crate) use terms::Terms;
+pub use terms::{Word, words_of};
+pub use words::{is_word_char, is_word_end, is_word_start};
 
-/// Whether `c` is part of a word. Search and filters share this definition.
-pub fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric()
-}
-
-/// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start`
-/// and `whole_end` say that the phrase cannot have a word character just before, or just after, it.
-pub fn words_of(_phrase: &str, _whole_start: bool, _whole_end: bool) -> Vec<Word> {
-    Vec::new()
-}
-
-/// The filter of a run's text.
-pub fn build(_run: &Run) -> Vec<u8> {
-    Vec::new()
-}
-
-/// The bytes that [`check`] needs for `word`, of a filter of `filter_len` bytes.
-pub fn locate(_filter_len: usize, _word: Word) -> Range<usize> {
-    0..0
-}
-
-/// Whether the word may be there, given the bytes that [`locate`] named and the run's seed: its first stamp.
-pub fn check(_located: &[u8], _seed: logweir_model::Stamp, _word: Word) -> bool {
-    true
+/// The filter of a run's text. [`crate::block::encode`] gives an equally good one for less work.
+pub fn build(run: &Run) -> Vec<u8> {
+    let mut terms = Terms::default();
+    terms.add_events(run);
+    terms.finish(run)
 }

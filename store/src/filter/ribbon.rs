@@ -1,0 +1,102 @@
+//! The stored filter: a ribbon filter (Dillinger and Walzer, 2021) of about 8.6 bits per term.
+//!
+//! A filter is a plain array of bytes. A term and the filter's length name a window of 64 of them. The term and
+//! the run's first stamp pick some bytes of the window, and a fingerprint. The term may be there if the XOR of
+//! those bytes is the fingerprint; building a filter is solving these equations. A filter shorter than a window
+//! says yes to everything.
+//!
+//! Readers see one window only, so there is no header: the version of the format is that of the filter's part.
+
+use std::ops::Range;
+
+use logweir_model::Stamp;
+
+use super::Word;
+use super::bytes::mix;
+
+const WINDOW_BYTES: usize = 64;
+/// Each attempt has 2 % more room, and few filters need a second one.
+const ATTEMPTS_MAX: usize = 24;
+
+/// The bytes that [`check`] needs for `word`, of a filter of `filter_len` bytes.
+#[inline]
+pub fn locate(filter_len: usize, word: Word) -> Range<usize> {
+    let Some(last) = filter_len.checked_sub(WINDOW_BYTES) else { return 0..0 };
+    let spread = mix(word.0 ^ filter_len as u64, 0xa076_1d64_78bd_642f).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    // The first and last windows get more than their share, or the filter's ends would stay half empty.
+    let start = ((u128::from(spread) * (last + WINDOW_BYTES / 2) as u128) >> 64) as usize;
+    let start = start.saturating_sub(WINDOW_BYTES / 4).min(last);
+    start..start + WINDOW_BYTES
+}
+
+/// Whether the word may be there, given the bytes that [`locate`] named and the run's seed: its first stamp.
+pub fn check(located: &[u8], seed: Stamp, word: Word) -> bool {
+    let Ok(window) = located.try_into() else { return true };
+    let (picks, fingerprint) = equation(word.0, salt(seed));
+    xor_picked(window, picks) == fingerprint
+}
+
+pub(super) fn build(terms: &[u64], seed: Stamp) -> Vec<u8> {
+    // The room that the equations need grows with the logarithm of their number.
+    let spare_per_mille = (terms.len().max(1).ilog2() as usize * 9).saturating_sub(45).max(30);
+    let mut len = (terms.len() + terms.len() * spare_per_mille / 1000 + 4).max(WINDOW_BYTES);
+    for _ in 0..ATTEMPTS_MAX {
+        if let Some(filter) = solve(terms, salt(seed), len) {
+            return filter;
+        }
+        len += len / 50 + 1;
+    }
+    Vec::new()
+}
+
+/// Gaussian elimination, which is quick because every equation lies within one window.
+fn solve(terms: &[u64], salt: u64, len: usize) -> Option<Vec<u8>> {
+    let mut rows = vec![0u64; len];
+    let mut filter = vec![0u8; len + WINDOW_BYTES];
+    for &term in terms {
+        let mut at = locate(len, Word(term)).start;
+        let (mut picks, mut sum) = equation(term, salt);
+        while rows[at] != 0 {
+            picks ^= rows[at];
+            sum ^= filter[at];
+            if picks == 0 {
+                break;
+            }
+            at += picks.trailing_zeros() as usize;
+            picks >>= picks.trailing_zeros();
+        }
+        match (picks, sum) {
+            (0, 0) => {}
+            (0, _) => return None,
+            _ => (rows[at], filter[at]) = (picks, sum),
+        }
+    }
+    // Plane `i` holds bit `i` of the 64 bytes from `at` on.
+    let mut planes = [0u64; 8];
+    for at in (0..len).rev() {
+        let mut byte = filter[at];
+        for (bit, plane) in planes.iter_mut().enumerate() {
+            *plane <<= 1;
+            byte ^= ((*plane & rows[at]).count_ones() as u8 & 1) << bit;
+            *plane |= u64::from(byte >> bit & 1);
+        }
+        filter[at] = byte;
+    }
+    filter.truncate(len);
+    Some(filter)
+}
+
+fn salt(seed: Stamp) -> u64 {
+    mix(seed.millis ^ 0xe703_7ed1_a0b4_28db, u64::from(seed.index) ^ 0x8ebc_6af0_9c88_c6e3)
+}
+
+/// Which bytes of its window a term picks, always the first among them, and its fingerprint.
+#[inline]
+fn equation(term: u64, salt: u64) -> (u64, u8) {
+    let picks = mix(term ^ salt, 0x5899_65cc_7537_4cc3);
+    (picks | 1, (mix(picks, 0x1d8e_4e27_c47d_124f) >> 24) as u8)
+}
+
+fn xor_picked(window: &[u8; WINDOW_BYTES], picks: u64) -> u8 {
+    window.iter().enumerate().fold(0, |sum, (bit, byte)| sum ^ (byte * (picks >> bit & 1) as u8))
+}

@@ -1,0 +1,224 @@
+//! What of a text goes into its filter, and what a phrase may ask of one.
+//!
+//! A filter holds each word, the rest of a word after what may be an escape, and every four dotted numbers, so
+//! that an IPv4 address is one term. It leaves out numbers of up to three digits and the pieces of timestamps
+//! (`24T10`, `123456Z`), which would fill it and rule out nothing.
+
+use logweir_model::{Run, Stamp};
+
+use super::bytes::{Class, for_chunks, head, mask, mix, table_key};
+use super::ribbon;
+use super::words::{escape_len, fold};
+
+/// The hash of a word, with letter case folded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Word(pub u64);
+
+/// ASCII letters and digits, and all that may be part of another letter.
+const WORD_BYTES: &Class = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
+const SLOTS_MIN: usize = 1 << 13;
+
+/// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start` and
+/// `whole_end` say that a match must satisfy [`super::is_word_start`] or [`super::is_word_end`].
+pub fn words_of(phrase: &str, whole_start: bool, whole_end: bool) -> Vec<Word> {
+    let text = phrase.as_bytes();
+    let mut words = Vec::new();
+    let is_whole = |start: usize, end: usize| (whole_start || start > 0) && (whole_end || end < text.len());
+    for_folded_words(text, |start, end, folded| {
+        if is_whole(start, end) && !is_left_out(folded) {
+            words.push(Word(hash(folded, folded.len()).0));
+        }
+        if let Some(len) = address_len(&text[start..]).filter(|len| is_whole(start, start + len)) {
+            words.push(Word(hash(&text[start..], len).0));
+        }
+    });
+    words.sort_unstable_by_key(|word| word.0);
+    words.dedup();
+    words
+}
+
+/// Gathers the distinct terms of a run.
+#[derive(Default)]
+pub(crate) struct Terms {
+    /// Open addressing; zero is free.
+    slots: Vec<u64>,
+    distinct: Vec<u64>,
+    key: u64,
+}
+
+impl Terms {
+    pub fn add_events(&mut self, run: &Run) {
+        // A word ends with its event, so the text is cut after each event that has no line end.
+        let mut start = 0;
+        for end in run.events.iter().map(|event| event.end as usize) {
+            if let Some(text) = run.text.get(start..end).filter(|text| !text.ends_with(b"\n")) {
+                self.add(text);
+                start = end;
+            }
+        }
+        self.add(&run.text[start..]);
+    }
+
+    /// Adds the terms of a text that starts and ends outside any word, address or escape.
+    pub fn add(&mut self, text: &[u8]) {
+        let (mut carry, mut open) = (0, None);
+        for_chunks(text, |offset, chunk| {
+            let inside = mask(chunk, WORD_BYTES);
+            let shifted = inside << 1 | carry;
+            let (mut starts, mut ends) = (inside & !shifted, !inside & shifted);
+            carry = inside >> 63;
+            let take = |bits: &mut u64| {
+                let at = offset + bits.trailing_zeros() as usize;
+                *bits &= *bits - 1;
+                at
+            };
+            while ends != 0 {
+                let start = open.take().unwrap_or_else(|| take(&mut starts));
+                self.add_stretch(text, start, take(&mut ends));
+            }
+            if starts != 0 {
+                open = Some(take(&mut starts));
+            }
+        });
+    }
+
+    /// The filter of what was added. Leaves `self` empty.
+    pub fn finish(&mut self, run: &Run) -> Vec<u8> {
+        let filter =
+            ribbon::build(&self.distinct, run.events.first().map_or(Stamp::MIN, |event| event.stamp));
+        self.distinct.clear();
+        self.slots.clear();
+        filter
+    }
+
+    #[inline(always)]
+    fn add_stretch(&mut self, text: &[u8], start: usize, end: usize) {
+        let (term, is_ascii) = hash(&text[start..], end - start);
+        let escape = escape_len(text.get(start.wrapping_sub(1)).copied().unwrap_or(0), &text[start..end]);
+        if escape > 0 {
+            self.add_slowly(text, start + escape, end);
+        }
+        if !is_ascii {
+            self.add_slowly(text, start, end);
+        } else if text[start] > b'9' || !is_left_out(&text[start..end]) {
+            self.insert(term);
+        } else {
+            self.add_address(&text[start..]);
+        }
+    }
+
+    #[cold]
+    fn add_slowly(&mut self, text: &[u8], start: usize, end: usize) {
+        for_folded_words(&text[start..end], |offset, _, folded| match is_left_out(folded) {
+            true => self.add_address(&text[start + offset..]),
+            false => self.insert(hash(folded, folded.len()).0),
+        });
+    }
+
+    #[inline]
+    fn add_address(&mut self, text: &[u8]) {
+        if let Some(len) = address_len(text) {
+            self.insert(hash(text, len).0);
+        }
+    }
+
+    #[inline(always)]
+    fn insert(&mut self, term: u64) {
+        if self.distinct.len() * 3 >= self.slots.len() {
+            self.grow();
+        }
+        if self.claim(term) {
+            self.distinct.push(term);
+        }
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, term: u64) -> bool {
+        let mut at = (term.wrapping_mul(self.key) >> 32) as usize;
+        loop {
+            at &= self.slots.len() - 1;
+            match self.slots[at] {
+                found if found == term => return false,
+                0 => break self.slots[at] = term,
+                _ => at += 1,
+            }
+        }
+        true
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        let len = (self.slots.len() * 4).max(SLOTS_MIN);
+        self.key = table_key();
+        self.slots.clear();
+        self.slots.resize(len, 0);
+        for index in 0..self.distinct.len() {
+            self.claim(self.distinct[index]);
+        }
+    }
+}
+
+/// Calls `each` with the start, the end and the folded text of every word.
+fn for_folded_words(text: &[u8], mut each: impl FnMut(usize, usize, &[u8])) {
+    let (mut folded, mut offset, mut start) = (String::new(), 0, 0);
+    for chunk in text.utf8_chunks() {
+        let valid = chunk.valid();
+        for (at, c) in valid.char_indices().chain([(valid.len(), ' ')]) {
+            match fold(c) {
+                Some(c) => {
+                    start = if folded.is_empty() { offset + at } else { start };
+                    folded.push(c);
+                }
+                None if folded.is_empty() => {}
+                None => {
+                    each(start, offset + at, folded.as_bytes());
+                    folded.clear();
+                }
+            }
+        }
+        offset += valid.len() + chunk.invalid().len();
+    }
+}
+
+#[inline]
+fn is_left_out(word: &[u8]) -> bool {
+    let digits = word.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match word[digits..] {
+        [] => digits <= 3,
+        [b'z' | b'Z'] => (1..=9).contains(&digits),
+        [b't' | b'T', b'0'..=b'9', b'0'..=b'9'] => digits == 2,
+        _ => false,
+    }
+}
+
+/// The length of the four dotted numbers that `text` starts with.
+#[inline]
+fn address_len(text: &[u8]) -> Option<usize> {
+    let mut len = 0;
+    for number in 0..4 {
+        let digits = text[len..].iter().take(4).take_while(|byte| byte.is_ascii_digit()).count();
+        len += digits + 1;
+        if !(1..=3).contains(&digits) || (number < 3 && text.get(len - 1) != Some(&b'.')) {
+            return None;
+        }
+    }
+    Some(len - 1)
+}
+
+/// The term for the first `len` bytes of `text`, which is never zero, and whether those are all ASCII.
+#[inline(always)]
+fn hash(text: &[u8], len: usize) -> (u64, bool) {
+    const ONES: u128 = u128::MAX / 0xff;
+    let (mut state, mut all, mut at) = (len as u64, 0, 0);
+    loop {
+        let piece = head(&text[at..], len - at);
+        all |= piece;
+        let lower = piece | (ONES * 0x20);
+        state =
+            mix(lower as u64 ^ 0x9e37_79b9_7f4a_7c15, (lower >> 64) as u64 ^ state ^ 0xd6e8_feb8_6659_fd93);
+        at += 16;
+        if at >= len {
+            return (state | 1, all & (ONES * 0x80) == 0);
+        }
+    }
+}
