@@ -1,0 +1,97 @@
+/** Chooses the screen that the session and the address call for. */
+
+import type { ComponentType } from "preact";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
+import { address } from "./address";
+import { asApiError, get } from "./api/client";
+import { useLoad } from "./api/hooks";
+import type { LogOverview, Session } from "./api/types";
+import { EventScreen } from "./lines/EventDetail";
+import { useObserved } from "./observable";
+import { prefs } from "./prefs";
+import { AddLog } from "./screens/add/AddLog";
+import { Admin } from "./screens/admin/Admin";
+import { Fleet } from "./screens/Fleet";
+import { Home } from "./screens/Home";
+import { Mail } from "./screens/Mail";
+import { Report } from "./screens/report/Report";
+import { SignIn } from "./screens/SignIn";
+import { Search } from "./screens/search/Search";
+import { TailScreen } from "./screens/TailScreen";
+import { resumeSession, session } from "./session";
+import { LogsContext } from "./shell/logs";
+import { SideBar } from "./shell/SideBar";
+import { Empty, Loading, Problem } from "./ui/states";
+
+const HOME_POLL_MS = 3000;
+const SIDE_BAR_POLL_MS = 30_000;
+
+const SCREENS = new Map<string, ComponentType<{ user: Session }>>([
+  ["home", Home],
+  ["tail", TailScreen],
+  ["search", Search],
+  ["event", EventScreen],
+  ["report", Report],
+  ["mail", Mail],
+  ["fleet", Fleet],
+  ["add", AddLog],
+  ["admin", Admin],
+]);
+const ADMIN_VIEWS = ["add", "admin"];
+
+function Screen({ view, user }: { view: string; user: Session }) {
+  const [crash, retry] = useErrorBoundary(reportError);
+  const Chosen = SCREENS.get(view);
+  if (crash) return <Problem error={asApiError(crash)} retry={retry} />;
+  if (Chosen && (user.role === "admin" || !ADMIN_VIEWS.includes(view))) return <Chosen user={user} />;
+  return (
+    <Empty icon="alert" title={Chosen ? "This screen is for admins" : "There is no such screen"}>
+      <a href="./">Go to your logs</a>
+    </Empty>
+  );
+}
+
+function SignedIn({ user }: { user: Session }) {
+  const { view = "home", log } = address.value;
+  const logs = useLoad(
+    null,
+    async (signal) => (await get<{ logs: LogOverview[] }>("overview", {}, signal)).logs,
+    view === "home" ? HOME_POLL_MS : SIDE_BAR_POLL_MS,
+  );
+  const lastView = useRef(view);
+  useEffect(() => {
+    if (view === "home" && lastView.current !== view) logs.reload();
+    lastView.current = view;
+    document.title = [log, view !== "home" && view, "logweir"].filter(Boolean).join(" · ");
+  });
+  return (
+    <LogsContext.Provider value={logs}>
+      <button type="button" class="skip" onClick={() => document.querySelector("main")?.focus()}>
+        Skip to the content
+      </button>
+      <SideBar user={user} />
+      <main tabIndex={-1}>
+        <Screen key={view} view={view} user={user} />
+      </main>
+    </LogsContext.Provider>
+  );
+}
+
+/** Everything below redraws when the address or a preference changes, so components read those directly. */
+export function App() {
+  const state = useObserved(session);
+  useObserved(address);
+  useObserved(prefs);
+  if (state.is === "in") return <SignedIn key={state.user.name} user={state.user} />;
+  return (
+    <main class="gate">
+      {state.is === "out" ? (
+        <SignIn refusal={state.error} />
+      ) : state.error ? (
+        <Problem error={state.error} retry={resumeSession} />
+      ) : (
+        <Loading />
+      )}
+    </main>
+  );
+}

@@ -1,0 +1,147 @@
+/** Stacked bars or lines over time. Dragging across it, or clicking a bar, narrows the address's range. */
+
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import uPlot from "uplot";
+import { change } from "../address";
+import { useObserved } from "../observable";
+import { prefs } from "../prefs";
+import { compact, instant, number, stamp, toSecond } from "../text/format";
+import { visible } from "../text/segments";
+import type { Plot } from "./series";
+
+const DRAG_PX_MIN = 5;
+const DAY_MS = 86_400_000;
+
+interface Props {
+  plot: Plot;
+  label: string;
+  heightPx: number;
+  lines?: boolean;
+}
+
+function zoom(fromMs: number, toMs: number) {
+  change({ since: instant(fromMs), until: instant(Math.ceil(toMs / 1000) * 1000) });
+}
+
+function tickLabels(ticksMs: number[], stepMs: number, utc: boolean): string[] {
+  let lastDay = "";
+  return ticksMs.map((tickMs) => {
+    const [day = "", time = ""] = stamp(tickMs, utc).split(" ");
+    const below = day === lastDay ? "" : `\n${day}`;
+    lastDay = day;
+    return stepMs >= DAY_MS ? day : time.slice(0, stepMs < 60_000 ? 8 : 5) + below;
+  });
+}
+
+/** Each series on top of those before it, the tallest first so that the lower ones are painted over it. */
+function stacked({ series, startsMs }: Plot): Plot["series"] {
+  let sums = startsMs.map(() => 0);
+  const piled = series.map((one) => {
+    sums = sums.map((sum, slot) => sum + (one.values[slot] ?? 0));
+    return { ...one, values: sums.map((sum, slot) => (one.values[slot] ? sum : null)) };
+  });
+  return piled.reverse();
+}
+
+function draw(box: HTMLElement, { plot, heightPx, lines }: Props, utc: boolean, onHover: (slot?: number) => void) {
+  // A canvas cannot read the style sheet's variables, so the browser resolves them on the box.
+  const colour = (name: string) => {
+    box.style.color = `var(--${name})`;
+    return getComputedStyle(box).color;
+  };
+  const { startsMs, stepMs } = plot;
+  const firstMs = startsMs[0] ?? 0;
+  const drawn = lines ? plot.series : stacked(plot);
+  const [text, rule] = [colour("muted"), colour("rule")];
+  const axis = { stroke: text, font: `11px ${getComputedStyle(box).fontFamily}`, ticks: { show: false } };
+  const bars = uPlot.paths.bars?.({ size: [0.86, 80] });
+  const options: uPlot.Options = {
+    width: box.clientWidth,
+    height: heightPx,
+    ms: 1,
+    padding: [8, 24, 0, 0],
+    tzDate: (ms) => (utc ? uPlot.tzDate(new Date(ms), "Etc/UTC") : new Date(ms)),
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: DRAG_PX_MIN } },
+    scales: {
+      x: { range: [firstMs, firstMs + startsMs.length * stepMs] },
+      y: { range: (_, least, most) => [Math.min(0, least), Math.max(0, most) || 1] },
+    },
+    axes: [
+      {
+        ...axis,
+        size: 36,
+        gap: 5,
+        space: 84,
+        grid: { show: false },
+        values: (_, ticks, _axis, _space, tickMs) => tickLabels(ticks, tickMs, utc),
+      },
+      { ...axis, size: 44, space: 28, grid: { stroke: rule, width: 1 }, values: (_, ticks) => ticks.map(compact) },
+    ],
+    series: [
+      {},
+      ...drawn.map((one) =>
+        lines
+          ? { stroke: colour(one.colour), width: 2, spanGaps: true, points: { size: 4, fill: colour(one.colour) } }
+          : { fill: colour(one.colour), width: 0, paths: bars, points: { show: false } },
+      ),
+    ],
+    hooks: {
+      setCursor: [(chart) => onHover(chart.cursor.idx ?? undefined)],
+      setSelect: [
+        (chart) => {
+          const { left, width } = chart.select;
+          if (width >= DRAG_PX_MIN) zoom(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"));
+        },
+      ],
+    },
+  };
+  const chart = new uPlot(options, [startsMs.map((ms) => ms + stepMs / 2), ...drawn.map((one) => one.values)], box);
+  chart.over.addEventListener("click", ({ offsetX }) => {
+    const fromMs = startsMs.findLast((ms) => ms <= chart.posToVal(offsetX, "x"));
+    if (fromMs !== undefined && chart.select.width < DRAG_PX_MIN) zoom(fromMs, fromMs + stepMs);
+  });
+  return chart;
+}
+
+export function TimeChart(props: Props) {
+  const { plot, label, heightPx, lines } = props;
+  const chosen = useObserved(prefs);
+  const box = useRef<HTMLDivElement>(null);
+  const [slot, setSlot] = useState<number>();
+
+  useLayoutEffect(() => {
+    const element = box.current;
+    if (!element) return;
+    const chart = draw(element, { plot, label, heightPx, lines }, chosen.utc, setSlot);
+    const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: heightPx }));
+    resizes.observe(element);
+    return () => {
+      resizes.disconnect();
+      chart.destroy();
+    };
+  }, [plot, label, heightPx, lines, chosen]);
+
+  const hoveredMs = slot === undefined ? undefined : plot.startsMs[slot];
+  const figure = (values: (number | null)[]) => {
+    if (slot !== undefined) return values[slot] ?? (lines ? null : 0);
+    return lines ? null : values.reduce<number>((sum, value) => sum + (value ?? 0), 0);
+  };
+  return (
+    <figure class="chart">
+      <div ref={box} class="canvas" role="img" aria-label={label} />
+      <figcaption>
+        {plot.series.map(({ name, colour, values }) => {
+          const value = figure(values);
+          return (
+            <span key={name} class="key">
+              <i style={{ background: `var(--${colour})` }} />
+              <span class="clip">{visible(name)}</span> {value !== null && <b>{number(value)}</b>}
+            </span>
+          );
+        })}
+        <span class="hint">{hoveredMs === undefined ? "Drag to zoom" : toSecond(hoveredMs, chosen.utc)}</span>
+      </figcaption>
+    </figure>
+  );
+}

@@ -1,0 +1,60 @@
+/** The head of the screens that read a log: which log, which screen, and the screen's own actions. */
+
+import type { ComponentChildren } from "preact";
+import { address, change, href } from "../address";
+import { get } from "../api/client";
+import { type Loaded, useLoad } from "../api/hooks";
+import type { FieldList } from "../api/types";
+import { prefer, prefs } from "../prefs";
+import { isMail, useLogs } from "../shell/logs";
+import { type Option, Options } from "../ui/forms";
+import { Icon } from "../ui/Icon";
+import { Tabs } from "../ui/parts";
+
+export function useFields(log: string): Loaded<FieldList> {
+  return useLoad(log, (signal) => get("fields", { log }, signal));
+}
+
+export function LogHead({ children }: { children?: ComponentChildren }) {
+  const { view, log = "*", q, since, until, tz } = address.value;
+  const logs = useLogs().data ?? [];
+  const projects = new Set(logs.filter(({ name }) => name.includes("/")).map(({ project }) => `${project}/*`));
+  const options: Option[] = [["*", "All logs"], ...[...projects, ...logs.map(({ name }) => name)].sort()];
+  const hasMail =
+    view === "mail" || logs.some((one) => isMail(one) && [one.name, `${one.project}/*`, "*"].includes(log));
+  const tabs = ["Tail", "Search", "Report", ...(hasMail ? ["Mail"] : [])].map((title) => {
+    const to = title.toLowerCase();
+    return { title, href: href({ view: to, log, q, since, until, tz }), current: to === view };
+  });
+  return (
+    <header class="head">
+      <h1>
+        <select
+          aria-label="Log"
+          value={log}
+          onInput={(event) => change({ log: event.currentTarget.value, at: "", agent: "" })}
+        >
+          <Options options={options} value={log} />
+        </select>
+      </h1>
+      <Tabs label="Views of the log" tabs={tabs} />
+      <div class="row">{children}</div>
+    </header>
+  );
+}
+
+export function WrapToggle() {
+  const { wrap } = prefs.value;
+  return (
+    <button
+      type="button"
+      aria-label="Wrap"
+      title="Wrap long lines"
+      aria-pressed={wrap}
+      onClick={() => prefer({ wrap: !wrap })}
+    >
+      <Icon name="wrap" />
+      <span class="wide-only">Wrap</span>
+    </button>
+  );
+}

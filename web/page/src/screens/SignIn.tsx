@@ -1,0 +1,37 @@
+/** Signing in, by password or by token. The address stays, so a shared link opens afterwards. */
+
+import { useState } from "preact/hooks";
+import type { ApiError } from "../api/client";
+import { signIn } from "../session";
+import { Brand } from "../shell/SideBar";
+import { Field, Form, useTexts } from "../ui/forms";
+import { Problem } from "../ui/states";
+
+export function SignIn({ refusal }: { refusal?: ApiError }) {
+  const [byToken, setByToken] = useState(false);
+  const { texts, bind } = useTexts({ name: "", password: "", token: "" });
+  const credentials = byToken ? { token: texts.token.trim() } : { name: texts.name.trim(), password: texts.password };
+  return (
+    <div class="sign-in">
+      <Brand />
+      <Form key={byToken} class="card padded" submit="Sign in" action={() => signIn(credentials)}>
+        <h1>Sign in</h1>
+        <Problem error={refusal} />
+        {byToken ? (
+          <Field label="Token" secret required {...bind("token")} />
+        ) : (
+          <>
+            <Field label="Name" required autocomplete="username" {...bind("name")} />
+            <Field label="Password" secret required autocomplete="current-password" {...bind("password")} />
+          </>
+        )}
+      </Form>
+      <button type="button" class="bare" onClick={() => setByToken(!byToken)}>
+        {byToken ? "Use a name and password" : "Use a token"}
+      </button>
+      <p class="muted">
+        No account yet? Open the link that <code>logweir serve</code> printed, or ask an admin.
+      </p>
+    </div>
+  );
+}

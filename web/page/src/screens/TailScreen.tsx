@@ -1,0 +1,148 @@
+/** A log as it is written: the last lines, then live. */
+
+import { useEffect, useMemo } from "preact/hooks";
+import { address, change, scopeOf } from "../address";
+import { ApiError, get } from "../api/client";
+import { useLoad } from "../api/hooks";
+import type { Status } from "../api/types";
+import { LogHead, useFields, WrapToggle } from "../controls/LogHead";
+import { QueryBar } from "../controls/QueryBar";
+import { WithDrawer } from "../lines/EventDetail";
+import { Lines } from "../lines/Lines";
+import { useObserved } from "../observable";
+import { isShortcut } from "../shell/keys";
+import { Scroller } from "../tail/Scroller";
+import { Tail, type TailState } from "../tail/tail";
+import { plural } from "../text/format";
+import { highlighter, term } from "../text/query";
+import { command } from "../text/quote";
+import { CopyCommand } from "../ui/Copy";
+import { Options } from "../ui/forms";
+import { Icon } from "../ui/Icon";
+import { Empty, Loading, Problem, Warnings } from "../ui/states";
+
+const CONNECTIONS = {
+  connecting: ["quiet", "Connecting"],
+  live: ["good", "Live"],
+  paused: ["info", "Paused"],
+  reconnecting: ["warn", "Reconnecting"],
+  refused: ["error", "Stopped"],
+};
+
+function ConnectionState({ state: { connection, following } }: { state: TailState }) {
+  const [tone, title] = CONNECTIONS[connection.is === "live" && !following ? "paused" : connection.is];
+  return (
+    <span class={`connection ${tone}`} role="status">
+      <i class={`dot ${tone}`} />
+      {title}
+    </span>
+  );
+}
+
+function ServerPicker({ log, agent }: { log: string; agent: string }) {
+  const { data } = useLoad(null, (signal) => get<Status>("status", {}, signal));
+  const files = data?.files.filter((file) => log.includes("*") || file.log === log) ?? [];
+  const names = [...new Set(files.map((file) => file.agent))].sort();
+  return (
+    <select aria-label="Server" value={agent} onInput={(event) => change({ agent: event.currentTarget.value, at: "" })}>
+      <Options options={[["", "All servers"], ...names]} value={agent} />
+    </select>
+  );
+}
+
+function History({ tail, state }: { tail: Tail; state: TailState }) {
+  function older() {
+    tail.pause();
+    void tail.page("older");
+  }
+  return (
+    <div class="edge">
+      {state.atStart ? (
+        "This is the oldest line kept."
+      ) : (
+        <button type="button" class="bare" onClick={older}>
+          Older lines
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function TailScreen() {
+  const { agent = "", at } = address.value;
+  const { log, q: typed } = scopeOf(address.value);
+  const q = agent ? `${typed && `(${typed}) `}${term("@agent", agent)}` : typed;
+  const tail = useMemo(() => new Tail({ log, q }), [log, q]);
+  const state = useObserved(tail.state);
+  const pattern = useMemo(() => highlighter(typed), [typed]);
+  const fields = useFields(log);
+  const { connection, following, rows, unseen } = state;
+
+  function resume() {
+    change({ at: "" }, "replace");
+    tail.follow();
+  }
+  useEffect(() => tail.start(), [tail]);
+  useEffect(() => {
+    const onKey = (event: KeyboardEvent) => event.key === "End" && isShortcut(event) && resume();
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  });
+
+  const refusal = connection.is === "refused" ? connection.error : undefined;
+  // With a server chosen, the typed query starts after a bracket.
+  const shift = agent ? 1 : 0;
+  const fault = useMemo(() => {
+    const { at, message = "" } = refusal ?? {};
+    return at && new ApiError(message, 400, { start: Math.max(0, at.start - shift), end: at.end - shift });
+  }, [refusal, shift]);
+
+  return (
+    <>
+      <LogHead>
+        <ConnectionState state={state} />
+        <WrapToggle />
+        <CopyCommand text={command("tail", [log, q], { f: true })} />
+      </LogHead>
+      <div class="tools">
+        <QueryBar label="Filter" fields={fields.data?.fields} error={fault} />
+        <ServerPicker log={log} agent={agent} />
+        <button
+          type="button"
+          disabled={rows.length === 0}
+          aria-pressed={!following}
+          onClick={following ? tail.pause : resume}
+        >
+          <Icon name="pause" />
+          Pause
+        </button>
+      </div>
+      {!fault && <Problem error={refusal} retry={tail.reconnect} />}
+      {connection.is === "reconnecting" && (
+        <Warnings texts={[`${connection.error.message}. The tail will go on from where it stopped.`]} />
+      )}
+      <Warnings texts={state.warnings} />
+      <Problem error={state.pageError} />
+      <WithDrawer pattern={pattern}>
+        <div class="pane">
+          <Scroller tail={tail} state={state} held={Boolean(at)}>
+            {rows.length > 0 && <History tail={tail} state={state} />}
+            <Lines rows={rows} pattern={pattern} />
+            {rows.length === 0 && connection.is === "connecting" && <Loading />}
+            {rows.length === 0 && connection.is === "live" && (
+              <Empty icon="logs" title={q ? "No line matches yet" : "No lines yet"}>
+                <p>New ones appear here as they are written.</p>
+              </Empty>
+            )}
+          </Scroller>
+          {!following && (
+            <button type="button" class="primary resume" title="End" onClick={resume}>
+              <Icon name="down" />
+              Back to live{unseen > 0 && ` · ${plural(unseen, "new line")}`}
+            </button>
+          )}
+        </div>
+      </WithDrawer>
+    </>
+  );
+}

@@ -1,0 +1,87 @@
+/** Users and tokens. They differ only in their secret: a password, or the token itself. */
+
+import { useState } from "preact/hooks";
+import { get, send } from "../../api/client";
+import { useLoad } from "../../api/hooks";
+import type { Account } from "../../api/types";
+import { Snippet } from "../../ui/Copy";
+import { Confirm, Field, Form, useTexts } from "../../ui/forms";
+import { Age, Badge, Card, Grid } from "../../ui/parts";
+import { Await } from "../../ui/states";
+
+const KINDS = {
+  users: { title: "Users", create: "Add a user", end: "Remove", secret: "password" },
+  tokens: { title: "Tokens", create: "Create a token", end: "Revoke", secret: "token" },
+} as const;
+
+export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
+  const { title, create, end, secret } = KINDS[kind];
+  const loaded = useLoad(kind, async (signal) => (await get<Record<typeof kind, Account[]>>(kind, {}, signal))[kind]);
+  const { texts, bind, reset } = useTexts({ name: "", role: "read", projects: "", password: "" });
+  const [made, setMade] = useState<Account & { password?: string; token?: string }>();
+  async function add() {
+    const projects = texts.projects.split(/[\s,]+/).filter(Boolean);
+    const password = texts.password || undefined;
+    setMade(await send("POST", kind, { name: texts.name.trim(), role: texts.role, projects, password }));
+    reset();
+    loaded.reload();
+  }
+  const remove = (name: string) => send("DELETE", `${kind}/${encodeURIComponent(name)}`).then(loaded.reload);
+  return (
+    <>
+      <Card title={create}>
+        <div class="padded stack">
+          <Form class="inline" submit={create} action={add}>
+            <Field label="Name" required {...bind("name")} />
+            <Field label="Role" options={["read", "admin"]} {...bind("role")} />
+            <Field label="Projects" placeholder="all; or shop, mail" {...bind("projects")} />
+            {kind === "users" && (
+              <Field
+                label="Password"
+                secret
+                placeholder="generated"
+                autocomplete="new-password"
+                {...bind("password")}
+              />
+            )}
+          </Form>
+          {made?.[secret] && (
+            <>
+              <p role="status">
+                The {secret} of <b>{made.name}</b> is shown only now.
+              </p>
+              <Snippet text={made[secret]} />
+            </>
+          )}
+        </div>
+      </Card>
+      <Card title={title}>
+        <Await loaded={loaded}>
+          {(accounts) =>
+            accounts.length === 0 ? (
+              <div class="edge">No {kind} yet.</div>
+            ) : (
+              <Grid columns={["Name", "Role", "Projects", kind === "tokens" ? "Created" : " ", ""]}>
+                {accounts.map(({ name, role, projects, created }) => (
+                  <tr key={name}>
+                    <th scope="row">{name}</th>
+                    <td>
+                      <Badge tone={role === "admin" ? "info" : "quiet"}>{role}</Badge>
+                    </td>
+                    <td>{projects.join(", ") || "all"}</td>
+                    <td>{kind === "tokens" && <Age time={created ?? null} />}</td>
+                    <td class="actions">
+                      <Confirm verb={end} what={name} action={() => remove(name)}>
+                        <p>The {secret} stops working at once, and tails opened with it end.</p>
+                      </Confirm>
+                    </td>
+                  </tr>
+                ))}
+              </Grid>
+            )
+          }
+        </Await>
+      </Card>
+    </>
+  );
+}

@@ -1,0 +1,176 @@
+/** The panels of a report. Each asks its own question, and gives its answer as CSV too. */
+
+import { useMemo, useState } from "preact/hooks";
+import type { Scope } from "../../address";
+import { ApiError } from "../../api/client";
+import { type Loaded, useLoad } from "../../api/hooks";
+import { stats, type Timeline, timeline } from "../../api/stats";
+import type { FieldList, StatsRow } from "../../api/types";
+import { useHistogram } from "../../charts/histogram";
+import { groupName, type Plot, plotOf } from "../../charts/series";
+import { TimeChart } from "../../charts/TimeChart";
+import { prefs } from "../../prefs";
+import { number, toSecond } from "../../text/format";
+import { csv } from "../../text/quote";
+import { visible } from "../../text/segments";
+import { toneOf } from "../../text/tone";
+import { Icon } from "../../ui/Icon";
+import { Card, Grid } from "../../ui/parts";
+import { Await, Problem } from "../../ui/states";
+import { filterHref } from "../search/Facets";
+import { columnTitle, figureText, leadMeasure, listed, measureColumns, type Question } from "./question";
+
+const TABLE_ROWS_MAX = 1000;
+const TOO_FINE = new ApiError("too many intervals to draw; choose a longer one, or a shorter range");
+
+function CsvButton({ name, columns, rows }: { name: string; columns: string[]; rows?: StatsRow[] }) {
+  function save() {
+    const link = document.createElement("a");
+    link.href = URL.createObjectURL(new Blob([csv(columns, rows ?? [])], { type: "text/csv" }));
+    link.download = `${name.toLowerCase().replace(/\W+/g, "-")}.csv`;
+    link.click();
+    URL.revokeObjectURL(link.href);
+  }
+  return (
+    <button type="button" class="bare" disabled={!rows?.length} onClick={save}>
+      <Icon name="download" />
+      CSV
+    </button>
+  );
+}
+
+function StatsTable({
+  scope,
+  keys,
+  figures,
+  rows,
+}: {
+  scope: Scope;
+  keys: string[];
+  figures: string[];
+  rows: StatsRow[];
+}) {
+  const [lead = "count"] = figures;
+  const most = rows.reduce((most, row) => Math.max(most, Number(row[lead])), Number.MIN_VALUE);
+  const cell = (key: string, { [key]: value = null }: StatsRow) => {
+    if (key === "time") return toSecond(String(value), prefs.value.utc);
+    const name = visible(groupName([value]));
+    return (
+      <a class="clip" title={name} href={value === null ? undefined : filterHref(scope, key, value)}>
+        {name}
+      </a>
+    );
+  };
+  return (
+    <div class="stats">
+      <Grid columns={[...keys, ...figures.map((column) => `#${columnTitle(column)}`)]}>
+        {rows.slice(0, TABLE_ROWS_MAX).map((row) => (
+          <tr key={JSON.stringify(keys.map((key) => row[key]))}>
+            {keys.map((key, index) => (
+              <th
+                key={key}
+                scope="row"
+                class={index === keys.length - 1 ? `bar ${toneOf(row[key]) ?? ""}` : undefined}
+                style={{ "--share": Math.max(0, Number(row[lead]) / most) }}
+              >
+                {cell(key, row)}
+              </th>
+            ))}
+            {figures.map((column) => (
+              <td key={column} class="figure">
+                {figureText(column, row[column])}
+              </td>
+            ))}
+          </tr>
+        ))}
+      </Grid>
+      {rows.length > TABLE_ROWS_MAX && <div class="edge">The CSV has all {number(rows.length)} rows.</div>}
+    </div>
+  );
+}
+
+interface PanelProps {
+  title: string;
+  scope: Scope;
+  question: Question;
+}
+
+export function TopPanel({ title, scope, question, top }: PanelProps & { top: string }) {
+  const loaded = useLoad([scope, question, top], (signal) => stats(scope, { ...question, top }, signal));
+  const keys = listed(question.by);
+  const figures = [...measureColumns(question), "count"];
+  return (
+    <Card title={title} actions={<CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />}>
+      <Await loaded={loaded}>
+        {({ rows }) => <StatsTable scope={scope} keys={keys} figures={figures} rows={rows} />}
+      </Await>
+    </Card>
+  );
+}
+
+function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: Plot; lines?: boolean }) {
+  const { title, scope, question, loaded, plot, lines } = props;
+  const [asTable, setAsTable] = useState(false);
+  const keys = ["time", ...listed(question.by)];
+  const figures = [...measureColumns(question), "count"];
+  const actions = (
+    <>
+      {loaded.data && <span class="muted">every {loaded.data.every}</span>}
+      <button type="button" class="bare" aria-pressed={asTable} onClick={() => setAsTable(!asTable)}>
+        Table
+      </button>
+      <CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />
+    </>
+  );
+  return (
+    <Card class="full" title={title} actions={actions}>
+      <Await loaded={loaded}>
+        {(data) => {
+          if (!data) return <div class="edge">No events in this range.</div>;
+          if (asTable) return <StatsTable scope={scope} keys={keys} figures={figures} rows={data.rows} />;
+          return plot ? (
+            <TimeChart plot={plot} label={title} heightPx={230} lines={lines} />
+          ) : (
+            <Problem error={TOO_FINE} />
+          );
+        }}
+      </Await>
+    </Card>
+  );
+}
+
+export function TrafficPanel({
+  title,
+  scope,
+  fields,
+  every,
+}: {
+  title: string;
+  scope: Scope;
+  fields: FieldList;
+  every?: string;
+}) {
+  const { loaded, plot, by } = useHistogram(scope, fields, every);
+  return <OverTime title={title} scope={scope} question={{ by }} loaded={loaded} plot={plot} />;
+}
+
+export function TimePanel({ title, scope, question, every, top }: PanelProps & { every?: string; top: string }) {
+  const params = { ...question, every, top: question.by && top };
+  const loaded = useLoad([scope, params], (signal) => timeline(scope, params, signal));
+  const measure = leadMeasure(question);
+  const plot = useMemo(() => {
+    const groups = listed(question.by);
+    const columns = measureColumns(question);
+    const [lead = "count"] = columns;
+    const ungrouped = measure === "percentiles" ? columns.slice(0, 3) : [lead];
+    if (!loaded.data) return undefined;
+    return plotOf(loaded.data, (row) =>
+      groups.length
+        ? [[groupName(groups.map((field) => row[field])), row[lead]]]
+        : ungrouped.map((column) => [columnTitle(column), row[column]]),
+    );
+  }, [loaded.data]);
+  // Only counts and sums add up, so only they are stacked.
+  const lines = measure && measure !== "sum";
+  return <OverTime title={title} scope={scope} question={question} loaded={loaded} plot={plot} lines={lines} />;
+}

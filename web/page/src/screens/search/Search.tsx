@@ -1,0 +1,152 @@
+/** Finding events by their text, fields and time. */
+
+import { useMemo, useState } from "preact/hooks";
+import { address, change, hrefWith, type Scope, scopeOf } from "../../address";
+import { type Answer, apiUrl, collect, type Params } from "../../api/client";
+import { useAction, useLoad } from "../../api/hooks";
+import type { FieldList, LogEvent } from "../../api/types";
+import { useHistogram } from "../../charts/histogram";
+import { TimeChart } from "../../charts/TimeChart";
+import { LogHead, useFields, WrapToggle } from "../../controls/LogHead";
+import { QueryBar } from "../../controls/QueryBar";
+import { TimePicker } from "../../controls/TimePicker";
+import { WithDrawer } from "../../lines/EventDetail";
+import { Lines } from "../../lines/Lines";
+import { type Row, toRow } from "../../tail/row";
+import { number, plural } from "../../text/format";
+import { highlighter } from "../../text/query";
+import { command, rangeFlags } from "../../text/quote";
+import { CopyCommand } from "../../ui/Copy";
+import { Icon } from "../../ui/Icon";
+import { Await, Empty, Loading, Problem, Warnings } from "../../ui/states";
+import { Facets } from "./Facets";
+
+const PAGE_ROWS = 100;
+/** Paging on past this drops the earliest pages, which keeps the document small. */
+const ROWS_MAX = 2000;
+
+async function page(params: Params, signal: AbortSignal): Promise<Answer<Row>> {
+  const answer = await collect<LogEvent>("search", { ...params, limit: PAGE_ROWS, fields: false }, signal);
+  return { ...answer, items: answer.items.map(toRow) };
+}
+
+function Histogram({ scope, fields }: { scope: Scope; fields: FieldList }) {
+  const { loaded, plot } = useHistogram(scope, fields);
+  const total = loaded.data?.rows.reduce((sum, row) => sum + Number(row.count), 0);
+  return (
+    <div class="histogram">
+      <Await loaded={loaded}>
+        {(data) => (
+          <>
+            <h2>
+              {plural(total ?? 0, "event")} {data && <span class="muted">in bars of {data.every}</span>}
+            </h2>
+            {plot && <TimeChart plot={plot} label="Matches over time" heightPx={130} />}
+          </>
+        )}
+      </Await>
+    </div>
+  );
+}
+
+function Results({ first, params, pattern }: { first: Answer<Row>; params: Params; pattern?: RegExp }) {
+  const [{ items, more, cursor, warnings, dropped }, setShown] = useState({ ...first, dropped: 0 });
+  const { busy, error, run } = useAction();
+  async function showMore() {
+    const next = await page({ ...params, after: cursor }, new AbortController().signal);
+    const all = items.concat(next.items);
+    setShown({ ...next, items: all.slice(-ROWS_MAX), dropped: dropped + Math.max(0, all.length - ROWS_MAX) });
+  }
+  return (
+    <div class="results">
+      <Warnings texts={warnings} />
+      {dropped > 0 && <div class="edge">The first {number(dropped)} matches are no longer shown.</div>}
+      <Lines rows={items} pattern={pattern} />
+      <Problem error={error} />
+      <div class="edge">
+        {more ? (
+          <button type="button" aria-busy={busy} onClick={() => busy || run(showMore)}>
+            Show more
+          </button>
+        ) : (
+          "That is every match."
+        )}
+      </div>
+    </div>
+  );
+}
+
+export function NothingFound({ scope, title }: { scope: Scope; title: string }) {
+  return (
+    <Empty icon="search" title={title}>
+      {scope.q && (
+        <p>
+          Words match whole. End one with <code>*</code> to match its start, or use a <code>/regex/</code>.
+        </p>
+      )}
+      {(scope.since || scope.until) && <a href={hrefWith({ since: "", until: "", tz: "" })}>Look through all time</a>}
+    </Empty>
+  );
+}
+
+export function Search() {
+  const scope = scopeOf(address.value);
+  const oldest = address.value.order === "oldest";
+  const params = { ...scope, oldest_first: oldest };
+  /** Counts presses of Enter, since the same query may find more a moment later. */
+  const [round, setRound] = useState(0);
+  const loaded = useLoad([params, round], (signal) => page(params, signal));
+  const fields = useFields(scope.log);
+  const pattern = useMemo(() => highlighter(scope.q), [scope.q]);
+  const { data, error } = loaded;
+  const file = `${scope.log.replaceAll("*", "all").replaceAll("/", "-")}.log`;
+
+  return (
+    <>
+      <LogHead>
+        <WrapToggle />
+        <CopyCommand text={command("search", [scope.log, scope.q], { ...rangeFlags(scope), "oldest-first": oldest })} />
+        <a
+          class="button"
+          href={apiUrl("download", scope)}
+          download={file}
+          aria-label="Download"
+          title="Download every match"
+        >
+          <Icon name="download" />
+          <span class="wide-only">Download</span>
+        </a>
+      </LogHead>
+      <div class="tools">
+        <QueryBar label="Search" fields={fields.data?.fields} error={error} onRun={() => setRound(round + 1)} />
+        <TimePicker />
+        <select
+          aria-label="Order"
+          value={oldest ? "oldest" : ""}
+          onInput={(event) => change({ order: event.currentTarget.value })}
+        >
+          <option value="">Newest first</option>
+          <option value="oldest">Oldest first</option>
+        </select>
+      </div>
+      {error ? (
+        !error.at && <Problem error={error} retry={loaded.reload} />
+      ) : data?.items.length === 0 ? (
+        <>
+          <Warnings texts={data.warnings} />
+          <NothingFound scope={scope} title="Nothing matches" />
+        </>
+      ) : (
+        <WithDrawer pattern={pattern}>
+          <div class="found">
+            {fields.data && <Facets key={round} scope={scope} fields={fields.data} />}
+            <div class="pane">
+              <Await loaded={fields}>{(fields) => <Histogram key={round} scope={scope} fields={fields} />}</Await>
+              {data ? <Results first={data} params={params} pattern={pattern} /> : <Loading />}
+            </div>
+          </div>
+        </WithDrawer>
+      )}
+    </>
+  );
+}

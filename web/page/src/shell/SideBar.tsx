@@ -1,0 +1,116 @@
+/** The way to every screen and log. On a phone it folds into a bar at the top. */
+
+import { useEffect, useState } from "preact/hooks";
+import { type Address, address, href } from "../address";
+import { useAction } from "../api/hooks";
+import type { Session } from "../api/types";
+import { prefer, prefs, themeOf } from "../prefs";
+import { signOut } from "../session";
+import { Icon, type IconName } from "../ui/Icon";
+import { Problem } from "../ui/states";
+import { byProject, isMail, shortName, useLogs } from "./logs";
+
+function Link({ to, icon, title, current }: { to: Address; icon: IconName; title: string; current?: boolean }) {
+  return (
+    <a href={href(to)} aria-current={(current ?? to.view === address.value.view) ? "page" : undefined}>
+      <Icon name={icon} />
+      {title}
+    </a>
+  );
+}
+
+export function Brand() {
+  return (
+    <a class="brand" href="./">
+      <img src="icon.svg" alt="" width="24" height="24" />
+      logweir
+    </a>
+  );
+}
+
+export function SideBar({ user }: { user: Session }) {
+  const { view, log: current = "*" } = address.value;
+  const logs = useLogs().data ?? [];
+  const mail = logs.filter(isMail);
+  const leaving = useAction();
+  const [open, setOpen] = useState(false);
+  useEffect(() => address.listen(() => setOpen(false)), []);
+  const { utc } = prefs.value;
+  const otherTheme = themeOf(prefs.value) === "dark" ? "light" : "dark";
+  const logView = view === "search" || view === "report" ? view : "tail";
+
+  return (
+    <div class={`side${open ? " open" : ""}`}>
+      <header>
+        <Brand />
+        <button
+          type="button"
+          class="bare narrow-only"
+          aria-label="Menu"
+          aria-expanded={open}
+          onClick={() => setOpen(!open)}
+        >
+          <Icon name={open ? "close" : "menu"} />
+        </button>
+      </header>
+      <nav aria-label="Screens">
+        <Link to={{}} icon="logs" title="Home" />
+        <Link
+          to={{ view: "search", log: "*" }}
+          icon="search"
+          title="Search all"
+          current={view === "search" && current === "*"}
+        />
+        {mail.length > 0 && (
+          <Link to={{ view: "mail", log: mail.length > 1 ? "*" : mail[0]?.name }} icon="mail" title="Trace mail" />
+        )}
+        <Link to={{ view: "fleet" }} icon="fleet" title="Fleet" />
+        {user.role === "admin" && <Link to={{ view: "add" }} icon="plus" title="Add a log" />}
+        {user.role === "admin" && <Link to={{ view: "admin" }} icon="admin" title="Admin" />}
+      </nav>
+      <nav aria-label="Logs" class="log-list">
+        {byProject(logs).map(([project, members]) => (
+          <div key={project}>
+            <h2>{project || "Logs"}</h2>
+            {members.map((log) => (
+              <a
+                key={log.name}
+                href={href({ view: logView, log: log.name })}
+                aria-current={log.name === current && view !== "admin" && view !== "mail" ? "page" : undefined}
+              >
+                <i class={`dot ${log.paused ? "warn" : log.events_per_second ? "good" : "quiet"}`} />
+                <span class="clip">{shortName(log)}</span>
+              </a>
+            ))}
+          </div>
+        ))}
+      </nav>
+      <Problem error={leaving.error} />
+      <footer>
+        <span class="clip" title={`${user.role} · logweir ${user.version} · ${user.store} store`}>
+          {user.name}
+        </span>
+        <button
+          type="button"
+          class="bare"
+          title="Show times in UTC"
+          aria-pressed={utc}
+          onClick={() => prefer({ utc: !utc })}
+        >
+          UTC
+        </button>
+        <button
+          type="button"
+          class="bare"
+          title={`Use the ${otherTheme} theme`}
+          onClick={() => prefer({ theme: otherTheme })}
+        >
+          <Icon name="theme" />
+        </button>
+        <button type="button" class="bare" title="Sign out" onClick={() => leaving.run(signOut)}>
+          <Icon name="out" />
+        </button>
+      </footer>
+    </div>
+  );
+}

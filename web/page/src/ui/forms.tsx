@@ -1,0 +1,140 @@
+/** Labelled inputs, and forms that show their own progress and failure. */
+
+import type { ComponentChildren } from "preact";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useAction } from "../api/hooks";
+import { Problem } from "./states";
+
+export type Option = string | [value: string, label: string];
+
+interface FieldProps {
+  label: string;
+  value: string;
+  onChange(value: string): void;
+  /** Makes it a choice. A value that is not among them is offered too. */
+  options?: Option[];
+  /** Makes it take one value a line. */
+  list?: boolean;
+  secret?: boolean;
+  code?: boolean;
+  required?: boolean;
+  placeholder?: string;
+  autocomplete?: string;
+  hint?: string;
+}
+
+export function Options({ options, value }: { options: Option[]; value: string }) {
+  const pairs = options.map((option): [string, string] => (typeof option === "string" ? [option, option] : option));
+  if (!pairs.some(([known]) => known === value)) pairs.unshift([value, value]);
+  return (
+    <>
+      {pairs.map(([key, label]) => (
+        <option key={key} value={key}>
+          {label}
+        </option>
+      ))}
+    </>
+  );
+}
+
+export function Field({ label, value, onChange, options, list, secret, code, hint, ...rest }: FieldProps) {
+  const id = useId();
+  const shared = {
+    id,
+    value,
+    class: code || list ? "mono" : undefined,
+    onInput: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
+  };
+  const typed = { autocomplete: "off", spellcheck: false, ...shared, ...rest };
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      {options ? (
+        <select {...shared}>
+          <Options options={options} value={value} />
+        </select>
+      ) : list ? (
+        <textarea rows={Math.max(2, value.split("\n").length)} {...typed} />
+      ) : secret ? (
+        <input type="password" {...typed} />
+      ) : (
+        <input type="text" autocapitalize="off" {...typed} />
+      )}
+      {hint && <small>{hint}</small>}
+    </div>
+  );
+}
+
+/** The texts of a form. `bind` gives a Field its value and its way to change it. */
+export function useTexts<T extends Record<string, string>>(initial: T) {
+  const [texts, setTexts] = useState(initial);
+  const bind = (key: keyof T) => ({
+    value: texts[key] ?? "",
+    onChange: (value: string) => setTexts((old) => ({ ...old, [key]: value })),
+  });
+  return { texts, bind, reset: () => setTexts(initial) };
+}
+
+interface FormProps {
+  submit: string;
+  action(): Promise<unknown>;
+  onCancel?(): void;
+  danger?: boolean;
+  class?: string;
+  children?: ComponentChildren;
+}
+
+export function Form({ submit, action, onCancel, danger, children, class: classes = "" }: FormProps) {
+  const { busy, error, run } = useAction();
+  return (
+    <form
+      class={`form ${classes}`}
+      onSubmit={(event) => {
+        event.preventDefault();
+        if (!busy) void run(action);
+      }}
+    >
+      {children}
+      <div class="buttons">
+        {onCancel && (
+          <button type="button" onClick={onCancel}>
+            Cancel
+          </button>
+        )}
+        <button type="submit" class={danger ? "danger" : "primary"} aria-busy={busy}>
+          {submit}
+        </button>
+      </div>
+      <Problem error={error} />
+    </form>
+  );
+}
+
+/** A button for something that cannot be undone. It asks first, in a dialog. */
+export function Confirm(props: {
+  verb: string;
+  what: string;
+  action(): Promise<unknown>;
+  children: ComponentChildren;
+}) {
+  const { verb, what, action, children } = props;
+  const [asking, setAsking] = useState(false);
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => (asking ? dialog.current?.showModal() : undefined), [asking]);
+  const close = () => dialog.current?.close();
+  return (
+    <>
+      <button type="button" class="risky" aria-label={`${verb} ${what}`} onClick={() => setAsking(true)}>
+        {verb}
+      </button>
+      {asking && (
+        <dialog ref={dialog} aria-label={`${verb} ${what}?`} onClose={() => setAsking(false)}>
+          <Form danger submit={verb} onCancel={close} action={() => action().then(close)}>
+            <h2>{`${verb} ${what}?`}</h2>
+            {children}
+          </Form>
+        </dialog>
+      )}
+    </>
+  );
+}
