@@ -1,78 +1,57 @@
-//! The HBase store, through the Thrift1 gateway.
+//! The HBase store, through the Thrift1 gateway. `docs/hbase.md` describes its tables and keys.
+//!
+//! A gateway may apply a put long after its client gave up. So every write here is safe to repeat and carries
+//! a timestamp that cannot beat newer data, or is a compare-and-put.
+//!
+//! A delete hides later puts too. So a generation that was discarded must never be written again: each try at
+//! rewriting a part takes a new generation.
 
 mod address;
+mod catalog;
+mod cells;
+mod check;
+mod connection;
+mod events;
+mod failure;
+mod handshake;
+mod keys;
+mod lines;
+mod pool;
+mod rows;
+mod shell;
+mod tables;
+mod writes;
+mod yardstick;
 
-use logweir_model::units::Span;
-use logweir_model::{LogId, Origin};
-use serde::Serialize;
+use std::sync::Arc;
 
 pub use address::{Address, PREFIX_DEFAULT, Wire};
+pub use check::{TableReport, check};
+pub use pool::round_trips;
+pub use shell::{REGIONS_DEFAULT, scan_command, schema};
+pub use yardstick::bare_put_rate;
 
+use self::pool::Pool;
+use self::tables::{Cluster, Table};
 use crate::{Result, Store};
 
-/// How many regions [`schema`] should be asked for if the user has no wish.
-pub const REGIONS_DEFAULT: u8 = 16;
-
-/// Checks the gateway and the tables, and creates those that are missing.
-pub fn connect(_address: &Address) -> Result<Store> {
-    todo!()
-}
-
-/// Touches nothing until the store is used, and then does what [`connect`] does.
-pub fn open_lazily(_address: &Address) -> Store {
-    todo!()
-}
-
-/// The commands for HBase's shell that create the tables for logs with these retentions (none: the default).
-pub fn schema(_prefix: &str, _retains: &[Span], _regions: u8) -> String {
-    todo!()
-}
-
-/// What [`check`] found out about one table. It prints as a few lines of text.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct TableReport {
-    pub table: String,
-    pub regions: usize,
-    pub servers: usize,
-    /// For each region, its rows among a sample of the lines.
-    pub sampled_rows: Vec<u64>,
-    /// The fullest region's share of the sample, over the mean.
-    pub skew: Option<f64>,
-    /// What loses data or stops logweir. Each names its cure.
-    pub problems: Vec<String>,
-    /// What only costs speed or space.
-    pub warnings: Vec<String>,
-}
-
-impl std::fmt::Display for TableReport {
-    fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        todo!()
+fn store(cluster: Cluster) -> Store {
+    let cluster = Arc::new(cluster);
+    Store {
+        events: Arc::new(events::HbaseEvents::new(cluster.clone())),
+        catalog: Arc::new(catalog::HbaseCatalog::new(cluster)),
     }
 }
 
-/// Looks at every table of the prefix, and at those that these retentions need. It changes nothing.
-pub fn check(_address: &Address, _retains: &[Span]) -> Result<Vec<TableReport>> {
-    todo!()
+/// Checks the gateway and the tables that a log with the default retention needs, and creates those that are
+/// missing. The table of another retention is checked or created when it is first used.
+pub fn connect(address: &Address) -> Result<Store> {
+    let cluster = Cluster::new(Pool::new(address));
+    rows::in_parallel(&Table::needed(&address.prefix, &[]), |table| cluster.with(table, |_| Ok(())))?;
+    Ok(store(cluster))
 }
 
-/// The shell's `scan` for one stream's lines with one key, from an arrival time on.
-pub fn scan_command(
-    _prefix: &str,
-    _log: LogId,
-    _retain: Span,
-    _origin: &Origin,
-    _key: &str,
-    _since_ms: u64,
-) -> String {
-    todo!()
-}
-
-/// How many requests this process has sent to HBase.
-pub fn round_trips() -> u64 {
-    0
-}
-
-/// Lines a second of a bare loop that puts `count` rows, taking `lines` in turn, into the table of `retain`.
-pub fn bare_put_rate(_address: &Address, _retain: Span, _lines: &[&[u8]], _count: usize) -> Result<f64> {
-    todo!()
+/// Touches nothing until the store is used. Each table is checked or created when it is first used.
+pub fn open_lazily(address: &Address) -> Store {
+    store(Cluster::new(Pool::new(address)))
 }

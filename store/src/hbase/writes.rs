@@ -1,0 +1,76 @@
+//! The cells that a commit writes, in the order in which they must land. No I/O happens here.
+
+use logweir_model::Layout;
+
+use super::cells::{self, Filter, Listing};
+use super::keys;
+use super::rows::Change;
+use crate::{Commit, NewRun, Part, block, filter};
+
+/// Changes that share a timestamp.
+pub type Step<'a> = (i64, Vec<Change<'a>>);
+
+/// The lines of an open run that HBase has acknowledged.
+#[derive(Clone, Copy, Default)]
+pub struct Sent {
+    pub run: u32,
+    pub lines: usize,
+}
+
+/// The cells of a run's row.
+fn run_cells<'a>(part: &Part, new: &NewRun, listing: Option<Listing>, closed: bool) -> [Change<'a>; 3] {
+    let (column, body, bits) = match listing {
+        Some(listing) => (keys::LISTING, listing.into_cell(), closed.then(|| filter::build(&new.run))),
+        None => {
+            let encoded = block::encode(&new.run);
+            (keys::BLOCK, encoded.block, closed.then_some(encoded.filter))
+        }
+    };
+    let filter = bits.map(|bits| Filter { seed: new.descriptor.digest.first, bits });
+    [(keys::DESCRIPTOR, new.descriptor.to_bytes()), (column, body), (keys::FILTER, cells::encode(&filter))]
+        .map(|(column, value)| Change::put(keys::run(part, new.descriptor.number), column, value))
+}
+
+/// The steps for the table of events, and how many bytes its closed runs and index take.
+pub fn of_events<'a>(
+    part: &Part,
+    commit: Commit<'a>,
+    line_column: &'a str,
+    sent: Sent,
+) -> (Vec<Step<'a>>, u64) {
+    let (mut lines, mut closed, mut open, mut bytes) = (Vec::new(), Vec::new(), None, 0);
+    for new in commit.runs {
+        let is_closed = new.descriptor.number < part.runs_closed;
+        let listing = (part.layout == Layout::Lines).then(|| Listing::of(new));
+        let skipped = if new.descriptor.number == sent.run { sent.lines } else { 0 };
+        for (index, row) in listing.iter().flat_map(|listing| listing.rows(part.lane.log)).enumerate() {
+            let text = new.run.bytes(index);
+            bytes += if is_closed { row.len() + text.len() } else { 0 };
+            if index >= skipped {
+                lines.push(Change::put(row, line_column, text));
+            }
+        }
+        let cells = run_cells(part, new, listing, is_closed);
+        if is_closed {
+            closed.extend(cells);
+        } else {
+            open = Some((keys::open_timestamp(part, new.run.events.len()), cells.into()));
+        }
+    }
+    for (bucket, number) in commit.index.iter().flat_map(|index| cells::buckets(part, index)).zip(0..) {
+        closed.push(Change::put(keys::index_bucket(part, number), keys::INDEX, cells::encode(&bucket)));
+    }
+    bytes += closed.iter().filter_map(|change| change.value.as_deref()).map(<[u8]>::len).sum::<usize>();
+    // Lines go first: whoever finds a listing must find its lines.
+    let timestamp = keys::closed_timestamp(part);
+    ([(timestamp, lines), (timestamp, closed)].into_iter().chain(open).collect(), bytes as u64)
+}
+
+/// The step for the table of parts.
+pub fn of_summary<'a>(part: &Part, lane_column: &'a str) -> Step<'a> {
+    let lane = Change::put(keys::lanes(part.lane.log), lane_column, cells::encode(&()));
+    (
+        keys::summary_timestamp(part),
+        vec![lane, Change::put(keys::summary(part), keys::SUMMARY, part.to_bytes())],
+    )
+}
