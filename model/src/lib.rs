@@ -13,7 +13,7 @@ mod mask;
 mod run;
 pub mod units;
 
-pub use boundary::{Boundary, Splitter};
+pub use boundary::{Boundary, Splitter, trace};
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Order};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};

@@ -1,0 +1,103 @@
+//! Knows the first line of a message by its look: a time or a level near its start.
+
+/// A weekday, a date and a time of day fit in this.
+const TIME_END_BYTES_MAX: usize = 36;
+const LEVEL_END_BYTES_MAX: usize = 100;
+const WORDS_BEFORE_LEVEL_MAX: usize = 4;
+
+/// Whether `text` opens like `2024-01-02 03:04:05` or `Jan  2 03:04:05`. It implies [`is_dated`].
+#[inline]
+pub fn opens_with_full_time(text: &[u8]) -> bool {
+    let Some(head) = text.strip_prefix(b"[").unwrap_or(text).first_chunk::<19>() else { return false };
+    let clock = match head {
+        [b'1' | b'2', _, _, _, b'-' | b'/', _, _, _, _, _, _, clock @ ..] => &clock[..],
+        [b'A'..=b'S', b'a'..=b'z', b'a'..=b'z', b' ', b' ' | b'0'..=b'3', b'0'..=b'9', b' ', clock @ ..] => {
+            &clock[..]
+        }
+        _ => return false,
+    };
+    clock[0].is_ascii_digit() && is_clock(&clock[1..8]) && !head.contains(&b'\n')
+}
+
+/// Whether `line` opens with a syslog priority, or with a date or time.
+pub fn is_dated(line: &[u8]) -> bool {
+    let line = without_colours(line);
+    if let [b'<', b'0'..=b'9', b'>', ..] | [b'<', b'0'..=b'9', _, b'>', ..] | [b'<', b'1', _, _, b'>', ..] =
+        line
+    {
+        return true;
+    }
+    let line = line.strip_prefix(b"[").unwrap_or(line);
+    let head = &line[..line.len().min(TIME_END_BYTES_MAX)];
+    let Some(digit) = head.iter().position(u8::is_ascii_digit) else { return false };
+    // Only the short names of a weekday and a month may come before the first digit.
+    let is_name = |word: &[u8]| {
+        word.len() <= 9
+            && word.iter().all(|byte| byte.is_ascii_alphabetic() || *byte >= 0x80 || b".,".contains(byte))
+    };
+    let mut names = head[..digit].split(|byte| *byte == b' ').filter(|word| !word.is_empty());
+    let opens = match (names.next(), names.next(), names.next()) {
+        (None, ..) => digit == 0,
+        (Some(name), None, _) => is_name(name) && name != b"at",
+        (Some(weekday), Some(month), None) => is_name(weekday) && weekday.len() <= 4 && month.len() == 3,
+        _ => false,
+    };
+    opens && head[0] != b' ' && head[digit..].windows(7).any(is_clock)
+}
+
+/// Whether `line` opens an application's message.
+pub fn starts(previous: &[u8], line: &[u8]) -> bool {
+    let line = without_colours(line);
+    match level_word(line) {
+        // java.util.logging puts `SEVERE: ` on its second line, and quoted errors look the same.
+        Some((0, rest)) if rest.starts_with(b": ") => !is_dated(previous),
+        Some(_) => true,
+        None => is_dated(line),
+    }
+}
+
+/// Whether `line` has the `] "` that follows the time in an access log.
+pub fn has_request(line: &[u8]) -> bool {
+    !line[0].is_ascii_whitespace()
+        && line.windows(3).take(2 * LEVEL_END_BYTES_MAX).any(|bytes| bytes == b"] \"")
+}
+
+/// `3:04:05`
+#[inline]
+fn is_clock(bytes: &[u8]) -> bool {
+    matches!(bytes, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'6', b'0'..=b'9'])
+}
+
+/// How many words precede a level that is part of a heading, and what follows the level.
+fn level_word(line: &[u8]) -> Option<(usize, &[u8])> {
+    let first = *line.first().filter(|first| !first.is_ascii_whitespace())?;
+    let head = &line[..line.len().min(LEVEL_END_BYTES_MAX)];
+    let (mut at, mut count) = (0, 0);
+    for word in head.split(|byte| b" :[]|".contains(byte)) {
+        let (before, rest) = (&line[..at], &line[at + word.len()..]);
+        at += word.len() + 1;
+        if let b"TRACE" | b"DEBUG" | b"INFO" | b"NOTICE" | b"WARN" | b"WARNING" | b"ERROR" | b"SEVERE"
+        | b"CRITICAL" | b"FATAL" = word
+        {
+            let is_set_off = before.ends_with(b"::") || before.ends_with(b" - ") || before.ends_with(b" | ");
+            return (count == 0 || first == b'[' || first.is_ascii_digit() || is_set_off)
+                .then_some((count, rest));
+        }
+        count += usize::from(!word.is_empty());
+        if count > WORDS_BEFORE_LEVEL_MAX {
+            break;
+        }
+    }
+    None
+}
+
+/// `text` without the terminal escape sequences at its start.
+#[inline]
+pub fn without_colours(mut text: &[u8]) -> &[u8] {
+    while let [0x1b, b'[', rest @ ..] = text
+        && let Some(end) = rest.iter().take(20).position(u8::is_ascii_alphabetic)
+    {
+        text = &rest[end + 1..];
+    }
+    text
+}
