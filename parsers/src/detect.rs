@@ -1,44 +1,93 @@
 //! Tells a file's format from a sample, by trying every format on it.
 
-use logweir_model::FormatOptions;
+use logweir_model::{Boundary, FormatOptions};
 
 use crate::formats::{Format, REGISTRY};
-use crate::text::trimmed;
+use crate::text::{lines, trimmed};
 use crate::{Clock, Parsed, Parser};
 
-const SAMPLE_BYTES_MAX: usize = 64 << 10;
-const SAMPLE_EVENTS_MAX: usize = 200;
+const SAMPLE_BYTES_FULL: usize = 64 << 10;
+const SAMPLE_LINES_MAX: usize = 200;
+/// A format needs one event in this many.
+const EVENTS_PER_SIGN_MAX: usize = 3;
+/// One dated line must not turn a page of plain text into one event.
+const UNINDENTED_LINES_PER_SIGN_MAX: usize = 8;
+/// A stream changes its format only for this many events of another, and none of its own.
+const EVENTS_TO_CHANGE_MIN: usize = 10;
+
+#[derive(Clone, Copy, Default)]
+struct Score {
+    weight: usize,
+    /// The events with any weight.
+    signs: usize,
+    is_enough: bool,
+}
 
 /// The format of a file, given some of its text and the answer for the text before (`""` at first).
 /// A file may open with a banner, so `plain` gives way to any format, and `syslog` to `mail`.
 pub fn detect(sample: &[u8], previous: &str) -> &'static str {
-    let sample = &sample[..sample.len().min(SAMPLE_BYTES_MAX)];
+    let sample = opening(sample);
     let previous = Format::named(previous).filter(|format| format.name != "plain");
-    let mut best = (previous.map_or("plain", |format| format.name), 0);
-    for format in REGISTRY {
-        if previous.is_none_or(|previous| format.refines == Some(previous.name)) {
-            let score = score(format, sample);
-            if score > best.1 {
-                best = (format.name, score);
-            }
+    let chosen = match previous {
+        Some(previous) if score(previous, sample, 1).signs > 0 => Some(previous),
+        Some(_) => {
+            best(sample, EVENTS_TO_CHANGE_MIN).filter(|new| !is_refined_by(new, previous)).or(previous)
         }
-    }
-    best.0
+        None => best(sample, 1),
+    };
+    let Some(chosen) = chosen else { return "plain" };
+    let mut finer = REGISTRY.iter().filter(|format| format.refines == Some(chosen.name));
+    finer.find(|format| score(format, sample, usize::MAX).is_enough).map_or(chosen.name, |format| format.name)
 }
 
-/// How many events are typical of the format; zero if they are too few.
-fn score(format: &Format, mut sample: &[u8]) -> usize {
-    let Ok(parser) = Parser::new(&FormatOptions::default(), format.name, "") else { return 0 };
-    let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
-    let (mut events, mut typical) = (0, 0);
-    while !sample.is_empty() && events < SAMPLE_EVENTS_MAX {
-        let event;
-        (event, sample) = sample.split_at(parser.splitter().first_event_len(sample));
-        if !trimmed(event).is_empty() {
-            parser.parse(event, &mut clock, &mut parsed);
-            events += 1;
-            typical += usize::from(parsed.is_parsed() && (format.is_typical)(event, &parsed));
+fn is_refined_by(format: &Format, finer: Option<&Format>) -> bool {
+    finer.is_some_and(|finer| finer.refines == Some(format.name))
+}
+
+fn best(sample: &[u8], signs_min: usize) -> Option<&'static Format> {
+    let scores = REGISTRY.iter().rev().map(|format| (*format, score(format, sample, usize::MAX)));
+    let fitting = scores.filter(|(_, score)| score.is_enough && score.signs >= signs_min);
+    fitting.max_by_key(|(_, score)| score.weight).map(|(format, _)| format)
+}
+
+/// The first lines, after any comments, so that every format is judged on the same text.
+fn opening(sample: &[u8]) -> &[u8] {
+    let (mut start, mut end, mut count) = (0, 0, 0);
+    for line in sample.split_inclusive(|byte| *byte == b'\n') {
+        end += line.len();
+        match trimmed(line) {
+            [] | [b'#', ..] if count == 0 => start = end,
+            line => count += usize::from(!line.is_empty()),
+        }
+        if count == SAMPLE_LINES_MAX || end - start >= SAMPLE_BYTES_FULL {
+            break;
         }
     }
-    if typical * 3 >= events { typical } else { 0 }
+    &sample[start..end]
+}
+
+fn score(format: &Format, mut sample: &[u8], signs_max: usize) -> Score {
+    let parser =
+        Parser::new(&FormatOptions::default(), format.name, "").expect("the default options are valid");
+    let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
+    // Detection must not depend on the day on which it runs.
+    clock.set_reference(u64::from(u32::MAX) * 1000);
+    let (mut score, mut events, mut unindented) = (Score::default(), 0, 0);
+    while !sample.is_empty() && score.signs < signs_max {
+        let event;
+        (event, sample) = sample.split_at(parser.splitter().first_event_len(sample));
+        let event = trimmed(event);
+        if !event.is_empty() {
+            parser.parse(event, &mut clock, &mut parsed);
+            let weight = if parsed.is_parsed() { (format.weight)(event, &parsed) } else { 0 };
+            (score.weight, score.signs) = (score.weight + weight, score.signs + usize::from(weight > 0));
+            events += 1;
+            unindented += lines(event).filter(|line| !line[0].is_ascii_whitespace()).count();
+        }
+    }
+    let takes_any_line = matches!(format.boundary, Boundary::Dated | Boundary::Trace);
+    score.is_enough = score.signs > 0
+        && score.signs * EVENTS_PER_SIGN_MAX >= events
+        && (!takes_any_line || score.signs * UNINDENTED_LINES_PER_SIGN_MAX >= unindented);
+    score
 }

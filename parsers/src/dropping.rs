@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crate::formats::container;
 use crate::parsed::Place;
 use crate::{Clock, Parsed, Parser};
 
 /// What may stand in for a value. The first that leaves the event parseable is used.
-const FILLERS: [&[u8]; 6] = [b"-", b"null", b"", b"0", b"0.0.0.0", b"x"];
+const FILLERS: [&[u8]; 5] = [b"-", b"", b"0", b"0.0.0.0", b"x"];
 
 impl Parser {
     /// `event` with a placeholder for the value of each of `fields`, and of any field nested below them.
@@ -25,6 +26,9 @@ impl Parser {
             if ranges.is_empty() {
                 return Cow::Borrowed(event);
             }
+            if let Some(filler) = parsed.filler {
+                return Cow::Owned(replace(event, &ranges, filler));
+            }
             let parses = |dropped: &Vec<u8>| {
                 self.parse_wanted(dropped, &Default::default(), &mut clock, parsed);
                 parsed.is_parsed()
@@ -35,25 +39,32 @@ impl Parser {
     }
 }
 
-/// The bytes to take out, ordered by where they start.
-fn ranges(event: &[u8], parsed: &Parsed, fields: &[String]) -> Vec<Range<usize>> {
+/// The bytes to take out, ordered by where they start, and whether each is the start of a value.
+fn ranges(event: &[u8], parsed: &Parsed, fields: &[String]) -> Vec<(Range<usize>, bool)> {
     let is_dropped = |name: &[u8]| {
         fields.iter().any(|field| matches!(name.strip_prefix(field.as_bytes()), Some([] | [b'.', ..])))
     };
-    let mut ranges: Vec<_> = (parsed.entries.iter())
-        .filter(|entry| entry.source.place == Place::Event && is_dropped(parsed.name(event, entry)))
-        .map(|entry| entry.source.range())
-        .collect();
-    ranges.sort_by_key(|range| range.start);
+    let mut ranges = Vec::new();
+    for entry in parsed.entries.iter().filter(|entry| is_dropped(parsed.name(event, entry))) {
+        match entry.source.place {
+            Place::Event => ranges.push((entry.source.range(), true)),
+            Place::Inner => {
+                let pieces = container::sources(event, entry.source.range()).into_iter().enumerate();
+                ranges.extend(pieces.map(|(index, range)| (range, index == 0)));
+            }
+            Place::Scratch => {}
+        }
+    }
+    ranges.sort_by_key(|(range, _)| range.start);
     ranges
 }
 
-fn replace(event: &[u8], ranges: &[Range<usize>], filler: &[u8]) -> Vec<u8> {
+fn replace(event: &[u8], ranges: &[(Range<usize>, bool)], filler: &[u8]) -> Vec<u8> {
     let (mut dropped, mut copied) = (Vec::with_capacity(event.len()), 0);
-    for range in ranges {
+    for (range, starts_value) in ranges {
         if range.start >= copied {
             dropped.extend_from_slice(&event[copied..range.start]);
-            dropped.extend_from_slice(filler);
+            dropped.extend_from_slice(if *starts_value { filler } else { b"" });
         }
         copied = copied.max(range.end);
     }

@@ -11,9 +11,9 @@ macro_rules! fields {
 }
 
 fields! {
-    Bytes "bytes" Client "client" ClientHost "client_host" Code "code" Connection "connection" Delay "delay"
-    Dsn "dsn" Exception "exception" Extra "extra" Facility "facility" File "file"
-    ForwardedFor "forwarded_for" From "from" Host "host" Id "id" Level "level" Line "line" Logger "logger"
+    Bytes "bytes" Cause "cause" Client "client" ClientHost "client_host" Code "code" Connection "connection" Delay "delay"
+    Dsn "dsn" Exception "exception" Extra "extra" Facility "facility"
+    ForwardedFor "forwarded_for" From "from" Host "host" Id "id" Level "level" Logger "logger"
     Message "message" MessageId "message_id" Method "method" Module "module" Msgid "msgid" Mta "mta"
     Nrcpt "nrcpt" OrigTo "orig_to" Path "path" Pid "pid" Program "program" Protocol "protocol" Query "query"
     QueuedAs "queued_as" Referer "referer" Relay "relay" Reply "reply" Request "request"
@@ -23,7 +23,7 @@ fields! {
 }
 
 /// Stands for every name that is not a [`Field`].
-pub(crate) const OTHER_BIT: u64 = 1 << 63;
+const OTHER_BIT: u64 = 1 << 63;
 const _: () = assert!(NAMES.len() < 63);
 
 impl Field {
@@ -38,8 +38,8 @@ impl Field {
     }
 }
 
-pub(crate) fn bit_of(name: &str) -> u64 {
-    NAMES.iter().position(|known| *known == name).map_or(OTHER_BIT, |index| 1 << index)
+pub(crate) fn bit_of(name: impl AsRef<[u8]>) -> u64 {
+    NAMES.iter().position(|known| known.as_bytes() == name.as_ref()).map_or(OTHER_BIT, |index| 1 << index)
 }
 
 /// The fields that a caller will read. The default is none.

@@ -64,6 +64,9 @@ pub struct Parsed {
     pub(crate) inner: Vec<u8>,
     /// Working memory, for a name or value being built.
     pub(crate) work: Vec<u8>,
+    pub(crate) path: Vec<u8>,
+    /// What keeps the event well formed in the place of a dropped value, if its format knows.
+    pub(crate) filler: Option<&'static [u8]>,
     pub(crate) matcher: Option<Matcher>,
     pub(crate) parsed: bool,
     pub(crate) time_us: Option<i64>,
@@ -122,6 +125,15 @@ impl Parsed {
         self.entry(event, name).map(|entry| self.value(event, entry.slot))
     }
 
+    /// A field's value, if it is text.
+    #[inline]
+    pub fn text<'a>(&'a self, event: &'a [u8], name: &str) -> Option<&'a [u8]> {
+        match self.get(event, name)? {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
     pub fn fields<'a>(&'a self, event: &'a [u8]) -> impl Iterator<Item = (&'a str, Value<'a>)> {
         self.entries.iter().filter_map(move |entry| {
             Some((std::str::from_utf8(self.name(event, entry)).ok()?, self.value(event, entry.slot)))
@@ -147,7 +159,7 @@ impl Parsed {
         self.entries.clear();
         self.scratch.clear();
         (self.time_us, self.level, self.status, self.chosen_key) = (None, None, None, None);
-        (self.parsed, self.server_error) = (false, false);
+        (self.parsed, self.server_error, self.filler) = (false, false, None);
     }
 
     #[inline]

@@ -5,10 +5,11 @@ use std::sync::Arc;
 use logweir_model::{Boundary, FormatOptions, Invalid, Splitter, visible_text};
 
 use crate::field::{self, Wanted};
-use crate::formats::{Format, formats, plain};
+use crate::formats::{Format, access, formats, plain};
 use crate::parsed::{Place, Span};
 use crate::pattern::Pattern;
 use crate::sink::Sink;
+use crate::template::Template;
 use crate::text::{first_line, trimmed};
 use crate::time::TimeRules;
 use crate::{Clock, Parsed};
@@ -24,6 +25,7 @@ static PATTERN: Format =
 enum Reader {
     BuiltIn,
     Pattern(Arc<Pattern>),
+    Template(Arc<Template>),
 }
 
 #[derive(Clone, Debug)]
@@ -63,20 +65,27 @@ pub fn check(options: &FormatOptions) -> Result<(), Invalid> {
 fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, Reader), Invalid> {
     let named = options.format.as_deref().filter(|name| *name != "auto");
     let pattern = options.pattern.as_deref().filter(|pattern| !pattern.is_empty());
-    match (named, pattern, &options.log_format) {
+    let log_format = options.log_format.as_deref().filter(|text| !text.is_empty());
+    match (named, pattern, log_format) {
         (_, Some(_), Some(_)) => Err(Invalid("--pattern and --log-format conflict; give one of them".into())),
         (None | Some("pattern"), Some(pattern), None) => {
             Ok((&PATTERN, Reader::Pattern(Arc::new(Pattern::new(pattern)?))))
         }
+        (None | Some("access"), None, Some(text)) => {
+            Ok((&access::FORMAT, Reader::Template(Arc::new(Template::new(text)?))))
+        }
+        (Some(name), None, Some(_)) => {
+            Err(Invalid(format!("--log-format describes access logs, not {name}; use --format access")))
+        }
         (Some(name), Some(_), None) => {
             Err(Invalid(format!("--format {name} and --pattern conflict; give one, or use --format auto")))
         }
-        (Some(name), None, _) => {
+        (Some(name), None, None) => {
             Format::named(name).map(|format| (format, Reader::BuiltIn)).ok_or_else(|| {
                 Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
             })
         }
-        (None, None, _) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Reader::BuiltIn)),
+        (None, None, None) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Reader::BuiltIn)),
     }
 }
 
@@ -144,6 +153,17 @@ impl Parser {
         self.format.lists.contains(&field)
     }
 
+    /// Shows `clock` the end of the `text` that is about to be parsed. Without it, a year-old November is
+    /// dated this year although the February after it is too. Call it after [`Clock::set_reference`].
+    pub fn look_ahead(&self, text: &[u8], clock: &mut Clock) {
+        let text = text.trim_ascii_end();
+        let last_line = &text[memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)..];
+        let mut parsed = Parsed::default();
+        clock.expect(None);
+        self.parse_wanted(last_line, &Wanted::default(), &mut clock.clone(), &mut parsed);
+        clock.expect(parsed.time_us);
+    }
+
     /// Parses an event's exact bytes into `out`.
     #[inline]
     pub fn parse(&self, event: &[u8], clock: &mut Clock, out: &mut Parsed) {
@@ -169,6 +189,7 @@ impl Parser {
         let fits = text.is_empty()
             || match &self.reader {
                 Reader::BuiltIn => (self.format.parse)(text, &mut sink),
+                Reader::Template(template) => template.parse(text, &mut sink).is_some(),
                 Reader::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
             };
         if !fits {

@@ -36,6 +36,7 @@ pub fn preview(
     let parser = Parser::new(options, detect(rest, ""), zone)?;
     let (mut clock, mut parsed, mut events) = (Clock::default(), Parsed::default(), Vec::new());
     clock.set_reference(reference_ms);
+    parser.look_ahead(rest, &mut clock);
     while !rest.is_empty() {
         let event;
         (event, rest) = rest.split_at(parser.splitter().first_event_len(rest));

@@ -2,6 +2,7 @@
 
 use crate::field::{Field, Wanted};
 use crate::parsed::{Entry, Name, Place, Slot, Span};
+use crate::text::Quoted;
 use crate::time::{Stamp, TimeRules};
 use crate::{Level, Parsed, Value};
 
@@ -65,6 +66,67 @@ impl Sink<'_> {
         if self.wants(field) {
             self.push(Name::Known(field), value, source);
         }
+    }
+
+    /// Adds the items that are not empty, joined by commas.
+    pub fn list<'i>(&mut self, field: Field, items: impl Iterator<Item = &'i [u8]>, source: &[u8]) {
+        let join = |text: &mut Vec<u8>| {
+            items.filter(|item| !item.is_empty()).for_each(|item| text.extend(item.iter().chain(b",")))
+        };
+        self.built(join, |sink, text| {
+            if let [list @ .., _] = text {
+                sink.value(field, Value::Text(list), source);
+            }
+        });
+    }
+
+    /// Gives `then` the text that `build` writes to working memory.
+    #[inline]
+    pub fn built<T>(
+        &mut self,
+        build: impl FnOnce(&mut Vec<u8>),
+        then: impl FnOnce(&mut Self, &[u8]) -> T,
+    ) -> T {
+        let mut text = std::mem::take(&mut self.out.work);
+        text.clear();
+        build(&mut text);
+        let result = then(self, &text);
+        self.out.work = text;
+        result
+    }
+
+    #[inline]
+    pub fn unescaped<T>(&mut self, string: Quoted<'_>, then: impl FnOnce(&mut Self, &[u8]) -> T) -> T {
+        if string.escaped { self.built(|text| string.append_to(text), then) } else { then(self, string.raw) }
+    }
+
+    /// Runs `parse`, and forgets what it found if the text did not fit.
+    pub fn attempt(&mut self, parse: impl FnOnce(&mut Self) -> bool) -> bool {
+        let (count, stamp, named) = (self.out.entries.len(), self.stamp, self.named);
+        let fits = parse(self);
+        if !fits {
+            (self.stamp, self.named) = (stamp, named);
+            let out = &mut *self.out;
+            out.entries.truncate(count);
+            (out.level, out.status, out.filler, out.server_error) = (None, None, None, false);
+        }
+        fits
+    }
+
+    /// A sink for text that was taken out of the event, and that will be kept at `place`.
+    pub fn within<'b>(&'b mut self, base: &'b [u8], place: Place) -> Sink<'b> {
+        Sink { base, place, out: self.out, ..*self }
+    }
+
+    /// Whether a wanted field has been added.
+    pub fn has(&self, field: Field) -> bool {
+        self.out.entries.iter().any(|entry| match entry.name {
+            Name::Known(known) => known == field,
+            Name::Other(span) => {
+                let place = if span.place == self.place { self.base } else { &self.out.scratch };
+                place.get(span.range()) == Some(field.name().as_bytes())
+            }
+        })
     }
 
     /// Adds a field that the event or a pattern names.

@@ -31,17 +31,103 @@ pub fn first_line(text: &[u8]) -> &[u8] {
     cut(text, b'\n').map_or(text, |(line, _)| line.strip_suffix(b"\r").unwrap_or(line))
 }
 
+/// The lines that are not empty, without their ends.
+#[inline]
+pub fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let all = std::iter::from_fn(move || {
+        let line;
+        (line, text) = cut(text, b'\n').or((!text.is_empty()).then_some((text, b"")))?;
+        Some(line.strip_suffix(b"\r").unwrap_or(line))
+    });
+    all.filter(|line| !line.is_empty())
+}
+
 /// The index of the first `"` that no backslash escapes.
 #[inline]
 pub fn closing_quote(text: &[u8]) -> Option<usize> {
+    Quoted::scan(text).map(|(string, _)| string.raw.len())
+}
+
+/// The index of the first `"` or `\`. Most strings are short, and end before a vector search would pay.
+#[inline(always)]
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::MAX / 255;
+    const SHORT_BYTES: usize = 32;
     let mut at = 0;
-    loop {
-        at += memchr2(b'"', b'\\', text.get(at..)?)?;
-        if text[at] == b'"' {
-            return Some(at);
+    while at < SHORT_BYTES
+        && let Some(chunk) = text[at..].first_chunk()
+    {
+        let zeros = |byte: u8| {
+            let word = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(byte));
+            word.wrapping_sub(ONES) & !word & (ONES << 7)
+        };
+        match zeros(b'"') | zeros(b'\\') {
+            0 => at += 8,
+            found => return Some(at + found.trailing_zeros() as usize / 8),
         }
-        at += 2;
     }
+    Some(at + memchr2(b'"', b'\\', &text[at..])?)
+}
+
+/// What is between a string's quotes.
+#[derive(Clone, Copy, Debug)]
+pub struct Quoted<'a> {
+    pub raw: &'a [u8],
+    pub escaped: bool,
+}
+
+impl<'a> Quoted<'a> {
+    /// Reads from after an opening quote, and returns what follows the closing one.
+    #[inline(always)]
+    pub fn scan(text: &'a [u8]) -> Option<(Quoted<'a>, &'a [u8])> {
+        let (mut at, mut escaped) = (0, false);
+        loop {
+            at += quote_or_backslash(text.get(at..)?)?;
+            if text[at] == b'"' {
+                return Some((Quoted { raw: &text[..at], escaped }, &text[at + 1..]));
+            }
+            (at, escaped) = (at + 2, true);
+        }
+    }
+
+    pub fn append_to(self, out: &mut Vec<u8>) {
+        self.unescape(&mut |bytes, _| out.extend_from_slice(bytes));
+    }
+
+    /// Gives `emit` the text bit by bit, each with its source. JSON's escapes are undone; others stay.
+    pub fn unescape(self, emit: &mut impl FnMut(&[u8], &'a [u8])) {
+        let mut rest = self.raw;
+        while let Some(at) = self.escaped.then(|| memchr(b'\\', rest)).flatten() {
+            emit(&rest[..at], &rest[..at]);
+            rest = &rest[at..];
+            let (character, len) = escape(rest).unwrap_or(('\\', 1));
+            emit(character.encode_utf8(&mut [0; 4]).as_bytes(), &rest[..len]);
+            rest = &rest[len..];
+        }
+        emit(rest, rest);
+    }
+}
+
+/// The character that the escape at the start of `text` stands for, and the escape's length.
+fn escape(text: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)? as u16))
+    };
+    let character = match *text.get(1)? {
+        b'n' => '\n',
+        b't' => '\t',
+        b'r' => '\r',
+        b'b' => '\x08',
+        b'f' => '\x0c',
+        byte @ (b'"' | b'\\' | b'/' | b']' | b' ') => char::from(byte),
+        _ => {
+            let character = char::decode_utf16([unit(0)?, unit(6).unwrap_or(0)]).next()?;
+            let character = character.unwrap_or(char::REPLACEMENT_CHARACTER);
+            return Some((character, 6 * character.len_utf16()));
+        }
+    };
+    Some((character, 2))
 }
 
 /// An event without its byte order mark and the blank space around it.

@@ -6,9 +6,10 @@
 
 use memchr::memchr;
 
-use super::Format;
+use super::logfmt::{Item, items};
+use super::{Format, STRONG, WEAK};
 use crate::Value;
-use crate::field::{Field, OTHER_BIT};
+use crate::field::Field;
 use crate::sink::Sink;
 use crate::text::{closing_quote, cut, is_digits, take_while, word};
 use crate::time::Stamp;
@@ -16,6 +17,8 @@ use crate::time::Stamp;
 pub static FORMAT: Format = Format {
     name: "access",
     parse,
+    // A line that opens with another time is wrapped, by syslog or by a container runtime.
+    weight: |event, _| if Stamp::scan(event).is_some() { WEAK } else { STRONG },
     tallied: &["status", "method"],
     summed: &["bytes"],
     verbatim: &[
@@ -36,16 +39,25 @@ pub static FORMAT: Format = Format {
 const HEAD_BITS: u64 =
     Field::Client.bit() | Field::User.bit() | Field::Vhost.bit() | Field::ForwardedFor.bit();
 const TARGET_BITS: u64 = Field::Path.bit() | Field::Query.bit() | Field::Protocol.bit();
-const EXTRA_BITS: u64 = Field::ForwardedFor.bit() | Field::RequestTime.bit() | Field::Extra.bit() | OTHER_BIT;
+/// The extra fields may have any name but the usual ones.
+const EXTRA_BITS: u64 = !(USUAL_BITS | Field::Referer.bit() | Field::UserAgent.bit());
+const USUAL_BITS: u64 = (HEAD_BITS & !Field::ForwardedFor.bit())
+    | TARGET_BITS
+    | Field::Method.bit()
+    | Field::Status.bit()
+    | Field::Bytes.bit();
 const TAIL_BITS: u64 = Field::Referer.bit() | Field::UserAgent.bit() | EXTRA_BITS;
 
-fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
     read(text, sink).is_some()
 }
 
 #[inline]
 fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
     let (head, stamp, rest) = around_time(text, sink)?;
+    if !head.ends_with(b" - -") && head.iter().filter(|byte| **byte == b' ').count() < 2 {
+        return None;
+    }
     sink.stamp = Some(stamp);
     let rest = rest.strip_prefix(b" \"")?;
     let end = closing_quote(rest)?;
@@ -93,7 +105,7 @@ fn around_time<'a>(text: &'a [u8], sink: &Sink<'_>) -> Option<(&'a [u8], Stamp, 
 }
 
 #[inline]
-fn count(digits: &[u8]) -> Option<i64> {
+pub fn count(digits: &[u8]) -> Option<i64> {
     (digits.len() <= 18 && is_digits(digits))
         .then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
 }
@@ -196,5 +208,30 @@ fn read_tail(mut tail: &[u8], sink: &mut Sink<'_>) {
         sink.present(Field::ForwardedFor, text);
         tail = rest;
     }
-    sink.present(Field::Extra, tail);
+    read_extra(tail, sink);
+}
+
+/// What follows the known fields. Its `name=value` pairs are fields, and its first decimal is the request time.
+pub fn read_extra(extra: &[u8], sink: &mut Sink<'_>) {
+    sink.present(Field::Extra, extra);
+    let mut is_timed = false;
+    for item in items(extra) {
+        let (name, value) = match item {
+            Item::Word([b'"', word @ .., b'"'] | word) if matches!(Value::infer(word), Value::Float(_)) => {
+                (&b"rt"[..], word)
+            }
+            Item::Word(_) | Item::Bare(_, b"" | b"-") => continue,
+            Item::Bare(name, value) => (name, value),
+            Item::String(name, string, _) => (name, string.raw),
+        };
+        match name {
+            b"rt" | b"request_time" if is_timed => {}
+            b"rt" | b"request_time" => {
+                is_timed = true;
+                sink.typed(Field::RequestTime, value);
+            }
+            _ if crate::field::bit_of(name) & EXTRA_BITS == 0 => {}
+            _ => sink.named(name, Value::infer(value), value),
+        }
+    }
 }

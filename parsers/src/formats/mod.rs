@@ -1,7 +1,15 @@
 //! The built-in formats. Each is a module that defines a [`Format`], and a line in [`REGISTRY`].
 
 pub(crate) mod access;
+mod application;
+pub(crate) mod container;
+mod json;
+mod logfmt;
+mod mail;
+mod mail_yaml;
 pub(crate) mod plain;
+mod syslog;
+mod web_error;
 
 use std::sync::LazyLock;
 
@@ -10,7 +18,24 @@ use logweir_model::Boundary;
 use crate::sink::Sink;
 
 /// When two formats fit a file equally well, the earlier one wins.
-pub(crate) static REGISTRY: &[&Format] = &[&access::FORMAT, &plain::FORMAT];
+pub(crate) static REGISTRY: &[&Format] = &[
+    &plain::FORMAT,
+    &access::FORMAT,
+    &web_error::FORMAT,
+    &syslog::FORMAT,
+    &mail::FORMAT,
+    &mail_yaml::FORMAT,
+    &json::FORMAT,
+    &logfmt::FORMAT,
+    &application::PYTHON,
+    &application::JAVA,
+    &container::FORMAT,
+];
+
+/// The weight of an event that few other formats would read.
+pub(crate) const STRONG: usize = 4;
+/// The weight of an event that fits only loosely.
+pub(crate) const WEAK: usize = 2;
 
 #[derive(Debug)]
 pub(crate) struct Format {
@@ -18,8 +43,8 @@ pub(crate) struct Format {
     pub boundary: Boundary,
     /// Takes an event without the blank space around it, and says whether it fits.
     pub parse: fn(&[u8], &mut Sink<'_>) -> bool,
-    /// Whether an event that was parsed is a sign of this format.
-    pub is_typical: fn(&[u8], &crate::Parsed) -> bool,
+    /// How strong a sign of this format an event is that it parsed; zero if none.
+    pub weight: fn(&[u8], &crate::Parsed) -> usize,
     /// A looser format that also reads this one's files, and gives way to it.
     pub refines: Option<&'static str>,
     pub tallied: &'static [&'static str],
@@ -36,7 +61,7 @@ impl Format {
         name: "plain",
         boundary: Boundary::Line,
         parse: plain::parse,
-        is_typical: |_, _| true,
+        weight: |_, _| STRONG,
         refines: None,
         tallied: &[],
         summed: &[],

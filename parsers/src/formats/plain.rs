@@ -4,7 +4,7 @@ use super::Format;
 use crate::field::Field;
 use crate::sink::Sink;
 
-pub static FORMAT: Format = Format { is_typical: |_, _| false, verbatim: &["message"], ..Format::BASE };
+pub static FORMAT: Format = Format { weight: |_, _| 0, verbatim: &["message"], ..Format::BASE };
 
 pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
     let scanned = sink.times.scan(text.strip_prefix(b"[").unwrap_or(text));

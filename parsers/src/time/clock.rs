@@ -18,12 +18,16 @@ const DAYS_BACK_MAX: i64 = 60;
 const DAYS_BACK_ACROSS_YEARS_MAX: i64 = 7;
 /// In the repeated hour, an event may be this much older than the one before it.
 const DISORDER_US_MAX: i64 = 5 * 60 * SECOND_US;
+/// A date may be this long before the last of its text and still count as just before a new year.
+const ROLLOVER_US_MAX: i64 = 120 * DAY_US;
 
 /// One stream's sense of time. Feed it that stream's events in order.
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     reference_us: Option<i64>,
     previous_us: Option<i64>,
+    /// The time of the last event of the text being parsed, if known.
+    last_us: Option<i64>,
     /// The year of the last date that had none, and its day since the epoch.
     previous_date: Option<(i16, i64)>,
     /// A zone, a local quarter of an hour, and its offsets in seconds: two if it happens twice.
@@ -35,6 +39,10 @@ impl Clock {
     #[inline]
     pub fn set_reference(&mut self, ms: u64) {
         self.reference_us = Some(ms.min(Timestamp::MAX.as_millisecond() as u64) as i64 * 1000);
+    }
+
+    pub(crate) fn expect(&mut self, last_us: Option<i64>) {
+        self.last_us = last_us;
     }
 
     #[inline]
@@ -59,7 +67,11 @@ impl Clock {
         let last_year = 1970 + (last_day / 365) as i16;
         (last_year - YEARS_BACK_MAX..=last_year).rev().find_map(|year| {
             let day = days(year, stamp).filter(|day| *day <= last_day)?;
-            self.on_day(day, stamp, rules, reference_us).filter(|time_us| *time_us <= reference_us + DAY_US)
+            let time_us = self.on_day(day, stamp, rules, reference_us)?;
+            // What has only just been written is not last year's, whatever follows it.
+            let is_last_years = time_us < reference_us - DAY_US
+                && self.last_us.is_some_and(|last_us| time_us - last_us > 365 * DAY_US - ROLLOVER_US_MAX);
+            (time_us <= reference_us + DAY_US && !is_last_years).then_some(time_us)
         })
     }
 

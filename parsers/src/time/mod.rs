@@ -5,5 +5,5 @@ mod rules;
 mod stamp;
 
 pub use clock::Clock;
-pub(crate) use rules::TimeRules;
+pub(crate) use rules::{TimeRules, scan_strftime};
 pub(crate) use stamp::Stamp;

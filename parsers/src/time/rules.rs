@@ -73,7 +73,7 @@ impl TimeRules {
     }
 }
 
-fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Stamp, &'a [u8])> {
+pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Stamp, &'a [u8])> {
     let (time, len) = BrokenDownTime::parse_prefix(format, text).ok()?;
     if let Ok(instant) = time.to_timestamp() {
         return Some((Stamp::at_epoch(instant.as_microsecond()), &text[len..]));

@@ -1,0 +1,71 @@
+//! `key=value key="a value"`. A word on its own is skipped.
+
+use super::Format;
+use crate::Value;
+use crate::pairs::Pairs;
+use crate::sink::Sink;
+use crate::text::{Quoted, take_while};
+
+pub static FORMAT: Format = Format { name: "logfmt", parse, tallied: &["level", "status"], ..Format::BASE };
+
+pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+    // Some writers put the time in front, with no key.
+    let (stamp, text) = match sink.times.scan(text) {
+        Some((stamp, [b' ', rest @ ..])) => (Some(stamp), rest),
+        _ => (None, text),
+    };
+    if !matches!(key(text), ([_, ..], [b'=', ..])) {
+        return false;
+    }
+    let (mut pairs, mut count, mut words) = (Pairs::new(sink), 0, 0);
+    for item in items(text) {
+        match item {
+            Item::Word(_) => words += 1,
+            Item::Bare(_, b"") => {}
+            Item::Bare(name, value) => pairs.bare(name, value, Value::infer, sink),
+            Item::String(name, string, source) => pairs.string(name, string, source, sink),
+        }
+        count += 1;
+    }
+    pairs.finish(sink);
+    sink.stamp = stamp.or(sink.stamp);
+    sink.out.filler = Some(b"");
+    words * 2 <= count
+}
+
+pub enum Item<'a> {
+    Word(&'a [u8]),
+    Bare(&'a [u8], &'a [u8]),
+    /// A name, a string, and the string with its quotes.
+    String(&'a [u8], Quoted<'a>, &'a [u8]),
+}
+
+#[inline]
+fn key(text: &[u8]) -> (&[u8], &[u8]) {
+    take_while(text, |byte| byte > b'"' && !matches!(byte, b'=' | b'{' | b'<'))
+}
+
+#[inline]
+pub fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
+    let word = |text| take_while(text, |byte| !byte.is_ascii_whitespace());
+    std::iter::from_fn(move || {
+        let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
+        let item;
+        (item, text) = match key(start) {
+            (name @ [_, ..], [b'=', value @ ..]) => match value.strip_prefix(b"\"").and_then(Quoted::scan) {
+                Some((string, rest)) => {
+                    (Item::String(name, string, &value[..value.len() - rest.len()]), rest)
+                }
+                None => {
+                    let (value, rest) = word(value);
+                    (Item::Bare(name, value), rest)
+                }
+            },
+            _ => {
+                let (word, rest) = word(start);
+                (Item::Word(word), rest)
+            }
+        };
+        Some(item)
+    })
+}

@@ -1,0 +1,151 @@
+//! Fields that an event names itself, as JSON and logfmt do. Finds the time, level and message among them.
+
+use crate::field::Field;
+use crate::sink::Sink;
+use crate::text::Quoted;
+use crate::{Level, Value};
+
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Time,
+    /// Counts only if the event has no better time.
+    SecondTime,
+    Level,
+    Message,
+    Status,
+}
+
+#[inline]
+fn role(name: &[u8]) -> Option<Role> {
+    Some(match name {
+        b"time"
+        | b"ts"
+        | b"timestamp"
+        | b"@timestamp"
+        | b"t"
+        | b"@t"
+        | b"Time"
+        | b"Timestamp"
+        | b"t.$date"
+        | b"__REALTIME_TIMESTAMP"
+        | b"time_local"
+        | b"time_iso8601"
+        | b"asctime"
+        | b"datetime" => Role::Time,
+        b"date"
+        | b"T"
+        | b"_time"
+        | b"eventTime"
+        | b"event_time"
+        | b"timeMillis"
+        | b"instant.epochSecond"
+        | b"created"
+        | b"created_at"
+        | b"start_time"
+        | b"StartUTC"
+        | b"msec"
+        | b"logTime"
+        | b"timeStamp"
+        | b"TimeStamp"
+        | b"requestReceivedTimestamp"
+        | b"record.time.timestamp" => Role::SecondTime,
+        b"level" | b"lvl" | b"severity" | b"log.level" | b"loglevel" | b"log_level" | b"logLevel"
+        | b"levelname" | b"level_name" | b"Level" | b"LogLevel" | b"@level" | b"@l" | b"L" | b"PRIORITY"
+        | b"SeverityText" | b"severity_text" | b"error_severity" | b"fields.level" | b"@fields.level"
+        | b"@fields.lvl" | b"record.level.name" => Role::Level,
+        b"message" | b"msg" | b"MESSAGE" | b"Message" | b"@message" | b"@m" | b"@mt" | b"M"
+        | b"short_message" | b"event" | b"fields.message" | b"@fields.message" | b"@fields.msg"
+        | b"record.message" => Role::Message,
+        b"status"
+        | b"status_code"
+        | b"statusCode"
+        | b"res.statusCode"
+        | b"http.response.status_code"
+        | b"DownstreamStatus"
+        | b"response_code" => Role::Status,
+        _ => return None,
+    })
+}
+
+/// What one event's fields have said so far.
+#[derive(Default)]
+pub struct Pairs<'t> {
+    /// Entries before this one are not the pairs'.
+    first_entry: usize,
+    has_time: bool,
+    has_message: bool,
+    /// A `level` that is not on our scale was added as it is.
+    has_other_level: bool,
+    /// A message under another name, and its source.
+    message: Option<(Quoted<'t>, &'t [u8])>,
+}
+
+impl<'t> Pairs<'t> {
+    pub fn new(sink: &Sink<'_>) -> Pairs<'t> {
+        Pairs { first_entry: sink.out.entries.len(), ..Pairs::default() }
+    }
+
+    #[inline]
+    pub fn string(&mut self, name: &[u8], string: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) {
+        if self.note(name, string, source, sink) {
+            sink.unescaped(string, |sink, text| sink.add_offered(name, Value::Text(text), source));
+        }
+    }
+
+    #[inline]
+    pub fn bare(
+        &mut self,
+        name: &[u8],
+        text: &'t [u8],
+        typed: fn(&'t [u8]) -> Value<'t>,
+        sink: &mut Sink<'_>,
+    ) {
+        if self.note(name, Quoted { raw: text, escaped: false }, text, sink) {
+            sink.add_offered(name, typed(text), text);
+        }
+    }
+
+    /// Adds `message`, if it came under another name.
+    #[inline]
+    pub fn finish(self, sink: &mut Sink<'_>) {
+        if let Some((string, source)) =
+            self.message.filter(|_| !self.has_message && sink.wants(Field::Message))
+        {
+            sink.unescaped(string, |sink, text| sink.value(Field::Message, Value::Text(text), source));
+        }
+    }
+
+    /// Says whether the field is to be added.
+    #[inline]
+    fn note(&mut self, name: &[u8], value: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) -> bool {
+        match role(name) {
+            Some(role @ (Role::Time | Role::SecondTime)) if !self.has_time => {
+                if (role == Role::Time || sink.stamp.is_none())
+                    && let Some(stamp) = sink.unescaped(value, |sink, text| sink.times.of_value(text))
+                {
+                    (sink.stamp, self.has_time) = (Some(stamp), role == Role::Time && stamp.day != 0);
+                }
+            }
+            Some(Role::Level) if sink.out.level.is_none() => match Level::of_value(value.raw) {
+                Some(level) => {
+                    sink.level(level, source);
+                    if self.has_other_level && sink.wants(Field::Level) {
+                        // The first of two equal names counts.
+                        sink.out.entries[self.first_entry..].rotate_right(1);
+                    }
+                    return sink.offer(name) && name != b"level";
+                }
+                None => self.has_other_level |= name == b"level",
+            },
+            Some(Role::Message) if name == b"message" => self.has_message = true,
+            Some(Role::Message) if self.message.is_none() || name == b"msg" => {
+                self.message = Some((value, source))
+            }
+            Some(Role::Status) if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
+                sink.note_status(value.raw)
+            }
+            _ => {}
+        }
+        sink.offer(name)
+    }
+}
