@@ -1,1 +1,24 @@
-//! Turns hourly files into runs in the store.
+//! Turns hourly files into runs in the store, and keeps the store within its limits.
+//!
+//! The [`Ingester`] deals hourly files to worker threads. A worker gives each frame to a [`PartWriter`], whose
+//! cutter parses it and cuts runs, and which commits them. Runs are a function of the part's bytes, so a replay
+//! after a crash writes the same runs again and counts nothing twice.
+//!
+//! [`Tailer`] serves the newest events straight from the hourly files, and [`Keeper`] removes the oldest.
+
+mod cutter;
+mod job;
+mod keeper;
+mod open_run;
+mod part_writer;
+mod readers;
+mod retention;
+mod rewrite;
+mod tailer;
+mod workers;
+
+pub use cutter::Text;
+pub use keeper::{DiskLimit, Keeper};
+pub use part_writer::{PartWriter, Upto};
+pub use tailer::Tailer;
+pub use workers::{Health, Ingester};

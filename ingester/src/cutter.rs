@@ -1,0 +1,226 @@
+//! Splits text into events, parses them, and cuts runs. It does no I/O.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use logweir_model::{Event, Flags, Gap, Origin, Source, Stamp, visible_text};
+use logweir_parsers::{Clock, Parsed};
+use logweir_spool::Item;
+use logweir_spool::format::Kind;
+use logweir_store::{FieldIndex, Minute, NewRun};
+
+use crate::open_run::OpenRun;
+use crate::readers::{Reader, Readers};
+
+const MINUTE_MS: u64 = 60_000;
+
+/// Whole events of one source that arrived together: a frame, as the cutter sees it.
+#[derive(Clone, Debug)]
+pub struct Text<'a> {
+    pub source: Source,
+    /// Of the first line.
+    pub stamp: Stamp,
+    /// [`Flags::GAP`] or [`Flags::CONTINUED`].
+    pub flags: Flags,
+    /// The time of events that have none, and the time near which those without a year are placed.
+    pub reference_ms: u64,
+    pub bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> Text<'a> {
+    /// The events of an item of an hourly file, if it has any. `end` is the stamp after the previous item, and
+    /// moves past this one.
+    pub(crate) fn of(item: Item<'a>, file: &std::path::Path, end: &mut Stamp) -> Option<Text<'a>> {
+        match item {
+            Item::Frame(frame) => {
+                let header = frame.header;
+                *end = header.end();
+                let flags = match header.kind {
+                    Kind::Gap => Flags::GAP,
+                    Kind::Data if header.continued => Flags::CONTINUED,
+                    Kind::Data => Flags::default(),
+                    Kind::Mark | Kind::End | Kind::Begun => return None,
+                };
+                Some(Text {
+                    stamp: header.stamp(),
+                    flags,
+                    reference_ms: header.then_ms.unwrap_or(header.millis),
+                    bytes: frame.text.into(),
+                    source: Source {
+                        origin: Origin { agent: header.agent, path: header.path },
+                        format: header.format,
+                        zone: header.zone,
+                    },
+                })
+            }
+            Item::Damaged(bytes) => {
+                let (file, stamp) = (file.display().to_string(), *end);
+                *end = stamp.plus(1);
+                let gap = Gap { file, bytes: Some(bytes), reason: "the master's disk damaged them".into() };
+                let origin = Origin { agent: "master".into(), path: gap.file.clone() };
+                let source = Source { origin, ..Source::default() };
+                Some(Text {
+                    source,
+                    stamp,
+                    flags: Flags::GAP,
+                    reference_ms: stamp.millis,
+                    bytes: gap.to_line().into(),
+                })
+            }
+        }
+    }
+}
+
+pub(crate) struct Cutter {
+    readers: Arc<Readers>,
+    streams: HashMap<Source, (Arc<Reader>, Clock)>,
+    parsed: Parsed,
+    open: OpenRun,
+    /// The number of the open run.
+    pub number: u32,
+    pub closed: Vec<NewRun>,
+    /// Events before this are in closed runs already, and are passed over.
+    pub cut_from: Stamp,
+    /// Events before this are in `minutes` already.
+    pub count_from: Stamp,
+    pub minutes: Vec<Minute>,
+    /// The fields that every source so far has had indexed. `None` before the first.
+    pub indexed: Option<Vec<String>>,
+    /// The terms of the closed runs, and those of the open one.
+    pub index: FieldIndex,
+    terms: Vec<u64>,
+    scratch: Vec<u8>,
+}
+
+impl Cutter {
+    pub fn new(readers: Arc<Readers>) -> Cutter {
+        Cutter {
+            readers,
+            streams: HashMap::new(),
+            parsed: Parsed::default(),
+            open: OpenRun::default(),
+            number: 0,
+            closed: Vec::new(),
+            cut_from: Stamp::MIN,
+            count_from: Stamp::MIN,
+            minutes: Vec::new(),
+            indexed: None,
+            index: FieldIndex::default(),
+            terms: Vec::new(),
+            scratch: Vec::new(),
+        }
+    }
+
+    pub fn push(&mut self, text: &Text<'_>) {
+        if !self.streams.contains_key(&text.source) {
+            let reader = self.readers.of(&text.source);
+            let fields = reader.indexed.iter().map(|(field, _)| field);
+            let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
+            common.retain(|known| fields.clone().any(|field| field == known));
+            self.streams.insert(text.source.clone(), (reader, Clock::default()));
+        }
+        let (reader, mut clock) = self.streams[&text.source].clone();
+        clock.set_reference(text.reference_ms);
+        if self.open.is_over(text.stamp) {
+            self.close_run();
+        }
+        let is_gap = text.flags.has(Flags::GAP);
+        let one_line_each = reader.parser.boundary() == logweir_model::Boundary::Line
+            && self.readers.reading.options.multiline_start.is_none();
+        let (mut rest, mut stamp, mut flags, mut source) = (&*text.bytes, text.stamp, text.flags, None);
+        let mut minute = Minute { start_ms: stamp.millis - stamp.millis % MINUTE_MS, events: 0, errors: 0 };
+        while !rest.is_empty() {
+            let bytes;
+            (bytes, rest) = rest.split_at(if is_gap {
+                rest.len()
+            } else {
+                reader.parser.splitter().first_event_len(rest)
+            });
+            if stamp >= self.cut_from {
+                let source_number = *source.get_or_insert_with(|| self.open.enter(&text.source, &reader));
+                let event = Event {
+                    end: 0,
+                    source: source_number,
+                    flags,
+                    stamp,
+                    time_us: text.reference_ms as i64 * 1000,
+                };
+                if self.add(bytes, event, &reader, &mut clock) && stamp >= self.count_from {
+                    minute.events += 1;
+                    minute.errors += u64::from(self.parsed.is_error());
+                }
+                if self.open.is_full() {
+                    self.close_run();
+                    source = None;
+                }
+            }
+            stamp = stamp.plus(if one_line_each {
+                1
+            } else {
+                memchr::memchr_iter(b'\n', bytes).count().max(1) as u32
+            });
+            flags = Flags::default();
+        }
+        self.streams.get_mut(&text.source).expect("it was inserted above").1 = clock;
+        match self.minutes.last_mut().filter(|last| last.start_ms == minute.start_ms) {
+            Some(last) => {
+                (last.events, last.errors) = (last.events + minute.events, last.errors + minute.errors)
+            }
+            None if minute.events > 0 => self.minutes.push(minute),
+            None => {}
+        }
+    }
+
+    /// Adds an event to the open run, and says whether it counts.
+    #[inline]
+    fn add(&mut self, bytes: &[u8], mut event: Event, reader: &Reader, clock: &mut Clock) -> bool {
+        if event.flags.has(Flags::GAP) || visible_text(bytes).trim_ascii_start().is_empty() {
+            event.flags |=
+                if event.flags.has(Flags::GAP) { Flags::TIMELESS } else { Flags::BLANK | Flags::TIMELESS };
+            self.open.push(bytes, event, None);
+            return false;
+        }
+        let bytes = &*reader.parser.drop_fields(bytes, &self.readers.reading.drop);
+        reader.parser.parse_wanted(bytes, &reader.wanted, clock, &mut self.parsed);
+        match self.parsed.time_us() {
+            Some(time_us) => event.time_us = time_us,
+            None => event.flags |= Flags::TIMELESS,
+        }
+        if !self.parsed.is_parsed() {
+            event.flags |= Flags::UNPARSED;
+        }
+        for (field, is_list) in &reader.indexed {
+            let Some(value) = self.parsed.get(bytes, field) else { continue };
+            let value = value.text(&mut self.scratch);
+            self.terms.push(FieldIndex::term(field, value));
+            if *is_list && value.contains(&b',') {
+                self.terms
+                    .extend(value.split(|&byte| byte == b',').map(|item| FieldIndex::term(field, item)));
+            }
+        }
+        self.open.push(bytes, event, Some(&self.parsed));
+        true
+    }
+
+    pub fn close_run(&mut self) {
+        if self.open.is_empty() {
+            return;
+        }
+        let successor = self.open.successor();
+        self.closed.push(std::mem::replace(&mut self.open, successor).close(self.number));
+        self.terms.sort_unstable();
+        self.terms.dedup();
+        self.index.0.extend(self.terms.drain(..).map(|term| (term, self.number)));
+        self.number += 1;
+    }
+
+    /// The open run as it is now.
+    pub fn open_run(&self) -> Option<NewRun> {
+        (!self.open.is_empty()).then(|| self.open.clone().close(self.number))
+    }
+
+    pub fn has_open_run(&self) -> bool {
+        !self.open.is_empty()
+    }
+}

@@ -1,0 +1,173 @@
+//! The run that is being filled, with its statistics.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
+use logweir_parsers::{Parsed, Value};
+use logweir_store::{Descriptor, Digest, NewRun, Tally, Total};
+
+use crate::readers::Reader;
+
+/// A longer value is not one of "a few distinct values".
+const VALUE_BYTES_MAX: usize = 128;
+const NO_KEY: &str = "-";
+
+/// Counts a few distinct values. Past its limits it is spoilt, and gives no tally.
+#[derive(Clone, Default)]
+struct Counter {
+    values: Vec<(String, u64)>,
+    spoilt: bool,
+}
+
+impl Counter {
+    /// Adds `count` to a value, and gives its index.
+    #[inline]
+    fn add(&mut self, value: &[u8], count: u64) -> Option<usize> {
+        let same = |known: &str| known.len() == value.len() && known.bytes().zip(value).all(|(a, b)| a == *b);
+        let at = self.values.iter().position(|(known, _)| same(known)).or_else(|| self.insert(value))?;
+        self.values[at].1 += count;
+        Some(at)
+    }
+
+    #[cold]
+    fn insert(&mut self, value: &[u8]) -> Option<usize> {
+        let room = self.values.len() < Digest::VALUES_MAX && value.len() <= VALUE_BYTES_MAX;
+        let value = str::from_utf8(value).ok().filter(|_| room);
+        self.spoilt |= value.is_none();
+        self.values.push((value?.into(), 0));
+        Some(self.values.len() - 1)
+    }
+
+    fn tally(&self) -> Option<Tally> {
+        (!self.spoilt).then(|| self.values.iter().filter(|(_, count)| *count > 0).cloned().collect())
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct OpenRun {
+    run: Run,
+    source_numbers: HashMap<Source, u16>,
+    /// Countable events by source.
+    source_counts: Vec<u64>,
+    /// The reader that was last taken into `tallies` and `totals`, which keep the fields that all have in common.
+    reader: Option<Arc<Reader>>,
+    tallies: Vec<(String, Counter)>,
+    totals: Vec<(String, Option<Total>)>,
+    keys: Counter,
+    key_of: Vec<u16>,
+    errors: u64,
+    scratch: Vec<u8>,
+}
+
+impl OpenRun {
+    /// An empty run with room for about as much as this one has.
+    pub fn successor(&self) -> OpenRun {
+        let mut next = OpenRun::default();
+        next.run.text.reserve(self.run.text.len() + self.run.text.len() / 8);
+        next.run.events.reserve(self.run.events.len());
+        next.key_of.reserve(self.key_of.len());
+        next
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.run.events.is_empty()
+    }
+
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.run.events.len() >= Run::EVENTS_MAX || self.run.text.len() >= Run::TEXT_BYTES_FULL
+    }
+
+    /// Whether an event that arrives at `stamp` is too late for this run.
+    pub fn is_over(&self, stamp: Stamp) -> bool {
+        self.run.events.first().is_some_and(|first| stamp.millis > first.stamp.millis + Run::WINDOW_MS)
+    }
+
+    /// Prepares for events of `source`, and gives its number in this run.
+    pub fn enter(&mut self, source: &Source, reader: &Arc<Reader>) -> u16 {
+        let (tallied, summed) = (reader.parser.tallied(), reader.parser.summed());
+        match self.reader.replace(reader.clone()) {
+            None => {
+                self.keys.add(NO_KEY.as_bytes(), 0);
+                self.tallies = tallied.iter().map(|field| (field.clone(), Counter::default())).collect();
+                self.totals = summed.iter().map(|field| (field.clone(), Some(Total::default()))).collect();
+            }
+            Some(previous) if Arc::ptr_eq(&previous, reader) => {}
+            Some(_) => {
+                self.tallies.retain(|(field, _)| tallied.contains(field));
+                self.totals.retain(|(field, _)| summed.contains(field));
+            }
+        }
+        self.source_numbers.get(source).copied().unwrap_or_else(|| {
+            let number = self.run.sources.len() as u16;
+            self.run.sources.push(source.clone());
+            self.source_counts.push(0);
+            self.source_numbers.insert(source.clone(), number);
+            number
+        })
+    }
+
+    /// Adds an event. `parsed` is given unless it is a gap notice or blank.
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8], event: Event, parsed: Option<&Parsed>) {
+        self.run.text.extend_from_slice(bytes);
+        self.run.events.push(Event { end: self.run.text.len() as u32, ..event });
+        let Some(parsed) = parsed else { return self.key_of.push(0) };
+        self.key_of.push(self.keys.add(parsed.key(bytes), 1).unwrap_or(0) as u16);
+        self.source_counts[usize::from(event.source)] += 1;
+        self.errors += u64::from(parsed.is_error());
+        for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.spoilt) {
+            if let Some(value) = parsed.get(bytes, field) {
+                counter.add(value.text(&mut self.scratch), 1);
+            }
+        }
+        for (field, total) in &mut self.totals {
+            *total = total.and_then(|total| match parsed.get(bytes, field) {
+                None => Some(total),
+                Some(Value::Int(value)) => {
+                    Some(Total { sum: total.sum.checked_add(value)?, count: total.count + 1 })
+                }
+                Some(_) => None,
+            });
+        }
+    }
+
+    /// The run must not be empty.
+    pub fn close(self, number: u32) -> NewRun {
+        let events = &self.run.events;
+        let flagged = |flag| events.iter().filter(|event| event.flags.has(flag)).count() as u64;
+        let times = || events.iter().map(|event| event.time_us);
+        let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
+        let digest = Digest {
+            count: events.len() as u64,
+            gaps: flagged(Flags::GAP),
+            blank: flagged(Flags::BLANK),
+            unparsed: flagged(Flags::UNPARSED),
+            errors: self.errors,
+            raw_bytes: self.run.text.len() as u64,
+            first: events[0].stamp,
+            last: events[events.len() - 1].stamp,
+            time_min_us: times().min().unwrap_or_default(),
+            time_max_us: times().max().unwrap_or_default(),
+            origins: self.origins(),
+            tallies: (tallies.chain([("@key", &self.keys)]))
+                .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
+                .collect(),
+            totals: self.totals.into_iter().filter_map(|(field, total)| Some((field, total?))).collect(),
+        };
+        let keys = self.keys.values.into_iter().map(|(key, _)| key).collect();
+        NewRun { descriptor: Descriptor { number, digest }, run: self.run, keys, key_of: self.key_of }
+    }
+
+    fn origins(&self) -> Option<Vec<(Origin, u64)>> {
+        let mut origins = std::collections::BTreeMap::<&Origin, u64>::new();
+        for (source, count) in self.run.sources.iter().zip(&self.source_counts) {
+            *origins.entry(&source.origin).or_default() += count;
+            if origins.len() > Digest::VALUES_MAX {
+                return None;
+            }
+        }
+        Some(origins.into_iter().map(|(origin, count)| (origin.clone(), count)).collect())
+    }
+}

@@ -1,0 +1,104 @@
+//! Commits one part's runs, and keeps its summary.
+
+use logweir_model::Stamp;
+use logweir_store::{Commit, Digest, Events, Part, Result};
+
+use crate::Text;
+use crate::cutter::Cutter;
+use crate::readers::Readers;
+
+/// How far a commit goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Upto {
+    ClosedRuns,
+    /// Also the open run, which a later commit replaces.
+    OpenRun,
+    /// Closes the last run, and writes the field index.
+    End,
+}
+
+/// After an error, drop it and [`resume`](PartWriter::resume) from what the store has.
+pub struct PartWriter {
+    part: Part,
+    cutter: Cutter,
+    /// Over the runs that are closed and committed.
+    closed: Digest,
+    /// Whether the summary is written before the part is finished.
+    publish_early: bool,
+}
+
+impl PartWriter {
+    /// Begins `part`, which has no runs yet. A generation after the first stays hidden until it is finished.
+    pub fn new(part: Part) -> PartWriter {
+        let cutter = Cutter::new(Readers::new(part.reading.clone()));
+        PartWriter { publish_early: part.generation == 0, part, cutter, closed: Digest::default() }
+    }
+
+    /// Goes on with an unfinished part. Push its text again from [`Part::spool_offset`] of the writer's part.
+    pub fn resume(events: &dyn Events, stored: Part) -> Result<PartWriter> {
+        let mut writer = PartWriter::new(stored.clone());
+        writer.cutter.minutes = stored.minutes;
+        writer.cutter.count_from = stored.digest.last.plus(1);
+        if !stored.indexed.is_empty() {
+            // The index is kept in memory until the end, so it takes all the text again.
+            (writer.part.runs_closed, writer.part.spool_offset) = (0, 0);
+            return Ok(writer);
+        }
+        for descriptor in events.descriptors(&writer.part, &Vec::from_iter(0..stored.runs_closed))? {
+            writer.closed.append(&descriptor.digest);
+            writer.cutter.cut_from = descriptor.digest.last.plus(1);
+        }
+        (writer.cutter.number, writer.cutter.indexed) = (stored.runs_closed, Some(Vec::new()));
+        Ok(writer)
+    }
+
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    pub fn push(&mut self, text: &Text<'_>) {
+        self.cutter.push(text);
+    }
+
+    /// Pushes the text that is at `offset` in the hourly file, so that the summary can say where to resume.
+    pub(crate) fn push_at(&mut self, text: &Text<'_>, offset: u64) {
+        let (number, was_open) = (self.cutter.number, self.cutter.has_open_run());
+        self.push(text);
+        if self.cutter.number > number || !was_open {
+            self.part.spool_offset = offset;
+        }
+    }
+
+    /// The text of closed runs that wait for a commit.
+    pub fn pending_bytes(&self) -> usize {
+        self.cutter.closed.iter().map(|new| new.run.text.len()).sum()
+    }
+
+    /// The stamp after the last committed closed run.
+    pub(crate) fn closed_end(&self) -> Stamp {
+        if self.closed.count == 0 { Stamp::MIN } else { self.closed.last.plus(1) }
+    }
+
+    pub fn commit(&mut self, events: &dyn Events, upto: Upto) -> Result<()> {
+        let (cutter, part) = (&mut self.cutter, &mut self.part);
+        if upto == Upto::End {
+            cutter.close_run();
+            cutter.index.0.sort_unstable();
+        }
+        let mut runs = std::mem::take(&mut cutter.closed);
+        runs.iter().for_each(|new| self.closed.append(&new.descriptor.digest));
+        let open = if upto == Upto::OpenRun { cutter.open_run() } else { None };
+        part.digest.clone_from(&self.closed);
+        open.iter().for_each(|new| part.digest.append(&new.descriptor.digest));
+        (part.runs_closed, part.runs) = (cutter.number, cutter.number + u32::from(open.is_some()));
+        runs.extend(open);
+        part.finished = upto == Upto::End;
+        if part.runs == 0 || (runs.is_empty() && !part.finished) {
+            return Ok(());
+        }
+        part.minutes.clone_from(&cutter.minutes);
+        part.indexed = cutter.indexed.clone().unwrap_or_default();
+        let (index, publish) = (part.finished.then_some(&cutter.index), self.publish_early || part.finished);
+        events.commit(part, Commit { runs: &runs, index, publish })
+    }
+}

@@ -1,0 +1,57 @@
+//! The parsers of one log, built once for each format and zone among its streams.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use logweir_model::{FormatOptions, Reading, Source};
+use logweir_parsers::{Parser, Wanted};
+use parking_lot::Mutex;
+
+/// Far more than there are formats and zones in use.
+const READERS_MAX: usize = 1000;
+
+/// A parser, and the fields that ingest takes from it.
+pub(crate) struct Reader {
+    pub parser: Parser,
+    pub wanted: Wanted,
+    /// Each field, and whether it is a list.
+    pub indexed: Vec<(String, bool)>,
+}
+
+pub(crate) struct Readers {
+    pub reading: Reading,
+    built: Mutex<HashMap<(String, String), Arc<Reader>>>,
+}
+
+impl Readers {
+    pub fn new(reading: Reading) -> Arc<Readers> {
+        Arc::new(Readers { reading, built: Mutex::default() })
+    }
+
+    pub fn of(&self, source: &Source) -> Arc<Reader> {
+        let mut built = self.built.lock();
+        if built.len() >= READERS_MAX {
+            built.clear();
+        }
+        built
+            .entry((source.format.clone(), source.zone.clone()))
+            .or_insert_with(|| self.build(source))
+            .clone()
+    }
+
+    fn build(&self, source: &Source) -> Arc<Reader> {
+        // The options were checked when they were set, but perhaps on a machine that knows other zones. The
+        // lines are stored whatever happens, and a reindex can parse them later.
+        let parser =
+            Parser::new(&self.reading.options, &source.format, &source.zone).unwrap_or_else(|error| {
+                tracing::error!(%error, "storing a log as plain text");
+                Parser::new(&FormatOptions::default(), "plain", "").expect("the default options are valid")
+            });
+        let mut indexed = [parser.indexed(), &self.reading.index].concat();
+        indexed.sort();
+        indexed.dedup();
+        let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed].concat());
+        let indexed = indexed.into_iter().map(|field| (field.clone(), parser.is_list(&field))).collect();
+        Arc::new(Reader { parser, wanted, indexed })
+    }
+}

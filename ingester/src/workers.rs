@@ -1,0 +1,123 @@
+//! The watcher thread, which deals new hourly files round-robin, and the workers.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use logweir_model::LogId;
+use logweir_spool::{Board, HourFile};
+use logweir_store::Events;
+use parking_lot::Mutex;
+
+use crate::job::Job;
+
+/// How often the threads look for work when nobody calls them.
+const LOOK: Duration = Duration::from_millis(125);
+
+/// How ingest is going.
+#[derive(Default)]
+pub struct Health {
+    commits: Mutex<(u64, Duration)>,
+    errors: Mutex<BTreeMap<(LogId, u64), String>>,
+}
+
+impl Health {
+    /// The number of commits so far, and the time that they took.
+    pub fn commits(&self) -> (u64, Duration) {
+        *self.commits.lock()
+    }
+
+    /// Why the last attempt on one of this log's files failed.
+    pub fn error(&self, log: LogId) -> Option<String> {
+        self.errors.lock().range((log, 0)..=(log, u64::MAX)).next().map(|(_, error)| error.clone())
+    }
+
+    pub(crate) fn record_commit(&self, took: Duration) {
+        let mut commits = self.commits.lock();
+        *commits = (commits.0 + 1, commits.1 + took);
+    }
+
+    pub(crate) fn record_error(&self, file: &HourFile, error: Option<String>) {
+        let (key, path) = ((file.header.lane.log, file.header.number), file.path.display());
+        match error {
+            Some(error) if self.errors.lock().insert(key, error.clone()).is_none() => {
+                tracing::warn!(%path, %error, "cannot store an hourly file yet; it is kept and tried again");
+            }
+            None if self.errors.lock().remove(&key).is_some() => {
+                tracing::info!(%path, "trying the store again")
+            }
+            _ => {}
+        }
+    }
+}
+
+pub struct Ingester {
+    pub health: Arc<Health>,
+    board: Arc<Board>,
+    stopping: Arc<AtomicBool>,
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Ingester {
+    pub fn start(board: Arc<Board>, events: Arc<dyn Events>, workers: usize) -> Ingester {
+        let (health, stopping) = (Arc::<Health>::default(), Arc::<AtomicBool>::default());
+        let (mut threads, mut queues) = (Vec::new(), Vec::new());
+        for _ in 0..workers {
+            let (queue, dealt) = mpsc::channel();
+            let (board, events, health, stopping) =
+                (board.clone(), events.clone(), health.clone(), stopping.clone());
+            threads.push(thread::spawn(move || work(&board, &*events, &health, &dealt, &stopping)));
+            queues.push(queue);
+        }
+        let watched = (board.clone(), stopping.clone());
+        threads.push(thread::spawn(move || watch(&watched.0, &queues, &watched.1)));
+        Ingester { health, board, stopping, threads: Mutex::new(threads) }
+    }
+
+    /// Waits for the commits under way. What is not stored yet stays in the hourly files.
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Relaxed);
+        self.board.call();
+        self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+fn watch(board: &Board, queues: &[mpsc::Sender<Job>], stopping: &AtomicBool) {
+    let (mut turns, mut seen) = (queues.iter().cycle(), 0);
+    while !stopping.load(Ordering::Relaxed) {
+        for ((shelf, file), queue) in board.take_new_files().into_iter().zip(&mut turns) {
+            // A worker ends only when the ingester stops.
+            let _ = queue.send(Job::new(shelf, file));
+            board.call();
+        }
+        board.wait(&mut seen, LOOK * 8);
+    }
+}
+
+fn work(
+    board: &Board,
+    events: &dyn Events,
+    health: &Health,
+    dealt: &mpsc::Receiver<Job>,
+    stopping: &AtomicBool,
+) {
+    let (mut jobs, mut seen) = (Vec::new(), 0);
+    while !stopping.load(Ordering::Relaxed) {
+        jobs.extend(dealt.try_iter());
+        // Logs take turns. Within a log the oldest file goes first, which moves the stored watermark.
+        let mut logs = HashSet::new();
+        let mut busy = false;
+        for job in jobs.iter_mut().filter(|job| logs.insert(job.file.header.lane.log)) {
+            busy |= !job.file.progress().finished && job.step(board, events, health);
+        }
+        for job in jobs.extract_if(.., |job| job.file.progress().finished) {
+            health.record_error(&job.file, None);
+            busy = true;
+        }
+        if !busy {
+            board.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
+        }
+    }
+}
