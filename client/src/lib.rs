@@ -4,9 +4,14 @@
 //! Answers go to standard output; notices, progress and errors go to standard error.
 
 mod api;
+mod arguments;
 mod commands;
+mod input;
 mod output;
+mod prompt;
+mod reading;
 mod server;
 
+pub use arguments::protect_negations;
 pub use commands::{Command, run};
 pub use server::default_data_folder;

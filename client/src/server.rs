@@ -24,6 +24,9 @@ pub struct Server {
     /// A PEM file of the certificates to trust instead of the public authorities.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ca: Option<PathBuf>,
+    /// The file that this was read from, if any.
+    #[serde(skip)]
+    pub source: Option<&'static str>,
 }
 
 #[derive(Debug, Default)]
@@ -50,7 +53,7 @@ impl Server {
         let mut saved = Vec::new();
         if environment.url.is_none() || environment.token.is_none() {
             for name in [SERVER_FILE, LOGIN_FILE] {
-                saved.extend(read_saved(&data.join(name))?);
+                saved.extend(read_saved(data, name)?);
             }
         }
         // Starting a server and signing in both mean "use this one from now on".
@@ -62,6 +65,14 @@ impl Server {
                 data.display()
             )
         })
+    }
+
+    /// The same server, which may have restarted on another port or with another token.
+    pub fn found_again(self, data: &Path) -> Server {
+        Server::find(data)
+            .ok()
+            .filter(|found| self.source == Some(SERVER_FILE) && found.source == self.source)
+            .unwrap_or(self)
     }
 
     /// Replaces the saved login. Temporary files are private from the start, so the token is never exposed.
@@ -84,13 +95,14 @@ impl Server {
     /// Removes the saved login and returns it.
     pub fn take_login(data: &Path) -> Result<Option<Server>> {
         let path = data.join(LOGIN_FILE);
-        let Some((_, server)) = read_saved(&path)? else { return Ok(None) };
+        let Some((_, server)) = read_saved(data, LOGIN_FILE)? else { return Ok(None) };
         fs::remove_file(&path).with_context(|| format!("cannot remove {}", path.display()))?;
         Ok(Some(server))
     }
 }
 
-fn read_saved(path: &Path) -> Result<Option<(SystemTime, Server)>> {
+fn read_saved(data: &Path, name: &'static str) -> Result<Option<(SystemTime, Server)>> {
+    let path = &data.join(name);
     let bytes = match fs::read(path) {
         Ok(bytes) => bytes,
         Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
@@ -100,7 +112,7 @@ fn read_saved(path: &Path) -> Result<Option<(SystemTime, Server)>> {
         ),
     };
     match serde_json::from_slice(&bytes) {
-        Ok(server) => Ok(Some((fs::metadata(path)?.modified()?, server))),
+        Ok(server) => Ok(Some((fs::metadata(path)?.modified()?, Server { source: Some(name), ..server }))),
         Err(error) => {
             bail!(
                 "{} is damaged ({error}); remove it, then restart the server or sign in again",
@@ -126,6 +138,7 @@ fn choose(environment: Environment, saved: impl IntoIterator<Item = Server>) -> 
         url: base_url(&server.url)?,
         token: environment.token.unwrap_or(server.token),
         ca: environment.ca.or(server.ca),
+        source: server.source,
     }))
 }
 
@@ -145,7 +158,7 @@ mod tests {
     use super::*;
 
     fn server(url: &str, token: &str) -> Server {
-        Server { url: url.into(), token: token.into(), ca: None }
+        Server { url: url.into(), token: token.into(), ..Server::default() }
     }
 
     fn chosen(url: Option<&str>, token: Option<&str>) -> Result<Option<Server>> {
@@ -181,7 +194,7 @@ mod tests {
         let data = folder.path().join("new");
         server("http://a", "t").save_login(&data).unwrap();
         assert_eq!(fs::metadata(data.join(LOGIN_FILE)).unwrap().permissions().mode() & 0o777, 0o600);
-        assert_eq!(Server::take_login(&data).unwrap(), Some(server("http://a", "t")));
+        assert_eq!(Server::take_login(&data).unwrap().unwrap().token, "t");
         assert_eq!(Server::take_login(&data).unwrap(), None);
     }
 }

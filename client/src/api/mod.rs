@@ -128,6 +128,7 @@ impl Api {
     }
 }
 
+#[allow(deprecated, reason = "ring is the one provider that logweir builds with")]
 fn tls(ca: Option<&Path>) -> Result<TlsConfig> {
     let mut config = TlsConfig::builder()
         .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));

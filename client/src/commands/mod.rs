@@ -1,6 +1,15 @@
 //! The commands, and the way from each to its module.
 
+mod access;
 mod agents;
+mod catalog;
+mod import;
+mod login;
+mod logs;
+mod parse;
+mod settings;
+mod status;
+mod transfer;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -10,13 +19,50 @@ use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use crate::api::Api;
-use crate::output::{ClosedPipe, Output};
+use crate::output::{Output, unless_closed};
+use crate::reading;
 use crate::server::default_data_folder;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Invite, list, revoke and move agents
     Agents(Group<agents::Agents>),
+    /// Choose which files are collected, and how they are parsed and kept
+    Logs(Box<Group<logs::Logs>>),
+    /// Store existing files in a log, and return when they are searchable
+    Import(Box<import::Import>),
+    /// Print a file's events as JSON, to try a format; needs no server
+    Parse(parse::Parse),
+    /// Show how far each file has been collected, and what is wrong
+    Status(status::Status),
+    /// Print the last events to arrive, and with -f those that follow
+    Tail(reading::Tail),
+    /// Print matching events, newest first by their own time
+    Search(reading::Search),
+    /// Print one event and its neighbours
+    Show(reading::Show),
+    /// Count, add up and group events
+    Stats(reading::Stats),
+    /// Print a log's exact bytes, in arrival order
+    Download(reading::Download),
+    /// Follow mails from hop to hop, to their final status
+    Mail(reading::Mail),
+    /// Sign in to a server, and remember it for later commands
+    Login(login::Login),
+    /// Forget the saved login
+    Logout,
+    /// Add, list and remove users
+    Users(Group<access::Users>),
+    /// Create, list and revoke tokens for scripts
+    Tokens(Group<access::Tokens>),
+    /// Show who changed what, newest first
+    Audit(access::Audit),
+    /// Write a log to a file that keeps origins and times
+    Archive(transfer::Archive),
+    /// Store the events of an archive
+    Restore(transfer::Restore),
+    /// Copy the catalog, the keys and embedded data while the server runs
+    Backup(transfer::Backup),
 }
 
 // A command whose subcommands all take `--json`.
@@ -40,15 +86,33 @@ impl<T: Subcommand> Group<T> {
 pub fn run(command: Command, data: Option<&Path>) -> Result<ExitCode> {
     let data = data.map_or_else(default_data_folder, Path::to_owned);
     let mut out = Output::standard();
-    match dispatch(command, &data, &mut out).and_then(|code| out.flush().map(|()| code)) {
-        Err(error) if error.is::<ClosedPipe>() => Ok(ExitCode::SUCCESS),
-        result => result,
-    }
+    let code = unless_closed(dispatch(command, &data, &mut out))?;
+    unless_closed(out.flush())?;
+    Ok(code.unwrap_or(ExitCode::SUCCESS))
 }
 
 fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode> {
+    let api = || Api::find(data);
     match command {
-        Command::Agents(group) => group.open(out).run(&Api::find(data)?, out),
+        Command::Agents(group) => group.open(out).run(&api()?, out),
+        Command::Logs(group) => group.open(out).run(&api()?, out),
+        Command::Import(import) => import.run(&api()?, out),
+        Command::Parse(parse) => parse.run(out),
+        Command::Status(status) => return status.run(&api()?, out),
+        Command::Tail(tail) => tail.run(data, out),
+        Command::Search(search) => search.run(data, out),
+        Command::Show(show) => show.run(data, out),
+        Command::Stats(stats) => stats.run(data, out),
+        Command::Download(download) => download.run(data, out),
+        Command::Mail(mail) => mail.run(data, out),
+        Command::Login(login) => login.run(data, out),
+        Command::Logout => login::logout(data, out),
+        Command::Users(group) => group.open(out).run(&api()?, out),
+        Command::Tokens(group) => group.open(out).run(&api()?, out),
+        Command::Audit(audit) => audit.run(&api()?, out),
+        Command::Archive(archive) => archive.run(&api()?, out),
+        Command::Restore(restore) => restore.run(&api()?, out),
+        Command::Backup(backup) => backup.run(&api()?, out),
     }?;
     Ok(ExitCode::SUCCESS)
 }
@@ -59,4 +123,28 @@ fn without_nulls(mut object: Value) -> Value {
         map.retain(|_, value| !value.is_null());
     }
     object
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn command() -> clap::Command {
+        Command::augment_subcommands(clap::Command::new("logweir"))
+    }
+
+    #[test]
+    fn the_definitions_are_consistent() {
+        command().debug_assert();
+    }
+
+    #[test]
+    fn options_may_follow_query_words_and_negations() {
+        let words = "logweir tail app -healthz slow -fn5 --json -status=200".split(' ').map(Into::into);
+        let matches = command().get_matches_from(crate::protect_negations(words));
+        let tail = matches.subcommand_matches("tail").unwrap();
+        let query: Vec<&str> = tail.get_many::<String>("query").unwrap().map(|word| word.trim()).collect();
+        assert_eq!(query, ["-healthz", "slow", "-status=200"]);
+        assert!(tail.get_flag("json") && tail.get_flag("follow") && tail.get_one("lines") == Some(&5_u32));
+    }
 }

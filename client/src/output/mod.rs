@@ -18,7 +18,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 /// The program that read our output has all it wants, as in `logweir search | head`. It is no failure.
 #[derive(Debug)]
-pub struct ClosedPipe;
+struct ClosedPipe;
 
 impl Display for ClosedPipe {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -83,13 +83,25 @@ impl<'a> Output<'a> {
     /// Says something on standard error, after all that was printed so far.
     pub fn notice(&mut self, message: impl Display) -> Result<()> {
         self.flush()?;
-        // With standard error gone there is nobody to tell.
-        _ = writeln!(io::stderr(), "{}", inert_lines(&message.to_string()));
+        say(message);
         Ok(())
     }
 
     pub fn flush(&mut self) -> Result<()> {
         self.writer.flush().map_err(write_failure)
+    }
+}
+
+/// Writes a line to standard error. If that is gone, there is nobody to tell.
+pub fn say(message: impl Display) {
+    _ = writeln!(io::stderr(), "{}", inert_lines(&message.to_string()));
+}
+
+/// Turns a closed pipe from a failure into no result.
+pub fn unless_closed<T>(result: Result<T>) -> Result<Option<T>> {
+    match result {
+        Err(error) if error.is::<ClosedPipe>() => Ok(None),
+        result => result.map(Some),
     }
 }
 

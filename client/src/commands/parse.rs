@@ -1,0 +1,160 @@
+//! `logweir parse`: a file is cut into frames and events as an agent and the ingester would cut it.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, Splitter, visible_text};
+use logweir_parsers::{Clock, Parsed, Parser, detect};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::settings::{FormatFlags, as_map};
+use crate::input;
+use crate::output::Output;
+use crate::reading::local_zone;
+
+#[derive(Debug, Args)]
+pub struct Parse {
+    /// A plain or gzip file, or - for standard input
+    file: PathBuf,
+    /// Accepted for uniformity: the output is always JSON
+    #[arg(long, hide = true)]
+    json: bool,
+    #[command(flatten)]
+    format: FormatFlags,
+}
+
+#[derive(Serialize)]
+struct Event<'a> {
+    /// None if the event has no time of its own. Once collected, it would have that of its arrival.
+    time: Option<String>,
+    raw: &'a str,
+    fields: Map<String, Value>,
+    format: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unparsed: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    continued: bool,
+}
+
+impl Parse {
+    pub(super) fn run(self, out: &mut Output) -> Result<()> {
+        let options: FormatOptions = serde_json::from_value(as_map(&self.format).into())?;
+        logweir_parsers::check(&options)?;
+        let (file, zone) = (input::open(&self.file)?, local_zone().unwrap_or_default());
+        let (mut events, mut unparsed) = (0_u64, 0_u64);
+        let print = |event: Event| {
+            events += 1;
+            unparsed += u64::from(event.unparsed);
+            out.json_line(&serde_json::to_string(&event)?)
+        };
+        input::decompressed(file)
+            .and_then(|source| parse(source, &options, &zone, print))
+            .with_context(|| format!("cannot parse {}", self.file.display()))?;
+        if unparsed > 0 {
+            out.notice(format_args!(
+                "{unparsed} of {events} events do not fit the format; they would be kept as text"
+            ))?;
+        }
+        Ok(())
+    }
+}
+
+fn parse(
+    mut source: impl Read,
+    options: &FormatOptions,
+    zone: &str,
+    mut each: impl FnMut(Event) -> Result<()>,
+) -> Result<()> {
+    let mut fill = |buffer: &mut Vec<u8>| {
+        (&mut source).take((FRAME_SOURCE_BYTES_MAX - buffer.len()) as u64).read_to_end(buffer)
+    };
+    let mut buffer = Vec::new();
+    fill(&mut buffer)?;
+    let decoder = Decoder::new(options.encoding.as_deref(), &buffer)?;
+    let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
+    let (mut detected, mut continued) = ("", false);
+    let mut parser = Parser::new(options, detected, zone)?;
+    while !buffer.is_empty() {
+        // A full buffer is cut as ever, so flushing only affects the end of the file.
+        let sample = decoder.cut(&buffer, &Splitter::default(), Flush::All);
+        let format = detect(&sample.text, detected);
+        if format != detected {
+            (parser, detected) = (Parser::new(options, format, zone)?, format);
+        }
+        let frame = decoder.cut(&buffer, parser.splitter(), Flush::All);
+        let mut rest = &frame.text[..];
+        while !rest.is_empty() {
+            let event;
+            (event, rest) = rest.split_at(parser.splitter().first_event_len(rest));
+            let continued = std::mem::take(&mut continued);
+            if !visible_text(event).trim_ascii().is_empty() {
+                parser.parse(event, &mut clock, &mut parsed);
+                each(Event {
+                    time: parsed
+                        .time_us()
+                        .map(jiff::Timestamp::from_microsecond)
+                        .transpose()?
+                        .map(|time| time.to_string()),
+                    raw: &String::from_utf8_lossy(visible_text(event)),
+                    fields: parsed.to_json(event),
+                    format: parser.format(),
+                    unparsed: !parsed.is_parsed(),
+                    continued,
+                })?;
+            }
+        }
+        continued = frame.unfinished;
+        let taken = frame.len;
+        buffer.drain(..taken);
+        fill(&mut buffer)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn events(bytes: &[u8], options: &FormatOptions) -> Vec<Value> {
+        let mut events = Vec::new();
+        let keep =
+            |event: Event| serde_json::to_value(event).map(|event| events.push(event)).map_err(Into::into);
+        parse(bytes, options, "UTC", keep).unwrap();
+        events
+    }
+
+    #[test]
+    fn a_file_gives_the_same_events_however_it_was_saved() {
+        let line = r#"192.0.2.1 - - [10/Oct/2000:13:55:36 -0700] "GET /a HTTP/1.0" 200 5"#;
+        let clean = events(format!("{line}\n{line}\n").as_bytes(), &FormatOptions::default());
+        assert_eq!((clean.len(), &clean[1]["time"]), (2, &"2000-10-10T20:55:36Z".into()));
+        let untidy = format!("\u{feff}{line}\r\n\r\n{line}");
+        for bytes in [untidy.clone().into_bytes(), untidy.encode_utf16().flat_map(u16::to_le_bytes).collect()]
+        {
+            assert_eq!(events(&bytes, &FormatOptions::default()), clean);
+        }
+    }
+
+    #[test]
+    fn events_of_several_lines_stay_whole_across_frames() {
+        let event = format!("start\n{}", " more ".repeat(100));
+        let count = 2 * FRAME_SOURCE_BYTES_MAX / event.len();
+        let options = FormatOptions { multiline_start: Some("^start".into()), ..FormatOptions::default() };
+        let events = events(format!("{event}\n").repeat(count).as_bytes(), &options);
+        assert_eq!(events.len(), count);
+        assert!(events.iter().all(|found| found["raw"] == event));
+    }
+
+    #[test]
+    fn a_line_too_long_for_a_frame_goes_on_in_a_flagged_event() {
+        let text = "x".repeat(FRAME_SOURCE_BYTES_MAX + 1) + "\nnext\n";
+        let flags: Vec<bool> = events(text.as_bytes(), &FormatOptions::default())
+            .iter()
+            .map(|event| event["continued"] == true)
+            .collect();
+        assert_eq!(flags, [false, true, false]);
+    }
+}

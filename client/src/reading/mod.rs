@@ -1,0 +1,17 @@
+//! The commands that read logs.
+
+mod answer;
+mod download;
+mod event;
+mod mail;
+mod scope;
+mod search;
+mod stats;
+mod tail;
+
+pub use download::Download;
+pub use mail::Mail;
+pub use scope::{Range, local_zone};
+pub use search::{Search, Show};
+pub use stats::Stats;
+pub use tail::Tail;
