@@ -1,0 +1,27 @@
+# From the root of the checkout:
+#   docker build -f deploy/Dockerfile --target server -t logweir .
+#   docker build -f deploy/Dockerfile --target agent -t logweir-agent .
+
+FROM rust:1-bookworm AS build
+WORKDIR /source
+COPY . .
+RUN cargo build --release --locked -p logweir -p logweir-agent
+
+# It includes the time zone database, which both programs read.
+FROM debian:bookworm-slim AS base
+RUN useradd --uid 7040 --user-group --shell /usr/sbin/nologin logweir \
+    && install -d -m 0700 -o logweir -g logweir /var/lib/logweir /var/lib/logweir-agent
+USER 7040:7040
+
+FROM base AS agent
+COPY --from=build /source/target/release/logweir-agent /usr/bin/
+VOLUME /var/lib/logweir-agent
+ENTRYPOINT ["logweir-agent", "--state", "/var/lib/logweir-agent"]
+
+FROM base AS server
+COPY --from=build /source/target/release/logweir /usr/bin/
+ENV LOGWEIR_DATA=/var/lib/logweir
+VOLUME /var/lib/logweir
+EXPOSE 7040 7041
+ENTRYPOINT ["logweir"]
+CMD ["serve", "--config", "/etc/logweir/server.toml"]
