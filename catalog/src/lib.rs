@@ -11,7 +11,8 @@ mod view;
 
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, Role, TokenRecord, UserRecord,
+    AgentRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, Role, SessionRecord,
+    TokenRecord, UserRecord,
 };
 pub use shared::Catalog;
 pub use view::{Record, Table, View};

@@ -90,3 +90,21 @@ pub struct TokenRecord {
     pub secret_hash: String,
     pub created_ms: u64,
 }
+
+/// Whom a session stands for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Holder {
+    Owner,
+    User(String),
+    Token(String),
+}
+
+/// A sign-in, by the hash of its secret. It grants whatever its holder has at the time.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SessionRecord {
+    pub holder: Holder,
+    /// A hash of the holder's own hashed secret, so that it does not pass to a successor with the same name.
+    pub proof: String,
+    pub expires_ms: u64,
+}

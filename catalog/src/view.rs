@@ -7,7 +7,9 @@ use logweir_model::{Log, LogId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{AgentRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, TokenRecord, UserRecord};
+use crate::{
+    AgentRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord, TokenRecord, UserRecord,
+};
 
 /// Records of one kind, by name. Views share the tables and the records that did not change.
 pub type Table<R> = Arc<BTreeMap<String, Arc<R>>>;
@@ -57,6 +59,7 @@ view! {
     peers: PeerRecord,
     users: UserRecord,
     tokens: TokenRecord,
+    sessions: SessionRecord,
 }
 
 impl View {
