@@ -1,0 +1,236 @@
+//! From a request's headers to its caller.
+
+use std::net::IpAddr;
+
+use axum::http::{HeaderMap, Method, header};
+use ipnet::IpNet;
+use logweir_catalog::{Holder, Role, SessionRecord, View};
+use logweir_proto::digest;
+
+use super::Who;
+use crate::Config;
+use crate::contract::{Need, Route};
+use crate::error::{Error, Result};
+
+pub const COOKIE: &str = "logweir_session";
+/// The name of whoever has the token of `server.json`.
+pub const OWNER: &str = "owner";
+
+/// What a request shows. Secrets are hashed at once, so comparing them gives nothing away by its timing.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Credential {
+    None,
+    Bearer(String),
+    Cookie(String),
+    /// A user's name, from a trusted proxy.
+    Proxy(String),
+}
+
+impl Credential {
+    pub fn secret_hash(&self) -> Option<&str> {
+        match self {
+            Credential::Bearer(hash) | Credential::Cookie(hash) => Some(hash),
+            Credential::None | Credential::Proxy(_) => None,
+        }
+    }
+}
+
+pub struct Door {
+    owner_hash: Option<String>,
+    proxy_header: Option<String>,
+    trusted_proxies: Vec<IpNet>,
+}
+
+/// Of a header that is repeated, the last is the one that the nearest proxy added.
+fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get_all(name).iter().next_back()?.to_str().ok().map(str::trim).filter(|text| !text.is_empty())
+}
+
+impl Door {
+    pub fn new(config: &Config) -> Door {
+        Door {
+            owner_hash: (!config.owner_token.is_empty()).then(|| digest(&config.owner_token)),
+            proxy_header: config.proxy_header.clone(),
+            trusted_proxies: config.trusted_proxies.clone(),
+        }
+    }
+
+    fn trusts(&self, from: IpAddr) -> bool {
+        self.trusted_proxies.iter().any(|network| network.contains(&from))
+    }
+
+    /// The client's address: the connection's, or the one that a trusted proxy gives.
+    pub fn client(&self, headers: &HeaderMap, from: IpAddr) -> IpAddr {
+        let forwarded = text(headers, "x-forwarded-for").filter(|_| self.trusts(from));
+        forwarded.and_then(|list| list.rsplit(',').next()?.trim().parse().ok()).unwrap_or(from)
+    }
+
+    pub fn is_forwarded_https(&self, headers: &HeaderMap, from: IpAddr) -> bool {
+        self.trusts(from) && text(headers, "x-forwarded-proto") == Some("https")
+    }
+
+    pub fn credential(&self, headers: &HeaderMap, from: IpAddr) -> Credential {
+        let bearer = text(headers, "authorization").and_then(|value| value.split_once(' '));
+        if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            return Credential::Bearer(digest(token.trim()));
+        }
+        if let Some(name) =
+            self.proxy_header.as_ref().filter(|_| self.trusts(from)).and_then(|name| text(headers, name))
+        {
+            return Credential::Proxy(name.into());
+        }
+        // Other programs on this host may have set cookies that are not text.
+        let cookies = headers
+            .get_all(header::COOKIE)
+            .iter()
+            .flat_map(|list| list.as_bytes().split(|&byte| byte == b';'));
+        let mut secrets = cookies
+            .filter_map(|cookie| cookie.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"="));
+        secrets.next().map_or(Credential::None, |secret| Credential::Cookie(digest(secret)))
+    }
+
+    pub fn identify(&self, view: &View, credential: &Credential, now_ms: u64) -> Result<Who> {
+        let (holder, refusal) = match credential {
+            Credential::None => {
+                (None, "not signed in; run `logweir login`, or send `Authorization: Bearer TOKEN`".into())
+            }
+            Credential::Proxy(name) => (
+                Some(Holder::User(name.clone())),
+                format!(
+                    "the proxy signed in {name:?}, who is not a user; ask an admin to run `logweir users add`"
+                ),
+            ),
+            Credential::Bearer(hash) | Credential::Cookie(hash) => (
+                self.holder(view, hash, now_ms),
+                "the token or session is unknown, expired or revoked; sign in again".into(),
+            ),
+        };
+        holder
+            .and_then(|holder| self.resolve(view, &holder))
+            .map(|(who, _)| who)
+            .ok_or_else(|| Error::stranger(refusal))
+    }
+
+    /// Whose token or session has this hash.
+    pub fn holder(&self, view: &View, hash: &str, now_ms: u64) -> Option<Holder> {
+        if self.owner_hash.as_deref() == Some(hash) {
+            return Some(Holder::Owner);
+        }
+        if let Some(session) = view.sessions.get(hash) {
+            let (_, proof) = self.resolve(view, &session.holder)?;
+            return (now_ms < session.expires_ms && proof == session.proof).then(|| session.holder.clone());
+        }
+        view.tokens
+            .iter()
+            .find(|(_, token)| token.secret_hash == hash)
+            .map(|(name, _)| Holder::Token(name.clone()))
+    }
+
+    /// The holder as the catalog has them now, and their [`SessionRecord::proof`].
+    fn resolve(&self, view: &View, holder: &Holder) -> Option<(Who, String)> {
+        let (name, role, projects, secret_hash) = match holder {
+            Holder::Owner => (OWNER, Role::Admin, &[][..], self.owner_hash.as_ref()?),
+            Holder::User(name) => view
+                .users
+                .get(name)
+                .map(|user| (&**name, user.role, &user.projects[..], &user.password_hash))?,
+            Holder::Token(name) => view
+                .tokens
+                .get(name)
+                .map(|token| (&**name, token.role, &token.projects[..], &token.secret_hash))?,
+        };
+        Some((Who { name: name.into(), role, projects: projects.to_vec() }, digest(secret_hash)))
+    }
+
+    pub fn session(&self, view: &View, holder: Holder, expires_ms: u64) -> Option<(Who, SessionRecord)> {
+        self.resolve(view, &holder).map(|(who, proof)| (who, SessionRecord { holder, proof, expires_ms }))
+    }
+}
+
+/// Refuses a change that another site could have made a browser send. No site can add a header, or give a body
+/// the type JSON, without a leave that this server never gives.
+pub fn check_origin(route: &Route, credential: &Credential, headers: &HeaderMap) -> Result<()> {
+    let is_safe = match (route.need, credential) {
+        _ if route.method == Method::GET || text(headers, "x-logweir") == Some("1") => true,
+        (Need::None, _) => {
+            !headers.contains_key(header::ORIGIN)
+                || text(headers, "content-type")
+                    .is_some_and(|media_type| media_type.starts_with("application/json"))
+        }
+        (_, credential) => matches!(credential, Credential::Bearer(_)),
+    };
+    is_safe
+        .then_some(())
+        .ok_or_else(|| Error::forbidden("this could be a cross-site request; send `X-Logweir: 1`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use logweir_catalog::{TokenRecord, UserRecord};
+
+    use super::*;
+    use crate::contract::find;
+    use crate::samples::{NOW_MS, table};
+
+    fn door() -> Door {
+        let (proxy_header, trusted_proxies) = (Some("X-User".into()), vec!["10.0.0.0/8".parse().unwrap()]);
+        Door { owner_hash: Some(digest("root")), proxy_header, trusted_proxies }
+    }
+
+    fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
+        pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+    }
+
+    fn users(password_hash: &str) -> View {
+        let user = UserRecord { role: Role::Read, projects: Vec::new(), password_hash: password_hash.into() };
+        View { users: table([("dev", user)]), ..View::default() }
+    }
+
+    #[test]
+    fn callers_are_known_by_token_cookie_or_trusted_proxy() {
+        let token =
+            TokenRecord { role: Role::Read, projects: Vec::new(), secret_hash: digest("t"), created_ms: 0 };
+        let view = View { tokens: table([("ci", token)]), ..users("") };
+        let hash_as_token = format!("Bearer {}", digest("t"));
+        let name = |from: &str, header| {
+            let credential = door().credential(&headers(&[header]), from.parse().unwrap());
+            door().identify(&view, &credential, NOW_MS).map_or("nobody".into(), |who| who.name)
+        };
+        assert_eq!(name("::1", ("authorization", "Bearer root")), "owner");
+        assert_eq!(name("::1", ("authorization", "bearer  t")), "ci");
+        assert_eq!(name("::1", ("authorization", &hash_as_token)), "nobody");
+        assert_eq!(name("::1", ("cookie", "a=é; logweir_session=t")), "ci");
+        assert_eq!(name("10.1.1.1", ("x-user", "dev")), "dev");
+        assert_eq!(name("10.1.1.1", ("x-user", "owner")), "nobody");
+        assert_eq!(name("192.0.2.1", ("x-user", "dev")), "nobody");
+    }
+
+    #[test]
+    fn a_session_ends_with_its_time_or_its_user() {
+        let (_, session) = door().session(&users("old"), Holder::User("dev".into()), NOW_MS).unwrap();
+        let lasts = |view, now_ms| {
+            door()
+                .holder(&View { sessions: table([("hash", session.clone())]), ..view }, "hash", now_ms)
+                .is_some()
+        };
+        assert!(lasts(users("old"), NOW_MS - 1));
+        assert!(!lasts(users("old"), NOW_MS));
+        assert!(!lasts(View::default(), NOW_MS - 1));
+        assert!(!lasts(users("added again"), NOW_MS - 1));
+    }
+
+    #[test]
+    fn a_browser_must_show_that_a_change_comes_from_the_page() {
+        let passes = |path, credential, sent: &[_]| {
+            check_origin(find(&Method::POST, path).unwrap().unwrap().0, &credential, &headers(sent)).is_ok()
+        };
+        let (cookie, form) =
+            (|| Credential::Cookie(String::new()), [("origin", "null"), ("content-type", "text/plain")]);
+        assert!(passes("/api/v1/logs", Credential::Bearer(String::new()), &[]));
+        assert!(passes("/api/v1/logs", cookie(), &[("x-logweir", "1")]));
+        assert!(!passes("/api/v1/logs", cookie(), &[]));
+        assert!(!passes("/api/v1/logs", Credential::Proxy("dev".into()), &[]));
+        assert!(passes("/api/v1/session", Credential::None, &[]));
+        assert!(!passes("/api/v1/session", Credential::None, &form));
+    }
+}

@@ -1,0 +1,166 @@
+//! What one caller may do and see. To them, a log of another project is a log that does not exist.
+
+use globset::{Glob, GlobSetBuilder};
+use logweir_catalog::{AgentRecord, Role, View};
+use logweir_model::{Log, LogName};
+
+use crate::contract::{Need, Route};
+use crate::error::{Error, Result};
+use crate::limits::GLOB_BYTES_MAX;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Who {
+    pub name: String,
+    pub role: Role,
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+}
+
+impl Who {
+    pub fn check(&self, route: &Route) -> Result<()> {
+        let needs_admin = matches!(route.need, Need::Admin | Need::Owner);
+        let needs_all = route.need == Need::Owner || route.needs_all_projects;
+        if (self.role == Role::Admin || !needs_admin) && (self.projects.is_empty() || !needs_all) {
+            return Ok(());
+        }
+        let (role, reach) = (
+            if needs_admin { "an admin" } else { "a reader" },
+            if needs_all { " of all projects" } else { "" },
+        );
+        Err(Error::forbidden(format!("{} is not allowed to do this; it takes {role}{reach}", self.name)))
+    }
+
+    fn sees(&self, name: &LogName) -> bool {
+        self.projects.is_empty() || self.projects.contains(&name.project)
+    }
+
+    /// Checks a name to give a log. The answer does not depend on what exists.
+    pub fn claim(&self, name: &str) -> Result<LogName> {
+        let name: LogName = name.parse()?;
+        self.sees(&name).then_some(name).ok_or_else(|| {
+            let projects = self.projects.join(", ");
+            Error::forbidden(format!(
+                "{} is an admin only of {projects}; name the log PROJECT/NAME",
+                self.name
+            ))
+        })
+    }
+
+    pub fn logs<'a>(&self, view: &'a View) -> impl Iterator<Item = &'a Log> {
+        view.logs.values().map(AsRef::as_ref).filter(|log| self.sees(&log.name))
+    }
+
+    /// Also the removed logs whose data is still kept.
+    pub fn readable_logs(&self, view: &View) -> Vec<Log> {
+        let removed = view.removed_logs().filter(|removed| !removed.purge && self.sees(&removed.log.name));
+        self.logs(view).chain(removed.map(|removed| &removed.log)).cloned().collect()
+    }
+
+    fn find<'a>(&self, name: &str, find: impl Fn(&str) -> Option<&'a Log>) -> Result<&'a Log> {
+        let name: LogName = name.parse()?;
+        let shown = name.to_string();
+        let log = find(&shown).filter(|_| self.sees(&name));
+        log.ok_or_else(|| Error::not_found(format!("there is no log {shown:?}; see `logweir logs list`")))
+    }
+
+    pub fn log<'a>(&self, view: &'a View, name: &str) -> Result<&'a Log> {
+        self.find(name, |name| view.logs.get(name).map(AsRef::as_ref))
+    }
+
+    /// It may have been removed.
+    pub fn readable<'a>(&self, view: &'a View, name: &str) -> Result<&'a Log> {
+        self.find(name, |name| view.readable(name))
+    }
+
+    /// The logs that a name or a glob stands for. Only `*` may stand for none.
+    pub fn select(&self, view: &View, pattern: &str) -> Result<Vec<Log>> {
+        if pattern.is_empty() || pattern.len() > GLOB_BYTES_MAX {
+            return Err(Error::invalid(format!(
+                "`log` takes 1 to {GLOB_BYTES_MAX} bytes; give a log's name, or a glob such as shop/*"
+            )));
+        }
+        if !pattern.contains(['*', '?', '[', '{']) {
+            return Ok(vec![self.readable(view, pattern)?.clone()]);
+        }
+        let glob =
+            Glob::new(pattern).and_then(|glob| GlobSetBuilder::new().add(glob).build()).map_err(|error| {
+                Error::invalid(format!("bad glob {pattern:?}: {}; write one such as shop/*", error.kind()))
+            })?;
+        let matches = |Log { name, .. }: &&Log| match pattern.contains('/') {
+            true => glob.is_match(format!("{}/{}", name.project, name.name)),
+            false => glob.is_match(name.to_string()),
+        };
+        let logs: Vec<Log> = self.logs(view).filter(matches).cloned().collect();
+        match logs.is_empty() && pattern != "*" {
+            true => Err(Error::not_found(format!("no log matches {pattern:?}; see `logweir logs list`"))),
+            false => Ok(logs),
+        }
+    }
+
+    /// An admin may collect from any agent, and so sees all of them and their folders.
+    pub fn sees_fleet(&self) -> bool {
+        self.role == Role::Admin || self.projects.is_empty()
+    }
+
+    pub fn agents<'a>(&self, view: &'a View) -> impl Iterator<Item = (&'a String, &'a AgentRecord)> {
+        let logs: Vec<&Log> = self.logs(view).collect();
+        let agents = view.agents.iter().map(|(name, agent)| (name, agent.as_ref()));
+        agents.filter(move |(name, agent)| {
+            self.sees_fleet() || logs.iter().any(|log| agent.collects(name, log))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::contract::ROUTES;
+    use crate::samples::{view, who};
+
+    #[test]
+    fn each_role_reaches_its_routes_and_no_others() {
+        let refused = |who: Who| -> Vec<&str> {
+            ROUTES.iter().filter(|route| who.check(route).is_err()).map(|route| route.id.as_str()).collect()
+        };
+        assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
+        assert_eq!(
+            refused(who(Role::Admin, &["shop"])).join(" "),
+            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken audit \
+             backup metrics"
+        );
+        let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
+        for route in ROUTES.iter().filter(|route| route.method != "GET" && route.path != "/api/v1/session") {
+            assert!(all_reader.contains(&route.id.as_str()), "a reader may {}", route.id);
+        }
+        assert_eq!(reader, [&all_reader[..], &["metrics"]].concat());
+        let open: Vec<_> =
+            ROUTES.iter().filter(|route| route.need == Need::None).map(|route| &route.id).collect();
+        assert_eq!(open, ["signIn", "openapi", "health"]);
+    }
+
+    #[test]
+    fn globs_stay_within_the_readers_projects() {
+        let names = |projects: &[&str], pattern| {
+            let logs = who(Role::Read, projects).select(&view(), pattern).unwrap();
+            logs.iter().map(|log| log.name.to_string()).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(names(&[], "*"), "app bank/ledger shop/access shop/app");
+        assert_eq!(names(&[], "*/app"), "app shop/app");
+        assert_eq!(names(&[], "default/app"), "app");
+        assert_eq!(names(&["shop"], "*"), "shop/access shop/app");
+        assert_eq!(names(&["new"], "*"), "");
+    }
+
+    #[test]
+    fn another_project_looks_like_nothing_at_all() {
+        let (reader, view) = (who(Role::Read, &["shop"]), view());
+        for pattern in ["bank/ledger", "bank/*", "app"] {
+            let refusal = reader.select(&view, pattern).unwrap_err();
+            assert_eq!(refusal, reader.select(&View::default(), pattern).unwrap_err());
+            assert_eq!(refusal.status, 404);
+        }
+        assert_eq!(reader.agents(&view).map(|(name, _)| name).collect::<Vec<_>>(), ["shop"]);
+        assert_eq!(reader.readable_logs(&view).len(), 2);
+        assert_eq!(who(Role::Admin, &["shop"]).claim("bank/new").unwrap_err().status, 403);
+    }
+}

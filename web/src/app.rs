@@ -1,0 +1,142 @@
+//! What all requests share.
+
+use std::sync::Arc;
+
+use logweir_catalog::{AgentRecord, Catalog, Table, View};
+use logweir_cluster::{Cluster, Peer};
+use logweir_model::{Feed, Log, LogId, now_ms};
+use logweir_query::{Engine, Labels, Scope};
+use logweir_store::Events;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
+
+use crate::Config;
+use crate::access::{Attempts, Door};
+use crate::error::{Error, Result};
+use crate::health::Totals;
+use crate::limits::{CALLS_MAX, IMPORTS_MAX, STRANGERS_MAX, TAILS_MAX};
+
+pub struct App {
+    pub config: Config,
+    pub catalog: Arc<Catalog>,
+    pub events: Arc<dyn Events>,
+    pub cluster: Arc<Cluster>,
+    pub engine: Engine,
+    pub door: Door,
+    pub attempts: Mutex<Attempts>,
+    pub totals: Arc<Totals>,
+    pub calls: Slots,
+    pub tails: Slots,
+    pub imports: Slots,
+    pub strangers: Arc<Semaphore>,
+    /// True once the server is stopping.
+    pub stopping: watch::Receiver<bool>,
+    labels: Mutex<(Table<AgentRecord>, Arc<Labels>)>,
+}
+
+/// Room for a limited number of things at once.
+pub struct Slots {
+    free: Arc<Semaphore>,
+    max: usize,
+    what: &'static str,
+}
+
+impl Slots {
+    pub fn new(max: usize, what: &'static str) -> Slots {
+        Slots { free: Arc::new(Semaphore::new(max)), max, what }
+    }
+
+    pub fn take(&self) -> Result<OwnedSemaphorePermit> {
+        self.free.clone().try_acquire_owned().map_err(|_| {
+            Error::over_limit(format!(
+                "the server has {} {}, its limit; try again shortly",
+                self.max, self.what
+            ))
+        })
+    }
+
+    pub fn taken(&self) -> usize {
+        self.max - self.free.available_permits()
+    }
+}
+
+impl App {
+    pub fn new(
+        config: Config,
+        catalog: Arc<Catalog>,
+        events: Arc<dyn Events>,
+        cluster: Arc<Cluster>,
+        stopping: watch::Receiver<bool>,
+    ) -> App {
+        App {
+            door: Door::new(&config),
+            engine: Engine::new(events.clone()),
+            totals: Arc::new(Totals::new(events.clone())),
+            attempts: Mutex::default(),
+            calls: Slots::new(CALLS_MAX, "requests at work"),
+            tails: Slots::new(TAILS_MAX, "open tails"),
+            imports: Slots::new(IMPORTS_MAX, "imports at work"),
+            strangers: Arc::new(Semaphore::new(STRANGERS_MAX)),
+            labels: Mutex::default(),
+            config,
+            catalog,
+            events,
+            cluster,
+            stopping,
+        }
+    }
+
+    /// Looks in the catalog, and after a miss looks again: another server may just have added it.
+    pub fn look_up<T>(&self, find: impl Fn(&View) -> Result<T>) -> Result<T> {
+        find(&self.catalog.view()).or_else(|_| find(&self.catalog.fresh_view()))
+    }
+
+    pub fn scope(&self, logs: Vec<Log>) -> Scope {
+        let feeds = self.cluster.peers().into_iter().map(|peer| peer as Arc<dyn Feed>).collect();
+        Scope { logs, labels: self.labels(), feeds, now_ms: now_ms(), cancel: Arc::default() }
+    }
+
+    fn labels(&self) -> Arc<Labels> {
+        let (agents, mut known) = (self.catalog.view().agents.clone(), self.labels.lock());
+        if !Arc::ptr_eq(&known.0, &agents) {
+            let labels = agents.iter().map(|(name, agent)| (name.clone(), agent.labels.clone())).collect();
+            *known = (agents, Arc::new(labels));
+        }
+        known.1.clone()
+    }
+
+    /// Asks every master at once, so that one that is down delays the answer only once.
+    pub fn ask_masters<T: Send>(&self, ask: impl Fn(&dyn Peer) -> T + Sync) -> Vec<(Arc<dyn Peer>, T)> {
+        let peers = self.cluster.peers();
+        let answers: Vec<T> = std::thread::scope(|scope| {
+            let threads: Vec<_> = peers.iter().map(|peer| scope.spawn(|| ask(peer.as_ref()))).collect();
+            threads.into_iter().map(|thread| thread.join().expect("asking a master does not panic")).collect()
+        });
+        peers.into_iter().zip(answers).collect()
+    }
+
+    /// Like [`App::ask_masters`], about one log. Only a master that has stored none of it may be away.
+    pub fn ask_about<T: Send>(
+        &self,
+        log: LogId,
+        ask: impl Fn(&dyn Peer) -> logweir_cluster::Result<T> + Sync,
+    ) -> Result<Vec<(Arc<dyn Peer>, T)>> {
+        let (mut answers, mut away) = (Vec::new(), None);
+        for (peer, answer) in self.ask_masters(ask) {
+            match answer {
+                Ok(answer) => answers.push((peer, answer)),
+                Err(error @ logweir_cluster::Error::Unavailable(_))
+                    if !self.events.lanes(log)?.contains(&peer.master()) =>
+                {
+                    away = Some(error.into());
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        if answers.is_empty() { Err(away.unwrap_or_else(no_master)) } else { Ok(answers) }
+    }
+}
+
+pub fn no_master() -> Error {
+    Error::away("no master has started yet; run `logweir master` on the same store")
+}

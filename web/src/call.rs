@@ -1,0 +1,93 @@
+//! A request that has passed the gate, as its handler sees it.
+
+use std::error::Error as _;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use axum::extract::Query;
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use logweir_model::{Log, now_ms};
+use logweir_query::Scope;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+
+use crate::access::{Credential, Who, audit};
+use crate::app::App;
+use crate::contract::Route;
+use crate::error::{Error, Result};
+use crate::upload::Upload;
+
+const HEADER_CHARS_MAX: usize = 2000;
+
+pub struct Call {
+    pub app: Arc<App>,
+    pub route: &'static Route,
+    /// `None` only on a route that needs no role.
+    pub who: Option<Who>,
+    pub credential: Credential,
+    pub from: IpAddr,
+    pub is_https: bool,
+    /// What the path has for `{name}`.
+    pub name: String,
+    pub uri: Uri,
+    pub json: Vec<u8>,
+    /// The body, unless it is JSON.
+    pub upload: Mutex<Upload>,
+    /// For a successful answer.
+    pub headers: Mutex<HeaderMap>,
+    /// Set when the client goes away.
+    pub cancel: Arc<AtomicBool>,
+}
+
+pub fn parameters<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
+    Query::try_from_uri(uri).map(|query| query.0).map_err(|error| {
+        let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        Error::invalid(format!("bad parameter: {cause}; see /api/v1/openapi.json"))
+    })
+}
+
+impl Call {
+    pub fn who(&self) -> &Who {
+        self.who.as_ref().expect("the route needs a role")
+    }
+
+    /// Who the caller is by now. It fails once they have been revoked.
+    pub fn who_now(&self) -> Result<Who> {
+        self.app.door.identify(&self.app.catalog.view(), &self.credential, now_ms())
+    }
+
+    pub fn parameters<T: DeserializeOwned>(&self) -> Result<T> {
+        parameters(&self.uri)
+    }
+
+    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_slice(self.json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.json))
+            .map_err(|error| Error::invalid(format!("bad JSON body: {error}; see /api/v1/openapi.json")))
+    }
+
+    /// A log that is being collected.
+    pub fn log(&self, name: &str) -> Result<Log> {
+        self.app.look_up(|view| self.who().log(view, name).cloned())
+    }
+
+    pub fn scope(&self, logs: Vec<Log>) -> Scope {
+        Scope { cancel: self.cancel.clone(), ..self.app.scope(logs) }
+    }
+
+    /// The logs with a name, or that match a glob.
+    pub fn select(&self, pattern: &str) -> Result<Scope> {
+        Ok(self.scope(self.app.look_up(|view| self.who().select(view, pattern))?))
+    }
+
+    pub fn set_header(&self, name: HeaderName, text: &str) {
+        let printable = |c| if matches!(c, ' '..='~') { c } else { '?' };
+        let text: String = text.chars().take(HEADER_CHARS_MAX).map(printable).collect();
+        self.headers.lock().insert(name, HeaderValue::try_from(text).expect("printable ASCII fits a header"));
+    }
+
+    /// Records a change that the caller has made.
+    pub fn audit(&self, action: &str, target: &str, detail: &str) {
+        audit::record(self.app.catalog.raw(), &self.who().name, action, target, detail);
+    }
+}

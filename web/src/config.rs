@@ -1,0 +1,78 @@
+//! The web server's settings.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use axum::http::HeaderName;
+use logweir_archive::ArchiveEvery;
+use logweir_model::Invalid;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::TlsAcceptor;
+
+#[derive(Clone)]
+pub struct Config {
+    /// PEM files: the certificate chain, and its key.
+    pub tls: Option<(PathBuf, PathBuf)>,
+    /// The header in which a trusted proxy names the user whom it has signed in.
+    pub proxy_header: Option<String>,
+    pub trusted_proxies: Vec<ipnet::IpNet>,
+    /// The token of `server.json`: an admin of all projects who is not in the catalog.
+    pub owner_token: String,
+    pub store_kind: &'static str,
+    /// If false, only `/healthz` and `/metrics` are served.
+    pub api: bool,
+    pub archive_folder: Option<PathBuf>,
+    pub archive_every: ArchiveEvery,
+}
+
+impl Config {
+    /// Finds what would keep [`crate::serve`] from working. It writes nothing.
+    pub fn check(&self) -> Result<(), Invalid> {
+        if let Some(header) = &self.proxy_header {
+            if HeaderName::try_from(header).is_err() {
+                return Err(Invalid(format!(
+                    "{header:?} cannot name a header; write one such as X-Forwarded-User"
+                )));
+            }
+            if self.trusted_proxies.is_empty() {
+                return Err(Invalid(format!(
+                    "anyone could send {header}; give the addresses of the proxies to trust with it"
+                )));
+            }
+        }
+        if let Some(folder) = self.archive_folder.as_ref().filter(|folder| folder.is_file()) {
+            return Err(Invalid(format!(
+                "cannot archive into {}: it is a file; name a folder",
+                folder.display()
+            )));
+        }
+        self.acceptor().map(drop)
+    }
+
+    pub(crate) fn acceptor(&self) -> Result<Option<TlsAcceptor>, Invalid> {
+        let Some((chain_path, key_path)) = &self.tls else { return Ok(None) };
+        let unreadable = |what: &str, path: &Path, cause: &dyn std::fmt::Display| {
+            Invalid(format!(
+                "cannot read {what} from {}: {cause}; name a PEM file that has one",
+                path.display()
+            ))
+        };
+        let chain: Vec<_> = CertificateDer::pem_file_iter(chain_path)
+            .and_then(Iterator::collect)
+            .map_err(|error| unreadable("a certificate", chain_path, &error))?;
+        if chain.is_empty() {
+            return Err(unreadable("a certificate", chain_path, &"there is none"));
+        }
+        let key =
+            PrivateKeyDer::from_pem_file(key_path).map_err(|error| unreadable("a key", key_path, &error))?;
+        let tls = rustls::ServerConfig::builder_with_provider(logweir_proto::crypto_provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+            .map_err(|error| {
+                let (chain, key) = (chain_path.display(), key_path.display());
+                Invalid(format!("cannot use {chain} with {key}: {error}; name a certificate and its own key"))
+            })?;
+        Ok(Some(Arc::new(tls).into()))
+    }
+}

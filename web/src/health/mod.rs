@@ -1,0 +1,13 @@
+//! How collection is going: the overview, status and metrics. All answer while the store or a master is down.
+
+mod metrics;
+mod overview;
+mod status;
+mod survey;
+mod totals;
+mod trouble;
+
+pub use metrics::metrics;
+pub use overview::overview;
+pub use status::{agents, status};
+pub use totals::{Totals, each_part};

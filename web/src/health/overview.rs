@@ -1,0 +1,90 @@
+//! Each log's rate, errors and size.
+
+use logweir_model::Log;
+use logweir_store::Minute;
+use serde_json::{Value, json};
+
+use super::survey::Survey;
+use super::totals::LogTotals;
+use crate::call::Call;
+use crate::error::Result;
+use crate::time_text;
+
+const MINUTE_MS: u64 = 60_000;
+const MINUTES: usize = 60;
+
+pub fn overview(call: &Call) -> Result<Value> {
+    let survey = Survey::begin(call).with_totals(call, false);
+    let mut overview = json!({});
+    overview["logs"] = survey.logs().map(|(log, totals)| describe(log, &totals, survey.now_ms)).collect();
+    if let Some(cause) = &survey.store_trouble {
+        overview["warning"] =
+            format!("the figures may be out of date, since the store is down: {cause}").into();
+    }
+    Ok(overview)
+}
+
+pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> Value {
+    json!({
+        "name": log.name,
+        "paused": log.settings.paused,
+        "events": kept.events,
+        "unparsed": kept.unparsed,
+        "gaps": kept.gaps,
+        "raw_bytes": kept.raw_bytes,
+        "stored_bytes": kept.stored_bytes,
+    })
+}
+
+fn describe(log: &Log, totals: &LogTotals, now_ms: u64) -> Value {
+    let options = &log.settings.reading.options;
+    let format = match options.format.as_deref().filter(|&format| format != "auto") {
+        _ if options.pattern.is_some() => "pattern",
+        _ if options.log_format.is_some() => "access",
+        named => named.or(totals.detected.as_deref()).unwrap_or("auto"),
+    };
+    let minutes = last_hour(&totals.minutes, now_ms);
+    let mut row = sizes(log, totals);
+    row["project"] = log.name.project.as_str().into();
+    row["format"] = format.into();
+    row["events_per_second"] = rate(&minutes, now_ms).into();
+    row["last_arrival"] = (totals.kept.last_ms > 0).then(|| time_text(totals.kept.last_ms)).into();
+    let minute = |minute: &Minute| json!({ "time": time_text(minute.start_ms), "events": minute.events, "errors": minute.errors });
+    row["minutes"] = minutes.iter().map(minute).collect();
+    row
+}
+
+/// Oldest first, ending with the minute that is going on.
+fn last_hour(recent: &[Minute], now_ms: u64) -> [Minute; MINUTES] {
+    let first_ms = (now_ms / MINUTE_MS + 1).saturating_sub(MINUTES as u64) * MINUTE_MS;
+    let mut hour =
+        std::array::from_fn(|at| Minute { start_ms: first_ms + at as u64 * MINUTE_MS, events: 0, errors: 0 });
+    for minute in recent.iter().filter(|minute| minute.start_ms >= first_ms) {
+        // A master's clock may be ahead of this server's.
+        let sum: &mut Minute =
+            &mut hour[(((minute.start_ms - first_ms) / MINUTE_MS) as usize).min(MINUTES - 1)];
+        sum.events += minute.events;
+        sum.errors += minute.errors;
+    }
+    hour
+}
+
+/// Over this minute and the one before.
+fn rate([.., before, current]: &[Minute; MINUTES], now_ms: u64) -> f64 {
+    (before.events + current.events) as f64 * 1000.0 / (now_ms - before.start_ms) as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::NOW_MS;
+
+    #[test]
+    fn minutes_of_several_parts_are_added_up() {
+        let minute = |ago: u64, events| Minute { start_ms: NOW_MS - ago * MINUTE_MS, events, errors: 1 };
+        let recent = [minute(60, 7), minute(59, 3), minute(1, 400), minute(1, 200), minute(0, 300)];
+        let hour = last_hour(&recent, NOW_MS + 30_000);
+        assert_eq!((hour[0], hour[1].events, hour[58].errors), (minute(59, 3), 0, 2));
+        assert_eq!(rate(&hour, NOW_MS + 30_000), 10.0);
+    }
+}

@@ -1,0 +1,132 @@
+//! What the catalog, the masters and the store say at one moment, cut down to what one caller may see.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use logweir_catalog::{AgentRecord, View};
+use logweir_cluster::{AgentReport, FileReport, LaneReport, Report};
+use logweir_model::{Log, LogId, MasterId, now_ms};
+
+use super::totals::LogTotals;
+use crate::access::Who;
+use crate::call::Call;
+
+const PATIENCE: Duration = Duration::from_secs(5);
+const EXACT_PATIENCE: Duration = Duration::from_secs(120);
+
+pub struct Master {
+    pub id: MasterId,
+    pub address: String,
+    pub report: Result<Report, String>,
+}
+
+pub struct Agent<'a> {
+    pub name: &'a str,
+    pub record: &'a AgentRecord,
+    pub master: Option<&'a Master>,
+    pub report: Option<&'a AgentReport>,
+}
+
+impl Agent<'_> {
+    pub fn is_connected(&self) -> bool {
+        !self.record.revoked && self.report.is_some_and(|report| report.connected)
+    }
+
+    pub fn last_seen_ms(&self) -> Option<u64> {
+        self.report.map(|report| report.last_seen_ms).filter(|&ms| ms > 0)
+    }
+}
+
+pub struct Survey {
+    pub who: Who,
+    pub now_ms: u64,
+    pub masters: Vec<Master>,
+    /// Why the totals may be out of date.
+    pub store_trouble: Option<String>,
+    view: Arc<View>,
+    logs: HashMap<LogId, Arc<Log>>,
+    totals: HashMap<LogId, LogTotals>,
+}
+
+/// Bytes that are to be stored and are not yet.
+pub fn lag_bytes(file: &FileReport) -> u64 {
+    if file.state == "skipped" { 0 } else { file.size.saturating_sub(file.stored) }
+}
+
+impl Survey {
+    pub fn new(who: Who, view: Arc<View>, now_ms: u64) -> Survey {
+        let seen: HashSet<LogId> = who.logs(&view).map(|log| log.id).collect();
+        let logs = view
+            .logs
+            .values()
+            .filter(|log| seen.contains(&log.id))
+            .map(|log| (log.id, log.clone()))
+            .collect();
+        Survey { who, now_ms, masters: Vec::new(), store_trouble: None, view, logs, totals: HashMap::new() }
+    }
+
+    pub fn begin(call: &Call) -> Survey {
+        Survey::new(call.who().clone(), call.app.catalog.fresh_view(), now_ms())
+    }
+
+    pub fn with_masters(mut self, call: &Call, files: bool) -> Survey {
+        for (peer, report) in
+            call.app.ask_masters(|peer| peer.report(files).map_err(|error| error.to_string()))
+        {
+            self.masters.push(Master { id: peer.master(), address: peer.name(), report });
+        }
+        self
+    }
+
+    pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {
+        let (totals, logs) = (&call.app.totals, self.who.logs(&self.view).cloned().collect());
+        let patience = if exact { EXACT_PATIENCE } else { PATIENCE };
+        self.store_trouble =
+            call.app.catalog.trouble().or_else(|| totals.refresh(logs, exact, patience).err());
+        self.totals = self.logs.keys().map(|&id| (id, totals.get(id))).collect();
+        let live: HashSet<LogId> = call.app.catalog.view().logs.values().map(|log| log.id).collect();
+        totals.keep_only(|id| live.contains(&id));
+        self
+    }
+
+    /// By name.
+    pub fn logs(&self) -> impl Iterator<Item = (&Log, LogTotals)> {
+        self.who.logs(&self.view).map(|log| (log, self.totals.get(&log.id).cloned().unwrap_or_default()))
+    }
+
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.masters.iter().filter_map(|master| master.report.as_ref().ok())
+    }
+
+    pub fn lanes(&self) -> impl Iterator<Item = (&Log, &LaneReport)> {
+        self.reports()
+            .flat_map(|report| &report.lanes)
+            .filter_map(|lane| Some((&**self.logs.get(&lane.log)?, lane)))
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (&Log, &FileReport)> {
+        self.reports()
+            .flat_map(|report| &report.files)
+            .filter_map(|file| Some((&**self.logs.get(&file.log)?, file)))
+    }
+
+    /// Why a master holds back each log that is held.
+    pub fn held(&self) -> BTreeMap<LogId, &str> {
+        self.lanes().filter_map(|(log, lane)| Some((log.id, lane.held.as_deref()?))).collect()
+    }
+
+    pub fn agents(&self) -> impl Iterator<Item = Agent<'_>> {
+        let mut reports = HashMap::new();
+        for master in &self.masters {
+            let agents = master.report.iter().flat_map(|report| &report.agents);
+            reports.extend(agents.map(|agent| ((master.id, agent.name.as_str()), agent)));
+        }
+        self.who.agents(&self.view).map(move |(name, record)| Agent {
+            name,
+            record,
+            master: self.masters.iter().find(|master| master.id == record.master),
+            report: reports.get(&(record.master, name.as_str())).copied(),
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! What somebody should look at: the list on which `logweir status --check` fails.
+
+use std::collections::BTreeSet;
+
+use super::survey::{Survey, lag_bytes};
+use crate::time_text;
+
+const LAG_MS_MAX: u64 = 30_000;
+/// A gap counts as new for this long.
+const GAP_NEW_MS: u64 = 3_600_000;
+const LINES_MAX: usize = 200;
+
+/// Causes come before their effects.
+pub fn trouble(survey: &Survey) -> Vec<String> {
+    let mut lines: Vec<String> =
+        survey.store_trouble.iter().map(|cause| format!("the store is down: {cause}")).collect();
+    for master in &survey.masters {
+        if let Err(cause) = &master.report {
+            lines.push(format!("master {} is down: {cause}", master.address));
+        }
+    }
+    let mut of_logs = BTreeSet::new();
+    for (log, lane) in survey.lanes() {
+        of_logs.extend(
+            lane.store_error.iter().map(|cause| format!("log {} cannot be stored: {cause}", log.name)),
+        );
+        of_logs.extend(lane.held.iter().map(|cause| format!("log {} is held back: {cause}", log.name)));
+    }
+    lines.extend(of_logs);
+    // Of the agents of a master that is down, nothing is known.
+    let known = survey.agents().filter(|agent| agent.master.is_none_or(|master| master.report.is_ok()));
+    for agent in known.filter(|agent| !agent.record.revoked && !agent.is_connected()) {
+        let since = agent.last_seen_ms().map_or("its master started".into(), time_text);
+        lines.push(format!("agent {} has been silent since {since}; start it, or revoke it", agent.name));
+    }
+    for (log, file) in survey.files() {
+        let mut note =
+            |what: String| lines.push(format!("log {}: {} on {} {what}", log.name, file.file, file.agent));
+        if file.state == "unreadable" {
+            note(format!("is unreadable: {}", file.reason.as_deref().unwrap_or("the agent gave no reason")));
+        } else if file.behind_ms > LAG_MS_MAX && lag_bytes(file) > 0 && !log.settings.paused {
+            note(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000));
+        }
+        if let Some(gap_ms) = file.last_gap_ms.filter(|gap_ms| gap_ms + GAP_NEW_MS > survey.now_ms) {
+            note(format!("had a gap at {}", time_text(gap_ms)));
+        }
+    }
+    if lines.len() > LINES_MAX {
+        let more = lines.split_off(LINES_MAX).len();
+        lines.push(format!("and {more} more"));
+    }
+    lines
+}
+
+#[cfg(test)]
+pub mod tests {
+    use std::sync::Arc;
+
+    use logweir_catalog::Role;
+    use logweir_cluster::Report;
+    use logweir_model::MasterId;
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::health::survey::Master;
+    use crate::samples::{NOW_MS, log, view, who};
+
+    /// Both agents are connected, and the file of `bank/ledger` is well but for `changes`.
+    pub fn survey(projects: &[&str], changes: Value) -> Survey {
+        let mut file = json!({
+            "log": log("bank/ledger").id, "agent": "bank", "path": "/l", "file": "/l", "size": 9, "sent": 9,
+            "stored": 4, "behind_ms": 100, "gaps": 0, "state": "reading",
+        });
+        file.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        let streams = json!([{ "agent": "bank", "path": file["path"], "bytes": 9 }]);
+        let report: Report = serde_json::from_value(json!({
+            "agents": [{ "name": "bank", "connected": file["silent"] != true }, { "name": "shop", "connected": true }],
+            "lanes": [{ "log": file["log"], "held": file["held"], "behind_bytes": 0, "streams": streams }],
+            "files": [file],
+        }))
+        .unwrap();
+        let mut survey = Survey::new(who(Role::Read, projects), Arc::new(view()), NOW_MS);
+        survey.masters.push(Master { id: MasterId(1), address: "one:7041".into(), report: Ok(report) });
+        survey
+    }
+
+    #[test]
+    fn each_kind_of_trouble_is_told_to_its_own_project_only() {
+        for (changes, told) in [
+            (json!({ "behind_ms": 31_000 }), "/l on bank lags by 5 bytes, for 31 seconds"),
+            (
+                json!({ "state": "unreadable", "reason": "permission denied" }),
+                "unreadable: permission denied",
+            ),
+            (json!({ "last_gap_ms": NOW_MS - 60_000 }), "had a gap at 2026-12-25T11:59:00Z"),
+            (json!({ "silent": true }), "agent bank has been silent"),
+            (json!({ "held": "the disk is full" }), "bank/ledger is held back: the disk is full"),
+        ] {
+            let lines = trouble(&survey(&["bank"], changes.clone()));
+            assert!(lines.len() == 1 && lines[0].contains(told), "{lines:?}");
+            assert_eq!(trouble(&survey(&["shop"], changes)), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn brief_lag_old_gaps_and_skipped_files_are_no_trouble() {
+        let skipped = json!({ "state": "skipped", "behind_ms": 99_000 });
+        for changes in [json!({}), json!({ "last_gap_ms": NOW_MS - GAP_NEW_MS }), skipped] {
+            assert_eq!(trouble(&survey(&[], changes)), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn a_master_that_is_down_is_named_in_place_of_its_agents() {
+        let mut survey = survey(&[], json!({}));
+        (survey.masters[0].report, survey.store_trouble) = (Err("refused".into()), Some("no gateway".into()));
+        assert_eq!(trouble(&survey), ["the store is down: no gateway", "master one:7041 is down: refused"]);
+    }
+}

@@ -1,0 +1,141 @@
+//! Copies of the data: archives out and in, and backups.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, Write};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use logweir_archive::format::Header;
+use logweir_archive::{Reader, Writer};
+use logweir_cluster::Piece;
+use logweir_model::{Gap, Invalid, Log, LogName, LogSettings, Origin, now_ms};
+use logweir_query::WalkRequest;
+use ring::digest::{Context, Digest, SHA256};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::delivery::Delivery;
+use super::{logs, reading};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::health::each_part;
+use crate::limits::{ARCHIVE_BYTES_MAX, PATH_BYTES_MAX};
+
+const COPY_BYTES: usize = 256 << 10;
+
+pub fn archive(call: &Call, out: &mut dyn Write) -> Result<()> {
+    let request: WalkRequest = call.parameters()?;
+    let scope = call.scope(vec![call.app.look_up(|view| call.who().readable(view, &request.log).cloned())?]);
+    reading::attach(call, &scope.logs, "zst");
+    let mut writer = Writer::begin(out, &scope.logs[0])?;
+    call.app.engine.walk(&scope, &request, &mut |_, run| writer.add(run))?;
+    Ok(writer.end()?)
+}
+
+/// Keeps the upload in a file without a name, since it is read twice.
+fn receive(call: &Call) -> Result<File> {
+    let no_room = |error: io::Error| {
+        let folder = std::env::temp_dir();
+        Error::away(format!(
+            "cannot hold the archive in {}: {error}; set the server's TMPDIR",
+            folder.display()
+        ))
+    };
+    let (mut file, mut upload) = (tempfile::tempfile().map_err(no_room)?, call.upload.lock());
+    let (mut buffer, mut len) = (vec![0; COPY_BYTES], 0);
+    while let read @ 1.. = upload.read(&mut buffer)? {
+        len += read as u64;
+        if len > ARCHIVE_BYTES_MAX {
+            return Err(Error::too_large(format!(
+                "the archive is over {ARCHIVE_BYTES_MAX} bytes; make smaller ones"
+            )));
+        }
+        file.write_all(&buffer[..read]).map_err(no_room)?;
+    }
+    Ok(file)
+}
+
+fn open(mut file: &File) -> Result<(Header, Reader<&File>)> {
+    file.rewind().map_err(Error::internal)?;
+    Ok(Reader::open(file)?)
+}
+
+/// Checks all of an archive. The hash covers only its events, so it survives new settings and compression.
+fn examine(reader: Reader<impl Read>) -> Result<Digest> {
+    let mut hash = Context::new(&SHA256);
+    for read in reader {
+        let (stretch, text) = read?;
+        LogName::check_word("an agent", &stretch.agent)?;
+        let names = [&stretch.path, &stretch.format, &stretch.zone];
+        if names.iter().any(|name| name.len() > PATH_BYTES_MAX)
+            || (stretch.gap && Gap::from_line(&text).is_none())
+        {
+            return Err(Invalid("the archive has a bad path or gap notice; copy it again".into()).into());
+        }
+        hash.update(json!([stretch, text.len()]).to_string().as_bytes());
+        hash.update(&text);
+    }
+    Ok(hash.finish())
+}
+
+/// When the events arrived that the log still holds, in order.
+fn held_ms(call: &Call, log: &Log) -> Result<Vec<RangeInclusive<u64>>> {
+    let (horizon_ms, mut held) = (log.horizon_ms(now_ms()), Vec::new());
+    each_part(&*call.app.events, log, horizon_ms, |part| {
+        held.push(part.digest.first.millis.max(horizon_ms)..=part.digest.last.millis);
+    })?;
+    Ok(held)
+}
+
+pub fn restore(call: &Call) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct Request {
+        #[serde(default)]
+        log: String,
+    }
+    let Request { log: wanted } = call.parameters()?;
+    let wanted = (!wanted.is_empty()).then(|| call.who().claim(&wanted)).transpose()?;
+    let file = receive(call)?;
+    let (header, reader) = open(&file)?;
+    let name = wanted.map_or_else(|| call.who().claim(&header.name.to_string()), Ok)?;
+    let hash = examine(reader)?;
+
+    let existing = || call.who().log(&call.app.catalog.fresh_view(), &name.to_string()).cloned();
+    // It gets no paths: agents would send their files from the start, and so repeat what is restored.
+    let LogSettings { reading, retain, max_size, layout, .. } = header.settings;
+    let settings = LogSettings { reading, retain, max_size, layout, ..LogSettings::default() };
+    let log = existing()
+        .or_else(|_| logs::add_log(call, &name, settings).or_else(|error| existing().or(Err(error))))?;
+    let held = if log.id == header.id { held_ms(call, &log)? } else { Vec::new() };
+
+    let (mut delivery, mut bytes) = (Delivery::begin(call, &log, hash.as_ref())?, 0);
+    for read in open(&file)?.1 {
+        let (stretch, text) = read?;
+        let (from, then_ms) = (bytes, Some(stretch.reference_ms()));
+        bytes += text.len() as u64;
+        if !held.iter().any(|held| held.contains(&stretch.arrived_ms)) {
+            let (origin, format, zone) =
+                (Origin { agent: stretch.agent, path: stretch.path }, stretch.format, stretch.zone);
+            let (continued, gap) = (stretch.continued, stretch.gap);
+            delivery.add(Piece { origin, from, to: bytes, format, zone, continued, gap, then_ms, text })?;
+        }
+    }
+    let added_bytes = delivery.finish()?;
+    call.audit("restore", &name.to_string(), &format!("from {}: {added_bytes} new bytes", header.name));
+    Ok(json!({ "log": name, "bytes": bytes, "added_bytes": added_bytes }))
+}
+
+pub fn backup(call: &Call) -> Result<Value> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Request {
+        folder: String,
+    }
+    let Request { folder } = call.body()?;
+    if !Path::new(&folder).is_absolute() {
+        return Err(Error::invalid(format!("bad folder {folder:?}: it is on the server; write it from /")));
+    }
+    call.app.cluster.back_up(Path::new(&folder))?;
+    call.audit("back up", &folder, "");
+    Ok(json!({ "folder": folder }))
+}

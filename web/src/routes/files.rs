@@ -1,0 +1,96 @@
+//! Looking at an agent's folders and files, to choose what to collect.
+
+use std::sync::Arc;
+
+use globset::{Glob, GlobSetBuilder};
+use logweir_catalog::View;
+use logweir_cluster::Peer;
+use logweir_model::{Decoder, FormatOptions, Log, LogSettings, Masks, now_ms};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::agents::no_agent;
+use super::logs::Keys;
+use crate::app::no_master;
+use crate::call::Call;
+use crate::error::Result;
+use crate::time_text;
+
+fn master_of(call: &Call, agent: &str) -> Result<Arc<dyn Peer>> {
+    let id = call.app.look_up(|view| Ok(view.agents.get(agent).ok_or_else(|| no_agent(agent))?.master))?;
+    call.app.cluster.peers().into_iter().find(|peer| peer.master() == id).ok_or_else(no_master)
+}
+
+pub fn browse(call: &Call) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct Request {
+        agent: String,
+        #[serde(default)]
+        path: String,
+    }
+    let Request { agent, path } = call.parameters()?;
+    let listing = master_of(call, &agent)?.browse(&agent, &path)?;
+    let entries = listing.entries.iter().map(|entry| {
+        let name = entry.path.rsplit_once('/').filter(|_| !path.is_empty()).map_or(&*entry.path, |(_, name)| name);
+        let modified = entry.modified_ms.map(time_text);
+        json!({ "path": entry.path, "name": name, "folder": entry.folder, "size": entry.size, "modified": modified })
+    });
+    Ok(json!({ "entries": entries.collect::<Value>(), "more": listing.more }))
+}
+
+/// The masks of the logs that collect `path`, or the file that it was rotated from.
+fn masks_of(view: &View, path: &str) -> Result<Masks> {
+    let collects = |log: &&Arc<Log>| {
+        let mut globs = GlobSetBuilder::new();
+        for glob in log.settings.paths.iter().filter_map(|glob| Glob::new(glob).ok()) {
+            globs.add(glob);
+        }
+        let mut names = path.match_indices(['.', '-']).map(|(end, _)| &path[..end]).chain([path]);
+        globs.build().map_or(true, |globs| names.any(|name| globs.is_match(name)))
+    };
+    let masked = view.logs.values().filter(|log| !log.settings.reading.mask.is_empty());
+    let patterns: Vec<String> =
+        masked.filter(collects).flat_map(|log| log.settings.reading.mask.clone()).collect();
+    Ok(Masks::new(&patterns)?)
+}
+
+pub fn preview(call: &Call) -> Result<Value> {
+    #[derive(Deserialize)]
+    struct Request {
+        agent: String,
+        path: String,
+        #[serde(flatten)]
+        options: Keys,
+    }
+    let Request { agent, path, options } = call.body()?;
+    let options = LogSettings::default().with(&options)?.reading.options;
+    logweir_parsers::check(&options)?;
+    let sample = master_of(call, &agent)?.sample(&agent, &path)?;
+    let text = Decoder::new(options.encoding.as_deref(), &sample.bytes)?.decode(&sample.bytes);
+    let text = masks_of(&call.app.catalog.view(), &path)?.apply(&text);
+    let options = FormatOptions { encoding: None, ..options };
+    let preview = logweir_parsers::preview(&text, &options, &sample.zone, now_ms())?;
+    let events = preview.events.into_iter().map(|event| {
+        let time = event
+            .time_us
+            .and_then(|us| jiff::Timestamp::from_microsecond(us).ok())
+            .map(|time| time.to_string());
+        json!({ "time": time, "raw": event.raw, "fields": event.fields, "unparsed": !event.parsed })
+    });
+    Ok(json!({ "format": preview.format, "events": events.collect::<Value>() }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::samples::{log, table};
+
+    #[test]
+    fn a_preview_hides_what_the_files_log_hides() {
+        let mut log = log("app");
+        log.settings.reading.mask = vec!["secret".into()];
+        let view = View { logs: table([("app", log)]), ..View::default() };
+        let is_masked = |path| !masks_of(&view, path).unwrap().is_empty();
+        assert_eq!(["/var/log/app", "/var/log/app.1", "/var/log/other"].map(is_masked), [true, true, false]);
+    }
+}

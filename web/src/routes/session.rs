@@ -1,0 +1,136 @@
+//! Signing in and out. Sessions are in the catalog, so every web server knows them.
+
+use axum::http::header;
+use logweir_catalog::{Holder, SessionRecord, View};
+use logweir_model::now_ms;
+use logweir_model::units::Span;
+use logweir_proto::{digest, new_secret};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::people;
+use crate::access::{COOKIE, Who, passwords};
+use crate::call::Call;
+use crate::error::{Error, Result};
+
+const LIFE: Span = Span::days(30);
+/// One more ends the holder's oldest.
+const HOLDER_SESSIONS_MAX: usize = 100;
+/// Sessions that one sign-in clears away, so that it stays quick.
+const SWEPT_MAX: usize = 8;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    name: Option<String>,
+    password: Option<String>,
+    token: Option<String>,
+}
+
+fn describe(call: &Call, who: &Who) -> Value {
+    let mut session = people::describe(&who.name, who.role, &who.projects);
+    session["version"] = env!("CARGO_PKG_VERSION").into();
+    session["store"] = call.app.config.store_kind.into();
+    session
+}
+
+fn set_cookie(call: &Call, secret: &str, seconds: u64) {
+    let secure = if call.is_https { "; Secure" } else { "" };
+    let cookie = format!("{COOKIE}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}");
+    call.set_header(header::SET_COOKIE, &cookie);
+}
+
+pub fn get(call: &Call) -> Result<Value> {
+    Ok(describe(call, call.who()))
+}
+
+fn by_password(call: &Call, view: &View, name: &str, password: &str) -> Result<Holder> {
+    call.app.attempts.lock().begin(call.from, name, now_ms())?;
+    let verdict = passwords::verify(password, view.users.get(name).map(|user| user.password_hash.as_str()));
+    if verdict == Ok(false) {
+        return Err(Error::stranger("wrong name or password; try again, or ask an admin"));
+    }
+    call.app.attempts.lock().forgive(call.from, name);
+    verdict.map(|_| Holder::User(name.into()))
+}
+
+fn by_token(call: &Call, view: &View, token: &str) -> Result<Holder> {
+    let Some(holder) = call.app.door.holder(view, &digest(token), now_ms()) else {
+        call.app.attempts.lock().begin(call.from, "", now_ms())?;
+        return Err(Error::stranger("the token is unknown or revoked; ask an admin for another"));
+    };
+    Ok(holder)
+}
+
+/// The sessions to end before `holder` gets one more.
+fn surplus<'a>(view: &'a View, holder: &Holder, now_ms: u64) -> Vec<&'a String> {
+    let mut own: Vec<_> = view.sessions.iter().filter(|(_, session)| session.holder == *holder).collect();
+    own.sort_by_key(|(_, session)| std::cmp::Reverse(session.expires_ms));
+    let expired = view.sessions.iter().filter(|(_, session)| session.expires_ms <= now_ms);
+    own.into_iter()
+        .skip(HOLDER_SESSIONS_MAX - 1)
+        .chain(expired)
+        .map(|(hash, _)| hash)
+        .take(SWEPT_MAX)
+        .collect()
+}
+
+fn open(call: &Call, view: &View, session: &SessionRecord) -> Result<String> {
+    if let Some(trouble) = call.app.catalog.trouble() {
+        return Err(Error::away(format!("cannot keep a session: {trouble}; sign in with a token meanwhile")));
+    }
+    for hash in surplus(view, &session.holder, now_ms()) {
+        call.app.catalog.update::<SessionRecord>(hash, |_| Ok(None))?;
+    }
+    let secret = new_secret();
+    call.app.catalog.update(&digest(&secret), |_| Ok(Some(session.clone())))?;
+    Ok(secret)
+}
+
+pub fn sign_in(call: &Call) -> Result<Value> {
+    let (Request { name, password, token }, view) = (call.body()?, call.app.catalog.fresh_view());
+    let token = token.as_deref().map(str::trim);
+    let holder = match (name, password, token) {
+        (Some(name), Some(password), None) => by_password(call, &view, name.trim(), &password)?,
+        (None, None, Some(token)) => by_token(call, &view, token)?,
+        _ => return Err(Error::invalid("cannot tell who signs in; give `name` and `password`, or `token`")),
+    };
+    // A session that is traded for another does not live longer by it.
+    let traded = token.and_then(|token| view.sessions.get(&digest(token)));
+    let expires_ms = traded.map_or(now_ms() + LIFE.0, |session| session.expires_ms);
+    let (who, session) = call.app.door.session(&view, holder, expires_ms).ok_or_else(Error::bug)?;
+    // With the store away or full, the page is needed most. A token then serves as its own session.
+    let secret = open(call, &view, &session).or_else(|error| token.map(String::from).ok_or(error))?;
+    set_cookie(call, &secret, LIFE.duration().as_secs());
+    let mut answer = describe(call, &who);
+    answer["token"] = secret.into();
+    Ok(answer)
+}
+
+pub fn sign_out(call: &Call) -> Result<Value> {
+    if let Some(hash) =
+        call.credential.secret_hash().filter(|hash| call.app.catalog.view().sessions.contains_key(*hash))
+    {
+        call.app.catalog.update::<SessionRecord>(hash, |_| Ok(None))?;
+    }
+    set_cookie(call, "", 0);
+    Ok(json!({}))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn the_oldest_and_the_expired_make_room() {
+        let session =
+            |holder, expires_ms| Arc::new(SessionRecord { holder, proof: String::new(), expires_ms });
+        let own =
+            (0..HOLDER_SESSIONS_MAX as u64).map(|n| (format!("own {n}"), session(Holder::Owner, 100 + n)));
+        let others = [5, 50].map(|ms| (format!("other {ms}"), session(Holder::User("dev".into()), ms)));
+        let view = View { sessions: Arc::new(own.chain(others).collect()), ..View::default() };
+        assert_eq!(surplus(&view, &Holder::Owner, 10), ["own 0", "other 5"]);
+    }
+}

@@ -1,0 +1,122 @@
+//! A tail: poll on a borrowed thread, send, and sleep until one of its logs grows.
+//!
+//! Nothing is queued for a reader. One that is slow polls less often, and the cursor loses nothing.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use logweir_catalog::View;
+use logweir_model::{Log, LogId};
+use logweir_query::{Polled, Tail, TailRequest};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::reply::Chunks;
+
+const POLL_EVERY: Duration = Duration::from_secs(1);
+const HEARTBEAT_EVERY: Duration = Duration::from_secs(3);
+/// A busy log grows hundreds of times a second. Each open tail adds this much to the time between two polls,
+/// so that the polls of all of them together stay cheap.
+const PACE_PER_TAIL: Duration = Duration::from_micros(500);
+const PACE_MIN: Duration = Duration::from_millis(5);
+const PACE_MAX: Duration = Duration::from_millis(250);
+/// Polls at work. They share the runtime's blocking threads with a master.
+static POLLS: Semaphore = Semaphore::const_new(64);
+
+struct Follower {
+    call: Arc<Call>,
+    pattern: String,
+    tail: Tail,
+    /// What the pattern stood for in this view.
+    view: Arc<View>,
+    logs: Vec<Log>,
+    grown: Arc<Notify>,
+    /// When the last heartbeat was written, once the backlog has been sent.
+    beaten: Option<Instant>,
+}
+
+fn ids(logs: &[Log]) -> Vec<LogId> {
+    logs.iter().map(|log| log.id).collect()
+}
+
+impl Follower {
+    fn open(call: Arc<Call>) -> Result<Follower> {
+        let (request, view): (TailRequest, _) = (call.parameters()?, call.app.catalog.view());
+        let scope = call.select(&request.log)?;
+        // Watch first, so that nothing arrives unnoticed after the tail has found its start.
+        let grown = call.app.cluster.watch(&ids(&scope.logs));
+        let tail = call.app.engine.tail(&scope, &request)?;
+        Ok(Follower { call, pattern: request.log, tail, view, logs: scope.logs, grown, beaten: None })
+    }
+
+    fn poll(&mut self, out: &mut Vec<u8>) -> Result<Polled> {
+        let (view, who) = (self.call.app.catalog.view(), self.call.who_now()?);
+        if !Arc::ptr_eq(&view, &self.view) {
+            let logs = who.select(&view, &self.pattern)?;
+            if ids(&logs) != ids(&self.logs) {
+                self.grown = self.call.app.cluster.watch(&ids(&logs));
+            }
+            (self.view, self.logs) = (view, logs);
+        }
+        let polled = self.tail.poll(&self.call.scope(self.logs.clone()), out)?;
+        match self.beaten {
+            None if polled == Polled::Idle => self.beaten = Some(Instant::now()),
+            Some(beaten) if beaten.elapsed() >= HEARTBEAT_EVERY => {
+                self.tail.heartbeat(out)?;
+                self.beaten = Some(Instant::now());
+            }
+            _ => {}
+        }
+        Ok(polled)
+    }
+}
+
+async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    let _turn = POLLS.acquire().await;
+    tokio::task::spawn_blocking(work).await.map_err(|_| Error::bug())
+}
+
+pub async fn send(call: Arc<Call>, chunks: Chunks, _slot: OwnedSemaphorePermit) {
+    let mut stopping = call.app.stopping.clone();
+    let outcome = tokio::select! {
+        outcome = follow(call, &chunks) => outcome,
+        // With neither an `end` nor an `error` line, the reader knows to come back with its cursor.
+        _ = stopping.changed() => Ok(()),
+        () = chunks.closed() => return,
+    };
+    // If this fails, the reader has left.
+    let _ = chunks.send(outcome.map(|()| Bytes::new())).await;
+}
+
+async fn follow(call: Arc<Call>, chunks: &Chunks) -> Result<()> {
+    let app = call.app.clone();
+    let mut follower = off_runtime(move || Follower::open(call)).await??;
+    loop {
+        let (began, polled, lines);
+        began = Instant::now();
+        (follower, polled, lines) = off_runtime(move || {
+            let mut lines = Vec::new();
+            let polled = follower.poll(&mut lines);
+            (follower, polled, lines)
+        })
+        .await?;
+        if !lines.is_empty() && chunks.send(Ok(lines.into())).await.is_err() {
+            return Ok(());
+        }
+        match polled? {
+            Polled::Done => return Ok(()),
+            Polled::More => {}
+            Polled::Idle => {
+                let grown = follower.grown.clone();
+                let _ = timeout(POLL_EVERY, grown.notified()).await;
+                let next = began + (PACE_PER_TAIL * app.tails.taken() as u32).clamp(PACE_MIN, PACE_MAX);
+                if next > Instant::now() {
+                    sleep_until(next).await;
+                }
+            }
+        }
+    }
+}
