@@ -69,7 +69,7 @@ groups:
           description: Lines arrive faster than the store takes them. Check the store, and look for a hot stream.
 
       - alert: LogweirSlowCommits
-        expr: rate(logweir_commit_seconds_sum[5m]) / rate(logweir_commit_seconds_count[5m]) > 1
+        expr: rate(logweir_commit_seconds_sum[10m]) / rate(logweir_commit_seconds_count[10m]) > 1
         for: 10m
         labels: {severity: warning}
         annotations:
