@@ -157,9 +157,9 @@ impl Parser {
     /// dated this year although the February after it is too. Call it after [`Clock::set_reference`].
     pub fn look_ahead(&self, text: &[u8], clock: &mut Clock) {
         let text = text.trim_ascii_end();
-        let last_line = &text[memchr::memrchr(b'\n', text).map_or(0, |end| end + 1)..];
-        let mut parsed = Parsed::default();
         clock.expect(None);
+        let Some(last_line) = memchr::memrchr(b'\n', text).map(|end| &text[end + 1..]) else { return };
+        let mut parsed = Parsed::default();
         self.parse_wanted(last_line, &Wanted::default(), &mut clock.clone(), &mut parsed);
         clock.expect(parsed.time_us);
     }

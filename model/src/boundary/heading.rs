@@ -3,6 +3,7 @@
 /// A weekday, a date and a time of day fit in this.
 const TIME_END_BYTES_MAX: usize = 36;
 const LEVEL_END_BYTES_MAX: usize = 100;
+/// More may come first if a time is among them.
 const WORDS_BEFORE_LEVEL_MAX: usize = 4;
 
 /// Whether `text` opens like `2024-01-02 03:04:05` or `Jan  2 03:04:05`. It implies [`is_dated`].
@@ -48,11 +49,13 @@ pub fn is_dated(line: &[u8]) -> bool {
 /// Whether `line` opens an application's message.
 pub fn starts(previous: &[u8], line: &[u8]) -> bool {
     let line = without_colours(line);
+    if is_dated(line) {
+        return true;
+    }
     match level_word(line) {
         // java.util.logging puts `SEVERE: ` on its second line, and quoted errors look the same.
         Some((0, rest)) if rest.starts_with(b": ") => !is_dated(previous),
-        Some(_) => true,
-        None => is_dated(line),
+        level => level.is_some(),
     }
 }
 
@@ -80,13 +83,11 @@ fn level_word(line: &[u8]) -> Option<(usize, &[u8])> {
         | b"CRITICAL" | b"FATAL" = word
         {
             let is_set_off = before.ends_with(b"::") || before.ends_with(b" - ") || before.ends_with(b" | ");
-            return (count == 0 || first == b'[' || first.is_ascii_digit() || is_set_off)
-                .then_some((count, rest));
+            let is_early =
+                count <= WORDS_BEFORE_LEVEL_MAX && (first == b'[' || first.is_ascii_digit() || is_set_off);
+            return (count == 0 || is_early || before.windows(7).any(is_clock)).then_some((count, rest));
         }
         count += usize::from(!word.is_empty());
-        if count > WORDS_BEFORE_LEVEL_MAX {
-            break;
-        }
     }
     None
 }

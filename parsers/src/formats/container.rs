@@ -20,7 +20,8 @@ pub static FORMAT: Format = Format {
     // Without a time, `word | text` could be any table.
     weight: |event, parsed| match parsed.get(event, "service") {
         Some(crate::Value::Text(name)) if parsed.time_us().is_none() && !is_numbered(name) => 0,
-        _ => STRONG + 1,
+        // Docker's pieces are JSON too, where each would count.
+        _ => (STRONG + 1) * lines(event).count(),
     },
     tallied: &["level", "stream"],
     ..Format::BASE

@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memmem};
 
-use super::{Format, STRONG, syslog};
+use super::{Format, STRONG, access, syslog};
 use crate::field::Field;
 use crate::sink::Sink;
 use crate::text::{cut, take_while, word};
@@ -50,25 +50,45 @@ const PROGRAMS: [&str; 14] = [
     "imapd",
     "pop3d",
 ];
-/// How Postfix opens messages that have no queue id.
-const OPENINGS: [&str; 9] = [
-    "connect from ",
-    "disconnect from ",
-    "connect to ",
-    "lost connection ",
-    "timeout after ",
+/// How Postfix opens messages that name neither a queue id nor a peer.
+const OPENINGS: [&str; 17] = [
     "statistics: ",
     "warning: ",
-    "CONNECT from ",
-    "SSL_accept error ",
+    "fatal: ",
+    "proxy-",
+    "addr ",
+    "cache ",
+    "daemon started",
+    "terminating on ",
+    "reload ",
+    "discarding ",
+    "connect ",
+    "disconnect ",
+    "lost connection ",
+    "Deleted: ",
+    "Requeued: ",
+    "Placed on hold: ",
+    "Released from hold: ",
 ];
 
 fn weight(event: &[u8], parsed: &Parsed) -> usize {
+    let has = |name| parsed.get(event, name).is_some();
     let is_mail = match parsed.text(event, "program") {
         Some(program) => PROGRAMS.iter().any(|name| memmem::find(program, name.as_bytes()).is_some()),
-        None => parsed.text(event, "host").is_none() && parsed.text(event, "level").is_none(),
+        None => {
+            parsed.time_us().is_none() && (has("client") || has("from") || has("to") || has("message_id"))
+        }
     };
-    usize::from(is_mail && (parsed.text(event, "program").is_some() || parsed.time_us().is_none())) * STRONG
+    usize::from(is_mail) * STRONG
+}
+
+/// Whether a line that has no syslog header is like Postfix's messages.
+fn is_bare_message(text: &[u8]) -> bool {
+    let names_peer =
+        |at: usize| cut(&text[at + 1..], b']').is_some_and(|(address, _)| access::is_address(address));
+    queue_id(text).is_some()
+        || OPENINGS.iter().any(|start| text.starts_with(start.as_bytes()))
+        || memchr(b'[', text).is_some_and(names_peer)
 }
 
 fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
@@ -78,13 +98,8 @@ fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
             line.message
         }
         // `journalctl -o cat` leaves out the header.
-        None if queue_id(text).is_some()
-            || OPENINGS.iter().any(|start| text.starts_with(start.as_bytes())) =>
-        {
-            sink.text(Field::Message, text);
-            if text.starts_with(b"warning: ") {
-                sink.level(crate::Level::Warn, &text[..7]);
-            }
+        None if is_bare_message(text) => {
+            syslog::read_message(text, sink);
             text
         }
         None => return false,
@@ -94,7 +109,7 @@ fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
         .strip_prefix(b"[ID ")
         .and_then(|rest| cut(rest, b']'))
         .map_or(message, |(_, rest)| word(rest).1);
-    match queue_id(message) {
+    match queue_id(message.strip_prefix(b"warning: ").unwrap_or(message)) {
         Some((id, rest)) => {
             if id != b"NOQUEUE" {
                 sink.text(Field::Id, id);
@@ -187,7 +202,7 @@ fn read_pairs(mut text: &[u8], spaced: bool, sink: &mut Sink<'_>) {
             b"relay" => read_client(value, sink),
             b"sasl_username" => sink.text(Field::User, value),
             b"size" => sink.typed(Field::Size, value),
-            b"nrcpt" | b"nrcpts" => sink.typed(Field::Nrcpt, value),
+            b"nrcpt" | b"nrcpts" => sink.typed(Field::Nrcpt, word(value).0),
             b"delay" if sink.wants(Field::Delay) => read_delay(value, sink),
             b"dsn" => {
                 dsn = value;

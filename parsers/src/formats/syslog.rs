@@ -81,11 +81,16 @@ pub fn read<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Line<'a>> {
     sink.present(Field::Host, line.host);
     sink.present(Field::Program, line.program);
     sink.typed(Field::Pid, line.pid);
-    sink.text(Field::Message, line.message);
-    if let Some((level, source)) = opening_level(line.message) {
+    read_message(line.message, sink);
+    Some(line)
+}
+
+#[inline]
+pub fn read_message(message: &[u8], sink: &mut Sink<'_>) {
+    sink.text(Field::Message, message);
+    if let Some((level, source)) = opening_level(message) {
         sink.level(level, source);
     }
-    Some(line)
 }
 
 #[inline]
@@ -99,7 +104,8 @@ fn priority(text: &[u8]) -> Option<(u8, &[u8])> {
 
 #[inline]
 fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut Sink<'_>) -> Line<'a> {
-    let (mut host, mut rest) = word(text.trim_ascii_start());
+    let (mut host, rest) = take_while(text.trim_ascii_start(), |byte| byte > b' ');
+    let mut rest = rest.strip_prefix(b" ").unwrap_or(rest);
     if let Some(line) = host.ends_with(b":").then(|| tagged(text.trim_ascii_start())).flatten() {
         return line;
     }
@@ -131,7 +137,7 @@ fn read_selector(text: &[u8], sink: &mut Sink<'_>) -> bool {
 /// `program[pid]: message`, `program: message` or `program[pid] message`
 #[inline]
 fn tagged(text: &[u8]) -> Option<Line<'_>> {
-    let (program, rest) = take_while(text, |byte| !matches!(byte, b' ' | b'[' | b':'));
+    let (program, rest) = take_while(text, |byte| byte > b' ' && byte != b'[' && byte != b':');
     let (pid, rest) = match rest {
         _ if program.is_empty() => return None,
         [b'[', rest @ ..] => {

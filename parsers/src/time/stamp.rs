@@ -204,8 +204,8 @@ fn day_first(text: &[u8]) -> Scanned<'_> {
     with_time(Some(year), month, day, rest)
 }
 
-/// A time of day alone, `24/01/02 03:04:05` (year first), `02.01.2024 03:04:05`, `20240102 03:04:05` and
-/// `20240102030405`. `01/02/2024` is not read, since it could be either of two days.
+/// A time of day alone, `24/01/02 03:04:05` (year first), `02.01.2024 03:04:05`, `20240102 03:04:05`,
+/// `240102 030405` and `20240102030405`. `01/02/2024` is not read, since it could be either of two days.
 fn other_numeric(text: &[u8]) -> Scanned<'_> {
     let (digits, rest) = take_while(text, |byte| byte.is_ascii_digit());
     let pair = |at: usize| two(*text.get(at)?, *text.get(at + 1)?);
@@ -218,6 +218,12 @@ fn other_numeric(text: &[u8]) -> Scanned<'_> {
             with_time(Some(year(&text[6..])?.0), pair(3)?, pair(0)?, rest)
         }
         (8, [b' ' | b'T' | b'-', rest @ ..]) => with_time(Some(year(text)?.0), pair(4)?, pair(6)?, rest),
+        (6, [b' ', h0, h1, m0, m1, s0, s1, rest @ ..]) if ends_word(rest) => {
+            let micros = micros_of(two(*h0, *h1)?, two(*m0, *m1)?, two(*s0, *s1)?)?;
+            let (year, month) =
+                (Some(2000 + i16::from(pair(0)?)), pair(2).filter(|month| (1..=12).contains(month))?);
+            Some((Stamp { year, month, day: pair(4)?, micros, offset_s: None }, rest))
+        }
         (14, _) if matches!(pair(0)?, 19 | 20) => {
             let micros = micros_of(pair(8)?, pair(10)?, pair(12)?)?;
             Some((

@@ -1,94 +1,34 @@
-//! `java` and `python`: a heading with a time or a level, a message, and perhaps a stack trace.
-//!
-//! Every project orders its heading differently, so its parts are known by their look, not their place.
+//! What precedes an application's message. Every project orders it differently, so its parts are known by
+//! their look, not their place.
 
-use logweir_model::Boundary;
-use logweir_model::trace::{exception, is_java_frame, is_python_heading, without_colours};
-use memchr::memmem;
+use logweir_model::trace::{exception, without_colours};
 
-use super::{Format, WEAK};
-use crate::field::Field;
+use crate::Level;
 use crate::sink::Sink;
-use crate::text::{cut, first_line, is_digits, lines, take_while};
+use crate::text::{cut, first_line, is_digits, take_while};
 use crate::time::Stamp;
-use crate::{Level, Parsed};
-
-pub static JAVA: Format = Format {
-    name: "java",
-    boundary: Boundary::Trace,
-    parse,
-    weight: |event, parsed| weight(event, parsed, Language::Java),
-    tallied: &["level"],
-    verbatim: &["logger", "thread", "message", "exception", "request_id"],
-    ..Format::BASE
-};
-
-pub static PYTHON: Format =
-    Format { name: "python", weight: |event, parsed| weight(event, parsed, Language::Python), ..JAVA };
 
 const PARTS_BEFORE_LEVEL_MAX: usize = 7;
 const WORDS_BEFORE_LEVEL_MAX: usize = 3;
 const PARTS_AFTER_LEVEL_MAX: usize = 7;
 const BRACKET_BYTES_MAX: usize = 300;
-const DETAIL_BITS: u64 = Field::Message.bit()
-    | Field::Logger.bit()
-    | Field::Thread.bit()
-    | Field::Pid.bit()
-    | Field::RequestId.bit();
 
 #[derive(Clone, Copy, Default)]
-struct Heading<'a> {
-    stamp: Option<Stamp>,
-    level: Option<(Level, &'a [u8])>,
-    thread: &'a [u8],
-    pid: &'a [u8],
-    logger: &'a [u8],
-    request_id: &'a [u8],
+pub struct Heading<'a> {
+    pub stamp: Option<Stamp>,
+    pub level: Option<(Level, &'a [u8])>,
+    pub thread: &'a [u8],
+    pub pid: &'a [u8],
+    pub logger: &'a [u8],
+    pub request_id: &'a [u8],
     /// What has not been read yet, and in the end the message.
-    rest: &'a [u8],
-}
-
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
-    let mut heading = Heading { rest: text, ..Heading::default() };
-    heading.read_to_level(sink);
-    if heading.level.is_some() {
-        if heading.stamp.is_none() || sink.wants_any(DETAIL_BITS) {
-            heading.read_after_level(sink);
-            heading.read_closing_logger(text);
-        }
-    } else if heading.stamp.is_some() {
-        heading.read_second_line();
-    } else if is_python_heading(text)
-        || exception(first_line(text)).is_some()
-        || is_java_frame(first_line(text))
-    {
-        heading.level = Some((Level::Error, b""));
-    } else {
-        return false;
-    }
-    sink.stamp = heading.stamp;
-    if let Some((level, source)) = heading.level {
-        sink.level(level, source);
-    }
-    sink.text(Field::Thread, heading.thread);
-    sink.typed(Field::Pid, heading.pid);
-    sink.text(Field::Logger, heading.logger);
-    sink.text(Field::RequestId, heading.request_id);
-    sink.text(Field::Message, heading.rest);
-    if sink.wants(Field::Exception) {
-        // Java names the outermost exception first, and Python last.
-        let mut names = lines(heading.rest).filter_map(exception);
-        let first = names.next();
-        let last = first.filter(|_| lines(heading.rest).any(is_python_heading)).and_then(|_| names.last());
-        sink.text(Field::Exception, last.or(first).unwrap_or_default());
-    }
-    true
+    pub rest: &'a [u8],
 }
 
 impl<'a> Heading<'a> {
     /// Without a level, only a time at the very start is taken.
     #[inline]
-    fn read_to_level(&mut self, sink: &Sink<'_>) {
+    pub fn read_to_level(&mut self, sink: &Sink<'_>) {
         if let [letter @ (b'I' | b'W' | b'E' | b'F'), rest @ ..] = self.rest
             && let Some((stamp, rest)) = Stamp::scan_glog(rest)
         {
@@ -149,7 +89,7 @@ impl<'a> Heading<'a> {
     }
 
     /// Takes only what cannot be the message's own first word.
-    fn read_after_level(&mut self, sink: &Sink<'_>) {
+    pub fn read_after_level(&mut self, sink: &Sink<'_>) {
         for _ in 0..PARTS_AFTER_LEVEL_MAX {
             let before = self.rest;
             self.rest = skip_separators(before);
@@ -186,7 +126,7 @@ impl<'a> Heading<'a> {
                 self.logger = word;
             } else if self.logger.is_empty()
                 && !word.is_empty()
-                && (is_tight || is_marked || !is_closed && is_dotted(word, rest))
+                && (is_tight || is_marked || !is_closed && (is_dotted(word, rest) || is_class(word, rest)))
             {
                 self.logger = word;
                 // `Foo.java:12 - message`
@@ -206,7 +146,7 @@ impl<'a> Heading<'a> {
     }
 
     /// Kafka writes `[time] LEVEL message (logger)`.
-    fn read_closing_logger(&mut self, text: &'a [u8]) {
+    pub fn read_closing_logger(&mut self, text: &'a [u8]) {
         if let (Some((_, level)), [b'[', .., b')']) = (self.level, first_line(text))
             && let line = first_line(text)
             && let Some(open) = memchr::memrchr(b'(', line)
@@ -223,7 +163,7 @@ impl<'a> Heading<'a> {
     }
 
     /// java.util.logging writes `time class method`, and then `LEVEL: message`.
-    fn read_second_line(&mut self) {
+    pub fn read_second_line(&mut self) {
         if let Some((source, second)) = cut(self.rest, b'\n')
             && let (name, [b':', b' ', message @ ..]) =
                 take_while(second.trim_ascii_start(), |byte| byte.is_ascii_uppercase())
@@ -276,7 +216,7 @@ fn skip_separators(mut text: &[u8]) -> &[u8] {
     loop {
         text = match text {
             [b' ' | b'\t' | b':' | b'|' | b']' | b',', rest @ ..] | [b'-', b' ', rest @ ..] => rest,
-            [b'-', b'-', b'-', b' ', rest @ ..] => rest,
+            [b'-', b'-', b'-', b' ', rest @ ..] | [b'-', b'-', b' ', rest @ ..] => rest,
             [0x1b, ..] if without_colours(text).len() < text.len() => without_colours(text),
             _ => return text,
         };
@@ -286,6 +226,14 @@ fn skip_separators(mut text: &[u8]) -> &[u8] {
 /// What is within the brackets at the start of `text`, which may hold more brackets, and what follows.
 #[inline]
 fn bracketed(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    // Airflow puts its source in braces.
+    if let [b'{', rest @ ..] = text {
+        return cut(&rest[..rest.len().min(BRACKET_BYTES_MAX)], b'}')
+            .filter(|(inner, _)| {
+                inner.last().is_some_and(u8::is_ascii_digit) && token(inner).0.ends_with(b".py")
+            })
+            .map(|(inner, _)| (token(inner).0, &rest[inner.len() + 1..]));
+    }
     text.strip_prefix(b"[")?;
     let mut depth = 0;
     let end = text.iter().take(BRACKET_BYTES_MAX).take_while(|byte| **byte != b'\n').position(|byte| {
@@ -305,37 +253,10 @@ fn is_dotted(word: &[u8], rest: &[u8]) -> bool {
         && matches!(rest, [] | [b' ' | b':' | b'[', ..])
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Language {
-    Java,
-    Python,
-}
-
-fn weight(event: &[u8], parsed: &Parsed, language: Language) -> usize {
-    let has = |sign: &str| memmem::find(event, sign.as_bytes()).is_some();
-    let logger = parsed.text(event, "logger").unwrap_or_default();
-    let class = logger.rsplit(|byte| *byte == b'.').next().unwrap_or_default();
-    let signs = if lines(event).any(is_java_frame) {
-        Some(Language::Java)
-    } else if has("Traceback (most") {
-        Some(Language::Python)
-    } else if parsed.level().is_none() {
-        return 0;
-    } else if logger.ends_with(b".py")
-        || has("CRITICAL")
-        || has("Thread::")
-        || has("::DEBUG::")
-        || has("::INFO::")
-    {
-        Some(Language::Python)
-    } else if class.first().is_some_and(u8::is_ascii_uppercase)
-        || ["com.", "org.", "io.", "net."].iter().any(|start| logger.starts_with(start.as_bytes()))
-        || parsed.get(event, "thread").is_some() && !has("Process") && !has("MainThread")
-        || has("WARN ")
-    {
-        Some(Language::Java)
-    } else {
-        None
-    };
-    WEAK + usize::from(signs == Some(language))
+/// Whether `word` is like the `SparkContext` of `SparkContext: message`.
+fn is_class(word: &[u8], rest: &[u8]) -> bool {
+    rest.starts_with(b": ")
+        && matches!(word, [b'A'..=b'Z', .., b'a'..=b'z'])
+        && word[1..].iter().any(u8::is_ascii_uppercase)
+        && exception(word).is_none()
 }
