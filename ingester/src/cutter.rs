@@ -122,6 +122,7 @@ impl Cutter {
         }
         let (reader, mut clock) = self.streams[&text.source].clone();
         clock.set_reference(text.reference_ms);
+        reader.parser.look_ahead(&text.bytes, &mut clock);
         if self.open.is_over(text.stamp) {
             self.close_run();
         }
