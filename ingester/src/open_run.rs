@@ -139,6 +139,10 @@ impl OpenRun {
         let flagged = |flag| events.iter().filter(|event| event.flags.has(flag)).count() as u64;
         let times = || events.iter().map(|event| event.time_us);
         let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
+        let mut formats = Counter::default();
+        for (source, &count) in self.run.sources.iter().zip(&self.source_counts) {
+            formats.add(source.format.as_bytes(), count);
+        }
         let digest = Digest {
             count: events.len() as u64,
             gaps: flagged(Flags::GAP),
@@ -151,7 +155,7 @@ impl OpenRun {
             time_min_us: times().min().unwrap_or_default(),
             time_max_us: times().max().unwrap_or_default(),
             origins: self.origins(),
-            tallies: (tallies.chain([("@key", &self.keys)]))
+            tallies: (tallies.chain([("@key", &self.keys), ("@format", &formats)]))
                 .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
                 .collect(),
             totals: self.totals.into_iter().filter_map(|(field, total)| Some((field, total?))).collect(),

@@ -1,7 +1,19 @@
 //! Text that comes from a user and not from an agent. It is a file like any other, known by its content's hash.
 
-use logweir_model::Origin;
+use std::time::{Duration, Instant};
+
+use logweir_model::{LogId, Origin, now_ms};
+use logweir_spool::Ledgers;
+use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 use serde::{Deserialize, Serialize};
+
+use crate::lane::{SharedLane, ledger_of};
+use crate::{Error, Master, Result};
+
+/// How long an import waits for room in the spool.
+const ROOM_TIMEOUT: Duration = Duration::from_secs(60);
+/// The most that a piece may say about itself.
+const DESCRIPTION_BYTES_MAX: usize = 8 << 10;
 
 /// One frame of an import: whole events, or one gap notice, with masks already applied.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -20,4 +32,103 @@ pub struct Piece {
     /// At most [`logweir_spool::format::FRAME_TEXT_BYTES_MAX`].
     #[serde(skip)]
     pub text: Vec<u8>,
+}
+
+impl Master {
+    fn import_lane(&self, log: LogId) -> Result<SharedLane> {
+        if self.lane(log).is_none() {
+            self.catch_up();
+        }
+        self.lane(log).ok_or_else(|| match self.broken.lock().get(&log) {
+            Some(error) => Error::Unavailable(error.clone()),
+            None => Error::Refused("the log has been removed".into()),
+        })
+    }
+
+    /// How much of an import is here. Marks whose data has expired end first.
+    pub fn imported(&self, log: LogId, file: u64) -> Result<u64> {
+        self.catch_up();
+        let shared = self.import_lane(log)?;
+        let mut lane = shared.lock();
+        let (ledger, horizon_ms) = (ledger_of(&lane.writer, Ledgers::IMPORTS), lane.log.horizon_ms(now_ms()));
+        let expired = ledger.marks.iter().filter(|(_, mark)| mark.moved.millis < horizon_ms);
+        let end = |((&file, _), seq)| {
+            (FrameHeader { kind: Kind::End, imported: true, file, seq, ..Default::default() }, &[][..])
+        };
+        let ends: Vec<_> = expired.zip(ledger.seq + 1..).map(end).collect();
+        if !ends.is_empty() && lane.append(ends).is_none() {
+            return Err(Error::Unavailable(lane.blockage().unwrap_or_default()));
+        }
+        let offset = ledger_of(&lane.writer, Ledgers::IMPORTS).marks.get(&file).map_or(0, |mark| mark.offset);
+        drop(lane);
+        self.want_sync(&shared);
+        Ok(offset)
+    }
+
+    /// Adds to an import, and returns once that is synced.
+    pub fn import(&self, log: LogId, file: u64, pieces: &[Piece]) -> Result<()> {
+        let is_too_big = |Piece { origin, format, zone, text, .. }: &Piece| {
+            text.len() > FRAME_TEXT_BYTES_MAX
+                || origin.agent.len() + origin.path.len() + format.len() + zone.len() > DESCRIPTION_BYTES_MAX
+        };
+        if pieces.iter().any(is_too_big) {
+            return Err(Error::Refused(format!(
+                "an event may take {FRAME_TEXT_BYTES_MAX} bytes, and its path {DESCRIPTION_BYTES_MAX}"
+            )));
+        }
+        let (shared, deadline) = (self.import_lane(log)?, Instant::now() + ROOM_TIMEOUT);
+        let has_room = || {
+            let lane = shared.lock();
+            lane.blockage().is_none() && !lane.is_throttled()
+        };
+        self.wait_for(&shared, deadline, has_room)?;
+        let mut lane = shared.lock();
+        let ledger = ledger_of(&lane.writer, Ledgers::IMPORTS);
+        let overtaken =
+            || Error::Refused("the same content is being imported by somebody else; try again".into());
+        if pieces
+            .first()
+            .is_some_and(|first| first.from != ledger.marks.get(&file).map_or(0, |mark| mark.offset))
+        {
+            return Err(overtaken());
+        }
+        let frames = pieces
+            .iter()
+            .zip(ledger.seq + 1..)
+            .map(|(piece, seq)| (piece.header(file, seq), &piece.text[..]));
+        match lane.append(frames.collect()) {
+            Some(None) => {}
+            Some(Some(refusal)) => return Err(Error::Refused(refusal)),
+            None => return Err(Error::Unavailable(lane.blockage().unwrap_or_default())),
+        }
+        let (shelf, end, setbacks) = (lane.writer.shelf().clone(), lane.writer.end(), lane.writer.setbacks());
+        drop(lane);
+        self.want_sync(&shared);
+        let failed = || shared.lock().writer.setbacks() != setbacks;
+        self.wait_for(&shared, deadline + ROOM_TIMEOUT, || shelf.end() >= end || failed())?;
+        match failed() {
+            true => Err(Error::Unavailable("the master's disk failed; import again to go on".into())),
+            false => Ok(()),
+        }
+    }
+}
+
+impl Piece {
+    fn header(&self, file: u64, seq: u64) -> FrameHeader {
+        FrameHeader {
+            kind: if self.gap { Kind::Gap } else { Kind::Data },
+            agent: self.origin.agent.clone(),
+            path: self.origin.path.clone(),
+            file,
+            from: self.from,
+            to: self.to,
+            seq,
+            format: self.format.clone(),
+            zone: self.zone.clone(),
+            continued: self.continued,
+            imported: true,
+            then_ms: self.then_ms,
+            ..FrameHeader::default()
+        }
+    }
 }

@@ -1,9 +1,30 @@
 //! The master: agent sessions, task push, de-duplication, and writing hourly files.
+//!
+//! A [`Master`] has a lane for each log and a session for each connected agent. A session hands batches to
+//! lanes. A lane writes them, has them synced, and acknowledges them when the log's `--ack` watermark has passed
+//! them. Whenever a lane and an agent may disagree, the lane sends a new task with its marks, under a new epoch.
 
+mod admission;
+mod asking;
+mod backup;
+mod certificate;
 mod error;
+mod handover;
 mod import;
+mod lane;
+mod master;
+mod pressure;
 mod report;
+mod server;
+mod service;
+mod session;
+mod subscriber;
+mod upkeep;
 
+pub use certificate::Certificates;
 pub use error::{Error, Result};
+pub use handover::Handover;
 pub use import::Piece;
+pub use master::{Config, Master};
 pub use report::{AgentReport, Entry, FileReport, LaneReport, Listing, Report, Sample, StreamReport};
+pub use server::serve;

@@ -71,6 +71,8 @@ pub struct Board {
     calls: AtomicU64,
     sleepers: (Mutex<()>, Condvar),
     on_stored: RwLock<Option<Listener>>,
+    /// No file is deleted while somebody holds this for reading.
+    pub(crate) kept: RwLock<()>,
 }
 
 impl Board {
@@ -90,6 +92,23 @@ impl Board {
         shelf.files.write().push(file.clone());
         self.new_files.lock().push((shelf.clone(), file));
         self.call();
+    }
+
+    /// Keeps every file from being deleted until the result is dropped.
+    pub fn keep_files(&self) -> impl Sized {
+        self.kept.read()
+    }
+
+    /// For tests of a power cut: drops every byte that is not synced, and lets no later sync count.
+    pub fn lose_unsynced(&self) {
+        for file in self.shelves.read().values().flat_map(|shelf| shelf.files()) {
+            let progress = file.progress.lock();
+            let _ = std::fs::File::options()
+                .write(true)
+                .open(&file.path)
+                .and_then(|file| file.set_len(progress.synced));
+            std::mem::forget(progress);
+        }
     }
 
     /// The files posted since the last call.

@@ -76,7 +76,7 @@ pub struct FrameHeader {
     pub lines: u32,
     /// Counts an agent's frames in this lane, from 1.
     pub seq: u64,
-    /// Names the agent's process.
+    /// Changes whenever the agent takes over the marks. With `seq` it names the frame.
     pub writer: u32,
     /// What the agent needs to know the file again. Only the agent reads it.
     pub fingerprint: String,

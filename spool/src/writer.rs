@@ -214,6 +214,9 @@ impl LaneWriter {
 
     /// Deletes the oldest files that the store has durably.
     pub fn delete_finished(&mut self) -> Result<()> {
+        if self.board.kept.is_locked() {
+            return Ok(());
+        }
         while let Some(file) = self.shelf.files().into_iter().next().filter(|file| file.progress().finished) {
             // The snapshot first: these frames are all that remembers their marks.
             if file.header.number > self.covered {

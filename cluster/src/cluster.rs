@@ -1,0 +1,132 @@
+//! All the masters in the catalog, for a web server.
+
+use std::collections::HashMap;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use logweir_catalog::{AgentRecord, Catalog, PeerRecord};
+use logweir_master::Handover;
+use logweir_model::{LogId, MasterId, now_ms};
+use logweir_proto::digest;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+
+use crate::call::{Callee, Caller};
+use crate::remote::Remote;
+use crate::signals::Signals;
+use crate::{Error, Node, Peer, Result};
+
+pub struct Cluster {
+    catalog: Arc<Catalog>,
+    local: Option<Arc<Node>>,
+    /// What this process proves itself with to other masters. `None`: it asks its own only.
+    secret: Option<String>,
+    signals: Arc<Signals>,
+    runtime: Handle,
+    remotes: Mutex<HashMap<MasterId, Arc<Remote>>>,
+}
+
+impl Cluster {
+    /// `runtime` carries the calls to other masters, and must have threads of its own.
+    pub fn new(
+        catalog: Arc<Catalog>,
+        local: Option<Arc<Node>>,
+        secret: Option<String>,
+        runtime: Handle,
+    ) -> Result<Arc<Cluster>> {
+        if let Some(hash) =
+            secret.as_ref().map(digest).filter(|hash| !catalog.view().peers.contains_key(hash))
+        {
+            catalog.update(&hash, |_| Ok(Some(PeerRecord { created_ms: now_ms() })))?;
+        }
+        let signals = local.as_ref().map_or_else(Signals::new, |node| node.signals.clone());
+        Ok(Arc::new(Cluster { catalog, local, secret, signals, runtime, remotes: Mutex::default() }))
+    }
+
+    /// Every master, up or not, in the order of their ids.
+    pub fn peers(&self) -> Vec<Arc<dyn Peer>> {
+        self.callers().into_iter().map(|caller| Arc::new(caller) as Arc<dyn Peer>).collect()
+    }
+
+    fn callers(&self) -> Vec<Caller> {
+        let (view, mut remotes) = (self.catalog.view(), self.remotes.lock());
+        remotes.retain(|id, remote| view.masters.get(&id.to_string()) == Some(&remote.record));
+        let caller = |record: &Arc<logweir_catalog::MasterRecord>| {
+            let callee: Arc<dyn Callee> = match self.local.as_ref().filter(|node| node.record.id == record.id)
+            {
+                Some(node) => node.clone(),
+                None => {
+                    let secret = self.secret.as_ref()?;
+                    let new =
+                        || Remote::new(record.clone(), secret, self.signals.clone(), self.runtime.clone());
+                    remotes.entry(record.id).or_insert_with(|| Arc::new(new())).clone()
+                }
+            };
+            Some(Caller { id: record.id, address: record.address.clone(), callee })
+        };
+        view.masters.values().filter_map(caller).collect()
+    }
+
+    /// Notified whenever one of `logs` grows. A signal can be missed, so also look about once a second.
+    pub fn watch(&self, logs: &[LogId]) -> Arc<Notify> {
+        self.signals.watch(logs)
+    }
+
+    /// Moves an agent and its marks. Both masters must be up. After a failure, it can be run again.
+    pub fn move_agent(&self, agent: &str, to: MasterId) -> Result<()> {
+        let view = self.catalog.fresh_view();
+        let unknown = || Error::Refused(format!("there is no agent {agent:?}; see `logweir agents list`"));
+        let from = view.agents.get(agent).filter(|known| !known.revoked).ok_or_else(unknown)?.master;
+        let callers = self.callers();
+        let find = |id| {
+            let caller = callers.iter().find(|caller| caller.id == id);
+            caller.ok_or_else(|| Error::Refused(format!("there is no master {id}; see `logweir status`")))
+        };
+        let (old, new) = (find(from)?, find(to)?);
+        // Each step happens only if the record is still as the step before left it.
+        let step = |expected: Option<Option<MasterId>>, master, moving_to| {
+            self.catalog.update(agent, |known: Option<AgentRecord>| match known {
+                Some(known)
+                    if known.master == from
+                        && expected.is_none_or(|expected| known.moving_to == expected) =>
+                {
+                    Ok(Some(AgentRecord { master, moving_to, ..known }))
+                }
+                _ => Err(logweir_catalog::Error::Conflict(format!(
+                    "somebody else is moving {agent}; try again"
+                ))),
+            })
+        };
+        step(None, from, Some(to).filter(|&to| to != from))?;
+        if from == to {
+            return Ok(());
+        }
+        if let Err(error) = old.release(agent).and_then(|handover| new.adopt(agent, handover)) {
+            step(Some(Some(to)), from, None)?;
+            return Err(error);
+        }
+        step(Some(Some(to)), to, None)?;
+        if let Err(error) = old.adopt(agent, Handover::default()) {
+            tracing::warn!(agent, %error, "the agent has moved, but its old master keeps its marks");
+        }
+        Ok(())
+    }
+
+    /// Copies this server's data folder into `folder`, which must be empty or new.
+    pub fn back_up(&self, folder: &Path) -> Result<()> {
+        let no_data = "`logweir web` keeps no data; back up HBase, and the data folder of each master";
+        let node = self.local.as_ref().ok_or_else(|| Error::Refused(no_data.into()))?;
+        let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);
+        match created.and_then(|()| std::fs::read_dir(folder)).map(|mut entries| entries.next()) {
+            Ok(None) => node.back_up(folder),
+            Ok(Some(_)) => {
+                Err(Error::Refused(format!("{} is not empty; name a new folder", folder.display())))
+            }
+            Err(error) => {
+                Err(Error::Refused(format!("the server cannot create {}: {error}", folder.display())))
+            }
+        }
+    }
+}

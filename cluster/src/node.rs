@@ -1,0 +1,187 @@
+//! A master with its ingester, in this process.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use logweir_catalog::{Catalog, MasterRecord};
+use logweir_ingester::{DiskLimit, Ingester, Keeper, Tailer};
+use logweir_master::{Certificates, Config, Master};
+use logweir_model::{MasterId, Order};
+use logweir_proto::Target;
+use logweir_spool::Board;
+use logweir_store::Events;
+use tokio::net::TcpListener;
+
+use crate::call::{Answer, Call, Callee};
+use crate::signals::Signals;
+use crate::{Error, Reindexed, Result};
+
+const WORKERS: std::ops::RangeInclusive<usize> = 2..=16;
+/// How long a reindex waits for what is still in hourly files.
+const FINISH_TIMEOUT: Duration = Duration::from_secs(600);
+const KEYS: &str = "keys";
+const SPOOL: &str = "spool";
+
+pub struct NodeConfig {
+    pub id: MasterId,
+    pub data: PathBuf,
+    /// Where agents and web servers reach it.
+    pub address: String,
+    /// For the whole data folder.
+    pub disk_bytes_max: Option<u64>,
+    /// The embedded store's folder, within the data folder.
+    pub embedded: Option<PathBuf>,
+}
+
+pub struct Node {
+    pub(crate) master: Arc<Master>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) signals: Arc<Signals>,
+    pub(crate) record: MasterRecord,
+    config: NodeConfig,
+    events: Arc<dyn Events>,
+    ingester: Ingester,
+    keeper: Arc<Keeper>,
+    tailer: Tailer,
+}
+
+impl Node {
+    /// The file in a data folder that says whose it is, and the one that caches the catalog.
+    pub const IDENTITY_FILE: &str = "logweir.json";
+    pub const CATALOG_FILE: &str = "catalog.json";
+
+    pub fn start(config: NodeConfig, catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Result<Arc<Node>> {
+        let (id, certificates) = (config.id, Certificates::open(&config.data.join(KEYS))?);
+        let record = MasterRecord {
+            id,
+            address: config.address.clone(),
+            fingerprints: certificates.fingerprints.clone(),
+        };
+        // A master that is known as it is can start while the store is down.
+        if catalog.view().masters.get(&id.to_string()).is_none_or(|known| **known != record) {
+            catalog.update(&id.to_string(), |_| Ok(Some(record.clone())))?;
+        }
+        // Both limits are checked after the fact, so a tenth is left for what is on its way.
+        let tenths = |tenths| config.disk_bytes_max.map(|bytes| bytes / 10 * tenths);
+        let spool_bytes_max = tenths(if config.embedded.is_some() { 2 } else { 8 });
+        let limit =
+            config.embedded.clone().zip(tenths(7)).map(|(folder, bytes_max)| DiskLimit { folder, bytes_max });
+
+        let (board, signals) = (Arc::<Board>::default(), Signals::new());
+        let raised = signals.clone();
+        let (spool, on_growth) = (config.data.join(SPOOL), Box::new(move |log| raised.raise(log)));
+        let master = Master::start(
+            Config { id, spool, spool_bytes_max, certificates, on_growth },
+            catalog.clone(),
+            board.clone(),
+        );
+        let workers = std::thread::available_parallelism()
+            .map_or(1, usize::from)
+            .clamp(*WORKERS.start(), *WORKERS.end());
+        Ok(Arc::new(Node {
+            ingester: Ingester::start(board.clone(), events.clone(), workers),
+            keeper: Keeper::start(catalog.clone(), events.clone(), id, limit),
+            tailer: Tailer::new(board),
+            master,
+            catalog,
+            signals,
+            record,
+            config,
+            events,
+        }))
+    }
+
+    /// What an invite to this master carries.
+    pub fn target(&self) -> Target {
+        Target { address: self.record.address.clone(), fingerprints: self.record.fingerprints.clone() }
+    }
+
+    /// Serves agents and web servers until it is dropped. Give it a runtime of its own: it writes files.
+    pub async fn serve(
+        self: Arc<Node>,
+        listener: TcpListener,
+    ) -> std::result::Result<(), tonic::transport::Error> {
+        logweir_master::serve(self.master.clone(), listener, crate::service::routes(self)).await
+    }
+
+    /// Syncs what has been received, and gives the ingester a moment to store it.
+    pub fn stop(&self) {
+        self.master.stop();
+        let logs: Vec<_> = self.catalog.view().logs.values().map(|log| log.id).collect();
+        if self.catalog.trouble().is_none()
+            && self.master.settle(&logs, false, Duration::from_secs(2)).is_ok()
+        {
+            self.ingester.stop();
+        }
+    }
+
+    /// Copies the data folder, so that a server can be started on the copy.
+    pub(crate) fn back_up(&self, folder: &Path) -> Result<()> {
+        let failed =
+            |error: io::Error| Error::Unavailable(format!("cannot write {}: {error}", folder.display()));
+        // The store is copied before the hourly files, and none is deleted meanwhile. So each line is in one
+        // copy or in both, and the marks cover all that the store has.
+        let _kept = self.master.keep_files();
+        if let Some(embedded) = &self.config.embedded {
+            self.events.back_up(&folder.join(embedded.file_name().unwrap_or_default()))?;
+        }
+        self.master.back_up(&folder.join(SPOOL)).map_err(failed)?;
+        let copy = |name: &Path| fs::copy(self.config.data.join(name), folder.join(name)).map(drop);
+        fs::create_dir_all(folder.join(KEYS)).map_err(failed)?;
+        for name in ["current.pem", "next.pem"] {
+            copy(&Path::new(KEYS).join(name)).map_err(failed)?;
+        }
+        let view = serde_json::to_vec(&*self.catalog.view()).expect("a view serialises");
+        logweir_spool::write_durably(&folder.join(Node::CATALOG_FILE), &view).map_err(failed)?;
+        // This goes last, and after a sync: a folder without it is not a backup.
+        fs::File::open(folder).and_then(|opened| Ok(rustix::fs::syncfs(opened)?)).map_err(failed)?;
+        let identity = fs::read(self.config.data.join(Node::IDENTITY_FILE)).map_err(failed)?;
+        logweir_spool::write_durably(&folder.join(Node::IDENTITY_FILE), &identity).map_err(failed)
+    }
+}
+
+impl Callee for Node {
+    fn call(&self, call: Call) -> Result<Answer> {
+        let master = &self.master;
+        Ok(match call {
+            Call::Head { log } => {
+                let head = self.tailer.head(log);
+                Answer::Head { start: head.start, end: head.end }
+            }
+            Call::Read { log, range, newest_first } => {
+                let order = if newest_first { Order::NewestFirst } else { Order::OldestFirst };
+                let chunk =
+                    self.tailer.read(log, range, order).map_err(|error| Error::Unavailable(error.0))?;
+                chunk.map_or(Answer::Done, |chunk| Answer::Chunk { covered: chunk.covered, runs: chunk.runs })
+            }
+            Call::Report { files } => {
+                let (mut report, (commits, took)) = (master.report(files), self.ingester.health.commits());
+                (report.commits, report.commit_seconds) = (commits, took.as_secs_f64());
+                report
+                    .lanes
+                    .iter_mut()
+                    .for_each(|lane| lane.store_error = self.ingester.health.error(lane.log));
+                Answer::Report(report)
+            }
+            Call::Settle { logs, agents, timeout } => {
+                master.settle(&logs, agents, timeout).map(|()| Answer::Done)?
+            }
+            Call::Browse { agent, path } => Answer::Listing(master.browse(&agent, &path)?),
+            Call::Sample { agent, path } => Answer::Sample(master.sample(&agent, &path)?),
+            Call::Imported { log, file } => Answer::Offset(master.imported(log, file)?),
+            Call::Import { log, file, pieces } => master.import(log, file, &pieces).map(|()| Answer::Done)?,
+            Call::Reindex { log } => {
+                master.finish(log, FINISH_TIMEOUT)?;
+                let view = self.catalog.view();
+                let log = view.log(log).ok_or_else(|| Error::Refused("the log has been removed".into()))?;
+                let (parts, events) = self.keeper.reindex(log)?;
+                Answer::Reindexed(Reindexed { parts, events })
+            }
+            Call::Release { agent } => Answer::Handover(master.release(&agent)?),
+            Call::Adopt { agent, handover } => master.adopt(&agent, &handover).map(|()| Answer::Done)?,
+        })
+    }
+}

@@ -1,0 +1,243 @@
+//! One log at this master: its hourly files, and the agents that write to them.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, Instant};
+
+use logweir_model::{AckLevel, Log, Stamp, now_ms};
+use logweir_proto::Batch;
+use logweir_spool::format::FrameHeader;
+use logweir_spool::{Board, LaneWriter, Ledger, PartSettings};
+use parking_lot::Mutex;
+
+use crate::pressure::Allowance;
+use crate::session::Session;
+use crate::subscriber::Subscriber;
+
+/// How long agents are held after the disk has failed, and one agent after a frame of its was refused.
+const FAILURE_HOLD: Duration = Duration::from_secs(1);
+const REFUSAL_HOLD: Duration = Duration::from_secs(10);
+/// Holding back acknowledgements for less than this is ordinary flow control, and is not reported.
+const THROTTLE_REPORTED: Duration = Duration::from_secs(10);
+const BACKLOG_SAMPLES_MAX: usize = 10_000;
+
+static NO_LEDGER: LazyLock<Ledger> = LazyLock::new(Ledger::default);
+
+pub(crate) type SharedLane = Arc<Mutex<Lane>>;
+
+pub(crate) struct Lane {
+    pub log: Arc<Log>,
+    pub writer: LaneWriter,
+    pub subscribers: HashMap<String, Subscriber>,
+    /// Whether it is in the queue of the syncing threads, or with one of them.
+    pub syncing: bool,
+    pub unsynced_bytes: u64,
+    pub last_sync: Instant,
+    board: Arc<Board>,
+    allowance: Allowance,
+    settings: PartSettings,
+    failure: Option<(String, Instant)>,
+    throttled_since: Option<Instant>,
+    /// Stamps that the store has not reached, and when each was the lane's end.
+    backlog: VecDeque<(Stamp, Instant)>,
+    /// What the latest tasks were sent under.
+    told: (Option<String>, u64),
+    epoch: u64,
+}
+
+pub(crate) fn ledger_of<'a>(writer: &'a LaneWriter, agent: &str) -> &'a Ledger {
+    writer.ledgers().0.get(agent).unwrap_or(&NO_LEDGER)
+}
+
+impl Lane {
+    pub fn new(log: Arc<Log>, writer: LaneWriter, board: Arc<Board>) -> Lane {
+        Lane {
+            settings: Allowance::UNLIMITED.part_settings(&log.settings),
+            log,
+            writer,
+            subscribers: HashMap::new(),
+            syncing: false,
+            unsynced_bytes: 0,
+            last_sync: Instant::now(),
+            board,
+            allowance: Allowance::UNLIMITED,
+            failure: None,
+            throttled_since: None,
+            backlog: VecDeque::new(),
+            told: (None, 0),
+            epoch: 0,
+        }
+    }
+
+    pub fn set_log(&mut self, log: &Arc<Log>) {
+        if std::mem::replace(&mut self.log, log.clone()).settings != log.settings {
+            self.settings = self.allowance.part_settings(&log.settings);
+            self.push_tasks(None);
+        }
+    }
+
+    pub fn subscribe(&mut self, session: &Arc<Session>) {
+        self.subscribers.insert(session.name.clone(), Subscriber::new(session.clone()));
+        self.push_tasks(Some(&session.name));
+    }
+
+    pub fn unsubscribe(&mut self, session: &Arc<Session>) {
+        if self.subscribers.get(&session.name).is_some_and(|known| Arc::ptr_eq(&known.session, session)) {
+            self.subscribers.remove(&session.name);
+        }
+    }
+
+    /// Why nothing can be written.
+    pub fn blockage(&self) -> Option<String> {
+        let full = || "the master's disk is full; free some space, or set --max-disk".into();
+        self.failure.as_ref().map(|(failure, _)| failure.clone()).or_else(|| self.allowance.full.then(full))
+    }
+
+    /// Why agents are held back, for people.
+    pub fn held(&self) -> Option<String> {
+        self.blockage().or_else(|| {
+            let cause = "its hourly files have used their room, because the store is down or too slow";
+            self.throttled_since.filter(|since| since.elapsed() > THROTTLE_REPORTED).map(|_| cause.into())
+        })
+    }
+
+    pub fn is_throttled(&self) -> bool {
+        self.writer.shelf().bytes().0 > self.allowance.bytes_max
+    }
+
+    /// For how long the oldest frame that the store lacks has been here.
+    pub fn behind(&self) -> Duration {
+        self.backlog.front().map_or(Duration::ZERO, |(_, since)| since.elapsed())
+    }
+
+    fn hold(&self) -> Option<String> {
+        if self.log.settings.paused { Some("the log is paused".into()) } else { self.blockage() }
+    }
+
+    /// Sends a new task to one agent or to all. Frames that they have sent under the old one are dropped.
+    fn push_tasks(&mut self, only: Option<&str>) {
+        let (hold, window) = (self.hold(), self.allowance.window(self.subscribers.len()));
+        self.epoch += 1;
+        let push = |subscriber: &mut Subscriber| {
+            subscriber.epoch = self.epoch;
+            let ledger = ledger_of(&self.writer, &subscriber.session.name);
+            subscriber.push_task(&self.log, ledger, self.writer.end(), hold.clone(), window);
+        };
+        match only {
+            Some(agent) => self.subscribers.get_mut(agent).into_iter().for_each(push),
+            None => {
+                self.subscribers.values_mut().for_each(push);
+                self.told = (hold, self.writer.setbacks());
+            }
+        }
+        self.release_acks(only);
+    }
+
+    pub fn accept(&mut self, session: &Arc<Session>, batch: &Batch) {
+        let (name, held) = (&session.name, self.hold().is_some());
+        let is_current = |known: &&mut Subscriber| {
+            Arc::ptr_eq(&known.session, session)
+                && known.epoch == batch.epoch
+                && known.refusal.is_none()
+                && !held
+        };
+        let Some(subscriber) = self.subscribers.get_mut(name).filter(is_current) else { return };
+        let refusal = match subscriber.headers(&self.log, ledger_of(&self.writer, name), batch) {
+            Ok(frames) => match self.append(frames) {
+                Some(refusal) => refusal,
+                None => return,
+            },
+            Err(refusal) => Some(refusal),
+        };
+        let subscriber = self.subscribers.get_mut(name).expect("it was there above");
+        if let Some(refusal) = refusal {
+            tracing::warn!(agent = name, log = %self.log.name, refusal, "refused a frame");
+            subscriber.refusal = Some((refusal, Instant::now()));
+            return self.push_tasks(Some(name));
+        }
+        let bytes = batch.frames.iter().map(|frame| frame.text.len() as u64).sum();
+        subscriber.await_ack(self.writer.end(), ledger_of(&self.writer, name).seq, bytes);
+        match self.log.settings.ack {
+            AckLevel::Written => self.release_acks(Some(name)),
+            AckLevel::Synced => {}
+            AckLevel::Stored => self.board.hurry(self.writer.shelf(), self.writer.end()),
+        }
+    }
+
+    /// Writes frames, and gives the refusal that stopped it, if any. `None`: the disk failed.
+    pub fn append(&mut self, frames: Vec<(FrameHeader, &[u8])>) -> Option<Option<String>> {
+        self.unsynced_bytes += frames.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
+        let outcome = self.writer.append(frames, &self.settings, now_ms());
+        self.check(outcome)
+    }
+
+    /// Takes the outcome of anything done to the writer, and tells agents if they must send again or wait.
+    pub fn check<T>(&mut self, outcome: logweir_spool::Result<T>) -> Option<T> {
+        if let Err(error) = &outcome {
+            tracing::error!(log = %self.log.name, %error, "cannot write an hourly file; agents will send again");
+            self.failure = Some((format!("the master cannot write: {error}"), Instant::now()));
+        }
+        if self.told != (self.hold(), self.writer.setbacks()) {
+            self.push_tasks(None);
+        }
+        outcome.ok()
+    }
+
+    /// Acknowledges what has passed the log's watermark, to one agent or to all.
+    pub fn release_acks(&mut self, only: Option<&str>) {
+        if self.is_throttled() {
+            self.throttled_since.get_or_insert_with(Instant::now);
+            return;
+        }
+        self.throttled_since = None;
+        let watermark = match self.log.settings.ack {
+            AckLevel::Written => self.writer.end(),
+            AckLevel::Synced => self.writer.shelf().end(),
+            AckLevel::Stored => self.writer.shelf().stored(),
+        };
+        let window = self.allowance.window(self.subscribers.len());
+        let release = |subscriber: &mut Subscriber| subscriber.release(&self.log, watermark, window);
+        match only {
+            Some(agent) => self.subscribers.get_mut(agent).into_iter().for_each(release),
+            None => self.subscribers.values_mut().for_each(release),
+        }
+    }
+
+    /// Deletes what the store has, and acknowledges what that allows.
+    pub fn catch_up(&mut self) {
+        if let Err(error) = self.writer.delete_finished() {
+            tracing::debug!(log = %self.log.name, %error, "cannot delete an hourly file yet");
+        }
+        self.check(Ok(()));
+        self.release_acks(None);
+    }
+
+    /// What time alone makes due.
+    pub fn tick(&mut self, allowance: Allowance) {
+        if std::mem::replace(&mut self.allowance, allowance) != allowance {
+            self.settings = allowance.part_settings(&self.log.settings);
+        }
+        self.failure.take_if(|(_, since)| since.elapsed() > FAILURE_HOLD);
+        let forgive = |(name, subscriber): (&String, &mut Subscriber)| {
+            subscriber.refusal.take_if(|(_, since)| since.elapsed() > REFUSAL_HOLD).map(|_| name.clone())
+        };
+        for name in Vec::from_iter(self.subscribers.iter_mut().filter_map(forgive)) {
+            self.push_tasks(Some(&name));
+        }
+        // Only a sealed part can be deleted to make room.
+        let sealed = if allowance.full {
+            self.writer.seal()
+        } else {
+            self.writer.seal_if_due(&self.settings, now_ms())
+        };
+        self.check(sealed);
+        self.catch_up();
+
+        let (stored, end) = (self.writer.shelf().stored(), self.writer.shelf().end());
+        self.backlog.drain(..self.backlog.partition_point(|&(stamp, _)| stamp <= stored));
+        let is_new = self.backlog.back().map_or(stored, |&(stamp, _)| stamp) < end;
+        if is_new && self.backlog.len() < BACKLOG_SAMPLES_MAX {
+            self.backlog.push_back((end, Instant::now()));
+        }
+    }
+}

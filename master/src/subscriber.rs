@@ -1,0 +1,214 @@
+//! One agent's place in one lane: its task, its frames, and its acknowledgements. It does no I/O.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Instant;
+
+use logweir_model::{Gap, Log, Stamp, StartFrom};
+use logweir_parsers::{Parser, detect};
+use logweir_proto::from_master::Message;
+use logweir_proto::{Ack, Batch, Frame, Mark, Task, frame};
+use logweir_spool::Ledger;
+use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
+
+use crate::session::Session;
+
+const PATH_BYTES_MAX: usize = 4096;
+const FINGERPRINT_BYTES_MAX: usize = 32 << 10;
+/// Far above any window. An agent that sends more without waiting is refused.
+const UNACKED_BYTES_MAX: u64 = 64 << 20;
+/// Past this many, batches share an acknowledgement.
+const PENDING_ACKS_MAX: usize = 64;
+/// A file's first frames may be untypical, so each of this many is looked at, and one in this many later.
+const DETECT_FRAMES: u64 = 32;
+
+pub(crate) struct Subscriber {
+    pub session: Arc<Session>,
+    pub epoch: u64,
+    /// Why its last frame was refused, and when. It is held for a while.
+    pub refusal: Option<(String, Instant)>,
+    /// Text received since it connected, by stream.
+    pub bytes: BTreeMap<String, u64>,
+    /// The stamp that each batch waits for, its last frame, and its size.
+    pending: VecDeque<(Stamp, u64, u64)>,
+    /// For the next acknowledgement.
+    boundaries: BTreeMap<String, String>,
+    /// How many frames of each file have come since it connected.
+    frames_seen: HashMap<u64, u64>,
+}
+
+fn is_auto(log: &Log) -> bool {
+    let options = &log.settings.reading.options;
+    options.pattern.as_deref().is_none_or(str::is_empty)
+        && options.log_format.is_none()
+        && options.format.as_deref().is_none_or(|format| format == "auto")
+}
+
+fn boundary_of(log: &Log, detected: &str) -> Option<String> {
+    Parser::new(&log.settings.reading.options, detected, "")
+        .ok()
+        .map(|parser| parser.boundary().name().into())
+}
+
+impl Subscriber {
+    pub fn new(session: Arc<Session>) -> Subscriber {
+        let (bytes, pending, boundaries, frames_seen) = Default::default();
+        Subscriber { session, epoch: 0, refusal: None, bytes, pending, boundaries, frames_seen }
+    }
+
+    /// Sends the log's settings and the ledger. `end` is the stamp after all that is in the ledger.
+    pub fn push_task(&mut self, log: &Log, ledger: &Ledger, end: Stamp, hold: Option<String>, window: u64) {
+        let settings = &log.settings;
+        let mut boundaries = HashMap::new();
+        let marks = ledger.marks.iter().map(|(&file, mark)| Mark {
+            file,
+            path: mark.path.clone(),
+            offset: mark.offset,
+            fingerprint: mark.fingerprint.clone(),
+            boundary: Some(&mark.format).filter(|format| !format.is_empty()).and_then(|format| {
+                boundaries.entry(format).or_insert_with(|| boundary_of(log, format)).clone()
+            }),
+        });
+        self.session.send(Message::Task(Task {
+            log: log.id.0,
+            epoch: self.epoch,
+            name: log.name.to_string(),
+            paths: settings.paths.clone(),
+            exclude: settings.exclude.clone(),
+            from_end: settings.from == StartFrom::End,
+            ignore_older_ms: settings.ignore_older.map(|span| span.0),
+            encoding: settings.reading.options.encoding.clone(),
+            boundary: if is_auto(log) { None } else { boundary_of(log, "") },
+            multiline_start: settings.reading.options.multiline_start.clone(),
+            mask: settings.reading.mask.clone(),
+            hold: hold.or_else(|| self.refusal.as_ref().map(|(refusal, _)| refusal.clone())),
+            refused: self.refusal.is_some(),
+            window,
+            seq: ledger.seq,
+            writer: ledger.writer,
+            begun: ledger.begun.clone(),
+            marks: marks.collect(),
+        }));
+        self.pending = [(end, ledger.seq, 0)].into();
+    }
+
+    /// The frames of a batch as they are to be written, or why the batch is refused.
+    pub fn headers<'a>(
+        &mut self,
+        log: &Log,
+        ledger: &Ledger,
+        batch: &'a Batch,
+    ) -> Result<Vec<(FrameHeader, &'a [u8])>, String> {
+        if self.pending.iter().map(|(.., bytes)| bytes).sum::<u64>() > UNACKED_BYTES_MAX {
+            return Err(format!(
+                "more than {UNACKED_BYTES_MAX} bytes were sent without waiting for an acknowledgement"
+            ));
+        }
+        let mut formats: HashMap<u64, String> = HashMap::new();
+        let header = |frame: &'a Frame| {
+            let kind = check(frame)?;
+            let known = || ledger.marks.get(&frame.file).map(|mark| mark.format.clone()).unwrap_or_default();
+            let format = formats.entry(frame.file).or_insert_with(known);
+            match kind {
+                Kind::Data => self.take_data(log, ledger, frame, format),
+                Kind::End => {
+                    self.frames_seen.remove(&frame.file);
+                    if self.bytes.len() > 2 * ledger.marks.len() {
+                        self.bytes.remove(&frame.path);
+                    }
+                }
+                Kind::Gap | Kind::Mark | Kind::Begun => {}
+            }
+            let header = FrameHeader {
+                kind,
+                agent: self.session.name.clone(),
+                path: frame.path.clone(),
+                file: frame.file,
+                from: frame.from,
+                to: frame.to,
+                seq: frame.seq,
+                writer: batch.writer,
+                fingerprint: frame.fingerprint.clone(),
+                format: format.clone(),
+                zone: self.session.zone.clone(),
+                continued: frame.continued,
+                ..FrameHeader::default()
+            };
+            Ok((header, &frame.text[..]))
+        };
+        batch.frames.iter().map(header).collect()
+    }
+
+    /// Counts a frame's text, and lets it correct what `auto` has made of its file.
+    fn take_data(&mut self, log: &Log, ledger: &Ledger, frame: &Frame, format: &mut String) {
+        if let Some(bytes) = self.bytes.get_mut(&frame.path) {
+            *bytes += frame.text.len() as u64;
+        } else if self.bytes.len() < Ledger::MARKS_MAX {
+            self.bytes.insert(frame.path.clone(), frame.text.len() as u64);
+        }
+        let seen = self.frames_seen.entry(frame.file).or_default();
+        *seen += 1;
+        if !is_auto(log) || frame.continued || (*seen > DETECT_FRAMES && !seen.is_multiple_of(DETECT_FRAMES))
+        {
+            return;
+        }
+        let mut detected = detect(&frame.text, format);
+        if format.is_empty() && detected == "plain" {
+            // A file may start in the middle of a trace. Its stream's other files know better.
+            let mut others = ledger.marks.values().rev().filter(|mark| mark.path == frame.path);
+            detected = others
+                .find(|mark| !mark.format.is_empty())
+                .map_or(detected, |mark| detect(b"", &mark.format));
+        }
+        if detected != format {
+            *format = detected.into();
+            self.boundaries.extend(boundary_of(log, detected).map(|boundary| (frame.path.clone(), boundary)));
+        }
+    }
+
+    /// Notes that the frames up to `seq` are written, before `end`.
+    pub fn await_ack(&mut self, end: Stamp, seq: u64, mut bytes: u64) {
+        if self.pending.len() >= PENDING_ACKS_MAX {
+            bytes += self.pending.pop_back().map_or(0, |(.., bytes)| bytes);
+        }
+        self.pending.push_back((end, seq, bytes));
+    }
+
+    /// Acknowledges the frames before `watermark`.
+    pub fn release(&mut self, log: &Log, watermark: Stamp, window: u64) {
+        let passed = self.pending.partition_point(|&(end, ..)| end <= watermark);
+        if let Some((_, seq, _)) = self.pending.drain(..passed).next_back() {
+            // A test may crash here, and has no way to make it fail.
+            let _ = logweir_model::fault::point("ack");
+            let boundaries = std::mem::take(&mut self.boundaries);
+            self.session.send(Message::Ack(Ack {
+                log: log.id.0,
+                epoch: self.epoch,
+                seq,
+                window,
+                boundaries,
+            }));
+        }
+    }
+}
+
+fn check(frame: &Frame) -> Result<Kind, String> {
+    let kind = match frame::Kind::try_from(frame.kind) {
+        Ok(frame::Kind::Data) if !frame.text.is_empty() => Kind::Data,
+        Ok(frame::Kind::Gap) if Gap::from_line(&frame.text).is_some() => Kind::Gap,
+        Ok(frame::Kind::Mark) if frame.text.is_empty() => Kind::Mark,
+        Ok(frame::Kind::End) if frame.text.is_empty() => Kind::End,
+        Ok(frame::Kind::Begun) if frame.text.is_empty() => Kind::Begun,
+        Ok(kind) => return Err(format!("a frame's text does not fit its kind, {}", kind.as_str_name())),
+        Err(_) => return Err(format!("frames of kind {} are unknown; upgrade the master", frame.kind)),
+    };
+    let limits = [
+        ("text", frame.text.len(), FRAME_TEXT_BYTES_MAX),
+        ("path", frame.path.len(), PATH_BYTES_MAX),
+        ("fingerprint", frame.fingerprint.len(), FINGERPRINT_BYTES_MAX),
+    ];
+    match limits.into_iter().find(|(_, len, max)| len > max) {
+        Some((what, len, max)) => Err(format!("a frame's {what} has {len} bytes, and may have {max}")),
+        None => Ok(kind),
+    }
+}
