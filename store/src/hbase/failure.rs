@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 
 use hbase_thrift::hbase::{IOError, IllegalArgument};
+use thrift::ApplicationErrorKind;
 
 use crate::Error;
 
@@ -69,7 +70,15 @@ impl Failure {
 
     /// An exception that the gateway sent in a whole reply, if `error` is one.
     pub fn of_exception(table: &str, error: &thrift::Error) -> Option<Failure> {
-        let thrift::Error::User(exception) = error else { return None };
+        let exception = match error {
+            thrift::Error::User(exception) => exception,
+            // Listing regions gives this while one of them has no server, for instance.
+            thrift::Error::Application(error) if error.kind == ApplicationErrorKind::InternalError => {
+                let cause = cause(&error.message);
+                return Some(Failure::Busy(format!("the gateway failed on {table}: {cause}; see its log")));
+            }
+            _ => return None,
+        };
         let (trace, may_pass) = match (exception.downcast_ref(), exception.downcast_ref()) {
             (Some(IOError { message, .. }), _) => (message.as_deref(), true),
             (_, Some(IllegalArgument { message })) => (message.as_deref(), false),

@@ -74,3 +74,67 @@ pub fn of_summary<'a>(part: &Part, lane_column: &'a str) -> Step<'a> {
         vec![lane, Change::put(keys::summary(part), keys::SUMMARY, part.to_bytes())],
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fmt::Write;
+
+    use logweir_model::units::Span;
+    use logweir_model::{Event, Flags, Lane, LogId, MasterId, Origin, Run, Source, Stamp};
+
+    use super::super::cells::Record;
+    use super::*;
+    use crate::FieldIndex;
+
+    const MILLIS: u64 = 1_798_221_600_000;
+
+    fn sample() -> NewRun {
+        let origin = |agent: &str| Origin { agent: agent.into(), path: "/var/log/access.log".into() };
+        let source = |agent| Source { origin: origin(agent), format: "access".into(), zone: "UTC".into() };
+        let event = |end, source, millis, index, time_us| Event {
+            end,
+            source,
+            flags: Flags(source as u8 * 4),
+            stamp: Stamp { millis, index },
+            time_us,
+        };
+        let events = vec![event(4, 0, MILLIS, 7, 1000), event(8, 1, MILLIS + 1, 0, -5)];
+        let run = Run { text: b"one\ntwo\n".into(), events, sources: vec![source("web-1"), source("db_2")] };
+        NewRun { run, keys: vec!["200".into(), "no key".into()], key_of: vec![0, 1], ..NewRun::default() }
+    }
+
+    #[test]
+    fn keys_timestamps_and_cells_are_those_of_the_golden_file() {
+        let lane = Lane { log: LogId(42), master: MasterId(7) };
+        let (runs, index) = ([sample()], FieldIndex(vec![(FieldIndex::term("client", b"10.0.0.1"), 0)]));
+        let mut text = String::new();
+        for (layout, finished) in [(Layout::Lines, false), (Layout::Lines, true), (Layout::Blocks, true)] {
+            let mut part = Part::new(lane, MILLIS, Default::default(), layout, Span::days(30));
+            (part.generation, part.runs, part.runs_closed) = (3, 1, finished.into());
+            (part.finished, part.digest.count) = (finished, 2);
+            let commit = Commit { runs: &runs, index: finished.then_some(&index), publish: true };
+            let column = keys::line_column(&part);
+            let (mut steps, _) = of_events(&part, commit, &column, Sent::default());
+            steps.push(of_summary(&part, "p:00000007"));
+            writeln!(text, "# {layout:?}, finished: {finished}").unwrap();
+            for (timestamp, changes) in steps {
+                for Change { row, column, value } in changes {
+                    // These have golden files of their own.
+                    let elsewhere = [keys::BLOCK, keys::DESCRIPTOR, keys::SUMMARY].contains(&column);
+                    let value = if elsewhere { b"...".into() } else { value.unwrap() };
+                    writeln!(text, "{row} {column} {timestamp} {}", value.escape_ascii()).unwrap();
+                }
+            }
+        }
+        let record = cells::encode(&Record { mark: 300, value: Some(b"{}".into()) });
+        writeln!(text, "# Catalog\n{} {} {}", keys::record("log/shop"), keys::RECORD, record.escape_ascii())
+            .unwrap();
+
+        let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/hbase-cells.txt");
+        if std::env::var_os("LOGWEIR_BLESS").is_some() {
+            std::fs::write(golden, &text).unwrap();
+        }
+        assert_eq!(text, std::fs::read_to_string(golden).unwrap());
+        assert_eq!(Listing::from_cell(&Listing::of(&runs[0]).into_cell()).unwrap(), Listing::of(&runs[0]));
+    }
+}
