@@ -10,7 +10,8 @@ const REPEATS_MAX = 2;
 const REPEAT_CHARS_MAX = 80;
 const BRANCHES_MAX = 8;
 
-const TERM = /^(-?)(?:([@\w.]+)(!=|>=|<=|[=~<>]))?("(?:\\.|[^"\\])*"|\/(?:\\.|[^/\\])+\/(?=[\s)]|$)|[^\s()]*)/u;
+const TERM =
+  /^(-?)(?:([@\w][@\w.-]*)(![=~]|>=|<=|[=~<>]))?("(?:\\.|[^"\\])*"|\/(?:\\.|[^/\\])+\/(?=[\s)]|$)|[^\s()]*)/u;
 
 /** Any text as one phrase or value. */
 export function quoted(text: string): string {
