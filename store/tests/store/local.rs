@@ -39,8 +39,7 @@ impl Local {
         if folder.is_none() {
             // Not `eprintln!`, which the test harness hides.
             let test = std::thread::current().name().unwrap_or_default().to_owned();
-            writeln!(std::io::stderr(), "skipping {test}: LOGWEIR_TEST_HBASE names no running HBase")
-                .unwrap();
+            writeln!(std::io::stderr(), "skipping {test}: LOGWEIR_TEST_HBASE names no running HBase").ok();
         }
         folder.map(|folder| Local(folder.into()))
     }
