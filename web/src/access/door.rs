@@ -178,7 +178,10 @@ mod tests {
     }
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
-        pairs.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect()
+        pairs
+            .iter()
+            .map(|(name, value)| (name.parse().unwrap(), value.as_bytes().try_into().unwrap()))
+            .collect()
     }
 
     fn users(password_hash: &str) -> View {

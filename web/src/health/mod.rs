@@ -2,6 +2,7 @@
 
 mod metrics;
 mod overview;
+mod patience;
 mod status;
 mod survey;
 mod totals;

@@ -8,6 +8,7 @@ use logweir_catalog::{AgentRecord, View};
 use logweir_cluster::{AgentReport, FileReport, LaneReport, Report};
 use logweir_model::{Log, LogId, MasterId, now_ms};
 
+use super::patience::{silence, within};
 use super::totals::LogTotals;
 use crate::access::Who;
 use crate::call::Call;
@@ -67,7 +68,10 @@ impl Survey {
     }
 
     pub fn begin(call: &Call) -> Survey {
-        Survey::new(call.who().clone(), call.app.catalog.fresh_view(), now_ms())
+        let catalog = call.app.catalog.clone();
+        let fresh = within(PATIENCE, move || catalog.fresh_view());
+        let store_trouble = call.app.catalog.trouble().or_else(|| fresh.is_none().then(|| silence(PATIENCE)));
+        Survey { store_trouble, ..Survey::new(call.who().clone(), call.app.catalog.view(), now_ms()) }
     }
 
     pub fn with_masters(mut self, call: &Call, files: bool) -> Survey {
@@ -82,8 +86,7 @@ impl Survey {
     pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {
         let (totals, logs) = (&call.app.totals, self.who.logs(&self.view).cloned().collect());
         let patience = if exact { EXACT_PATIENCE } else { PATIENCE };
-        self.store_trouble =
-            call.app.catalog.trouble().or_else(|| totals.refresh(logs, exact, patience).err());
+        self.store_trouble = self.store_trouble.or_else(|| totals.refresh(logs, exact, patience).err());
         self.totals = self.logs.keys().map(|&id| (id, totals.get(id))).collect();
         let live: HashSet<LogId> = call.app.catalog.view().logs.values().map(|log| log.id).collect();
         totals.keep_only(|id| live.contains(&id));

@@ -4,12 +4,14 @@
 //! answer, the last known figures are given.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use logweir_model::{Flags, Lane, Log, LogId, MasterId, Order, now_ms};
 use logweir_store::{Events, Minute, Part, Result};
 use parking_lot::Mutex;
+
+use super::patience::{silence, within};
 
 const PAGE_PARTS: usize = 500;
 /// Another server may reindex an old part, and a master that was away may store one late.
@@ -141,17 +143,12 @@ impl Totals {
         all: bool,
         patience: Duration,
     ) -> std::result::Result<(), String> {
-        let (totals, (done, outcome)) = (self.clone(), mpsc::channel());
-        crate::reply::spawn(move || {
-            if let Some(_reading) = totals.reading.try_lock_for(patience) {
-                let _ = done.send(logs.iter().try_for_each(|log| totals.read(log, all)));
-            }
-        })
-        .map_err(|error| error.message)?;
-        match outcome.recv_timeout(patience) {
-            Ok(outcome) => outcome.map_err(|error| error.to_string()),
-            Err(_) => Err(format!("it has not answered in {} seconds", patience.as_secs())),
-        }
+        let totals = self.clone();
+        let outcome = within(patience, move || {
+            let _reading = totals.reading.try_lock_for(patience)?;
+            Some(logs.iter().try_for_each(|log| totals.read(log, all)).map_err(|error| error.to_string()))
+        });
+        outcome.flatten().unwrap_or_else(|| Err(silence(patience)))
     }
 
     fn read(&self, log: &Log, all: bool) -> Result<()> {

@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use logweir_cluster::Error::Refused;
 use logweir_cluster::{Peer, Piece};
 use logweir_model::{Invalid, Log, LogId, Masks};
 use tokio::sync::OwnedSemaphorePermit;
@@ -97,8 +98,8 @@ impl Delivery {
                 break;
             };
             // Somebody else may be sending the same content.
-            match self.peer.imported(self.log, self.file) {
-                Ok(delivered) if delivered > self.delivered => self.delivered = delivered,
+            match (&error, self.peer.imported(self.log, self.file)) {
+                (Refused(_), Ok(delivered)) if delivered > self.delivered => self.delivered = delivered,
                 _ => return Err(error.into()),
             }
             self.batch.retain(|(piece, _)| piece.to > self.delivered);
