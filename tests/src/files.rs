@@ -1,0 +1,103 @@
+//! Writing, rotating and measuring files.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use tempfile::TempDir;
+
+use crate::{Outcome, skip};
+
+pub fn checkout() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// A real log in `../shared/logs`. If it is absent, this says that the test is skipped.
+pub fn shared_log(name: &str) -> Option<String> {
+    let path = checkout().join("../shared/logs").join(name).canonicalize();
+    path.inspect_err(|_| skip(&format!("there is no ../shared/logs/{name}"))).ok()?.to_str().map(String::from)
+}
+
+/// Creates the file and its folders if need be.
+pub fn append(path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.as_ref().parent().unwrap()).unwrap();
+    File::options().create(true).append(true).open(path).unwrap().write_all(bytes.as_ref()).unwrap();
+}
+
+pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+    encoder.write_all(bytes.as_ref()).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// Rotates a file now, with the real logrotate. `directives` are divided by commas, and keep 50 generations
+/// unless they say otherwise.
+#[track_caller]
+pub fn logrotate(path: impl AsRef<Path>, directives: &str) {
+    let folder = tempfile::tempdir().unwrap();
+    let config = folder.path().join("config");
+    let directives = directives.replace(',', "\n");
+    let text = format!("\"{}\" {{\nrotate 50\n{directives}\n}}\n", path.as_ref().display());
+    fs::write(&config, text).unwrap();
+    // It refuses settings that others may write.
+    fs::set_permissions(&config, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+    let program = Some("/usr/sbin/logrotate").filter(|path| Path::new(path).exists()).unwrap_or("logrotate");
+    let mut command = Command::new(program);
+    Outcome::of(command.arg("--force").arg("--state").arg(folder.path().join("state")).arg(config), b"").ok();
+}
+
+/// Sorted. Files that vanish meanwhile are left out.
+pub fn files_below(folder: impl AsRef<Path>) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let mut files: Vec<_> =
+        entries.flat_map(|path| if path.is_dir() { files_below(path) } else { vec![path] }).collect();
+    files.sort();
+    files
+}
+
+pub fn bytes_below(folder: impl AsRef<Path>) -> u64 {
+    files_below(folder).iter().filter_map(|file| file.metadata().ok()).map(|about| about.len()).sum()
+}
+
+/// A tmpfs that a test can fill.
+pub struct SmallDisk {
+    folder: TempDir,
+}
+
+impl SmallDisk {
+    /// Where mounting is not permitted, this says that the test is skipped.
+    pub fn mount(megabytes: u32) -> Option<SmallDisk> {
+        let folder = tempfile::tempdir().unwrap();
+        let mut mount = Command::new("mount");
+        mount.args(["-t", "tmpfs", "-o", &format!("size={megabytes}m"), "tmpfs"]).arg(folder.path());
+        if !mount.output().is_ok_and(|output| output.status.success()) {
+            skip("mounting a tmpfs is not permitted");
+            return None;
+        }
+        Some(SmallDisk { folder })
+    }
+
+    pub fn path(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Takes every free byte.
+    pub fn fill(&self) {
+        let mut ballast =
+            File::options().create(true).append(true).open(self.path().join("ballast")).unwrap();
+        while ballast.write_all(&[1; 4096]).is_ok() {}
+    }
+
+    pub fn free(&self) {
+        fs::remove_file(self.path().join("ballast")).unwrap();
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        let _ = Command::new("umount").arg("--lazy").arg(self.path()).status();
+    }
+}
