@@ -42,19 +42,26 @@ pub(crate) fn bit_of(name: impl AsRef<[u8]>) -> u64 {
     NAMES.iter().position(|known| known.as_bytes() == name.as_ref()).map_or(OTHER_BIT, |index| 1 << index)
 }
 
+#[inline]
+pub(crate) fn length_bit(name: &[u8]) -> u64 {
+    1 << (name.len() % 64)
+}
+
 /// The fields that a caller will read. The default is none.
 #[derive(Clone, Debug, Default)]
 pub struct Wanted {
     pub(crate) bits: u64,
+    pub(crate) lengths: u64,
     pub(crate) names: Vec<String>,
 }
 
-pub(crate) static ALL: Wanted = Wanted { bits: u64::MAX, names: Vec::new() };
+pub(crate) static ALL: Wanted = Wanted { bits: u64::MAX, lengths: u64::MAX, names: Vec::new() };
 
 impl Wanted {
     pub fn new<S: AsRef<str>>(names: &[S]) -> Wanted {
         let names: Vec<String> = names.iter().map(|name| name.as_ref().to_owned()).collect();
-        Wanted { bits: names.iter().fold(0, |bits, name| bits | bit_of(name)), names }
+        let lengths = names.iter().fold(0, |lengths, name| lengths | length_bit(name.as_bytes()));
+        Wanted { lengths, bits: names.iter().fold(0, |bits, name| bits | bit_of(name)), names }
     }
 
     pub fn all() -> Wanted {

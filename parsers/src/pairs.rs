@@ -85,14 +85,14 @@ impl<'t> Pairs<'t> {
         Pairs { first_entry: sink.out.entries.len(), ..Pairs::default() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, name: &[u8], string: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) {
         if self.note(name, string, source, sink) {
             sink.unescaped(string, |sink, text| sink.add_offered(name, Value::Text(text), source));
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn bare(
         &mut self,
         name: &[u8],
@@ -116,36 +116,47 @@ impl<'t> Pairs<'t> {
     }
 
     /// Says whether the field is to be added.
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, name: &[u8], value: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) -> bool {
-        match role(name) {
-            Some(role @ (Role::Time | Role::SecondTime)) if !self.has_time => {
+        let is_replaced = role(name).is_some_and(|role| self.play(role, name, value, source, sink));
+        sink.offer(name) && !is_replaced
+    }
+
+    /// Says whether a normalised field has taken this one's place.
+    fn play(
+        &mut self,
+        role: Role,
+        name: &[u8],
+        value: Quoted<'t>,
+        source: &'t [u8],
+        sink: &mut Sink<'_>,
+    ) -> bool {
+        match role {
+            Role::Time | Role::SecondTime if !self.has_time => {
                 if (role == Role::Time || sink.stamp.is_none())
                     && let Some(stamp) = sink.unescaped(value, |sink, text| sink.times.of_value(text))
                 {
                     (sink.stamp, self.has_time) = (Some(stamp), role == Role::Time && stamp.day != 0);
                 }
             }
-            Some(Role::Level) if sink.out.level.is_none() => match Level::of_value(value.raw) {
+            Role::Level if sink.out.level.is_none() => match Level::of_value(value.raw) {
                 Some(level) => {
                     sink.level(level, source);
                     if self.has_other_level && sink.wants(Field::Level) {
                         // The first of two equal names counts.
                         sink.out.entries[self.first_entry..].rotate_right(1);
                     }
-                    return sink.offer(name) && name != b"level";
+                    return name == b"level";
                 }
                 None => self.has_other_level |= name == b"level",
             },
-            Some(Role::Message) if name == b"message" => self.has_message = true,
-            Some(Role::Message) if self.message.is_none() || name == b"msg" => {
-                self.message = Some((value, source))
-            }
-            Some(Role::Status) if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
+            Role::Message if name == b"message" => self.has_message = true,
+            Role::Message if self.message.is_none() || name == b"msg" => self.message = Some((value, source)),
+            Role::Status if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
                 sink.note_status(value.raw)
             }
             _ => {}
         }
-        sink.offer(name)
+        false
     }
 }

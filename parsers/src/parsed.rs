@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::field::Field;
 use crate::pattern::Matcher;
+use crate::time::Stamp;
 use crate::{Level, Value};
 
 const KEY_BYTES_MAX: usize = 32;
@@ -68,6 +69,8 @@ pub struct Parsed {
     /// What keeps the event well formed in the place of a dropped value, if its format knows.
     pub(crate) filler: Option<&'static [u8]>,
     pub(crate) matcher: Option<Matcher>,
+    /// The last time read from an access log, as written and as understood.
+    pub(crate) common_time: Option<([u8; 26], Stamp)>,
     pub(crate) parsed: bool,
     pub(crate) time_us: Option<i64>,
     pub(crate) level: Option<Level>,

@@ -181,6 +181,7 @@ impl Parser {
             out,
             wanted,
             bits: wanted.bits | self.key_bit,
+            lengths: wanted.lengths | self.key.as_ref().map_or(0, |key| field::length_bit(key.as_bytes())),
             key: self.key.as_deref(),
             times: &self.times,
             stamp: None,

@@ -1,6 +1,6 @@
 //! What a format writes its findings to. Fields that nobody wants are discarded here.
 
-use crate::field::{Field, Wanted};
+use crate::field::{Field, Wanted, length_bit};
 use crate::parsed::{Entry, Name, Place, Slot, Span};
 use crate::text::Quoted;
 use crate::time::{Stamp, TimeRules};
@@ -17,6 +17,8 @@ pub(crate) struct Sink<'a> {
     pub wanted: &'a Wanted,
     /// The bits of `wanted` and of `key`.
     pub bits: u64,
+    /// The lengths of their names, which rule out most names without a comparison.
+    pub lengths: u64,
     pub key: Option<&'a str>,
     pub times: &'a TimeRules,
     pub stamp: Option<Stamp>,
@@ -36,7 +38,7 @@ impl Sink<'_> {
     }
 
     /// Adds a text field, unless it is empty.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, field: Field, text: &[u8]) {
         if self.wants(field) && !text.is_empty() {
             let span = self.keep(text);
@@ -45,7 +47,7 @@ impl Sink<'_> {
     }
 
     /// Adds a text field, unless it is empty or the `-` that stands for nothing.
-    #[inline]
+    #[inline(always)]
     pub fn present(&mut self, field: Field, text: &[u8]) {
         if self.wants(field) && text != b"-" {
             self.text(field, text);
@@ -53,7 +55,7 @@ impl Sink<'_> {
     }
 
     /// Like `present`, but a number becomes a number.
-    #[inline]
+    #[inline(always)]
     pub fn typed(&mut self, field: Field, text: &[u8]) {
         if self.wants(field) && !text.is_empty() && text != b"-" {
             self.value(field, Value::infer(text), text);
@@ -61,7 +63,7 @@ impl Sink<'_> {
     }
 
     /// Adds a field whose value was worked out from `source`.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, field: Field, value: Value<'_>, source: &[u8]) {
         if self.wants(field) {
             self.push(Name::Known(field), value, source);
@@ -138,10 +140,11 @@ impl Sink<'_> {
     }
 
     /// Counts a name towards the limit, and says whether its value is worth working out.
-    #[inline]
+    #[inline(always)]
     pub fn offer(&mut self, name: &[u8]) -> bool {
         self.named += 1;
-        self.named <= NAMED_FIELDS_MAX
+        self.lengths & length_bit(name) != 0
+            && self.named <= NAMED_FIELDS_MAX
             && (self.bits == u64::MAX
                 || self.wanted.names.iter().any(|wanted| wanted.as_bytes() == name)
                 || self.key.is_some_and(|key| key.as_bytes() == name))
@@ -169,7 +172,7 @@ impl Sink<'_> {
     }
 
     /// Notes the status for the key and for `is_error`. The caller adds the field.
-    #[inline]
+    #[inline(always)]
     pub fn note_status(&mut self, status: &[u8]) {
         if self.out.status.is_none() {
             self.out.server_error = matches!(status, [b'5'..=b'9', b'0'..=b'9', b'0'..=b'9']);
@@ -177,7 +180,7 @@ impl Sink<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, name: Name, value: Value<'_>, source: &[u8]) {
         let slot = match value {
             Value::Text(text) => Slot::Text(self.keep(text)),
@@ -189,7 +192,7 @@ impl Sink<'_> {
         self.out.entries.push(Entry { name, slot, source });
     }
 
-    #[inline]
+    #[inline(always)]
     fn locate(&self, text: &[u8]) -> Option<Span> {
         let start = text.as_ptr().addr().wrapping_sub(self.base.as_ptr().addr());
         (start <= self.base.len() && text.len() <= self.base.len() - start).then(|| Span {
@@ -199,12 +202,18 @@ impl Sink<'_> {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn keep(&mut self, text: &[u8]) -> Span {
-        self.locate(text).unwrap_or_else(|| {
-            let start = self.out.scratch.len() as u32;
-            self.out.scratch.extend_from_slice(text);
-            Span { place: Place::Scratch, start, end: self.out.scratch.len() as u32 }
-        })
+        match self.locate(text) {
+            Some(span) => span,
+            None => self.copy(text),
+        }
+    }
+
+    #[inline(never)]
+    fn copy(&mut self, text: &[u8]) -> Span {
+        let start = self.out.scratch.len() as u32;
+        self.out.scratch.extend_from_slice(text);
+        Span { place: Place::Scratch, start, end: self.out.scratch.len() as u32 }
     }
 }

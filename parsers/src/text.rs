@@ -20,9 +20,9 @@ pub fn cut(text: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
 }
 
 /// What is before and after the first space; all and nothing if there is none.
-#[inline]
+#[inline(always)]
 pub fn word(text: &[u8]) -> (&[u8], &[u8]) {
-    let (word, rest) = take_while(text, |byte| byte != b' ');
+    let (word, rest) = take_until(text, [b' ']);
     (word, rest.get(1..).unwrap_or(rest))
 }
 
@@ -43,30 +43,45 @@ pub fn lines(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// The index of the first `"` that no backslash escapes.
-#[inline]
+#[inline(always)]
 pub fn closing_quote(text: &[u8]) -> Option<usize> {
     Quoted::scan(text).map(|(string, _)| string.raw.len())
 }
 
-/// The index of the first `"` or `\`. Most strings are short, and end before a vector search would pay.
+/// The index of the first of `marks`. Eight bytes at a time suits text that ends before a vector search pays.
 #[inline(always)]
-fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+pub fn find_near<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
-    const SHORT_BYTES: usize = 32;
-    let mut at = 0;
-    while at < SHORT_BYTES
-        && let Some(chunk) = text[at..].first_chunk()
-    {
-        let zeros = |byte: u8| {
-            let word = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(byte));
-            word.wrapping_sub(ONES) & !word & (ONES << 7)
-        };
-        match zeros(b'"') | zeros(b'\\') {
-            0 => at += 8,
-            found => return Some(at + found.trailing_zeros() as usize / 8),
+    let (chunks, tail) = text.as_chunks();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let mut found = 0;
+        for mark in marks {
+            let word = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(mark));
+            found |= word.wrapping_sub(ONES) & !word & (ONES << 7);
+        }
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
         }
     }
-    Some(at + memchr2(b'"', b'\\', &text[at..])?)
+    Some(text.len() - tail.len() + tail.iter().position(|byte| marks.iter().any(|mark| mark == byte))?)
+}
+
+/// What is before the first of `marks`, and the rest.
+#[inline(always)]
+pub fn take_until<const N: usize>(text: &[u8], marks: [u8; N]) -> (&[u8], &[u8]) {
+    text.split_at(find_near(text, marks).unwrap_or(text.len()))
+}
+
+#[inline(always)]
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    const SHORT_BYTES: usize = 32;
+    match text.split_first_chunk::<SHORT_BYTES>() {
+        Some((start, rest)) => match find_near(start, [b'"', b'\\']) {
+            None => Some(SHORT_BYTES + memchr2(b'"', b'\\', rest)?),
+            found => found,
+        },
+        None => find_near(text, [b'"', b'\\']),
+    }
 }
 
 /// What is between a string's quotes.

@@ -17,7 +17,9 @@ pub fn opens_with_full_time(text: &[u8]) -> bool {
         }
         _ => return false,
     };
-    clock[0].is_ascii_digit() && is_clock(&clock[1..8]) && !head.contains(&b'\n')
+    clock[0].is_ascii_digit()
+        && is_clock(&clock[1..8])
+        && !head.iter().fold(false, |found, byte| found | (*byte == b'\n'))
 }
 
 /// Whether `line` opens with a syslog priority, or with a date or time.

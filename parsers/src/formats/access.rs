@@ -4,14 +4,12 @@
 //! [vhost] client[, proxy]... ident user [time] "request" status bytes ["referer" "user agent"] [extra]...
 //! ```
 
-use memchr::memchr;
-
 use super::logfmt::{Item, items};
 use super::{Format, STRONG, WEAK};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::Sink;
-use crate::text::{closing_quote, cut, is_digits, take_while, word};
+use crate::text::{closing_quote, cut, find_near, take_while, word};
 use crate::time::Stamp;
 
 pub static FORMAT: Format = Format {
@@ -54,11 +52,11 @@ pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
 
 #[inline]
 fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
-    let (head, stamp, rest) = around_time(text, sink)?;
+    let (head, rest) = around_time(text, sink)?;
     if !head.ends_with(b" - -") && head.iter().filter(|byte| **byte == b' ').count() < 2 {
         return None;
     }
-    sink.stamp = Some(stamp);
+
     let rest = rest.strip_prefix(b" \"")?;
     let end = closing_quote(rest)?;
     let (status, after) = match &rest[end + 1..] {
@@ -84,30 +82,41 @@ fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
     Some(())
 }
 
-/// What is before the time in brackets, the time, and what is after it.
+/// Reads the time in brackets, and returns what is before and after it.
 #[inline]
-fn around_time<'a>(text: &'a [u8], sink: &Sink<'_>) -> Option<(&'a [u8], Stamp, &'a [u8])> {
+fn around_time<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<(&'a [u8], &'a [u8])> {
     let mut open = 0;
     // An IPv6 address or a user's name may hold a bracket too.
     for _ in 0..4 {
-        open += memchr(b'[', &text[open..])? + 1;
+        open += find_near(&text[open..], [b'['])? + 1;
         let Some(head) = text[..open].strip_suffix(b" [") else { continue };
         if let Some((common, [b']', rest @ ..])) = text[open..].split_first_chunk()
-            && let Some(stamp) = Stamp::of_common_log(common)
+            && let Some(stamp) = common_time(common, &mut sink.out.common_time)
         {
-            return Some((head, stamp, rest));
+            sink.stamp = Some(stamp);
+            return Some((head, rest));
         }
         if let Some((stamp, [b']', rest @ ..])) = sink.times.scan(&text[open..]) {
-            return Some((head, stamp, rest));
+            sink.stamp = Some(stamp);
+            return Some((head, rest));
         }
     }
     None
 }
 
+/// A busy server writes many lines in one second.
 #[inline]
+fn common_time(text: &[u8; 26], last: &mut Option<([u8; 26], Stamp)>) -> Option<Stamp> {
+    match last {
+        Some((known, stamp)) if known == text => Some(*stamp),
+        _ => Some(last.insert((*text, Stamp::of_common_log(text)?)).1),
+    }
+}
+
+#[inline(always)]
 pub fn count(digits: &[u8]) -> Option<i64> {
-    (digits.len() <= 18 && is_digits(digits))
-        .then(|| digits.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit - b'0')))
+    let add = |sum: i64, digit: &u8| digit.is_ascii_digit().then(|| sum * 10 + i64::from(digit - b'0'));
+    if (1..=18).contains(&digits.len()) { digits.iter().try_fold(0, add) } else { None }
 }
 
 /// Whether `text` has the look of an IPv4 or IPv6 address.
@@ -158,7 +167,7 @@ fn read_head(head: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// Splits `GET /a?b HTTP/1.1`. What scanners send in its place stays whole, as `request`.
-#[inline]
+#[inline(always)]
 pub fn read_request(request: &[u8], sink: &mut Sink<'_>) {
     let (method, [b' ', target @ ..]) = take_while(request, |byte| byte.is_ascii_uppercase() || byte == b'-')
     else {

@@ -37,10 +37,10 @@ struct Piece<'a> {
 }
 
 fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
-    let mut pieces = lines(text).map(piece).peekable();
-    let Some(Some(first)) = pieces.next() else { return false };
+    let mut lines = lines(text);
+    let Some(first) = lines.next().and_then(piece) else { return false };
     sink.text(first.label.0, first.label.1);
-    if pieces.peek().is_none() && !first.text.escaped {
+    if lines.next().is_none() && !first.text.escaped {
         read_inner(first.text.raw, sink);
     } else {
         let mut inner = std::mem::take(&mut sink.out.inner);

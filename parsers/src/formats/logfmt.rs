@@ -4,7 +4,7 @@ use super::Format;
 use crate::Value;
 use crate::pairs::Pairs;
 use crate::sink::Sink;
-use crate::text::{Quoted, take_while};
+use crate::text::{Quoted, take_until, take_while};
 
 pub static FORMAT: Format = Format { name: "logfmt", parse, tallied: &["level", "status"], ..Format::BASE };
 
@@ -47,7 +47,7 @@ fn key(text: &[u8]) -> (&[u8], &[u8]) {
 
 #[inline]
 pub fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
-    let word = |text| take_while(text, |byte| !byte.is_ascii_whitespace());
+    let word = |text| take_until(text, *b" \t\r\n");
     std::iter::from_fn(move || {
         let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
         let item;

@@ -5,7 +5,7 @@ use memchr::{memchr, memmem};
 use super::{Format, STRONG, access, syslog};
 use crate::field::Field;
 use crate::sink::Sink;
-use crate::text::{cut, take_while, word};
+use crate::text::{cut, find_near, take_until, take_while, word};
 use crate::{Parsed, Value};
 
 pub const INDEXED: &[&str] = &["id", "from", "to", "message_id", "queued_as"];
@@ -187,7 +187,7 @@ fn read_action(action: &[u8], text: &[u8], sink: &mut Sink<'_>) {
 /// Reads `name=value, name=value`. In a `spaced` list, a space alone divides them too.
 fn read_pairs(mut text: &[u8], spaced: bool, sink: &mut Sink<'_>) {
     let (mut is_delivery, mut dsn, mut checked) = (false, &[][..], None);
-    while let (name, [b'=', rest @ ..]) = take_while(text, |byte| byte != b'=' && byte != b' ') {
+    while let (name, [b'=', rest @ ..]) = take_until(text, *b"= ") {
         let (value, after) = rest.split_at(value_len(rest, spaced));
         match name {
             b"from" => sink.text(Field::From, address(value)),
@@ -232,10 +232,18 @@ fn value_len(text: &[u8], spaced: bool) -> usize {
         _ => 0,
     };
     if text.starts_with(b"<") {
-        at += memchr(b'>', &text[at..]).unwrap_or(0);
+        at += find_near(&text[at..], [b'>']).unwrap_or(0);
     }
-    let ends = |pair: &[u8]| pair == b", " || spaced && pair[0] == b' ';
-    text[at..].windows(2).position(ends).map_or(text.len(), |len| at + len)
+    while let Some(len) = find_near(&text[at..], [b' ']) {
+        at += len;
+        if text[..at].ends_with(b",") {
+            return at - 1;
+        } else if spaced {
+            return at;
+        }
+        at += 1;
+    }
+    text.len()
 }
 
 /// Without its angle brackets. The null sender stays `<>`.

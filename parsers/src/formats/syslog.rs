@@ -10,7 +10,7 @@ use logweir_model::Boundary;
 use super::{Format, STRONG, WEAK};
 use crate::field::Field;
 use crate::sink::Sink;
-use crate::text::{Quoted, cut, is_digits, take_while, word};
+use crate::text::{Quoted, cut, is_digits, take_until, take_while, word};
 use crate::{Level, Parsed, Value};
 
 pub static FORMAT: Format = Format {
@@ -104,7 +104,7 @@ fn priority(text: &[u8]) -> Option<(u8, &[u8])> {
 
 #[inline]
 fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut Sink<'_>) -> Line<'a> {
-    let (mut host, rest) = take_while(text.trim_ascii_start(), |byte| byte > b' ');
+    let (mut host, rest) = take_until(text.trim_ascii_start(), *b" \r\n");
     let mut rest = rest.strip_prefix(b" ").unwrap_or(rest);
     if let Some(line) = host.ends_with(b":").then(|| tagged(text.trim_ascii_start())).flatten() {
         return line;
@@ -126,7 +126,7 @@ fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut Sink<'_>) -> Line
 
 #[inline]
 fn read_selector(text: &[u8], sink: &mut Sink<'_>) -> bool {
-    let (facility, [b'.', severity @ ..]) = take_while(text, |byte| byte != b'.') else { return false };
+    let (facility, [b'.', severity @ ..]) = take_until(text, [b'.']) else { return false };
     let level = Level::parse(severity).filter(|_| FACILITIES.iter().any(|name| name.as_bytes() == facility));
     level
         .inspect(|level| sink.level(*level, severity))
@@ -137,7 +137,7 @@ fn read_selector(text: &[u8], sink: &mut Sink<'_>) -> bool {
 /// `program[pid]: message`, `program: message` or `program[pid] message`
 #[inline]
 fn tagged(text: &[u8]) -> Option<Line<'_>> {
-    let (program, rest) = take_while(text, |byte| byte > b' ' && byte != b'[' && byte != b':');
+    let (program, rest) = take_until(text, *b" [:\n");
     let (pid, rest) = match rest {
         _ if program.is_empty() => return None,
         [b'[', rest @ ..] => {
@@ -184,7 +184,7 @@ fn structured<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Line<'a>> {
 }
 
 /// Reads `[id name="value" ...]...`, and returns what follows.
-fn elements<'a>(mut text: &'a [u8], mut each: impl FnMut(&[u8], Quoted<'_>, &[u8])) -> Option<&'a [u8]> {
+fn elements(mut text: &[u8], mut each: impl FnMut(&[u8], Quoted<'_>, &[u8])) -> Option<&[u8]> {
     while let [b'[', element @ ..] = text {
         let mut rest = take_while(element, |byte| byte != b' ' && byte != b']').1;
         while let [b' ', parameter @ ..] = rest {

@@ -30,6 +30,8 @@ pub struct Clock {
     last_us: Option<i64>,
     /// The year of the last date that had none, and its day since the epoch.
     previous_date: Option<(i16, i64)>,
+    /// The last whole date, and its day since the epoch.
+    date: Option<((i16, u8, u8), i64)>,
     /// A zone, a local quarter of an hour, and its offsets in seconds: two if it happens twice.
     offsets: Option<(u64, i64, [i32; 2])>,
 }
@@ -50,7 +52,14 @@ impl Clock {
         let reference_us = self.reference_us.unwrap_or_else(|| Timestamp::now().as_microsecond());
         let time_us = match (stamp.year, rules.year) {
             _ if stamp.month == 0 && stamp.day == 0 => self.on_latest_day(stamp, rules, reference_us),
-            (Some(year), _) => self.on_day(days(year, stamp)?, stamp, rules, reference_us),
+            (Some(year), _) => {
+                let date = (year, stamp.month, stamp.day);
+                let day = match self.date {
+                    Some((cached, day)) if cached == date => day,
+                    _ => self.date.insert((date, days(year, stamp)?)).1,
+                };
+                self.on_day(day, stamp, rules, reference_us)
+            }
             (None, Some(first_year)) => {
                 let day = self.count_years(first_year, stamp)?;
                 self.on_day(day, stamp, rules, reference_us)
@@ -99,7 +108,7 @@ impl Clock {
         Some(day)
     }
 
-    #[inline]
+    #[inline(always)]
     fn on_day(&mut self, day: i64, stamp: Stamp, rules: &TimeRules, reference_us: i64) -> Option<i64> {
         let local_us = (day * DAY_US).checked_add(stamp.micros)?;
         let instant = |offset_s: i32| local_us - i64::from(offset_s) * SECOND_US;
@@ -107,6 +116,9 @@ impl Clock {
             return Some(instant(offset_s));
         }
         let [first_us, second_us] = self.offsets(local_us, rules)?.map(instant);
+        if first_us == second_us {
+            return Some(first_us);
+        }
         let half_us = (second_us - first_us) / 2;
         // Events that are read as they are written are dated by their arrival, older ones by their order.
         let is_second = match self.previous_us {

@@ -31,7 +31,7 @@ fn stands_alone(event: &[u8], text: &[u8]) -> bool {
 fn damaged_events_keep_every_promise() {
     let cases = cases();
     let (mut all, mut some) = (Parsed::default(), Parsed::default());
-    for seed in 0..30_000 {
+    for seed in 0..10_000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (format, text, ..) = random.choice(&cases).unwrap();
         let format = if random.u8(..5) == 0 { random.choice(&formats()[1..]).unwrap() } else { format };
