@@ -16,6 +16,9 @@ pub enum Error {
     Limit(String),
     #[error(transparent)]
     Store(#[from] logweir_store::Error),
+    /// A master failed while its hourly files were being read.
+    #[error("{0}")]
+    Master(String),
     /// The reader went away: the scope was cancelled, or a write failed.
     #[error("the query was cancelled")]
     Cancelled,
@@ -29,7 +32,7 @@ impl Error {
             Error::NotFound(_) => 404,
             Error::Limit(_) => 429,
             Error::Store(logweir_store::Error::Corrupt(_)) => 500,
-            Error::Store(_) => 503,
+            Error::Store(_) | Error::Master(_) => 503,
         }
     }
 

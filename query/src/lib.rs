@@ -4,11 +4,20 @@
 //! Every call blocks and writes its answer as it goes. A request is checked before the first byte is written;
 //! after that, the caller ends a failed stream with [`Error::to_json`].
 
+mod cursor;
 mod engine;
 mod error;
+mod export;
+mod language;
 pub mod limits;
+mod mail;
+mod output;
+mod range;
+mod read;
 mod request;
 mod scope;
+mod search;
+mod stats;
 mod tail;
 
 pub use engine::Engine;

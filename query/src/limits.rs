@@ -13,11 +13,15 @@ pub const QUERY_REGEXES_MAX: usize = 32;
 
 pub const TAIL_EVENTS_MAX: usize = 100_000;
 pub const CONTEXT_EVENTS_MAX: usize = 1000;
+/// Matches whose neighbours are looked for together, so that none of them is given as a neighbour.
+pub const CONTEXT_PAGE_EVENTS_MAX: usize = 1000;
 /// How far from an event its neighbours are looked for, in runs that may hold its stream.
 pub const CONTEXT_RUNS_MAX: usize = 2000;
 
 pub const STATS_FIELDS_MAX: usize = 16;
 pub const STATS_GROUPS_MAX: usize = 1_000_000;
+/// Percentiles of up to this many values are exact. Beyond, they are within 1%.
+pub const EXACT_VALUES_MAX: usize = 65_536;
 /// Groups, distinct values and percentile sketches of one report.
 pub const STATS_BYTES_MAX: usize = 256 << 20;
 
@@ -25,23 +29,46 @@ pub const STATS_BYTES_MAX: usize = 256 << 20;
 pub const HELD_BYTES_MAX: usize = 32 << 20;
 /// What one poll of a tail reads before it lets its caller check on the reader.
 pub const POLL_BYTES_MAX: usize = 4 << 20;
+/// What the readers that follow one lane share of its feed, and for how long.
+pub const RECENT_BYTES_MAX: usize = 4 << 20;
+pub const RECENT_MS_MAX: u64 = 2000;
+/// How often a tail asks the store about a master that is down, or tries a store that failed.
+pub const RETRY_MS: u64 = 1000;
+/// How often it tries to list the lanes. A store that is away can take seconds to say so, and live lines wait.
+pub const LIST_AGAIN_MS: u64 = 60_000;
+
+/// Recent events of each log whose fields are listed, and the most fields.
+pub const FIELDS_EVENTS_MAX: usize = 500;
+pub const FIELDS_MAX: usize = 1000;
 
 /// Threads of one scan.
 pub const SCAN_THREADS_MAX: usize = 16;
-/// Runs that each of those threads takes between two looks at the results.
-pub const SCAN_RUNS_PER_THREAD: usize = 32;
+/// The text that a scan reads between two looks at its results.
+pub const SCAN_BYTES_MAX: u64 = 16 << 20;
+/// Summaries of one lane that a search or a report holds: over a century of hours.
+pub const LANE_PARTS_MAX: usize = 1 << 20;
+/// Summaries that a read in arrival order lists at first, and at most, in one call.
+pub const LISTED_PARTS_MIN: usize = 4;
+pub const LISTED_PARTS_MAX: usize = 1024;
+/// Parsers that are kept for one log. There is one for each format and zone among its streams.
+pub const PARSERS_MAX: usize = 1000;
+/// Logs whose compiled masks and parsers are kept between requests.
+pub const LENSES_MAX: usize = 4096;
 /// Runs in one read of the store.
 pub const READ_RUNS_MAX: usize = 16;
 /// Words of a query that are checked against filters; the rest only narrow the scan.
 pub const PROBE_WORDS_MAX: usize = 512;
 /// Index terms of a query that are looked up; the rest are left to the filters.
-pub const LOOKUP_TERMS_MAX: usize = 16;
+pub const LOOKUP_TERMS_MAX: usize = 64;
 /// How often a query starts again because a part was rewritten under it.
 pub const RESTARTS_MAX: usize = 8;
 
 /// A mail's lines are looked for this long before and after the range. Postfix gives up after five days.
 pub const JOURNEY_SPAN_US: i64 = 7 * 86_400_000_000;
-/// Queue ids that are followed through the filters. With more, the range is read in full.
-pub const JOURNEY_IDS_MAX: usize = 256;
+/// Queue ids that are followed from hop to hop. With more, all the lines around the range are read.
+pub const JOURNEY_IDS_MAX: usize = 100_000;
+pub const JOURNEY_HOPS_MAX: usize = 50;
+/// The two ends of a hop are logged within this time of each other, clock errors included.
+pub const HOP_US_MAX: i64 = 15 * 60_000_000;
 /// Unfinished journeys held in memory. Past this, the oldest is given as it stands.
 pub const JOURNEY_BYTES_MAX: usize = 64 << 20;

@@ -1,9 +1,28 @@
 //! Events in arrival order, from the store and then from the masters' hourly files.
-#![allow(dead_code, unused_variables)]
+//!
+//! A tail is a [`Cursor`]. It passes an event only when that is written, and passes a stretch of a lane only when
+//! all of it was read, so a failure delays lines and never drops them.
 
+mod lanes;
+mod recent;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::Write;
 
-use crate::{Error, Result, Scope};
+use logweir_model::{Event, Flags, Gap, Lane, Order, Source, Stamp};
+use serde_json::json;
+
+pub use recent::Recent;
+
+use crate::cursor::Cursor;
+use crate::error::at_most;
+use crate::language::Query;
+use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, RESTARTS_MAX, TAIL_EVENTS_MAX};
+use crate::output::Output;
+use crate::range::{TimeRange, timestamp};
+use crate::read::{Explain, Job, Lens, Merge, Plan, Selection, Stretch, View};
+use crate::{Engine, Error, Result, Scope, TailRequest};
+use lanes::Lanes;
 
 /// What to do after a [`Tail::poll`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,17 +36,274 @@ pub enum Polled {
 }
 
 /// One reader's place in some logs.
-pub struct Tail {}
+pub struct Tail {
+    engine: Engine,
+    selection: Selection,
+    all_fields: bool,
+    lanes: Lanes,
+    cursor: Cursor,
+    /// The first events, found while looking for where to start.
+    backlog: VecDeque<Stretch>,
+    /// Where each lane goes on after the backlog.
+    resume: BTreeMap<Lane, Stamp>,
+    /// Where each lane ends, unless the tail follows.
+    until: Option<BTreeMap<Lane, Stamp>>,
+    /// For the `end` line: whether there are older events, and the cursor if it is not the last one.
+    more: bool,
+    older: Option<Cursor>,
+    explain: Explain,
+    /// Those that the reader has been told, and that still hold.
+    warnings: BTreeSet<String>,
+    is_live: bool,
+    /// Polls in a row that met a part that was rewritten or removed.
+    restarts: usize,
+}
 
 impl Tail {
+    pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest) -> Result<Tail> {
+        let selection = Selection::with_uncounted(Query::parse(&request.q)?, TimeRange::ALL);
+        at_most("n", request.n, TAIL_EVENTS_MAX)?;
+        let is_paging = !request.before.is_empty();
+        if is_paging && (request.follow || !request.after.is_empty()) {
+            return Err(Error::invalid(
+                "before pages back through history; give it without after and follow",
+            ));
+        }
+        let mut lanes = Lanes::default();
+        lanes.refresh(engine, job);
+        let mut ends: BTreeMap<_, _> = lanes.all.iter().map(|(&lane, reach)| (lane, reach.end)).collect();
+        let parse = |text| Cursor::parse(text, lanes.all.keys().copied());
+        let after = (!request.after.is_empty()).then(|| parse(&request.after)).transpose()?;
+        if is_paging {
+            let before = parse(&request.before)?.before_last();
+            ends.iter_mut().for_each(|(&lane, end)| *end = before.next(lane).min(*end));
+        }
+        let mut tail = Tail {
+            engine: engine.clone(),
+            selection,
+            all_fields: request.fields,
+            lanes,
+            cursor: after.clone().unwrap_or_default(),
+            backlog: VecDeque::new(),
+            resume: BTreeMap::new(),
+            until: (!request.follow).then(|| ends.clone()),
+            more: false,
+            older: None,
+            explain: Explain::default(),
+            warnings: BTreeSet::new(),
+            is_live: false,
+            restarts: 0,
+        };
+        if after.is_none() {
+            tail.look_back(job, ends, request.n)?;
+            tail.older = is_paging.then(|| tail.cursor.clone());
+        }
+        tail.explain = job.explain();
+        Ok(tail)
+    }
+
+    /// Puts the cursor `count` wanted events before `ends`, and keeps as many of those as memory allows.
+    fn look_back(&mut self, job: &Job<'_>, ends: BTreeMap<Lane, Stamp>, count: usize) -> Result<()> {
+        let plan = Plan { job, selection: &self.selection };
+        let scans = (self.lanes.all.iter())
+            .map(|(&lane, reach)| reach.scan(plan, lane, Stamp::MIN..ends[&lane], Order::NewestFirst));
+        let mut merge = Merge::new(scans.collect());
+        let (mut left, mut bytes, mut failures) = (count, 0, Vec::new());
+        (self.cursor.next, self.resume, self.cursor.seen_ms) = (ends.clone(), ends, job.scope.now_ms);
+        // A reader that follows is never told whether there is more.
+        while !self.more && (left > 0 || self.until.is_some()) {
+            let mut stretch = match merge.next_or_failure() {
+                Ok(Some(stretch)) => stretch,
+                Ok(None) => break,
+                Err((_, Error::Cancelled)) => return Err(Error::Cancelled),
+                Err(failure) => {
+                    failures.push(failure);
+                    continue;
+                }
+            };
+            self.more = stretch.picks.len() > left;
+            stretch.picks.drain(..stretch.picks.len().saturating_sub(left));
+            let Some(first) = first_of(&stretch) else { break };
+            (left, bytes) = (left - stretch.picks.len(), bytes + weight(&stretch));
+            self.cursor.next.insert(first.0, first.1);
+            self.cursor.seen_ms = first.1.millis;
+            self.backlog.push_front(stretch);
+            while bytes > HELD_BYTES_MAX
+                && let Some(newest) = self.backlog.pop_back()
+            {
+                bytes -= weight(&newest);
+                self.resume.extend(first_of(&newest));
+            }
+        }
+        drop(merge);
+        let failure = failures.first().map(|(_, error)| error).or(self.lanes.unlisted.as_ref());
+        if let Some(error) = failure.filter(|_| left == count && count > 0 && self.until.is_some()) {
+            return Err(error.clone());
+        }
+        self.more |= !failures.is_empty();
+        self.lanes.missed.extend(failures.iter().map(|(_, error)| lanes::store_trouble(error)));
+        Ok(())
+    }
+
     /// Writes a few megabytes at most, and never waits for new events. Give it a fresh scope each time, so that
     /// new masks, logs and masters apply. The first `live` line is written when the backlog has been sent.
     pub fn poll(&mut self, scope: &Scope, out: &mut dyn Write) -> Result<Polled> {
-        Err(Error::Cancelled)
+        let engine = self.engine.clone();
+        let job = engine.job(scope)?;
+        let mut output = Output::new(out, self.all_fields);
+        self.lanes.refresh(&engine, &job);
+        self.warn(&mut output)?;
+        let is_caught_up = self.send_backlog(&job, &mut output)? && self.send_new(&job, &mut output)?;
+        self.warn(&mut output)?;
+        self.explain.add(job.explain());
+        if is_caught_up && self.until.is_some() {
+            let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
+            return output.end(self.more, Some(cursor), self.explain).map(|()| Polled::Done);
+        }
+        if is_caught_up && !std::mem::replace(&mut self.is_live, true) {
+            output.line(&self.live_line())?;
+        }
+        output.flush()?;
+        Ok(if is_caught_up { Polled::Idle } else { Polled::More })
     }
 
-    /// Writes a `live` line with the present cursor. It does no other I/O.
+    /// Writes a `live` line with the present cursor, if the backlog has been sent. It does no other I/O.
     pub fn heartbeat(&mut self, out: &mut dyn Write) -> Result<()> {
-        Err(Error::Cancelled)
+        if self.is_live {
+            out.write_all(format!("{}\n", self.live_line()).as_bytes())?;
+        }
+        Ok(())
     }
+
+    fn live_line(&self) -> serde_json::Value {
+        json!({ "live": { "cursor": self.cursor.to_string() } })
+    }
+
+    fn warn(&mut self, output: &mut Output<'_>) -> Result<()> {
+        let troubles = self.lanes.troubles();
+        output.warnings(troubles.difference(&self.warnings).cloned())?;
+        self.warnings = troubles;
+        Ok(())
+    }
+
+    /// Says whether it is all sent.
+    fn send_backlog(&mut self, job: &Job<'_>, output: &mut Output<'_>) -> Result<bool> {
+        while let Some(stretch) = self.backlog.pop_front() {
+            if job.lens(stretch.batch.lane.log).is_some() {
+                send(&mut self.cursor, &stretch, true, output)?;
+            }
+            if output.bytes() > POLL_BYTES_MAX {
+                return Ok(false);
+            }
+        }
+        if !self.resume.is_empty() {
+            self.cursor.next.append(&mut self.resume);
+            self.cursor.last = None;
+        }
+        Ok(true)
+    }
+
+    /// Says whether all is sent that can be.
+    fn send_new(&mut self, job: &Job<'_>, output: &mut Output<'_>) -> Result<bool> {
+        let (plan, now_ms) = (Plan { job, selection: &self.selection }, job.scope.now_ms);
+        let (mut scans, mut ends) = (Vec::new(), BTreeMap::new());
+        for (&lane, reach) in self.lanes.all.iter().filter(|(_, reach)| !reach.is_resting()) {
+            let until = self.until.as_ref().map(|until| until.get(&lane).copied().unwrap_or_default());
+            let end = until.map_or(reach.end, |until| until.min(reach.end));
+            if self.cursor.next(lane) >= end {
+                continue;
+            }
+            let horizon = job.horizon(reach.lens());
+            if self.cursor.next(lane).millis.max(self.cursor.seen_ms) < horizon.millis {
+                send_expired(&mut self.cursor, lane, reach.lens(), horizon, output)?;
+            }
+            let mut scan = reach.scan(plan, lane, self.cursor.next(lane)..end, Order::OldestFirst);
+            // A part that goes may have expired, which only the next poll's scope can tell.
+            (scan.restarts_left, scan.ahead_bytes_max) = (0, POLL_BYTES_MAX as u64 / 2);
+            scan.recent = until.is_none().then_some(&*reach.recent);
+            scans.push(scan);
+            ends.insert(lane, end);
+        }
+        let (mut merge, mut failures) = (Merge::new(scans), Vec::new());
+        let is_whole = self.lanes.all.values().all(|reach| reach.trouble.is_none());
+        let is_caught_up = loop {
+            if output.bytes() > POLL_BYTES_MAX {
+                break false;
+            }
+            match merge.next_or_failure() {
+                Ok(Some(stretch)) => {
+                    send(&mut self.cursor, &stretch, is_whole && failures.is_empty(), output)?
+                }
+                Ok(None) => break true,
+                Err((_, error)) if error.is_gone() && self.restarts < RESTARTS_MAX => {
+                    self.restarts += 1;
+                    return Ok(false);
+                }
+                Err((_, error)) if self.until.is_some() || matches!(error, Error::Cancelled) => {
+                    return Err(error);
+                }
+                Err(failure) => failures.push(failure),
+            }
+        };
+        drop(merge);
+        self.restarts = 0;
+        for (lane, error) in &failures {
+            self.lanes.fail(*lane, error, now_ms);
+            ends.remove(lane);
+        }
+        if is_caught_up {
+            self.cursor.next.append(&mut ends);
+            self.cursor.last = None;
+            if is_whole && failures.is_empty() && self.older.is_none() {
+                self.cursor.seen_ms = now_ms;
+            }
+        }
+        Ok(is_caught_up)
+    }
+}
+
+fn first_of(stretch: &Stretch) -> Option<(Lane, Stamp)> {
+    stretch.picks.first().map(|&pick| (stretch.batch.lane, stretch.batch.view(pick).event.stamp))
+}
+
+/// Its share of the memory of its batch, at least half of which is wanted.
+fn weight(stretch: &Stretch) -> usize {
+    stretch.picks.iter().map(|&pick| 2 * (stretch.batch.view(pick).bytes.len() + size_of::<Event>())).sum()
+}
+
+/// `is_whole` says that no lane has older events waiting.
+fn send(
+    cursor: &mut Cursor,
+    Stretch { batch, picks }: &Stretch,
+    is_whole: bool,
+    output: &mut Output<'_>,
+) -> Result<()> {
+    let seen_ms = cursor.seen_ms;
+    picks.iter().try_for_each(|&pick| {
+        cursor.pass(batch.view(pick).position());
+        cursor.seen_ms = if is_whole { cursor.seen_ms } else { seen_ms };
+        output.event_of(batch, pick, cursor)
+    })
+}
+
+/// Moves the cursor up to the lane's horizon, with a notice of what it passes.
+fn send_expired(
+    cursor: &mut Cursor,
+    lane: Lane,
+    lens: &Lens,
+    horizon: Stamp,
+    output: &mut Output<'_>,
+) -> Result<()> {
+    let time_us = horizon.millis as i64 * 1000;
+    let reason = format!(
+        "the cursor has expired: lines collected before {:.0} are no longer kept",
+        timestamp(time_us)
+    );
+    let bytes = &Gap { file: lens.name.clone(), bytes: None, reason }.to_line();
+    let stamp = Stamp { millis: horizon.millis - 1, index: u32::MAX };
+    let event = Event { end: 0, source: 0, flags: Flags::GAP, stamp, time_us };
+    cursor.next.insert(lane, horizon);
+    cursor.last = None;
+    let (source, parser) = (&Source::default(), &*lens.parser("", "")?);
+    output.event(View { lane, log: &lens.name, event, bytes, source, parser }, cursor, false)
 }

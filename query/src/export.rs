@@ -1,0 +1,114 @@
+//! Whole stretches of logs in arrival order: raw bytes, runs for an archive, and the fields of the newest events.
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+
+use logweir_model::{Flags, Lane, Log, Order, Origin, Run, Stamp};
+use logweir_parsers::{Clock, Parsed, Value};
+use serde_json::json;
+
+use crate::language::{self, Query, Tree};
+use crate::limits::{FIELDS_EVENTS_MAX, FIELDS_MAX};
+use crate::range::TimeRange;
+use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
+use crate::{DownloadRequest, Result, WalkRequest};
+
+const DOWNLOAD_BUFFER_BYTES: usize = 256 << 10;
+
+fn oldest_first<'a>(plan: Plan<'a>, window: Window) -> Result<Merge<'a>> {
+    let scan = |(lane, lens)| LaneScan::new(plan, lane, lens, window.clone(), Order::OldestFirst);
+    Ok(Merge::new(plan.job.stored_lanes()?.into_iter().map(scan).collect()))
+}
+
+pub fn download(
+    job: &Job<'_>,
+    request: &DownloadRequest,
+    warn: &mut dyn FnMut(&str),
+    out: &mut dyn Write,
+) -> Result<()> {
+    let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
+    let tree = Tree::And(vec![language::parse(&request.q)?, Query::stream(&request.agent, &request.path)]);
+    let selection = Selection::with_uncounted(Query::new(tree), times);
+    let plan = Plan { job, selection: &selection };
+    job.warnings(times).iter().for_each(|warning| warn(warning));
+    if plan.all_parts()?.iter().any(|planned| planned.part.digest.gaps > 0) {
+        warn("lines were lost in or near this range; tail shows a gap notice for each loss");
+    }
+    let mut out = BufWriter::with_capacity(DOWNLOAD_BUFFER_BYTES, out);
+    let mut merge = oldest_first(plan, Stamp::MIN..Stamp::MAX)?;
+    // The stream whose last event had no line end. Another stream's line must not be joined to it.
+    let mut unended: Option<(Lane, Origin)> = None;
+    while let Some(Found { batch, picks }) = merge.next_stretch()? {
+        for view in
+            picks.iter().map(|&pick| batch.view(pick)).filter(|view| !view.event.flags.has(Flags::GAP))
+        {
+            if unended
+                .take()
+                .is_some_and(|(lane, origin)| lane.log != view.lane.log || origin != view.source.origin)
+            {
+                out.write_all(b"\n")?;
+            }
+            out.write_all(view.bytes)?;
+            unended = (!view.bytes.ends_with(b"\n")).then(|| (view.lane, view.source.origin.clone()));
+        }
+    }
+    Ok(out.flush()?)
+}
+
+pub fn walk(
+    job: &Job<'_>,
+    request: &WalkRequest,
+    visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
+) -> Result<()> {
+    let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
+    let selection = Selection::with_uncounted(Query::parse("")?, times);
+    let arrived = request.arrived_ms.clone().unwrap_or(0..Stamp::MAX.millis);
+    let mut merge =
+        oldest_first(Plan { job, selection: &selection }, Stamp::at(arrived.start)..Stamp::at(arrived.end))?;
+    while let Some(Found { batch, picks }) = merge.next_stretch()? {
+        match picks.len() == batch.run.events.len() {
+            true => visit(&batch.lens.log, &batch.run)?,
+            false => visit(&batch.lens.log, &batch.copy(&picks))?,
+        }
+    }
+    Ok(())
+}
+
+pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
+    let selection = Selection::new(Query::parse("")?, TimeRange::ALL);
+    let (mut fields, mut formats) = (Vec::<(String, &str)>::new(), BTreeMap::<String, usize>::new());
+    let (mut parsed, mut clock) = (Parsed::default(), Clock::default());
+    for (lane, lens) in job.stored_lanes()? {
+        let plan = Plan { job, selection: &selection };
+        let mut scan = LaneScan::new(plan, lane, lens, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
+        let mut left = FIELDS_EVENTS_MAX;
+        while left > 0
+            && let Some(Found { batch, picks }) = scan.next_found()?
+        {
+            for view in picks.iter().rev().take(left).map(|&pick| batch.view(pick)) {
+                left -= 1;
+                *formats.entry(view.parser.format().into()).or_default() += 1;
+                view.parser.parse(view.bytes, &mut clock, &mut parsed);
+                for (name, value) in parsed.fields(view.bytes) {
+                    if fields.len() < FIELDS_MAX && !fields.iter().any(|(known, _)| known == name) {
+                        fields.push((name.into(), type_of(value)));
+                    }
+                }
+            }
+        }
+    }
+    let set = job.lenses.first().and_then(|lens| lens.log.settings.reading.options.format.clone());
+    let commonest = formats.into_iter().max_by_key(|(_, count)| *count).map(|(format, _)| format);
+    let fields: Vec<_> =
+        fields.into_iter().map(|(name, kind)| json!({ "name": name, "type": kind })).collect();
+    let format = commonest.or(set).unwrap_or_else(|| "auto".into());
+    Ok(writeln!(out, "{}", json!({ "fields": fields, "format": format }))?)
+}
+
+fn type_of(value: Value<'_>) -> &'static str {
+    match value {
+        Value::Text(_) => "string",
+        Value::Int(_) | Value::Float(_) => "number",
+        Value::Bool(_) => "bool",
+    }
+}

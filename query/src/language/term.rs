@@ -1,0 +1,192 @@
+//! What each written term means.
+
+use std::ops::Range;
+
+use logweir_model::Origin;
+use logweir_parsers::Level;
+
+use super::syntax::{Operator, Written};
+use super::test::Bound;
+use super::text::Pattern;
+use super::{Needs, Phrase, Test, Tree};
+use crate::limits::{PROBE_WORDS_MAX, QUERY_REGEXES_MAX};
+use crate::{Error, Labels, Result};
+
+/// The field that stands for an event's key.
+pub const KEY: &str = "@key";
+/// Shorter text is in too many events for looking to be cheaper than parsing.
+const NEEDLE_BYTES_MIN: usize = 4;
+
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub kind: Kind,
+    /// For a field, these hold only if its text is in the event as it stands.
+    pub needs: Needs,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Phrase(Phrase),
+    Regex(Pattern),
+    Origin(OriginField, Test),
+    Field {
+        name: String,
+        test: Test,
+        /// Text that every accepted value holds.
+        needle: Option<Phrase>,
+        /// The value is known to be in the event as it stands, whatever the format says.
+        verbatim: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum OriginField {
+    Log,
+    Agent,
+    Path,
+    Label(String),
+}
+
+/// What, beside an [`Origin`], says where an event is from.
+#[derive(Clone, Copy)]
+pub struct Place<'a> {
+    pub log: &'a str,
+    pub labels: &'a Labels,
+}
+
+impl OriginField {
+    /// `None` for a field of the event itself. Other names with `@` are such fields: JSON logs have them.
+    pub fn named(name: &str) -> Option<OriginField> {
+        match name {
+            "@log" => Some(OriginField::Log),
+            "@agent" => Some(OriginField::Agent),
+            "@path" => Some(OriginField::Path),
+            _ => name.strip_prefix("@label.").map(|key| OriginField::Label(key.into())),
+        }
+    }
+
+    pub fn value<'a>(&self, place: Place<'a>, origin: &'a Origin) -> Option<&'a [u8]> {
+        Some(match self {
+            OriginField::Log => place.log.as_bytes(),
+            OriginField::Agent => origin.agent.as_bytes(),
+            OriginField::Path => origin.path.as_bytes(),
+            OriginField::Label(key) => place.labels.get(&origin.agent)?.get(key)?.as_bytes(),
+        })
+    }
+}
+
+impl Term {
+    pub(super) fn new(written: Written, at: Range<usize>, regexes: &mut usize) -> Result<Term> {
+        let mut pattern = |text: &str, exact_start: Option<usize>| {
+            *regexes += 1;
+            if *regexes > QUERY_REGEXES_MAX {
+                let message = format!("the query has over {QUERY_REGEXES_MAX} regexes; join them with |");
+                return Err(Error::at(at.clone(), message));
+            }
+            Pattern::new(text).map_err(|(message, bytes)| {
+                let [start, end] = [bytes.start, bytes.end].map(|offset| text[..offset].chars().count());
+                let place = exact_start.filter(|_| start < end).map(|base| base + start..base + end);
+                Error::at(place.unwrap_or(at.clone()), message)
+            })
+        };
+        let (name, operator, value, quoted) = match written {
+            Written::Text { text, quoted } => {
+                let body = if quoted { &text } else { text.trim_matches('*') };
+                let whole = |is_star: bool| quoted || !is_star;
+                let (start, end) = (whole(text.starts_with('*')), whole(text.ends_with('*')));
+                let phrase = Phrase::new(body, start, end)
+                    .ok_or_else(|| Error::at(at, "this phrase is too long; shorten it"))?;
+                return Ok(Term { kind: Kind::Phrase(phrase), needs: Phrase::needs(body, start, end) });
+            }
+            Written::Regex(text) => {
+                let (pattern, needs) = pattern(&text, Some(at.start + 1))?;
+                return Ok(Term { kind: Kind::Regex(pattern), needs });
+            }
+            Written::Field { name, operator, value, quoted } => (name, operator, value, quoted),
+        };
+        let (test, needs) = match operator {
+            Operator::Matches => {
+                let slashed = value.strip_prefix('/').and_then(|rest| rest.strip_suffix('/'));
+                // In `path~/api/` the slashes are the path's, but nobody means them around an anchor.
+                let text =
+                    slashed.filter(|text| text.starts_with('^') || text.ends_with('$')).unwrap_or(&value);
+                let (pattern, needs) = pattern(text, None)?;
+                (Test::Matches(pattern), Some(needs))
+            }
+            Operator::Equal => (equal(&name, &value, quoted), None),
+            _ => (Test::Compare(operator, bound(&name, value, quoted, at)?), None),
+        };
+        Ok(match OriginField::named(&name) {
+            Some(field) => Term::origin(field, test),
+            None => {
+                let term = Term::on_field(&name, test, false);
+                Term { needs: needs.unwrap_or(term.needs), ..term }
+            }
+        })
+    }
+
+    pub fn origin(field: OriginField, test: Test) -> Term {
+        Term { kind: Kind::Origin(field, test), needs: Tree::And(Vec::new()) }
+    }
+
+    pub fn on_field(name: &str, test: Test, verbatim: bool) -> Term {
+        fn text(bytes: &[u8]) -> &str {
+            str::from_utf8(bytes).unwrap_or("")
+        }
+        let (needs, needle) = match &test {
+            Test::OneOf(values) if values.len() <= PROBE_WORDS_MAX => (
+                Tree::Or(values.iter().map(|value| Phrase::needs(text(value), true, true)).collect()),
+                values.first().filter(|_| values.len() == 1),
+            ),
+            Test::Glob(pieces) => {
+                let needs =
+                    |(at, piece): (_, &Vec<u8>)| Phrase::needs(text(piece), at == 0, at + 1 == pieces.len());
+                (
+                    Tree::And(pieces.iter().enumerate().map(needs).collect()),
+                    pieces.iter().max_by_key(|piece| piece.len()),
+                )
+            }
+            _ => (Tree::And(Vec::new()), None),
+        };
+        let needle = needle.filter(|needle| needle.len() >= NEEDLE_BYTES_MIN);
+        let needle = needle.and_then(|needle| Phrase::new(text(needle), false, false));
+        Term { kind: Kind::Field { name: name.into(), test, needle, verbatim }, needs }
+    }
+
+    /// The field of the event that it asks about.
+    pub fn field(&self) -> Option<&str> {
+        if let Kind::Field { name, .. } = &self.kind { Some(name) } else { None }
+    }
+}
+
+fn equal(name: &str, value: &str, quoted: bool) -> Test {
+    if value.is_empty() {
+        return Test::Absent;
+    }
+    if !quoted && value.contains('*') {
+        return Test::Glob(value.split('*').map(|piece| piece.as_bytes().to_ascii_lowercase()).collect());
+    }
+    if !quoted && let Ok(network) = value.parse() {
+        return Test::Network(network);
+    }
+    // The parsers keep `WARNING` as `warn`, and `0.50` as the number 0.5.
+    let level = Level::parse(value.as_bytes()).filter(|_| name == "level").map(|level| level.name().into());
+    let is_decimal = !quoted && value.contains('.') && !value.contains(char::is_alphabetic);
+    let number = value.parse::<f64>().ok().filter(|_| is_decimal).map(|number| number.to_string());
+    Test::one_of([value.into()].into_iter().chain(level).chain(number))
+}
+
+fn bound(name: &str, value: String, quoted: bool, at: Range<usize>) -> Result<Bound> {
+    if name == "level" {
+        let names = Level::ALL.map(Level::name).join(", ");
+        let unknown = || Error::at(at, format!("{value:?} is not a level; use one of {names}"));
+        return Level::parse(value.as_bytes()).map(Bound::Level).ok_or_else(unknown);
+    }
+    match value.parse::<f64>().ok().filter(|number| number.is_finite()) {
+        Some(number) => Ok(Bound::Number(number, value.parse().ok())),
+        None if quoted => Ok(Bound::Text(value)),
+        None => {
+            Err(Error::at(at, format!("{value:?} is not a number; to compare as text, put it in quotes")))
+        }
+    }
+}

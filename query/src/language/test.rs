@@ -1,0 +1,97 @@
+//! Conditions on one value. They see it as text, so that tallies and indexes give the same answers as events.
+
+use std::cmp::Ordering;
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use logweir_parsers::Level;
+
+use super::syntax::Operator;
+use super::text::Pattern;
+
+#[derive(Clone, Debug)]
+pub enum Test {
+    /// Any of these, which are sorted and in ASCII lower case.
+    OneOf(Vec<Vec<u8>>),
+    Exactly(String),
+    /// The field is missing or empty.
+    Absent,
+    /// At least two pieces in ASCII lower case, with anything between them.
+    Glob(Vec<Vec<u8>>),
+    Network(IpNet),
+    Matches(Pattern),
+    Compare(Operator, Bound),
+}
+
+#[derive(Clone, Debug)]
+pub enum Bound {
+    Number(f64, Option<i64>),
+    Level(Level),
+    Text(String),
+}
+
+impl Test {
+    pub fn one_of<S: AsRef<str>>(values: impl IntoIterator<Item = S>) -> Test {
+        let mut values: Vec<_> =
+            values.into_iter().map(|value| value.as_ref().as_bytes().to_ascii_lowercase()).collect();
+        values.sort_unstable();
+        values.dedup();
+        Test::OneOf(values)
+    }
+
+    /// `None` is a missing field.
+    pub fn accepts(&self, value: Option<&[u8]>) -> bool {
+        let Some(value) = value else { return matches!(self, Test::Absent) };
+        match self {
+            Test::OneOf(values) => match &values[..] {
+                [only] => only.eq_ignore_ascii_case(value),
+                _ => {
+                    let lower = || value.iter().map(u8::to_ascii_lowercase);
+                    values.binary_search_by(|known| known.iter().copied().cmp(lower())).is_ok()
+                }
+            },
+            Test::Exactly(text) => text.as_bytes() == value,
+            Test::Absent => value.is_empty(),
+            Test::Glob(pieces) => fits_glob(pieces, value).is_some(),
+            Test::Network(network) => read(value)
+                .is_some_and(|ip: IpAddr| network.contains(&ip) || network.contains(&ip.to_canonical())),
+            Test::Matches(pattern) => pattern.is_in(value),
+            Test::Compare(operator, bound) => bound.order_of(value).is_some_and(|order| match operator {
+                Operator::Less => order.is_lt(),
+                Operator::AtMost => order.is_le(),
+                Operator::More => order.is_gt(),
+                Operator::AtLeast => order.is_ge(),
+                Operator::Equal | Operator::Matches => order.is_eq(),
+            }),
+        }
+    }
+}
+
+impl Bound {
+    fn order_of(&self, value: &[u8]) -> Option<Ordering> {
+        match self {
+            Bound::Number(float, whole) => match whole.zip(read::<i64>(value)) {
+                Some((bound, value)) => Some(value.cmp(&bound)),
+                None => read::<f64>(value).filter(|value| value.is_finite())?.partial_cmp(float),
+            },
+            Bound::Level(level) => Some(Level::parse(value)?.cmp(level)),
+            Bound::Text(text) => Some(value.cmp(text.as_bytes())),
+        }
+    }
+}
+
+fn read<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
+    str::from_utf8(text).ok()?.parse().ok()
+}
+
+fn fits_glob(pieces: &[Vec<u8>], value: &[u8]) -> Option<()> {
+    let [first, middle @ .., last] = pieces else { return None };
+    let (start, rest) = value.split_at_checked(first.len())?;
+    let (mut rest, end) = rest.split_at(rest.len().checked_sub(last.len())?);
+    (start.eq_ignore_ascii_case(first) && end.eq_ignore_ascii_case(last)).then_some(())?;
+    for piece in middle.iter().filter(|piece| !piece.is_empty()) {
+        let at = rest.windows(piece.len()).position(|window| window.eq_ignore_ascii_case(piece))?;
+        rest = &rest[at + piece.len()..];
+    }
+    Some(())
+}

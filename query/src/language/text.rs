@@ -1,0 +1,198 @@
+//! Finding phrases and regular expressions in the whole text of a run, rather than event by event.
+
+use std::ops::Range;
+
+use logweir_model::{Run, visible_text};
+use logweir_store::filter::{Word, is_word_end, is_word_start, words_of};
+use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
+
+use super::Tree;
+use crate::limits::REGEX_BYTES_MAX;
+
+/// The words that a run's filter has if its text can match. An empty `And` rules out nothing.
+pub type Needs = Tree<Word>;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// Text to be found in any letter case.
+#[derive(Clone, Debug)]
+pub struct Phrase {
+    regex: Regex,
+    whole_start: bool,
+    whole_end: bool,
+}
+
+impl Phrase {
+    /// `None` if it is too long to compile.
+    pub fn new(text: &str, whole_start: bool, whole_end: bool) -> Option<Phrase> {
+        let regex = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok()?;
+        Some(Phrase { regex, whole_start, whole_end })
+    }
+
+    pub fn needs(text: &str, whole_start: bool, whole_end: bool) -> Needs {
+        Tree::And(words_of(text, whole_start, whole_end).into_iter().map(Tree::Term).collect())
+    }
+
+    fn fits(&self, text: &[u8], found: Range<usize>) -> bool {
+        (!self.whole_start || is_word_start(text, found.start))
+            && (!self.whole_end || is_word_end(text, found.end))
+    }
+
+    fn is_in(&self, text: &[u8]) -> bool {
+        let mut from = 0;
+        while let Some(found) = text.get(from..).and_then(|_| self.regex.find_at(text, from)) {
+            if self.fits(text, found.range()) {
+                return true;
+            }
+            from = found.start() + 1;
+        }
+        false
+    }
+
+    /// For each event, whether it holds the phrase.
+    pub fn find(&self, run: &Run) -> Vec<bool> {
+        find(run, &self.regex, |text, found| {
+            found.is_some_and(|found| self.fits(text, found)) || self.is_in(text)
+        })
+    }
+}
+
+/// A reader's regular expression. `^` and `$` match at the ends of each line.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    regex: Regex,
+    /// It looks at what is around a match, so a run must have its events on lines of their own.
+    looks_around: bool,
+    /// It has an anchor other than the usual two, or a Unicode `\b`, which is slow in a long text that is not ASCII.
+    needs_event: bool,
+}
+
+impl Pattern {
+    /// The error is a message, and the bytes of `pattern` that it is about.
+    pub fn new(pattern: &str) -> Result<(Pattern, Needs), (String, Range<usize>)> {
+        let mut parser = regex_syntax::ParserBuilder::new().utf8(false).multi_line(true).crlf(true).build();
+        let hir = parser.parse(pattern).map_err(|error| {
+            let (cause, span) = match &error {
+                regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span()),
+                regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span()),
+                _ => return (format!("bad regex: {error}"), 0..pattern.len()),
+            };
+            let message = format!("bad regex: {cause}; correct it, or put plain text in quotes");
+            (message, span.start.offset..span.end.offset)
+        })?;
+        let mut builder = RegexBuilder::new(pattern);
+        let regex =
+            builder.multi_line(true).crlf(true).size_limit(REGEX_BYTES_MAX).build().map_err(|_| {
+                let message =
+                    format!("this regex compiles to over {} MiB; use smaller counts", REGEX_BYTES_MAX >> 20);
+                (message, 0..pattern.len())
+            })?;
+        let looks = hir.properties().look_set();
+        let needs_event =
+            looks.contains_anchor_haystack() || looks.contains_anchor_lf() || looks.contains_word_unicode();
+        Ok((Pattern { regex, looks_around: !looks.is_empty(), needs_event }, needs_of(&hir)))
+    }
+
+    pub fn is_in(&self, text: &[u8]) -> bool {
+        self.regex.is_match(text)
+    }
+
+    /// For each event, whether it matches.
+    pub fn find(&self, run: &Run) -> Vec<bool> {
+        let events = || (0..run.events.len()).map(|index| run.bytes(index));
+        let is_lines = || events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK));
+        match self.needs_event || (self.looks_around && !is_lines()) {
+            true => events().map(|event| self.is_in(visible_text(event))).collect(),
+            false => find(run, &self.regex, |text, found| {
+                (found.is_some() && !self.looks_around) || self.is_in(text)
+            }),
+        }
+    }
+}
+
+fn needs_of(hir: &Hir) -> Needs {
+    match hir.kind() {
+        HirKind::Literal(literal) => Phrase::needs(str::from_utf8(&literal.0).unwrap_or(""), false, false),
+        HirKind::Capture(capture) => needs_of(&capture.sub),
+        HirKind::Repetition(repetition) if repetition.min > 0 => needs_of(&repetition.sub),
+        HirKind::Concat(all) => Tree::And(all.iter().map(needs_of).collect()),
+        HirKind::Alternation(any) => Tree::Or(any.iter().map(needs_of).collect()),
+        _ => Tree::And(Vec::new()),
+    }
+}
+
+/// Asks `confirm` about each event in which a match starts. It is given the event's visible text, and the match
+/// if all of it lies there.
+fn find(run: &Run, regex: &Regex, confirm: impl Fn(&[u8], Option<Range<usize>>) -> bool) -> Vec<bool> {
+    let mut hits = vec![false; run.events.len()];
+    let (mut index, mut from) = (0, 0);
+    while index < hits.len()
+        && let Some(found) = regex.find_at(&run.text, from)
+    {
+        index += run.events[index..].iter().take_while(|event| event.end as usize <= found.start()).count();
+        let Some(event) = run.events.get(index) else { break };
+        let (bytes, end) = (run.bytes(index), event.end as usize);
+        if found.end() > end {
+            // Searching on from each event could go over the same long match again and again.
+            (index..hits.len()).for_each(|index| hits[index] = confirm(visible_text(run.bytes(index)), None));
+            break;
+        }
+        let text = visible_text(bytes);
+        let start = end - bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).len();
+        let inside = found.start() >= start && found.end() <= start + text.len();
+        hits[index] = confirm(text, inside.then(|| found.start() - start..found.end() - start));
+        (index, from) = (index + 1, end);
+    }
+    hits
+}
+
+#[cfg(test)]
+mod tests {
+    use logweir_model::Event;
+
+    use super::*;
+
+    #[test]
+    fn searching_a_run_equals_searching_each_event() {
+        let pieces = ["a", "b", "ab", " ", "é", "\n", "\r\n", "\r", "\u{feff}"];
+        let patterns = [
+            "^a",
+            "b$",
+            "^$",
+            r"\Aa",
+            r"b\z",
+            r"\bab\b",
+            r"(?-u:\b)a",
+            r"a\sb",
+            "(?s)a.*b",
+            "[^a]+",
+            "x*",
+            r"b\n",
+            r"(?-R)b$",
+            r"(?-R)^$",
+            r"^\s*b",
+        ]
+        .map(|pattern| Pattern::new(pattern).unwrap().0);
+        let phrases = ["a", "ab", "b a", "É", "b\na"].map(|text| Phrase::new(text, true, true).unwrap());
+        for seed in 0..1500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let mut run = Run::default();
+            for _ in 0..random.usize(1..6) {
+                (0..random.usize(1..5)).for_each(|_| run.text.extend(random.choice(pieces).unwrap().bytes()));
+                run.text.extend((random.u8(..8) > 0).then_some(b'\n'));
+                let (flags, stamp) = Default::default();
+                run.events.push(Event { end: run.text.len() as u32, source: 0, flags, stamp, time_us: 0 });
+            }
+            let each = |is_in: &dyn Fn(&[u8]) -> bool| -> Vec<bool> {
+                (0..run.events.len()).map(|index| is_in(visible_text(run.bytes(index)))).collect()
+            };
+            for pattern in &patterns {
+                assert_eq!(pattern.find(&run), each(&|text| pattern.is_in(text)), "seed {seed}: {pattern:?}");
+            }
+            for phrase in &phrases {
+                assert_eq!(phrase.find(&run), each(&|text| phrase.is_in(text)), "seed {seed}: {phrase:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A journey is a mail's stays in one queue after another. Its verdicts are those of the last stays.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::line::Line;
+use super::trace::Asked;
+use crate::Result;
+use crate::output::{Output, Printer};
+use crate::range::timestamp;
+use crate::read::Hit;
+
+/// The lines of one queue id on one host, in time order. There is at least one.
+#[derive(Default)]
+pub struct Stay {
+    pub lines: Vec<(Line, Hit)>,
+    pub is_opened: bool,
+    pub is_closed: bool,
+}
+
+/// The first stay is the earliest.
+pub struct Journey(pub Vec<Stay>);
+
+#[derive(Serialize)]
+struct Recipient<'a> {
+    to: Option<&'a str>,
+    status: Option<&'a str>,
+    relay: Option<&'a str>,
+    reply: Option<&'a str>,
+    #[serde(skip)]
+    queued_as: Option<&'a str>,
+}
+
+impl Recipient<'_> {
+    fn is_waiting(&self) -> bool {
+        matches!(self.status, Some("deferred" | "queued" | "held"))
+    }
+}
+
+impl Stay {
+    pub fn first(&self) -> &Line {
+        &self.lines[0].0
+    }
+
+    pub fn last_us(&self) -> i64 {
+        self.lines.last().map_or(0, |(_, hit)| hit.view().event.time_us)
+    }
+
+    /// The last word on each recipient.
+    fn recipients(&self) -> Vec<Recipient<'_>> {
+        let (mut recipients, mut places) = (Vec::<Recipient<'_>>::new(), HashMap::new());
+        for (line, _) in &self.lines {
+            let [status, relay, reply, queued_as] =
+                [&line.status, &line.relay, &line.reply, &line.queued_as].map(Option::as_deref);
+            if line.to.is_empty() && status == Some("expired") {
+                recipients
+                    .iter_mut()
+                    .filter(|known| known.is_waiting())
+                    .for_each(|known| known.status = status);
+            } else if status.is_some() || !line.is_postfix {
+                let nobody = (line.to.is_empty() && status.is_some()).then_some(None);
+                for to in line.to.iter().map(|to| Some(to.as_str())).chain(nobody) {
+                    let recipient = Recipient { to, status, relay, reply, queued_as };
+                    match *places.entry(to).or_insert(recipients.len()) {
+                        place if place == recipients.len() => recipients.push(recipient),
+                        place if status.is_some() => recipients[place] = recipient,
+                        _ => {}
+                    }
+                }
+            }
+        }
+        recipients
+    }
+
+    /// Whether no more lines are to be expected.
+    pub fn is_over(&self) -> bool {
+        let is_delivered = || {
+            let recipients = self.recipients();
+            !recipients.is_empty() && !recipients.iter().any(Recipient::is_waiting)
+        };
+        self.is_closed || (!self.lines.iter().any(|(line, _)| line.is_postfix) && is_delivered())
+    }
+}
+
+impl Journey {
+    fn lines(&self) -> impl Iterator<Item = &Line> {
+        self.0.iter().flat_map(|stay| &stay.lines).map(|(line, _)| line)
+    }
+
+    fn hits(&self) -> impl Iterator<Item = &Hit> {
+        self.0.iter().flat_map(|stay| &stay.lines).map(|(_, hit)| hit)
+    }
+
+    /// `sent` to a hop whose own verdicts are known is not the last word.
+    fn recipients(&self) -> Vec<Recipient<'_>> {
+        let all: Vec<_> = self.0.iter().map(Stay::recipients).collect();
+        let has_verdicts = self.0.iter().zip(&all).enumerate().filter(|(_, (_, all))| !all.is_empty());
+        let judged: HashMap<_, _> =
+            has_verdicts.filter_map(|(at, (stay, _))| Some((stay.first().id.as_deref()?, at))).collect();
+        let last_words = all.into_iter().enumerate().flat_map(|(at, mut recipients)| {
+            let is_passed_on = |id: &str| judged.get(id).is_some_and(|next| *next != at);
+            recipients.retain(|recipient| !recipient.queued_as.is_some_and(is_passed_on));
+            recipients
+        });
+        last_words.collect()
+    }
+
+    pub fn is(&self, asked: &Asked<'_>) -> bool {
+        let has = |wanted: &str, of: fn(&Line) -> &[String]| {
+            wanted.is_empty() || self.lines().flat_map(of).any(|value| value.eq_ignore_ascii_case(wanted))
+        };
+        let ends_as = |recipient: &Recipient<'_>| {
+            recipient.status.is_some_and(|status| status.eq_ignore_ascii_case(asked.status))
+        };
+        // A connection that got an id and then sent nothing is no mail.
+        let is_mail = |line: &Line| {
+            line.from.is_some() || line.message_id.is_some() || line.status.is_some() || !line.to.is_empty()
+        };
+        self.hits().any(|hit| asked.times.contains(hit.view().event.time_us))
+            && (!asked.id.is_empty() || self.lines().any(is_mail))
+            && has(asked.id, |line| line.id.as_slice())
+            && has(asked.message_id, |line| line.message_id.as_slice())
+            && has(asked.from, |line| line.from.as_slice())
+            && (has(asked.to, |line| &line.to) || has(asked.to, |line| line.orig_to.as_slice()))
+            && (asked.status.is_empty() || self.recipients().iter().any(ends_as))
+    }
+
+    pub fn write(&self, output: &mut Output<'_>) -> Result<()> {
+        let mut views: Vec<_> = self.hits().map(Hit::view).collect();
+        views.sort_by_key(|view| view.key());
+        let head = json!({ "journey": {
+            "ids": self.0.iter().filter_map(|stay| stay.first().id.as_ref()).collect::<Vec<_>>(),
+            "from": self.lines().find_map(|line| line.from.as_ref()),
+            "message_id": self.lines().find_map(|line| line.message_id.as_ref()),
+            "time": timestamp(views[0].event.time_us).to_string(),
+            "recipients": self.recipients(),
+            "events": [],
+        }})
+        .to_string();
+        output.buffer.extend_from_slice(head.strip_suffix("]}}").expect("the events come last").as_bytes());
+        for (index, view) in views.into_iter().enumerate() {
+            output.buffer.extend((index > 0).then_some(b','));
+            output.printer.open_event(view, &mut output.buffer);
+            Printer::close_event(&view.key(), false, &mut output.buffer);
+        }
+        output.buffer.extend_from_slice(b"]}}");
+        output.end_line()
+    }
+}

@@ -1,0 +1,56 @@
+//! Mail journeys: a message from its first queue id to the last verdict on each recipient.
+//!
+//! `trace` finds, through the index, which lines can belong to the journeys that were asked for. `assemble` joins
+//! those lines in time order. A journey is then judged whole, so a range or a filter never cuts one.
+
+mod assemble;
+mod journey;
+mod line;
+mod trace;
+
+use std::io::Write;
+
+use logweir_model::Order;
+
+use crate::output::Output;
+use crate::range::TimeRange;
+use crate::read::{Job, Plan};
+use crate::search::ByTime;
+use crate::{MailRequest, Result};
+use assemble::Assembler;
+use line::LineReader;
+
+pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result<()> {
+    let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
+    let asked = trace::Asked::new(request, times);
+    let selection = trace::lines_of(job, &asked)?;
+    let mut hits = ByTime::new(Plan { job, selection: &selection }, Order::OldestFirst, None, usize::MAX);
+    let mut output = Output::new(out, true);
+    output.warnings(job.warnings(times))?;
+
+    let (mut reader, mut assembler) = (LineReader::new(), Assembler::default());
+    let mut left = if request.limit == 0 { usize::MAX } else { request.limit };
+    let (mut is_read, mut is_warned) = (false, false);
+    while !is_read {
+        let journeys = match hits.next_hit()? {
+            Some(hit) => reader.read(hit.view()).map(|line| assembler.push(line, hit)).unwrap_or_default(),
+            None => {
+                is_read = true;
+                assembler.finish()
+            }
+        };
+        if assembler.has_cut && !std::mem::replace(&mut is_warned, true) {
+            output.warnings([
+                "too many mails are under way at once, so some may be split; narrow the range".into(),
+            ])?;
+        }
+        for journey in journeys.iter().filter(|journey| journey.is(&asked)) {
+            if left == 0 {
+                return output.end(true, None, job.explain());
+            }
+            left -= 1;
+            journey.write(&mut output)?;
+        }
+    }
+    output.end(false, None, job.explain())
+}

@@ -1,0 +1,146 @@
+//! Events as a reader may see them: in runs, one by one, and borrowed.
+
+use std::sync::{Arc, OnceLock};
+
+use logweir_model::{Event, Lane, Position, Run, Source};
+use logweir_parsers::Parser;
+
+use super::Lens;
+use crate::Result;
+use crate::cursor::SortKey;
+use crate::output::Lines;
+
+/// A run that has been through its log's [`Lens`].
+pub struct Batch {
+    pub lane: Lane,
+    pub lens: Arc<Lens>,
+    pub run: Run,
+    /// One for each source.
+    pub parsers: Vec<Arc<Parser>>,
+    /// If many readers share the batch: its events as JSON, with few fields and with all.
+    pub lines: Option<[OnceLock<Lines>; 2]>,
+}
+
+/// A batch, and the ascending indexes of the events that a query wants.
+#[derive(Clone)]
+pub struct Found {
+    pub batch: Arc<Batch>,
+    pub picks: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub lane: Lane,
+    pub log: &'a str,
+    pub event: Event,
+    pub bytes: &'a [u8],
+    pub source: &'a Source,
+    pub parser: &'a Parser,
+}
+
+/// One event that has left its run.
+#[derive(Clone)]
+pub struct Hit {
+    stream: Arc<Stream>,
+    event: Event,
+    bytes: Box<[u8]>,
+}
+
+struct Stream {
+    lane: Lane,
+    lens: Arc<Lens>,
+    source: Source,
+    parser: Arc<Parser>,
+}
+
+impl Batch {
+    /// `trusted` says that the run's times and flags were made with the log's present settings.
+    pub fn new(lane: Lane, lens: &Arc<Lens>, mut run: Run, trusted: bool) -> Result<Batch> {
+        let parsers = lens.parsers(&run)?;
+        lens.mask(&mut run);
+        if !trusted {
+            Lens::parse_again(&mut run, &parsers);
+        }
+        Ok(Batch { lane, lens: lens.clone(), run, parsers, lines: None })
+    }
+
+    #[inline]
+    pub fn view(&self, index: u32) -> View<'_> {
+        let (index, run) = (index as usize, &self.run);
+        let event = run.events[index];
+        let parser = &self.parsers[usize::from(event.source)];
+        View {
+            lane: self.lane,
+            log: &self.lens.name,
+            event,
+            bytes: run.bytes(index),
+            source: run.source(index),
+            parser,
+        }
+    }
+
+    /// A run of these events alone.
+    pub fn copy(&self, picks: &[u32]) -> Run {
+        let mut run = Run { sources: self.run.sources.clone(), ..Run::default() };
+        for view in picks.iter().map(|&index| self.view(index)) {
+            run.text.extend_from_slice(view.bytes);
+            run.events.push(Event { end: run.text.len() as u32, ..view.event });
+        }
+        run
+    }
+
+    pub fn hits(&self, picks: &[u32]) -> Vec<Hit> {
+        let mut streams = vec![None; self.parsers.len()];
+        let hit = |&index: &u32| {
+            let View { lane, event, bytes, source, .. } = self.view(index);
+            let number = usize::from(event.source);
+            let stream = streams[number].get_or_insert_with(|| {
+                let (lens, parser) = (self.lens.clone(), self.parsers[number].clone());
+                Arc::new(Stream { lane, lens, source: source.clone(), parser })
+            });
+            Hit { stream: stream.clone(), event, bytes: bytes.into() }
+        };
+        picks.iter().map(hit).collect()
+    }
+}
+
+impl Found {
+    /// Lets go of the text of unwanted events, if that is most of it.
+    pub fn compact(batch: Batch, picks: Vec<u32>) -> Found {
+        match picks.len() * 2 < batch.run.events.len() {
+            true => {
+                let run = batch.copy(&picks);
+                Found { batch: Arc::new(Batch { run, ..batch }), picks: (0..picks.len() as u32).collect() }
+            }
+            false => Found { batch: Arc::new(batch), picks },
+        }
+    }
+}
+
+impl View<'_> {
+    pub fn position(&self) -> Position {
+        Position { lane: self.lane, stamp: self.event.stamp }
+    }
+
+    pub fn key(&self) -> SortKey {
+        SortKey { time_us: self.event.time_us, stamp: self.event.stamp, lane: self.lane }
+    }
+}
+
+impl Hit {
+    /// Its record, its place in a map, and its allocation.
+    const OVERHEAD_BYTES: usize = 200;
+
+    pub fn view(&self) -> View<'_> {
+        let Stream { lane, lens, source, parser } = &*self.stream;
+        View { lane: *lane, log: &lens.name, event: self.event, bytes: &self.bytes, source, parser }
+    }
+
+    pub fn lens(&self) -> &Arc<Lens> {
+        &self.stream.lens
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.bytes.len() + Hit::OVERHEAD_BYTES
+    }
+}

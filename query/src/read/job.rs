@@ -1,0 +1,187 @@
+//! One request's access to the store, and the count of what it read.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use logweir_model::{Feed, Lane, LogId, MasterId, Order, Stamp};
+use logweir_store::{Events, Part, StoredRun};
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::{Candidate, Cores, Lens, Planned};
+use crate::language::Place;
+use crate::limits::READ_RUNS_MAX;
+use crate::range::{TimeRange, timestamp};
+use crate::{Result, Scope};
+
+/// No event's own time is later than its arrival by more than this.
+const AHEAD_MS_MAX: u64 = 86_400_000;
+
+/// A part is read if any of its runs is. What is neither read nor counted is skipped.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub struct Explain {
+    parts_read: u64,
+    parts_skipped: u64,
+    runs_read: u64,
+    runs_skipped: u64,
+    runs_counted: u64,
+}
+
+impl Explain {
+    pub fn add(&mut self, more: Explain) {
+        self.parts_read += more.parts_read;
+        self.parts_skipped += more.parts_skipped;
+        self.runs_read += more.runs_read;
+        self.runs_skipped += more.runs_skipped;
+        self.runs_counted += more.runs_counted;
+    }
+}
+
+#[derive(Default)]
+struct Usage {
+    runs: u64,
+    read: u64,
+    counted: u64,
+}
+
+pub struct Job<'a> {
+    pub events: &'a dyn Events,
+    pub cores: &'a Cores,
+    pub scope: &'a Scope,
+    pub lenses: Vec<Arc<Lens>>,
+    usage: Mutex<HashMap<(Lane, u64), Usage>>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(
+        events: &'a dyn Events,
+        cores: &'a Cores,
+        scope: &'a Scope,
+        lenses: Vec<Arc<Lens>>,
+    ) -> Job<'a> {
+        Job { events, cores, scope, lenses, usage: Mutex::default() }
+    }
+
+    pub fn place<'b>(&'b self, lens: &'b Lens) -> Place<'b> {
+        Place { log: &lens.name, labels: &self.scope.labels }
+    }
+
+    pub fn lens(&self, log: LogId) -> Option<&Arc<Lens>> {
+        self.lenses.iter().find(|lens| lens.log.id == log)
+    }
+
+    pub fn feed(&self, master: MasterId) -> Option<&'a dyn Feed> {
+        self.scope.feeds.iter().find(|feed| feed.master() == master).map(|feed| &**feed)
+    }
+
+    /// The first stamp that is kept.
+    pub fn horizon(&self, lens: &Lens) -> Stamp {
+        Stamp::at(lens.log.horizon_ms(self.scope.now_ms))
+    }
+
+    /// The first stamp that is kept and whose event can be within `times`.
+    pub fn first_stamp(&self, lens: &Lens, times: TimeRange) -> Stamp {
+        let since_ms = times.since_us.max(0) as u64 / 1000;
+        self.horizon(lens).max(Stamp::at(since_ms.saturating_sub(AHEAD_MS_MAX)))
+    }
+
+    pub fn stored_lanes(&self) -> Result<Vec<(Lane, &Arc<Lens>)>> {
+        let of_log = |lens: &Arc<Lens>| Ok(self.events.lanes(lens.log.id)?);
+        let masters = self.lenses.iter().zip(self.cores.map(&self.lenses, of_log)?);
+        let lanes = masters.flat_map(|(lens, masters)| {
+            masters.into_iter().map(move |master| (Lane { log: lens.log.id, master }, lens))
+        });
+        Ok(lanes.collect())
+    }
+
+    /// The numbers of the parts that can hold these stamps.
+    pub fn part_numbers(window: &Range<Stamp>) -> Range<u64> {
+        window.start.millis - window.start.millis % Part::SPAN_MS_MAX..window.end.millis.saturating_add(1)
+    }
+
+    pub fn parts(&self, lane: Lane, numbers: Range<u64>, order: Order, limit: usize) -> Result<Vec<Part>> {
+        self.scope.go_on()?;
+        let parts =
+            if numbers.is_empty() { Vec::new() } else { self.events.parts(lane, numbers, order, limit)? };
+        parts.iter().for_each(|part| self.note(part, |usage| usage.runs = part.runs.into()));
+        Ok(parts)
+    }
+
+    /// Reads runs on all cores, and gives what `work` makes of each, in the order of `candidates`.
+    pub fn read<R: Send>(
+        &self,
+        candidates: &[Candidate],
+        work: impl Fn(&Candidate, StoredRun) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        let runs_max = (candidates.len() / (2 * self.cores.count)).clamp(1, READ_RUNS_MAX);
+        let mut order: Vec<usize> = (0..candidates.len()).collect();
+        let part_of = |index: &usize| Arc::as_ptr(&candidates[*index].planned);
+        order.sort_by_key(|index| (part_of(index), candidates[*index].number));
+        let of_parts = order.chunk_by(|one, other| part_of(one) == part_of(other));
+        let tasks: Vec<&[usize]> = of_parts.flat_map(|indexes| indexes.chunks(runs_max)).collect();
+        let results = self.cores.map(&tasks, |indexes| {
+            self.scope.go_on()?;
+            let part = &candidates[indexes[0]].planned.part;
+            let numbers: Vec<u32> = indexes.iter().map(|&index| candidates[index].number).collect();
+            let runs = self.events.read(part, &numbers)?;
+            self.note(part, |usage| usage.read += numbers.len() as u64);
+            let work = |(&index, stored): (&usize, _)| {
+                let _turn = self.cores.turn();
+                self.scope.go_on()?;
+                Ok((index, work(&candidates[index], stored)?))
+            };
+            indexes.iter().zip(runs).map(work).collect::<Result<Vec<_>>>()
+        })?;
+        let mut results: Vec<_> = results.into_iter().flatten().collect();
+        results.sort_unstable_by_key(|(index, _)| *index);
+        Ok(results.into_iter().map(|(_, result)| result).collect())
+    }
+
+    pub fn note_counted(&self, planned: &Planned, runs: u32) {
+        self.note(&planned.part, |usage| usage.counted += u64::from(runs));
+    }
+
+    fn note(&self, part: &Part, change: impl FnOnce(&mut Usage)) {
+        change(self.usage.lock().entry((part.lane, part.number)).or_default());
+    }
+
+    pub fn explain(&self) -> Explain {
+        let mut explain = Explain::default();
+        for usage in self.usage.lock().values() {
+            explain.parts_read += u64::from(usage.read > 0);
+            explain.parts_skipped += u64::from(usage.read == 0);
+            explain.runs_read += usage.read;
+            explain.runs_counted += usage.counted;
+            explain.runs_skipped += usage.runs.saturating_sub(usage.read + usage.counted);
+        }
+        explain
+    }
+
+    /// Why an answer from the store may be incomplete.
+    pub fn warnings(&self, times: TimeRange) -> Vec<String> {
+        let Some(first) = self.lenses.first() else { return Vec::new() };
+        let down = self
+            .scope
+            .feeds
+            .iter()
+            .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
+        let earliest_us = if times.since_us > i64::MIN { times.since_us } else { times.until_us };
+        let horizon_us = |lens: &Lens| self.horizon(lens).millis as i64 * 1000;
+        let reached: Vec<_> = self.lenses.iter().filter(|lens| earliest_us < horizon_us(lens)).collect();
+        let horizon = reached.iter().max_by_key(|lens| horizon_us(lens)).map(|lens| {
+            let others = if reached.len() > 1 { format!(" and {} more", reached.len() - 1) } else { String::new() };
+            format!(
+                "the range reaches before the retention horizon of {}{others}: lines collected before {:.0} are no \
+                 longer kept",
+                lens.name,
+                timestamp(horizon_us(lens))
+            )
+        });
+        down.chain(horizon).collect()
+    }
+
+    pub fn down(feed: &dyn Feed, error: &dyn std::fmt::Display) -> String {
+        format!("master {} is down ({error}); only the lines that it has stored are shown", feed.name())
+    }
+}

@@ -1,0 +1,194 @@
+//! The wanted events of one lane, in arrival order or its reverse: from the store below the start of the lane's
+//! feed, and from the feed above it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use logweir_model::{Feed, FeedError, Lane, Order, Stamp};
+
+use super::{Batch, Candidate, Found, Job, Lens, Plan, Planned, Window};
+use crate::limits::{LISTED_PARTS_MAX, LISTED_PARTS_MIN, RESTARTS_MAX, SCAN_BYTES_MAX};
+use crate::tail::Recent;
+use crate::{Error, Result};
+
+pub struct LaneScan<'a> {
+    plan: Plan<'a>,
+    pub lane: Lane,
+    lens: &'a Arc<Lens>,
+    pub order: Order,
+    /// What has not been read yet.
+    window: Window,
+    /// The feed, and the stamp from which it is read.
+    feed: Option<(&'a dyn Feed, Stamp)>,
+    /// What other readers that follow the lane have read of the feed.
+    pub recent: Option<&'a Recent>,
+    /// The most text that is read ahead.
+    pub ahead_bytes_max: u64,
+    /// The scan ends when this many more runs have been read from the store.
+    pub runs_left: usize,
+    /// How often it may go on after a part was rewritten or removed under it.
+    pub restarts_left: usize,
+    stored: Option<Stored>,
+    ready: VecDeque<Found>,
+}
+
+/// Progress through the store.
+struct Stored {
+    window: Window,
+    unlisted: Range<u64>,
+    parts: VecDeque<Arc<Planned>>,
+    runs: VecDeque<Candidate>,
+    /// These double, so that a short read is cheap and a long one takes few calls.
+    parts_at_once: usize,
+    runs_at_once: usize,
+}
+
+impl<'a> LaneScan<'a> {
+    /// Reads the store alone.
+    pub fn new(
+        plan: Plan<'a>,
+        lane: Lane,
+        lens: &'a Arc<Lens>,
+        window: Window,
+        order: Order,
+    ) -> LaneScan<'a> {
+        LaneScan {
+            plan,
+            lane,
+            lens,
+            order,
+            window: window.start.max(plan.job.first_stamp(lens, plan.selection.times))..window.end,
+            feed: None,
+            recent: None,
+            ahead_bytes_max: SCAN_BYTES_MAX,
+            runs_left: usize::MAX,
+            restarts_left: RESTARTS_MAX,
+            stored: None,
+            ready: VecDeque::new(),
+        }
+    }
+
+    /// Reads `feed` from `start` on. The window must not end after the feed's head.
+    pub fn with_feed(self, feed: &'a dyn Feed, start: Stamp) -> LaneScan<'a> {
+        LaneScan { feed: Some((feed, start)), ..self }
+    }
+
+    /// The next run that has wanted events.
+    pub fn next_found(&mut self) -> Result<Option<Found>> {
+        while self.ready.is_empty() && !self.window.is_empty() && self.runs_left > 0 {
+            self.plan.job.scope.go_on()?;
+            let Range { start, end } = self.window;
+            let read = match (self.feed, self.order) {
+                (Some((feed, from)), Order::OldestFirst) if start >= from => {
+                    self.read_feed(feed, from, start..end)
+                }
+                (Some((feed, from)), Order::NewestFirst) if end > from => {
+                    self.read_feed(feed, from, start.max(from)..end)
+                }
+                (feed, _) => self.read_store(start..feed.map_or(end, |(_, from)| end.min(from))),
+            };
+            match read {
+                Err(error) if error.is_gone() && self.restarts_left > 0 => {
+                    self.restarts_left -= 1;
+                    self.stored = None;
+                }
+                read => read?,
+            }
+        }
+        Ok(self.ready.pop_front())
+    }
+
+    fn pass(&mut self, covered: Window) {
+        match self.order {
+            Order::OldestFirst => self.window.start = self.window.start.max(covered.end),
+            Order::NewestFirst => self.window.end = self.window.end.min(covered.start),
+        }
+    }
+
+    fn read_feed(&mut self, feed: &'a dyn Feed, from: Stamp, window: Window) -> Result<()> {
+        let (lane, lens, order, job) = (self.lane, self.lens, self.order, self.plan.job);
+        let failed = |FeedError(cause)| Error::Master(Job::down(feed, &cause));
+        let read = |window: Window| -> Result<Option<(Window, Vec<Batch>)>> {
+            let Some(chunk) = feed.read(lane.log, window, order).map_err(failed)? else { return Ok(None) };
+            // A feed does not say with which settings it parsed.
+            let batches = chunk.runs.into_iter().map(|run| Batch::new(lane, lens, run, false));
+            Ok(Some((chunk.covered, batches.collect::<Result<_>>()?)))
+        };
+        let chunk = match self.recent {
+            Some(recent) => recent.read(lens, window.clone(), job.scope.now_ms, read)?,
+            None => {
+                read(window.clone())?.map(|(covered, all)| (covered, all.into_iter().map(Arc::new).collect()))
+            }
+        };
+        let Some((covered, mut batches)) = chunk else {
+            let start = feed.head(lane.log).map_err(failed)?.start;
+            self.feed = Some((feed, start));
+            return if start > from {
+                Ok(())
+            } else {
+                Err(failed(FeedError("its hourly files are gone".into())))
+            };
+        };
+        if order == Order::NewestFirst {
+            batches.reverse();
+        }
+        for batch in batches {
+            let picks = self.plan.selection.pick(&batch, &window, &job.scope.labels);
+            self.ready.extend((!picks.is_empty()).then_some(Found { batch, picks }));
+        }
+        self.pass(covered);
+        Ok(())
+    }
+
+    /// Takes one step: reads some runs, plans a part, or lists some parts.
+    fn read_store(&mut self, window: Window) -> Result<()> {
+        let (plan, is_forward) = (self.plan, self.order == Order::OldestFirst);
+        let stored = self.stored.get_or_insert_with(|| Stored {
+            unlisted: Job::part_numbers(&window),
+            window,
+            parts: VecDeque::new(),
+            runs: VecDeque::new(),
+            parts_at_once: LISTED_PARTS_MIN,
+            runs_at_once: 1,
+        });
+        if !stored.runs.is_empty() {
+            let mut bytes = 0;
+            let fits = |run: &&Candidate| {
+                let fits = bytes < self.ahead_bytes_max;
+                bytes += run.raw_bytes;
+                fits
+            };
+            let count =
+                stored.runs.iter().take(stored.runs_at_once.min(self.runs_left)).take_while(fits).count();
+            let runs: Vec<Candidate> = stored.runs.drain(..count).collect();
+            (stored.runs_at_once, self.runs_left) =
+                (stored.runs_at_once.max(2 * count), self.runs_left - count);
+            let read = plan.job.read(&runs, |candidate, stored| {
+                let (batch, picks) = plan.open(candidate, stored)?;
+                Ok((!picks.is_empty()).then(|| Found::compact(batch, picks)))
+            })?;
+            for found in read.into_iter().flatten() {
+                let stamp = |place: usize| found.batch.view(found.picks[place]).event.stamp;
+                self.pass(stamp(0)..stamp(found.picks.len() - 1).plus(1));
+                self.ready.push_back(found);
+            }
+        } else if let Some(planned) = stored.parts.pop_front() {
+            let runs = plan.runs(&planned, false)?.into_iter().map(|(candidate, _)| candidate);
+            stored.runs = if is_forward { runs.collect() } else { runs.rev().collect() };
+        } else if !stored.unlisted.is_empty() {
+            let parts =
+                plan.job.parts(self.lane, stored.unlisted.clone(), self.order, stored.parts_at_once)?;
+            match parts.last().filter(|_| parts.len() == stored.parts_at_once) {
+                Some(last) if is_forward => stored.unlisted.start = last.number + 1,
+                Some(last) => stored.unlisted.end = last.number,
+                None => stored.unlisted = 0..0,
+            }
+            stored.parts_at_once = (stored.parts_at_once * 4).min(LISTED_PARTS_MAX);
+            stored.parts = plan.parts(self.lens, &stored.window, parts)?.into();
+        } else if let Some(done) = self.stored.take() {
+            self.pass(done.window);
+        }
+        Ok(())
+    }
+}

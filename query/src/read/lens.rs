@@ -1,0 +1,103 @@
+//! A log's present settings, applied to what is stored: masks first, then parsing.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use logweir_model::{Event, Flags, Log, Masks, Run};
+use logweir_parsers::{Clock, Parsed, Parser, Wanted};
+use logweir_store::Part;
+use parking_lot::Mutex;
+
+use crate::Result;
+use crate::limits::PARSERS_MAX;
+
+/// The tally of a digest's events by what `auto` made of their streams.
+const FORMAT_TALLY: &str = "@format";
+
+pub struct Lens {
+    pub log: Log,
+    pub name: String,
+    masks: Masks,
+    parsers: Mutex<HashMap<(String, String), Arc<Parser>>>,
+}
+
+impl Lens {
+    pub fn new(log: &Log) -> Result<Lens> {
+        let masks = Masks::new(&log.settings.reading.mask)?;
+        Ok(Lens { log: log.clone(), name: log.name.to_string(), masks, parsers: Mutex::default() })
+    }
+
+    /// Whether the part's times, tallies, index and filters still describe what a reader sees. Which fields are
+    /// indexed changes none of them, and a part lists its own.
+    pub fn trusts(&self, part: &Part) -> bool {
+        let (then, now) = (&part.reading, &self.log.settings.reading);
+        (&then.options, &then.mask, &then.drop) == (&now.options, &now.mask, &now.drop)
+    }
+
+    pub fn parser(&self, format: &str, zone: &str) -> Result<Arc<Parser>> {
+        let (mut parsers, key) = (self.parsers.lock(), (format.to_owned(), zone.to_owned()));
+        if let Some(parser) = parsers.get(&key) {
+            return Ok(parser.clone());
+        }
+        if parsers.len() >= PARSERS_MAX {
+            parsers.clear();
+        }
+        let parser = Arc::new(Parser::new(&self.log.settings.reading.options, format, zone)?);
+        Ok(parsers.entry(key).or_insert(parser).clone())
+    }
+
+    /// A parser for each of the run's sources.
+    pub fn parsers(&self, run: &Run) -> Result<Vec<Arc<Parser>>> {
+        run.sources.iter().map(|source| self.parser(&source.format, &source.zone)).collect()
+    }
+
+    /// Whether the field's text is in each of the part's events as it stands, so that filters can look for it.
+    pub fn is_verbatim(&self, part: &Part, field: &str) -> bool {
+        let in_format =
+            |format: &str| self.parser(format, "UTC").is_ok_and(|parser| parser.is_verbatim(field));
+        let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
+        match (named, part.digest.tallies.get(FORMAT_TALLY)) {
+            (Some(format), _) => in_format(format),
+            (None, formats) => formats.is_some_and(|formats| formats.keys().all(|format| in_format(format))),
+        }
+    }
+
+    /// Hides secrets. Trusted parts need it too: an agent may have sent a frame
+    /// before it heard of a new mask.
+    pub fn mask(&self, run: &mut Run) {
+        if self.masks.is_empty() {
+            return;
+        }
+        let (mut text, mut start) = (Vec::with_capacity(run.text.len()), 0);
+        for event in &mut run.events {
+            let bytes = &run.text[start..event.end as usize];
+            let masked = if event.flags.has(Flags::GAP) { bytes.into() } else { self.masks.apply(bytes) };
+            text.extend_from_slice(&masked);
+            (start, event.end) = (event.end as usize, text.len() as u32);
+        }
+        run.text = text;
+    }
+
+    /// Gives the events the times and flags that the present settings would have given them.
+    pub fn parse_again(run: &mut Run, parsers: &[Arc<Parser>]) {
+        let (mut parsed, wanted) = (Parsed::default(), Wanted::default());
+        let mut clocks = vec![Clock::default(); parsers.len()];
+        for index in 0..run.events.len() {
+            let Event { source, flags, stamp, time_us, .. } = run.events[index];
+            if flags.has(Flags::GAP | Flags::BLANK) {
+                continue;
+            }
+            let (parser, clock) = (&parsers[usize::from(source)], &mut clocks[usize::from(source)]);
+            // A restored event keeps the time of its first arrival.
+            let arrival_us = if flags.has(Flags::TIMELESS) { time_us } else { stamp.millis as i64 * 1000 };
+            clock.set_reference(arrival_us.max(0) as u64 / 1000);
+            parser.parse_wanted(run.bytes(index), &wanted, clock, &mut parsed);
+            let flag = |flag, is_set| if is_set { flag } else { Flags::default() };
+            let event = &mut run.events[index];
+            event.time_us = parsed.time_us().unwrap_or(arrival_us);
+            event.flags = flag(Flags::CONTINUED, flags.has(Flags::CONTINUED))
+                | flag(Flags::UNPARSED, !parsed.is_parsed())
+                | flag(Flags::TIMELESS, parsed.time_us().is_none());
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! Getting the events that a query wants out of the store and the feeds, and no more than need be.
+//!
+//! A [`Job`] is one request's access to the store. [`Plan`] rules out parts and runs by their statistics, index
+//! and filters. A [`Lens`] shows what remains as the log's present settings would have stored it, and a
+//! [`Selection`] picks events from that. [`Merge`] gives them in arrival order.
+
+mod batch;
+mod job;
+mod lane;
+mod lens;
+mod merge;
+mod parallel;
+mod plan;
+mod probe;
+mod selection;
+
+pub use batch::{Batch, Found, Hit, View};
+pub use job::{Explain, Job};
+pub use lane::LaneScan;
+pub use lens::Lens;
+pub use merge::{Merge, Stretch};
+pub use parallel::Cores;
+pub use plan::{Candidate, Plan, Planned};
+pub use selection::{Selection, Window};

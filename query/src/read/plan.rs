@@ -1,0 +1,124 @@
+//! Which parts and runs a selection has to read. Ruling one out never changes an answer.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use logweir_model::{Order, Stamp};
+use logweir_store::{Digest, Part, StoredRun};
+
+use super::{Batch, Job, Lens, Selection, Window, probe};
+use crate::Result;
+use crate::language::{Kind, Verdict};
+use crate::limits::LANE_PARTS_MAX;
+
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub job: &'a Job<'a>,
+    pub selection: &'a Selection,
+}
+
+/// A part that its summary does not rule out.
+pub struct Planned {
+    pub part: Part,
+    pub lens: Arc<Lens>,
+    pub trusted: bool,
+    /// It ends where the summary did, though the open run may have grown since.
+    pub window: Window,
+    /// For the terms that were looked up, the runs that may match.
+    pub indexed: BTreeMap<usize, Vec<u32>>,
+}
+
+/// A run that has to be read.
+#[derive(Clone)]
+pub struct Candidate {
+    pub planned: Arc<Planned>,
+    pub number: u32,
+    pub raw_bytes: u64,
+}
+
+impl Plan<'_> {
+    /// The parts of all the job's logs.
+    pub fn all_parts(self) -> Result<Vec<Arc<Planned>>> {
+        let lanes = self.job.cores.map(&self.job.stored_lanes()?, |&(lane, lens)| {
+            let window = self.job.first_stamp(lens, self.selection.times)..Stamp::MAX;
+            let parts =
+                self.job.parts(lane, Job::part_numbers(&window), Order::NewestFirst, LANE_PARTS_MAX)?;
+            self.parts(lens, &window, parts)
+        })?;
+        Ok(lanes.into_iter().flatten().collect())
+    }
+
+    /// Those of a lane's `parts` that may hold a wanted event, in the same order.
+    pub fn parts(self, lens: &Arc<Lens>, window: &Window, parts: Vec<Part>) -> Result<Vec<Arc<Planned>>> {
+        let plan = |part: Part| {
+            let (trusted, window) =
+                (lens.trusts(&part), window.start..window.end.min(part.digest.last.plus(1)));
+            let wanted = self.selection.may_want(&part.digest, &window, self.job.place(lens), trusted);
+            wanted.then(|| Planned { part, lens: lens.clone(), trusted, window, indexed: BTreeMap::new() })
+        };
+        let mut planned: Vec<Planned> = parts.into_iter().filter_map(plan).collect();
+        probe::look_up(self.job, &self.selection.query, &mut planned)?;
+        Ok(planned.into_iter().map(Arc::new).collect())
+    }
+
+    /// The part's runs that may hold a wanted event, ascending. Each comes with its digest if `described`, or if
+    /// that was needed anyway.
+    pub fn runs(self, planned: &Arc<Planned>, described: bool) -> Result<Vec<(Candidate, Option<Digest>)>> {
+        let Plan { job, selection } = self;
+        let (query, part, place) = (&selection.query, &planned.part, job.place(&planned.lens));
+        let has_uncounted = selection.may_want_uncounted(&part.digest, place);
+        let is_cut = selection.covers(&part.digest, &planned.window, planned.trusted) != Verdict::All;
+        let has_statistics =
+            query.terms.iter().any(|term| matches!(term.kind, Kind::Origin(..) | Kind::Field { .. }));
+        let matches_whole = query.of_digest(place, &part.digest, planned.trusted) == Verdict::All;
+
+        // A descriptor costs more than a look at a filter, so it comes last unless it is likely to save looks.
+        let mut runs = probe::by_index(query, planned);
+        let mut digests = None;
+        if is_cut || (has_uncounted && !matches_whole) {
+            let all = Vec::from_iter(0..part.runs);
+            let described = self.describe(planned, if has_uncounted { &all } else { &runs })?;
+            runs.retain(|run| described.contains_key(run));
+            digests = Some(described);
+        }
+        if !matches_whole {
+            runs = probe::by_filters(job, query, planned, runs)?;
+        }
+        if digests.is_none() && (described || (has_statistics && !matches_whole)) {
+            digests = Some(self.describe(planned, &runs)?);
+        }
+        let candidate = |number, raw_bytes| Candidate { planned: planned.clone(), number, raw_bytes };
+        let Some(digests) = digests else {
+            let raw_bytes = part.digest.raw_bytes / u64::from(part.runs.max(1));
+            return Ok(runs.into_iter().map(|number| (candidate(number, raw_bytes), None)).collect());
+        };
+        let is_left = |(number, digest): &(u32, Digest)| {
+            runs.binary_search(number).is_ok() || selection.may_want_uncounted(digest, place)
+        };
+        let left = digests.into_iter().filter(is_left);
+        Ok(left.map(|(number, digest)| (candidate(number, digest.raw_bytes), Some(digest))).collect())
+    }
+
+    /// The digests that do not rule out their runs.
+    fn describe(self, planned: &Planned, runs: &[u32]) -> Result<BTreeMap<u32, Digest>> {
+        self.job.scope.go_on()?;
+        let descriptors =
+            if runs.is_empty() { Vec::new() } else { self.job.events.descriptors(&planned.part, runs)? };
+        let place = self.job.place(&planned.lens);
+        let wanted =
+            |digest: &Digest| self.selection.may_want(digest, &planned.window, place, planned.trusted);
+        Ok(descriptors
+            .into_iter()
+            .filter(|run| wanted(&run.digest))
+            .map(|run| (run.number, run.digest))
+            .collect())
+    }
+
+    /// A run as its reader may see it, and the events that are wanted.
+    pub fn open(self, candidate: &Candidate, stored: StoredRun) -> Result<(Batch, Vec<u32>)> {
+        let planned = &candidate.planned;
+        let batch = Batch::new(planned.part.lane, &planned.lens, stored.decode()?, planned.trusted)?;
+        let picks = self.selection.pick(&batch, &planned.window, &self.job.scope.labels);
+        Ok((batch, picks))
+    }
+}

@@ -1,0 +1,82 @@
+//! Which events a request wants: the one rule that every shortcut must agree with.
+
+use std::ops::Range;
+
+use logweir_model::{Flags, Stamp};
+use logweir_store::Digest;
+
+use super::Batch;
+use crate::Labels;
+use crate::language::{Matcher, Place, Query, Verdict};
+use crate::range::TimeRange;
+
+#[derive(Clone)]
+pub struct Selection {
+    pub query: Query,
+    pub times: TimeRange,
+    /// Also wants the gap notices of streams that may match, and the blank lines of streams that match whole.
+    pub with_uncounted: bool,
+}
+
+/// The stamps of a lane that are being read.
+pub type Window = Range<Stamp>;
+
+impl Selection {
+    pub fn new(query: Query, times: TimeRange) -> Selection {
+        Selection { query, times, with_uncounted: false }
+    }
+
+    pub fn with_uncounted(query: Query, times: TimeRange) -> Selection {
+        Selection { query, times, with_uncounted: true }
+    }
+
+    /// The ascending indexes of the wanted events.
+    pub fn pick(&self, batch: &Batch, window: &Window, labels: &Labels) -> Vec<u32> {
+        let (run, place) = (&batch.run, Place { log: &batch.lens.name, labels });
+        let mut matcher = Matcher::new(&self.query, place, run, &batch.parsers);
+        let [start, end] =
+            [window.start, window.end].map(|edge| run.events.partition_point(|event| event.stamp < edge));
+        let wanted = |&index: &usize| {
+            let event = &run.events[index];
+            self.times.contains(event.time_us)
+                && match event.flags.has(Flags::GAP | Flags::BLANK) {
+                    false => matcher.matches(index),
+                    true => {
+                        let least = if event.flags.has(Flags::GAP) { Verdict::Unknown } else { Verdict::All };
+                        self.with_uncounted && self.query.of_origin(place, &run.source(index).origin) >= least
+                    }
+                }
+        };
+        (start..end).filter(wanted).map(|index| index as u32).collect()
+    }
+
+    /// Whether the digest's events are within the window and the times.
+    pub fn covers(&self, digest: &Digest, window: &Window, trusted: bool) -> Verdict {
+        let TimeRange { since_us, until_us } = self.times;
+        if digest.last < window.start || digest.first >= window.end {
+            return Verdict::None;
+        }
+        if trusted && (digest.time_max_us < since_us || digest.time_min_us >= until_us) {
+            return Verdict::None;
+        }
+        let in_times = self.times == TimeRange::ALL
+            || (trusted && digest.time_min_us >= since_us && digest.time_max_us < until_us);
+        let in_window = digest.first >= window.start && digest.last < window.end;
+        if in_times && in_window { Verdict::All } else { Verdict::Unknown }
+    }
+
+    /// Whether a gap notice or a blank line of the digest may be wanted.
+    pub fn may_want_uncounted(&self, digest: &Digest, place: Place<'_>) -> bool {
+        let least = if digest.gaps > 0 { Verdict::Unknown } else { Verdict::All };
+        let of_stream = |(origin, _): &(_, u64)| self.query.of_origin(place, origin) >= least;
+        self.with_uncounted
+            && digest.countable() < digest.count
+            && digest.origins.as_ref().is_none_or(|origins| origins.iter().any(of_stream))
+    }
+
+    pub fn may_want(&self, digest: &Digest, window: &Window, place: Place<'_>, trusted: bool) -> bool {
+        self.covers(digest, window, trusted) != Verdict::None
+            && (self.may_want_uncounted(digest, place)
+                || (digest.countable() > 0 && self.query.of_digest(place, digest, trusted) != Verdict::None))
+    }
+}

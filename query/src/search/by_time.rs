@@ -1,0 +1,191 @@
+//! Matching events in the order of their own times, which runs do not keep.
+//!
+//! Parts and runs wait in a queue, by the best rank that an event of theirs can have. An event is given once it
+//! is ahead of all that waits, so a page reads only the runs that overlap it. When too many events are held, the
+//! last of them are let go and their runs wait again.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use logweir_model::Order;
+use logweir_store::Digest;
+
+use crate::Result;
+use crate::cursor::{Rank, SortKey};
+use crate::limits::{HELD_BYTES_MAX, RESTARTS_MAX, SCAN_BYTES_MAX};
+use crate::read::{Candidate, Hit, Plan, Planned};
+
+enum Waiting {
+    Part(Arc<Planned>),
+    Run(Candidate),
+}
+
+pub struct ByTime<'a> {
+    plan: Plan<'a>,
+    order: Order,
+    /// The rank of the last event that was given.
+    after: Option<Rank>,
+    /// The most events that will still be asked for.
+    wanted: usize,
+    is_listed: bool,
+    /// The number tells apart those of equal rank.
+    waiting: BTreeMap<(Rank, usize), Waiting>,
+    queued: usize,
+    held: BTreeMap<Rank, (Hit, Candidate)>,
+    held_bytes: usize,
+    /// These grow, so that a first page is cheap and a long scan uses all cores.
+    parts_opened: usize,
+    runs_at_once: usize,
+}
+
+impl<'a> ByTime<'a> {
+    pub fn new(plan: Plan<'a>, order: Order, after: Option<SortKey>, wanted: usize) -> ByTime<'a> {
+        ByTime {
+            plan,
+            order,
+            after: after.map(|key| key.rank(order)),
+            wanted,
+            is_listed: false,
+            waiting: BTreeMap::new(),
+            queued: 0,
+            held: BTreeMap::new(),
+            held_bytes: 0,
+            parts_opened: 0,
+            runs_at_once: 1,
+        }
+    }
+
+    /// Whether the next event takes a read of the store.
+    pub fn must_read(&self) -> bool {
+        let Some(((first_waiting, _), _)) = self.waiting.first_key_value() else { return !self.is_listed };
+        self.held.first_key_value().is_none_or(|(first_held, _)| first_held >= first_waiting)
+    }
+
+    pub fn next_hit(&mut self) -> Result<Option<Hit>> {
+        let mut restarts = 0;
+        while self.must_read() {
+            match self.read() {
+                Err(error) if error.is_gone() && restarts < RESTARTS_MAX => {
+                    (self.waiting, self.held, self.held_bytes, self.is_listed) = Default::default();
+                    restarts += 1;
+                }
+                read => read?,
+            }
+        }
+        let Some((rank, (hit, _))) = self.held.pop_first() else { return Ok(None) };
+        (self.after, self.wanted) = (Some(rank), self.wanted.saturating_sub(1));
+        self.held_bytes -= hit.held_bytes();
+        Ok(Some(hit))
+    }
+
+    fn wait(&mut self, rank: Rank, waiting: Waiting) {
+        self.queued += 1;
+        self.waiting.insert((rank, self.queued), waiting);
+    }
+
+    /// Queues a part or a run, unless all its events have been given.
+    fn enqueue(&mut self, planned: &Planned, digest: &Digest, waiting: Waiting) {
+        let (least_us, most_us) =
+            if planned.trusted { (digest.time_min_us, digest.time_max_us) } else { (i64::MIN, i64::MAX) };
+        let rank = |time_us, stamp| SortKey { time_us, stamp, lane: planned.part.lane }.rank(self.order);
+        let (one, other) = (rank(least_us, digest.first), rank(most_us, digest.last));
+        if Some(one.max(other)) > self.after {
+            self.wait(one.min(other), waiting);
+        }
+    }
+
+    /// The rank after which no event will be asked for, once that is known.
+    fn last_wanted(&self) -> Option<Rank> {
+        self.held.last_key_value().filter(|_| self.held.len() >= self.wanted).map(|(rank, _)| *rank)
+    }
+
+    fn read(&mut self) -> Result<()> {
+        if !self.is_listed {
+            for planned in self.plan.all_parts()? {
+                self.enqueue(&planned, &planned.part.digest, Waiting::Part(planned.clone()));
+            }
+            self.is_listed = true;
+            return Ok(());
+        }
+        let (mut parts, mut runs, mut bytes) = (Vec::new(), Vec::<Candidate>::new(), 0);
+        let (parts_max, last_wanted) =
+            (self.parts_opened.clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
+        while let Some(first) = self.waiting.first_entry() {
+            let has_room = match first.get() {
+                Waiting::Part(_) => runs.is_empty() && parts.len() < parts_max,
+                Waiting::Run(_) => {
+                    parts.is_empty() && runs.len() < self.runs_at_once && bytes < SCAN_BYTES_MAX
+                }
+            };
+            let is_first = parts.is_empty() && runs.is_empty();
+            if !has_room || (!is_first && last_wanted.is_some_and(|last| first.key().0 > last)) {
+                break;
+            }
+            match first.remove() {
+                Waiting::Part(planned) => parts.push(planned),
+                Waiting::Run(run) => {
+                    // A run that waits again may do so more than once.
+                    let is_same = |other: &Candidate| {
+                        other.number == run.number && Arc::ptr_eq(&other.planned, &run.planned)
+                    };
+                    bytes += run.raw_bytes;
+                    runs.extend((!runs.iter().any(is_same)).then_some(run));
+                }
+            }
+        }
+        let plan = self.plan;
+        self.parts_opened += parts.len();
+        for (run, digest) in
+            plan.job.cores.map(&parts, |planned| plan.runs(planned, true))?.into_iter().flatten()
+        {
+            let planned = run.planned.clone();
+            self.enqueue(&planned, digest.as_ref().unwrap_or(&planned.part.digest), Waiting::Run(run));
+        }
+        self.read_runs(&runs)
+    }
+
+    fn read_runs(&mut self, runs: &[Candidate]) -> Result<()> {
+        let (plan, order, after, wanted, last_wanted) =
+            (self.plan, self.order, self.after, self.wanted, self.last_wanted());
+        self.runs_at_once = self.runs_at_once.max(2 * runs.len());
+        let found = plan.job.read(runs, |run, stored| {
+            let (batch, mut picks) = plan.open(run, stored)?;
+            let rank = |&pick: &u32| batch.view(pick).key().rank(order);
+            picks.retain(|pick| Some(rank(pick)) > after && last_wanted.is_none_or(|last| rank(pick) < last));
+            if picks.len() > wanted {
+                picks.select_nth_unstable_by_key(wanted, rank);
+                picks.truncate(wanted);
+            }
+            Ok(batch.hits(&picks))
+        })?;
+        for (run, hits) in runs.iter().zip(found) {
+            for hit in hits {
+                self.held_bytes += hit.held_bytes();
+                let twice = self.held.insert(hit.view().key().rank(order), (hit, run.clone()));
+                self.held_bytes -= twice.map_or(0, |(hit, _)| hit.held_bytes());
+            }
+        }
+        self.let_go();
+        Ok(())
+    }
+
+    fn let_go(&mut self) {
+        while self.held.len() > self.wanted
+            && let Some((_, (hit, _))) = self.held.pop_last()
+        {
+            self.held_bytes -= hit.held_bytes();
+        }
+        if self.held_bytes <= HELD_BYTES_MAX {
+            return;
+        }
+        let mut again = BTreeMap::new();
+        while self.held_bytes > HELD_BYTES_MAX / 2
+            && self.held.len() > 1
+            && let Some((rank, (hit, run))) = self.held.pop_last()
+        {
+            self.held_bytes -= hit.held_bytes();
+            again.insert((Arc::as_ptr(&run.planned), run.number), (rank, run));
+        }
+        again.into_values().for_each(|(rank, run)| self.wait(rank, Waiting::Run(run)));
+    }
+}

@@ -1,0 +1,97 @@
+//! The events around one event, in its own stream.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use logweir_model::{Order, Origin, Position, Stamp};
+
+use crate::error::at_most;
+use crate::language::Query;
+use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_RUNS_MAX};
+use crate::output::Output;
+use crate::range::TimeRange;
+use crate::read::{Hit, Job, LaneScan, Lens, Plan, Selection, Window};
+use crate::{Error, Result, ShowRequest};
+
+pub struct Neighbours<'a> {
+    job: &'a Job<'a>,
+    /// How many on each side.
+    count: usize,
+    /// Consecutive events of the stream that was last asked about. Matches tend to come in clusters.
+    known: Vec<Hit>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(job: &'a Job<'a>, count: usize) -> Neighbours<'a> {
+        Neighbours { job, count, known: Vec::new() }
+    }
+
+    /// The event and its neighbours, oldest first.
+    pub fn around(&mut self, hit: &Hit) -> Result<Vec<Hit>> {
+        let (view, count) = (hit.view(), self.count);
+        let place = self.known.iter().position(|known| known.view().position() == view.position());
+        let place = match place.filter(|&place| place >= count && place + count < self.known.len()) {
+            Some(place) => place,
+            None => {
+                let (position, origin) = (view.position(), Some(&view.source.origin));
+                let side = |window, order| read(self.job, hit.lens(), position, origin, window, order, count);
+                let mut known = side(Stamp::MIN..position.stamp, Order::NewestFirst)?;
+                known.reverse();
+                let place = known.len();
+                known.push(hit.clone());
+                known.extend(side(position.stamp.plus(1)..Stamp::MAX, Order::OldestFirst)?);
+                self.known = known;
+                place
+            }
+        };
+        Ok(self.known[place.saturating_sub(count)..self.known.len().min(place + count + 1)].to_vec())
+    }
+}
+
+/// At least `count` events of the position's lane, if there are that many near the start of `window`.
+fn read(
+    job: &Job<'_>,
+    lens: &Arc<Lens>,
+    Position { lane, .. }: Position,
+    origin: Option<&Origin>,
+    window: Window,
+    order: Order,
+    count: usize,
+) -> Result<Vec<Hit>> {
+    let stream = origin.map_or(Query::stream("", ""), |origin| Query::stream(&origin.agent, &origin.path));
+    let selection = Selection::with_uncounted(Query::new(stream), TimeRange::ALL);
+    let plan = Plan { job, selection: &selection };
+    // An event that a tail has just shown may not be in the store yet.
+    let head = job.feed(lane.master).and_then(|feed| Some((feed, feed.head(lane.log).ok()?)));
+    let mut scan = match head.filter(|(_, head)| head.end > Stamp::MIN) {
+        Some((feed, head)) => LaneScan::new(plan, lane, lens, window.start..window.end.min(head.end), order)
+            .with_feed(feed, head.start),
+        None => LaneScan::new(plan, lane, lens, window, order),
+    };
+    scan.runs_left = CONTEXT_RUNS_MAX;
+    let mut hits = Vec::new();
+    while hits.len() < count
+        && let Some(mut found) = scan.next_found()?
+    {
+        if order == Order::NewestFirst {
+            found.picks.reverse();
+        }
+        hits.extend(found.batch.hits(&found.picks));
+    }
+    Ok(hits)
+}
+
+pub fn show(job: &Job<'_>, request: &ShowRequest, out: &mut dyn Write) -> Result<()> {
+    let position: Position = request.position.parse()?;
+    at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
+    // The same words for every cause, so that a reader learns nothing of other projects.
+    let not_found = || Error::NotFound(format!("there is no event at {position}; it may have expired"));
+    let lens = job.lens(position.lane.log).ok_or_else(not_found)?;
+    let window = position.stamp..position.stamp.plus(1);
+    let hit = read(job, lens, position, None, window, Order::OldestFirst, 1)?.pop().ok_or_else(not_found)?;
+    let mut output = Output::new(out, true);
+    for view in Neighbours::new(job, request.context).around(&hit)?.iter().map(Hit::view) {
+        output.event(view, &view.key(), view.position() != position)?;
+    }
+    output.end(false, None, job.explain())
+}

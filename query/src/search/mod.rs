@@ -1,0 +1,96 @@
+//! Events by their own time, and their neighbours.
+
+mod by_time;
+mod context;
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use logweir_model::{Order, Position};
+
+pub use by_time::ByTime;
+pub use context::show;
+
+use crate::cursor::SortKey;
+use crate::error::at_most;
+use crate::language::Query;
+use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_EVENTS_MAX};
+use crate::output::Output;
+use crate::range::TimeRange;
+use crate::read::{Hit, Job, Plan, Selection};
+use crate::{Result, SearchRequest};
+use context::Neighbours;
+
+pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Result<()> {
+    let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
+    let selection = Selection::new(Query::parse(&request.q)?, times);
+    at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
+    let after = (!request.after.is_empty()).then(|| SortKey::parse(&request.after)).transpose()?;
+    let order = if request.oldest_first { Order::OldestFirst } else { Order::NewestFirst };
+    let mut left = if request.limit == 0 { usize::MAX } else { request.limit };
+
+    // One more than the limit tells whether there are more.
+    let mut hits = ByTime::new(Plan { job, selection: &selection }, order, after, left.saturating_add(1));
+    let mut output = Output::new(out, request.fields);
+    output.warnings(job.warnings(times))?;
+    let mut context =
+        WithContext { neighbours: Neighbours::new(job, request.context), order, written: HashSet::new() };
+    let (mut page, mut last, mut more) = (Vec::new(), after, false);
+    while let Some(hit) = hits.next_hit()? {
+        if left == 0 {
+            more = true;
+            break;
+        }
+        (left, last) = (left - 1, Some(hit.view().key()));
+        if request.context == 0 {
+            output.event(hit.view(), &hit.view().key(), false)?;
+        } else {
+            page.push(hit);
+            if page.len() == CONTEXT_PAGE_EVENTS_MAX {
+                context.write(&std::mem::take(&mut page), &mut output)?;
+            }
+        }
+        if hits.must_read() && request.context == 0 {
+            output.flush()?;
+        }
+    }
+    context.write(&page, &mut output)?;
+    output.end(more, last.map(|key| key.to_string()), job.explain())
+}
+
+/// Writes matches among their neighbours, each event once.
+struct WithContext<'a> {
+    neighbours: Neighbours<'a>,
+    order: Order,
+    written: HashSet<Position>,
+}
+
+impl WithContext<'_> {
+    fn write(&mut self, page: &[Hit], output: &mut Output<'_>) -> Result<()> {
+        let matches: HashSet<Position> = page.iter().map(|hit| hit.view().position()).collect();
+        // Neighbours are shared by matches that are close, so only the page before is remembered.
+        let earlier = std::mem::take(&mut self.written);
+        for (place, hit) in page.iter().enumerate() {
+            let mut around = self.neighbours.around(hit)?;
+            if self.order == Order::NewestFirst {
+                around.reverse();
+            }
+            let (own, next) = (hit.view().position(), page.get(place + 1).map(|hit| hit.view().position()));
+            let mut is_past = false;
+            for view in around.iter().map(Hit::view) {
+                let position = view.position();
+                // The next match writes what follows it.
+                if is_past && Some(position) == next {
+                    break;
+                }
+                is_past |= position == own;
+                let is_new = || !matches.contains(&position) && !earlier.contains(&position);
+                if position == own || (is_new() && !self.written.contains(&position)) {
+                    self.written.insert(position);
+                    output.event(view, &view.key(), position != own)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! One function of one field, over the events of one group.
+
+use std::collections::HashSet;
+
+use logweir_parsers::Value;
+use serde_json::{Map, Value as Json};
+use sketches_ddsketch::{Config, DDSketch};
+
+use super::report::Function;
+use super::table::Hashing;
+use crate::limits::EXACT_VALUES_MAX;
+
+const PERCENTILES: [usize; 3] = [50, 90, 99];
+const SKETCH_BYTES: usize = 32 << 10;
+
+pub enum Measure {
+    /// Whole numbers are added apart, so that their sum is exact.
+    Total {
+        whole: i128,
+        fractional: Option<f64>,
+        count: u64,
+    },
+    Values(Vec<f64>),
+    Sketch(Box<DDSketch>),
+    /// The 64-bit hashes of the values.
+    Distinct(HashSet<u64, Hashing>),
+}
+
+impl Measure {
+    pub fn new(function: Function) -> Measure {
+        match function {
+            Function::Sum | Function::Avg => Measure::Total { whole: 0, fractional: None, count: 0 },
+            Function::Percentiles => Measure::Values(Vec::new()),
+            Function::Distinct => Measure::Distinct(HashSet::default()),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Measure::Total { .. } => 0,
+            Measure::Values(values) => values.capacity() * size_of::<f64>(),
+            Measure::Sketch(_) => SKETCH_BYTES,
+            Measure::Distinct(hashes) => hashes.capacity() * 10,
+        }
+    }
+
+    /// A value that is not a number counts only as distinct.
+    #[inline]
+    pub fn add(&mut self, value: Value<'_>, scratch: &mut Vec<u8>) {
+        match (&mut *self, value) {
+            (Measure::Distinct(hashes), _) => {
+                _ = hashes.insert(xxhash_rust::xxh3::xxh3_64(value.text(scratch)))
+            }
+            (Measure::Total { whole, count, .. }, Value::Int(value)) => {
+                (*whole, *count) = (*whole + i128::from(value), *count + 1);
+            }
+            _ => value.as_f64().into_iter().for_each(|number| self.add_number(number)),
+        }
+    }
+
+    fn add_number(&mut self, number: f64) {
+        match self {
+            Measure::Total { fractional, count, .. } => {
+                *fractional.get_or_insert(0.0) += number;
+                *count += 1;
+            }
+            Measure::Values(values) if values.len() < EXACT_VALUES_MAX => values.push(number),
+            Measure::Values(values) => {
+                let mut sketch = Box::new(DDSketch::new(Config::defaults()));
+                values.iter().chain([&number]).for_each(|&value| sketch.add(value));
+                *self = Measure::Sketch(sketch);
+            }
+            Measure::Sketch(sketch) => sketch.add(number),
+            Measure::Distinct(_) => {}
+        }
+    }
+
+    /// `other` is of the same function.
+    pub fn merge(&mut self, mut other: Measure) {
+        if matches!(other, Measure::Sketch(_)) {
+            std::mem::swap(self, &mut other);
+        }
+        match (&mut *self, other) {
+            (
+                Measure::Total { whole, fractional, count },
+                Measure::Total { whole: more, fractional: part, count: added },
+            ) => {
+                (*whole, *count) = (*whole + more, *count + added);
+                *fractional = fractional.zip(part).map(|(one, other)| one + other).or(*fractional).or(part);
+            }
+            (Measure::Distinct(hashes), Measure::Distinct(more)) => hashes.extend(more),
+            (Measure::Sketch(sketch), Measure::Sketch(more)) => {
+                sketch.merge(&more).expect("sketches are alike")
+            }
+            (_, Measure::Values(values)) => values.into_iter().for_each(|value| self.add_number(value)),
+            _ => unreachable!("measures of one function are merged"),
+        }
+    }
+
+    pub fn write(self, function: Function, field: &str, row: &mut Map<String, Json>) {
+        let mut put = |prefix: &str, value: Json| row.insert(format!("{prefix}_{field}"), value);
+        let mut percentiles = |at: &dyn Fn(usize) -> Option<f64>| {
+            PERCENTILES
+                .iter()
+                .for_each(|&percent| _ = put(&format!("p{percent}"), at(percent).map_or(Json::Null, number)));
+        };
+        match self {
+            Measure::Values(mut values) => {
+                values.sort_unstable_by(f64::total_cmp);
+                percentiles(&|percent| {
+                    values.get((values.len() * percent).div_ceil(100).checked_sub(1)?).copied()
+                });
+            }
+            Measure::Sketch(sketch) => {
+                percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?)
+            }
+            Measure::Distinct(hashes) => _ = put("distinct", hashes.len().into()),
+            Measure::Total { whole, fractional, count } => {
+                let sum = whole as f64 + fractional.unwrap_or(0.0);
+                match (function, i64::try_from(whole).ok().filter(|_| fractional.is_none())) {
+                    (Function::Sum, Some(whole)) => put("sum", whole.into()),
+                    (Function::Sum, None) => put("sum", number(sum)),
+                    _ => put("avg", number(sum / count as f64)),
+                };
+            }
+        }
+    }
+}
+
+/// To 13 digits, since the last ones depend on the order in which threads added. Null if it is not finite.
+fn number(value: f64) -> Json {
+    let is_whole = |value: f64| value.fract() == 0.0 && value.abs() < 2f64.powi(53);
+    let value = if is_whole(value) { value } else { format!("{value:.12e}").parse().unwrap_or(value) };
+    if is_whole(value) { (value as i64).into() } else { value.into() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn percentiles_of_many_values_are_within_one_percent() {
+        let mut halves = [0, 1].map(|_| Measure::new(Function::Percentiles));
+        (1..=200_000)
+            .for_each(|value| halves[usize::from(value > 100)].add(Value::Int(value), &mut Vec::new()));
+        let [mut all, other] = halves;
+        all.merge(other);
+        assert_eq!(all.bytes(), SKETCH_BYTES);
+        let mut row = Map::new();
+        all.write(Function::Percentiles, "x", &mut row);
+        for (name, exact) in [("p50_x", 100_000.0), ("p90_x", 180_000.0), ("p99_x", 198_000.0)] {
+            assert!((row[name].as_f64().unwrap() / exact - 1.0).abs() <= 0.0101, "{row:?}");
+        }
+    }
+}

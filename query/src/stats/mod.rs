@@ -1,0 +1,96 @@
+//! Counts, sums and percentiles, in groups.
+//!
+//! A part or a run is counted from its digest where that says enough (`digest`), and otherwise from its events
+//! (`scan`). Both add to a [`Table`], which becomes the rows.
+
+mod digest;
+mod measure;
+mod report;
+mod rows;
+mod scan;
+mod table;
+
+use std::io::Write;
+
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::language::Query;
+use crate::limits::RESTARTS_MAX;
+use crate::output::Output;
+use crate::range::TimeRange;
+use crate::read::{Candidate, Job, Plan, Selection};
+use crate::{Result, StatsRequest};
+use report::Report;
+use table::Table;
+
+pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Result<()> {
+    let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
+    let selection = Selection::new(Query::parse(&request.q)?, times);
+    let report = Report::new(request)?;
+    let mut restarts = 0;
+    let table = loop {
+        match gather(Plan { job, selection: &selection }, &report) {
+            Err(error) if error.is_gone() && restarts < RESTARTS_MAX => restarts += 1,
+            table => break table?,
+        }
+    };
+    let mut output = Output::new(out, false);
+    output.warnings(job.warnings(times))?;
+    let (rows, more) = rows::rows(&report, table);
+    rows.map(|row| json!({ "row": row })).try_for_each(|line| output.line(&line))?;
+    output.end(more, None, job.explain())
+}
+
+/// A table for each thread at work, so that groups are merged once, at the end.
+#[derive(Default)]
+struct Tables {
+    /// Those that are not in use, and the size of all.
+    idle: Mutex<(Vec<Table>, usize)>,
+}
+
+impl Tables {
+    fn add<T>(&self, add: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
+        let mut table = self.idle.lock().0.pop().unwrap_or_default();
+        let before = table.bytes();
+        let added = add(&mut table)?;
+        let (tables, bytes) = &mut *self.idle.lock();
+        *bytes = *bytes + table.bytes() - before;
+        table.check(*bytes)?;
+        tables.push(table);
+        Ok(added)
+    }
+}
+
+fn gather(plan: Plan<'_>, report: &Report) -> Result<Table> {
+    let (job, tables) = (plan.job, Tables::default());
+    let mut parts = plan.all_parts()?;
+    tables.add(|table| {
+        parts.retain(|planned| {
+            let counted = digest::count(plan, report, planned, &planned.part.digest, table);
+            job.note_counted(planned, if counted { planned.part.runs } else { 0 });
+            !counted
+        });
+        Ok(())
+    })?;
+    // A few parts at a time, to bound the descriptors that are held.
+    for parts in parts.chunks(4 * job.cores.count) {
+        let uncounted = job.cores.map(parts, |planned| {
+            let runs = plan.runs(planned, digest::may_count(plan, planned))?;
+            tables.add(|table| {
+                let total = runs.len();
+                let mut counts = |digest: &_| digest::count(plan, report, planned, digest, table);
+                let left = runs.into_iter().filter(|(_, digest)| !digest.as_ref().is_some_and(&mut counts));
+                let left: Vec<Candidate> = left.map(|(run, _)| run).collect();
+                job.note_counted(planned, (total - left.len()) as u32);
+                Ok(left)
+            })
+        })?;
+        job.read(&uncounted.concat(), |run, stored| {
+            tables.add(|table| scan::count(plan, report, run, stored, table))
+        })?;
+    }
+    let mut tables = tables.idle.into_inner().0.into_iter();
+    let first = tables.next().unwrap_or_default();
+    tables.try_fold(first, Table::merge)
+}

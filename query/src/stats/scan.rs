@@ -1,0 +1,73 @@
+//! Turns a stored run into grouped values. This is the only place where a report reads events.
+
+use logweir_parsers::{Clock, Parsed, Value};
+use logweir_store::StoredRun;
+
+use super::report::{Column, Report};
+use super::table::{Key, Table};
+use crate::Result;
+use crate::language::{KEY, Place};
+use crate::read::{Candidate, Plan, View};
+
+/// Adds the run's wanted events to the table.
+pub fn count(
+    plan: Plan<'_>,
+    report: &Report,
+    run: &Candidate,
+    stored: StoredRun,
+    table: &mut Table,
+) -> Result<()> {
+    let (batch, picks) = plan.open(run, stored)?;
+    let place = plan.job.place(&batch.lens);
+    let (mut parsed, mut clock, mut key, mut scratch) =
+        (Parsed::default(), Clock::default(), Key::default(), Vec::new());
+    clock.set_reference(run.planned.part.number);
+    // An event counts under each item of a list. Only one field is taken apart, so that groups do not multiply.
+    let list_of = |parser: &logweir_parsers::Parser| report.by.iter().position(|by| parser.is_list(&by.name));
+    let lists: Vec<Option<usize>> = batch.parsers.iter().map(|parser| list_of(parser)).collect();
+    let mut interval = (i64::MIN, 0);
+    for view in picks.into_iter().map(|pick| batch.view(pick)) {
+        if let Some(wanted) = &report.wanted {
+            view.parser.parse_wanted(view.bytes, wanted, &mut clock, &mut parsed);
+        }
+        if interval.0 != view.event.time_us {
+            interval = (view.event.time_us, report.interval(view.event.time_us));
+        }
+        let value = |column| value_of(column, place, view, &parsed);
+        let mut add = |item: Option<(usize, &[u8])>| {
+            key.start(interval.1);
+            for (index, column) in report.by.iter().enumerate() {
+                let item = item.filter(|(list, _)| *list == index).map(|(_, item)| Value::Text(item));
+                key.push(item.or_else(|| value(column)).map(|value| value.text(&mut scratch)));
+            }
+            table.add(report, &key, 1, |index, measure| {
+                let column = &report.measures[index].1;
+                match value(column) {
+                    Some(Value::Text(items)) if view.parser.is_list(&column.name) => {
+                        items
+                            .split(|&byte| byte == b',')
+                            .for_each(|item| measure.add(Value::Text(item), &mut scratch));
+                    }
+                    Some(value) => measure.add(value, &mut scratch),
+                    None => {}
+                }
+            });
+        };
+        match lists[usize::from(view.event.source)].map(|list| (list, value(&report.by[list]))) {
+            Some((list, Some(Value::Text(items)))) => {
+                items.split(|&byte| byte == b',').for_each(|item| add(Some((list, item))));
+            }
+            _ => add(None),
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn value_of<'a>(column: &Column, place: Place<'a>, view: View<'a>, parsed: &'a Parsed) -> Option<Value<'a>> {
+    match &column.origin {
+        Some(field) => field.value(place, &view.source.origin).map(Value::Text),
+        None if column.name == KEY => Some(Value::Text(parsed.key(view.bytes))),
+        None => parsed.get(view.bytes, &column.name),
+    }
+}

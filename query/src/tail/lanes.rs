@@ -1,0 +1,129 @@
+//! How far each lane of a tail can be read, and what is wrong with those that cannot.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use logweir_model::{Lane, Order, Stamp};
+
+use super::Recent;
+use crate::limits::{LIST_AGAIN_MS, LISTED_PARTS_MIN, RETRY_MS};
+use crate::read::{Job, LaneScan, Lens, Plan, Window};
+use crate::{Engine, Error, Result};
+
+pub struct Reach {
+    lens: Arc<Lens>,
+    /// Nothing before this can still appear.
+    pub end: Stamp,
+    /// Where the feed starts, if the master answers.
+    feed_start: Option<Stamp>,
+    pub recent: Arc<Recent>,
+    /// The store is not asked about this lane before then.
+    retry_ms: u64,
+    /// Why it is not up to date.
+    pub trouble: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Lanes {
+    pub all: BTreeMap<Lane, Reach>,
+    /// The lanes that have stored events, once the store has said. Their masters may be gone for good.
+    stored: Option<BTreeSet<Lane>>,
+    list_again_ms: u64,
+    /// Why the store has not said.
+    pub unlisted: Option<Error>,
+    /// Why the backlog is short.
+    pub missed: Vec<String>,
+}
+
+pub fn store_trouble(error: &Error) -> String {
+    match error {
+        Error::Master(message) => message.clone(),
+        error => format!("older lines cannot be read now: {error}"),
+    }
+}
+
+impl Lanes {
+    pub fn refresh(&mut self, engine: &Engine, job: &Job<'_>) {
+        let now_ms = job.scope.now_ms;
+        if self.stored.is_none() && now_ms >= self.list_again_ms {
+            let listed = job.stored_lanes().map(|lanes| lanes.into_iter().map(|(lane, _)| lane).collect());
+            (self.unlisted, self.stored) = (listed.as_ref().err().cloned(), listed.ok());
+            self.list_again_ms = now_ms + LIST_AGAIN_MS;
+        }
+        let mut known = std::mem::take(&mut self.all);
+        for lens in &job.lenses {
+            let log = lens.log.id;
+            let fed = job.scope.feeds.iter().map(|feed| Lane { log, master: feed.master() });
+            let stored = self.stored.iter().flatten().copied().filter(|lane| lane.log == log);
+            for lane in fed.chain(stored).collect::<BTreeSet<_>>() {
+                let mut reach = known.remove(&lane).unwrap_or_else(|| Reach {
+                    lens: lens.clone(),
+                    end: Stamp::MIN,
+                    feed_start: None,
+                    recent: engine.recent(lane),
+                    retry_ms: 0,
+                    trouble: None,
+                });
+                reach.lens = lens.clone();
+                reach.refresh(job, lane, self.stored.as_ref().is_some_and(|stored| stored.contains(&lane)));
+                self.all.insert(lane, reach);
+            }
+        }
+    }
+
+    pub fn troubles(&self) -> BTreeSet<String> {
+        let of_lanes = self.all.values().filter_map(|reach| reach.trouble.clone());
+        of_lanes.chain(self.unlisted.iter().map(store_trouble)).chain(self.missed.clone()).collect()
+    }
+
+    pub fn fail(&mut self, lane: Lane, error: &Error, now_ms: u64) {
+        if let Some(reach) = self.all.get_mut(&lane) {
+            (reach.trouble, reach.retry_ms) = (Some(store_trouble(error)), now_ms + RETRY_MS);
+        }
+    }
+}
+
+impl Reach {
+    fn refresh(&mut self, job: &Job<'_>, lane: Lane, is_stored: bool) {
+        let now_ms = job.scope.now_ms;
+        self.recent.sweep(now_ms);
+        let head =
+            job.feed(lane.master).map(|feed| feed.head(lane.log).map_err(|error| Job::down(feed, &error)));
+        // A master that was restored from a backup has no hourly files for what it stored.
+        let head = head.filter(|head| !(is_stored && head.as_ref().is_ok_and(|head| head.end == Stamp::MIN)));
+        if let Some(Ok(head)) = head {
+            (self.end, self.feed_start) = (head.end, Some(head.start));
+            self.trouble.take_if(|_| now_ms >= self.retry_ms);
+        } else if self.feed_start.take().is_some() || now_ms >= self.retry_ms {
+            let stored = self.stored_end(job, lane);
+            self.trouble = head.and_then(|head| head.err()).or(stored.as_ref().err().map(store_trouble));
+            (self.end, self.retry_ms) = (stored.unwrap_or(Stamp::MIN), now_ms + RETRY_MS);
+        }
+    }
+
+    /// The end of the unbroken stretch that the store has. Parts are stored side by side, so the lines after an
+    /// unfinished one have to wait for their master.
+    fn stored_end(&self, job: &Job<'_>, lane: Lane) -> Result<Stamp> {
+        let numbers = Job::part_numbers(&(job.horizon(&self.lens)..Stamp::MAX));
+        let parts = job.parts(lane, numbers, Order::NewestFirst, LISTED_PARTS_MIN)?;
+        let last = parts.iter().rfind(|part| !part.finished).or(parts.first());
+        Ok(last.map_or(Stamp::MIN, |part| part.digest.last.plus(1)))
+    }
+
+    /// Whether a read has just failed, and is not to be tried again yet.
+    pub fn is_resting(&self) -> bool {
+        self.trouble.is_some() && self.feed_start.is_some()
+    }
+
+    pub fn lens(&self) -> &Lens {
+        &self.lens
+    }
+
+    pub fn scan<'a>(&'a self, plan: Plan<'a>, lane: Lane, window: Window, order: Order) -> LaneScan<'a> {
+        let scan = LaneScan::new(plan, lane, &self.lens, window.start..window.end.min(self.end), order);
+        match plan.job.feed(lane.master).zip(self.feed_start) {
+            Some((feed, start)) => scan.with_feed(feed, start),
+            None => scan,
+        }
+    }
+}
