@@ -1,1 +1,3 @@
 //! Measures logweir.
+
+pub mod generate;
