@@ -1,1 +1,61 @@
-//! Tails log files and sends them to a logweir master.
+//! The agent: it finds log files, follows them through rotation, and sends their bytes to a master.
+//!
+//! The master's marks are the only record of what has been read, so the agent stores nothing but who it is.
+//! One thread, the collector, does all the reading and deciding. The link carries its messages, and dials again
+//! whenever the connection ends.
+
+mod allow;
+mod browse;
+mod collector;
+mod files;
+mod link;
+mod outbox;
+mod pace;
+#[cfg(test)]
+mod simulation;
+mod state;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use logweir_model::units::Size;
+use logweir_model::{Invalid, LogName};
+use logweir_proto::Invite;
+
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    pub state: PathBuf,
+    pub allow: Vec<PathBuf>,
+    pub join: Option<Invite>,
+    /// The default is the name in the state folder, or else the host name.
+    pub name: Option<String>,
+    pub labels: BTreeMap<String, String>,
+    pub max_rate: Option<Size>,
+    pub compress: bool,
+    /// It runs inside a server, for the files named there. Logs outside its folders are then no trouble.
+    pub built_in: bool,
+}
+
+/// Collects until it is dropped. It returns only if it cannot start, or if the master turns it away for good.
+pub async fn run(config: Config) -> anyhow::Result<std::convert::Infallible> {
+    if config.allow.is_empty() {
+        return Err(
+            Invalid("no folder may be read; name one with --allow, such as --allow /var/log".into()).into()
+        );
+    }
+    config.name.iter().try_for_each(|name| LogName::check_word("an agent", name))?;
+    let allow = allow::Allow::new(&config.allow, config.built_in)?;
+    let state = state::State::open(&config)?;
+    let collector = collector::start(allow.clone(), config.max_rate);
+    link::keep(&config, &allow, state, &collector).await
+}
+
+/// Lets this process open as many files as it may, and says how many that is.
+pub fn raise_file_limit() -> u64 {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let maximum = getrlimit(Resource::Nofile).maximum;
+    // If it cannot be raised, it stays as it is.
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
+}

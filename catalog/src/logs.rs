@@ -7,7 +7,7 @@ use crate::{Catalog, Error, RemovedLog, Result};
 const LOGS_MAX: usize = 10_000;
 /// The longest list in a log's settings, and the most that all its settings may take as JSON.
 const ITEMS_MAX: usize = 1000;
-const SETTINGS_BYTES_MAX: usize = 256 << 10;
+const SETTINGS_BYTES_MAX: usize = 96 << 10;
 
 /// Checks everything that a user can type about a log.
 pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid> {

@@ -99,6 +99,14 @@ impl Node {
         Target { address: self.record.address.clone(), fingerprints: self.record.fingerprints.clone() }
     }
 
+    /// Gives an agent that is just starting a few seconds to connect.
+    pub fn await_agent(&self, name: &str) {
+        let deadline = std::time::Instant::now() + Duration::from_secs(5);
+        while !self.master.is_connected(name) && std::time::Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+    }
+
     /// Serves agents and web servers until it is dropped. Give it a runtime of its own: it writes files.
     pub async fn serve(
         self: Arc<Node>,

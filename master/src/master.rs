@@ -101,6 +101,11 @@ impl Master {
         self.sessions.read().get(name).cloned()
     }
 
+    /// Whether the agent has a session, and has been given its tasks.
+    pub fn is_connected(&self, name: &str) -> bool {
+        self.session(name).is_some_and(|session| session.logs.lock().is_some())
+    }
+
     pub(crate) fn sessions(&self) -> Vec<Arc<Session>> {
         self.sessions.read().values().cloned().collect()
     }

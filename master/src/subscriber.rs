@@ -14,7 +14,7 @@ use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 use crate::session::Session;
 
 const PATH_BYTES_MAX: usize = 4096;
-const FINGERPRINT_BYTES_MAX: usize = 32 << 10;
+const FINGERPRINT_BYTES_MAX: usize = 100 << 10;
 /// Far above any window. An agent that sends more without waiting is refused.
 const UNACKED_BYTES_MAX: u64 = 64 << 20;
 /// Past this many, batches share an acknowledgement.
@@ -83,6 +83,7 @@ impl Subscriber {
             mask: settings.reading.mask.clone(),
             hold: hold.or_else(|| self.refusal.as_ref().map(|(refusal, _)| refusal.clone())),
             refused: self.refusal.is_some(),
+            paused: settings.paused,
             window,
             seq: ledger.seq,
             writer: ledger.writer,

@@ -84,10 +84,7 @@ impl Ledger {
                 frame.from, frame.to, frame.path
             ))
         } else if mark.is_none() && self.marks.len() >= Ledger::MARKS_MAX && frame.kind != Kind::End {
-            Some(format!(
-                "more than {} files; narrow the log's paths, or set --ignore-older",
-                Ledger::MARKS_MAX
-            ))
+            Some(format!("more than {} files; narrow the log's paths", Ledger::MARKS_MAX))
         } else {
             None
         }

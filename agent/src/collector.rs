@@ -1,0 +1,302 @@
+//! The thread that reads: it gives each log its turn, and answers the master.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::time::{Duration, Instant};
+
+use logweir_model::units::Size;
+use logweir_model::{fault, now_ms};
+use logweir_proto::answer::Reply;
+use logweir_proto::ask::Question;
+use logweir_proto::{Answer, Ask, FromAgent, Report, Task, from_agent, from_master};
+use tokio::sync::mpsc::UnboundedSender;
+
+use crate::allow::Allow;
+use crate::browse;
+use crate::files::{Content, Follower, Now};
+use crate::outbox::{Outbox, weight};
+use crate::pace::Pace;
+use crate::watch::Watch;
+
+/// A scan is the truth, whatever inotify says or fails to say.
+const RESCAN_MS: u64 = 5000;
+const RESCAN_UNWATCHED_MS: u64 = 1000;
+/// Scans are at least this far apart, and take at most this share of the time.
+const SCAN_SPACING_MS: u64 = 20;
+const SCAN_SHARE: u64 = 5;
+/// With this much unacknowledged in all logs together, files with a backlog wait, in logs that have any there.
+const UNACKED_BYTES_MAX: u64 = 32 << 20;
+/// What one log may read before the others, and the master, have a turn.
+const TURN_BYTES: u64 = 256 << 10;
+const REPORT_BYTES_MAX: usize = 6 << 20;
+
+pub enum Input {
+    Connected(UnboundedSender<FromAgent>),
+    Disconnected,
+    Told(from_master::Message),
+    Hinted,
+}
+
+struct Log {
+    follower: Follower,
+    outbox: Outbox,
+    /// Whether this session has given its task, without a hold.
+    may_send: bool,
+    paused: bool,
+    scanned_ms: u64,
+    /// The earliest time for its next scan.
+    rested_ms: u64,
+    /// The frame that a flush waits for, once it has been read.
+    flushed_seq: Option<u64>,
+}
+
+struct Collector {
+    allow: Allow,
+    watch: Watch,
+    pace: Pace,
+    started: Instant,
+    link: Option<UnboundedSender<FromAgent>>,
+    logs: BTreeMap<u32, Log>,
+    /// The log that had the last turn.
+    last_turn: u32,
+    flushes: Vec<u64>,
+}
+
+/// The queue of inputs holds no more than answers to what the collector has sent, and the master's tasks.
+pub fn start(allow: Allow, max_rate: Option<Size>) -> Sender<Input> {
+    Content::set_open_max(crate::raise_file_limit() / 2);
+    let (sender, inputs) = mpsc::channel();
+    let (watch, pace, started) =
+        (Watch::new(sender.clone()), Pace::new(max_rate.map(|rate| rate.0)), Instant::now());
+    let collector = Collector {
+        allow,
+        watch,
+        pace,
+        started,
+        link: None,
+        logs: BTreeMap::new(),
+        last_turn: 0,
+        flushes: Vec::new(),
+    };
+    std::thread::spawn(move || collector.run(&inputs));
+    sender
+}
+
+impl Collector {
+    fn now(&self) -> Now {
+        // It starts high, so that times before the start can be named.
+        Now { ms: (1 << 40) + self.started.elapsed().as_millis() as u64, wall_ms: now_ms() }
+    }
+
+    fn run(mut self, inputs: &Receiver<Input>) {
+        loop {
+            let due_ms = self.scan().min(self.read());
+            self.answer_flushes();
+            match inputs
+                .recv_timeout(Duration::from_millis(due_ms.saturating_sub(self.now().ms).min(RESCAN_MS)))
+            {
+                Ok(first) => {
+                    std::iter::once(first).chain(inputs.try_iter()).for_each(|input| self.take(input))
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn take(&mut self, input: Input) {
+        match input {
+            Input::Connected(link) => self.link = Some(link),
+            Input::Disconnected => {
+                (self.link, self.flushes) = (None, Vec::new());
+                self.logs.values_mut().for_each(|log| log.may_send = false);
+            }
+            Input::Hinted => {
+                let hints = self.watch.take_hints();
+                self.logs.values_mut().for_each(|log| log.follower.hint(&hints));
+            }
+            Input::Told(from_master::Message::Task(task)) => self.take_task(&task),
+            Input::Told(from_master::Message::Roster(roster)) => {
+                self.logs.retain(|id, _| roster.logs.contains(id))
+            }
+            Input::Told(from_master::Message::Ack(ack)) => {
+                let now_ms = self.now().ms;
+                if let Some(log) = self.logs.get_mut(&ack.log) {
+                    log.outbox.acknowledge(ack.epoch, ack.seq, ack.window, now_ms);
+                    ack.boundaries
+                        .iter()
+                        .for_each(|(stream, boundary)| log.follower.set_boundary(stream, boundary));
+                }
+            }
+            Input::Told(from_master::Message::Ask(ask)) => self.take_question(ask),
+            Input::Told(from_master::Message::Welcome(_)) => {}
+        }
+    }
+
+    fn take_task(&mut self, task: &Task) {
+        let mut known = self.logs.remove(&task.log);
+        let resumed = known.take_if(|log| log.outbox.resume(task) && log.follower.trouble().is_none());
+        let mut log = resumed.unwrap_or_else(|| Log {
+            follower: Follower::new(task, self.allow.clone(), self.now()),
+            outbox: Outbox::new(task),
+            may_send: false,
+            paused: false,
+            scanned_ms: 0,
+            rested_ms: 0,
+            flushed_seq: None,
+        });
+        log.follower.set_task(task).inspect(|masks| log.outbox.mask(masks));
+        (log.may_send, log.paused) = (task.hold.is_none(), task.paused);
+        if !self.flushes.is_empty() {
+            log.begin_flush();
+        }
+        self.logs.insert(task.log, log);
+    }
+
+    fn take_question(&mut self, Ask { id, question }: Ask) {
+        let named = |path: &str, error: std::io::Error| {
+            Reply::Error(format!("the agent cannot read {path}: {error}"))
+        };
+        let reply = match question {
+            Some(Question::Flush(_)) => {
+                self.logs.values_mut().for_each(Log::begin_flush);
+                return self.flushes.push(id);
+            }
+            Some(Question::Report(_)) => Some(Reply::Report(self.report())),
+            Some(Question::Browse(path)) => Some(
+                browse::list(&self.allow, Path::new(&path))
+                    .map_or_else(|error| named(&path, error), Reply::Listing),
+            ),
+            Some(Question::Sample(path)) => Some(match browse::sample(&self.allow, Path::new(&path)) {
+                Ok(bytes) => Reply::Sample(bytes.into()),
+                Err(error) => named(&path, error),
+            }),
+            Some(Question::Ping(_)) | None => None,
+        };
+        send(self.link.as_ref(), from_agent::Message::Answer(Answer { id, reply }));
+    }
+
+    fn report(&mut self) -> Report {
+        let (now, mut report) = (self.now(), Report::default());
+        report.warnings.extend(self.watch.failure());
+        for (&id, log) in &mut self.logs {
+            report.pinned_bytes += log.follower.pinned_bytes();
+            report.files.extend(
+                log.follower
+                    .report(now)
+                    .into_iter()
+                    .map(|file| logweir_proto::FileReport { log: id, ..file }),
+            );
+        }
+        let size = |file: &logweir_proto::FileReport| 2 * file.location.len().max(file.path.len()) + 200;
+        if report.files.iter().map(size).sum::<usize>() > REPORT_BYTES_MAX {
+            let (all, mut bytes) = (report.files.len(), 0);
+            report
+                .files
+                .sort_by_key(|file| !matches!(file.state.as_str(), "unreadable" | "reading" | "deleted"));
+            report.files.retain(|file| {
+                bytes += size(file);
+                bytes <= REPORT_BYTES_MAX
+            });
+            report.warnings.push(format!("only {} of its {all} files are listed", report.files.len()));
+        }
+        report
+    }
+
+    /// Scans the logs that are due, and says when the next one is.
+    fn scan(&mut self) -> u64 {
+        let period_ms = if self.watch.failure().is_some() { RESCAN_UNWATCHED_MS } else { RESCAN_MS };
+        let due_ms = |log: &Log| {
+            log.rested_ms.max(if log.follower.wants_scan() { 0 } else { log.scanned_ms + period_ms })
+        };
+        let now_ms = self.now().ms;
+        let due: Vec<u32> =
+            self.logs.iter().filter(|(_, log)| due_ms(log) <= now_ms).map(|(&id, _)| id).collect();
+        for id in &due {
+            let (now, started) = (self.now(), Instant::now());
+            let log = self.logs.get_mut(id).expect("it was just listed");
+            log.follower.scan(now);
+            let took_ms = started.elapsed().as_millis() as u64;
+            (log.scanned_ms, log.rested_ms) = (now.ms, now.ms + (took_ms * SCAN_SHARE).max(SCAN_SPACING_MS));
+        }
+        if !due.is_empty() {
+            let folders = self.logs.values().flat_map(|log| log.follower.folders());
+            // What happened between the scan and a new watch was not heard.
+            if self
+                .watch
+                .cover(&folders.map(|(folder, key)| (folder.clone(), *key)).collect::<HashMap<_, _>>())
+            {
+                self.logs.values_mut().for_each(|log| log.follower.want_scan());
+            }
+        }
+        self.logs.values().map(due_ms).min().unwrap_or(u64::MAX)
+    }
+
+    /// Gives each log a turn, and says when there may be more to read.
+    fn read(&mut self) -> u64 {
+        let mut unacked: u64 = self.logs.values().map(|log| log.outbox.bytes()).sum();
+        let after = self.last_turn.wrapping_add(1);
+        let order: Vec<u32> =
+            self.logs.range(after..).chain(self.logs.range(..after)).map(|(&id, _)| id).collect();
+        let mut due_ms = u64::MAX;
+        for id in order {
+            let (now, log) = (self.now(), self.logs.get_mut(&id).expect("it was just listed"));
+            let mut taken = 0;
+            while log.outbox.has_room() {
+                if taken >= TURN_BYTES || self.pace.ready_ms() > now.ms {
+                    due_ms = due_ms.min(self.pace.ready_ms());
+                    break;
+                }
+                let crowded = unacked > UNACKED_BYTES_MAX && log.outbox.bytes() > 0;
+                let bulk_bytes =
+                    if crowded { 0 } else { log.outbox.bulk_bytes().min(self.pace.frame_bytes_max()) };
+                let Some(frame) = log.follower.next_frame(bulk_bytes as usize, now) else {
+                    due_ms = due_ms.min(log.follower.due_ms());
+                    break;
+                };
+                self.pace.spend(frame.text.len() as u64, now.ms);
+                (taken, unacked, self.last_turn) = (taken + weight(&frame), unacked + weight(&frame), id);
+                log.outbox.push(frame);
+            }
+            while let Some(batch) = log.may_send.then(|| log.outbox.next_batch(now.ms)).flatten() {
+                // A test may crash here, and has no way to make it fail.
+                let _ = fault::point("send");
+                send(self.link.as_ref(), from_agent::Message::Batch(batch));
+            }
+            if log.follower.wants_scan() {
+                due_ms = due_ms.min(log.rested_ms);
+            }
+        }
+        due_ms
+    }
+
+    fn answer_flushes(&mut self) {
+        if self.flushes.is_empty() {
+            return;
+        }
+        let waiting = self.logs.values_mut().map(Log::is_flushed).filter(|flushed| !flushed).count();
+        for id in self.flushes.extract_if(.., |_| waiting == 0) {
+            send(self.link.as_ref(), from_agent::Message::Answer(Answer { id, reply: None }));
+        }
+    }
+}
+
+impl Log {
+    fn begin_flush(&mut self) {
+        self.flushed_seq = None;
+        self.follower.begin_flush();
+    }
+
+    fn is_flushed(&mut self) -> bool {
+        if self.flushed_seq.is_none() && self.follower.is_flushed() {
+            self.flushed_seq = Some(self.outbox.last());
+        }
+        self.paused || self.flushed_seq.is_some_and(|seq| self.outbox.acked() >= seq)
+    }
+}
+
+fn send(link: Option<&UnboundedSender<FromAgent>>, message: from_agent::Message) {
+    // If the session has ended, the next one's tasks say what to send again.
+    let _ = link.map(|link| link.send(message.into()));
+}

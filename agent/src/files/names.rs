@@ -1,0 +1,114 @@
+//! What a file's name says about rotation. It does no I/O.
+
+const COMPRESSED: [&str; 6] = [".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// `app.log.1`, `app.log-20261225.gz`
+    Suffix,
+    /// `app.1.log`, `app-2026-12-25.log`
+    Infix,
+    /// `app-1.log`, which is as likely another program's log.
+    Doubtful,
+}
+
+fn uncompressed(name: &str) -> &str {
+    COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
+}
+
+fn is_counter(text: &str) -> bool {
+    (1..=3).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// Digits and separators that spell a date, or seconds since the epoch, with anything numeric after it.
+fn is_date(text: &str) -> bool {
+    let is_year = |group: &str| group.len() >= 4 && (group.starts_with("20") || group.starts_with("19"));
+    let groups: Vec<&str> = text.trim_end_matches('Z').split(['-', '_', '.', 'T', ':']).collect();
+    let digits = groups.iter().map(|group| group.len()).sum::<usize>();
+    groups.iter().all(|group| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit()))
+        && digits >= 6
+        && (is_year(groups[0])
+            || groups[0].len() >= 10
+            || (groups[0].len() == 2 && groups.get(2).is_some_and(|year| is_year(year))))
+}
+
+/// Splits off the longest ending that is a date, or else a counter. Gives the rest, and the ending with its separator.
+fn split_stamp(name: &str) -> Option<(&str, &str)> {
+    let separators = || name.match_indices(['.', '-', '_']).map(|(at, _)| at).filter(|&at| at > 0);
+    let date = separators().find(|&at| is_date(&name[at + 1..]));
+    date.or_else(|| separators().next_back().filter(|&at| is_counter(&name[at + 1..])))
+        .map(|at| name.split_at(at))
+}
+
+/// The names that this file may have had before it was rotated, likeliest first.
+pub fn bases(name: &str) -> Vec<(String, Form)> {
+    let (plain, mut bases) = (uncompressed(name), Vec::new());
+    let form = |stamp: &str, sure| {
+        if stamp.starts_with('.') || is_date(&stamp[1..]) { sure } else { Form::Doubtful }
+    };
+    if !plain.contains(|c: char| c.is_ascii_digit()) {
+        // Most names have no digit, and there may be many thousands of them.
+    } else if let Some((base, stamp)) = split_stamp(plain) {
+        bases.push((base.into(), form(stamp, Form::Suffix)));
+    } else if let Some((stem, extension)) = plain.rsplit_once('.')
+        && let Some((base, stamp)) = split_stamp(stem)
+    {
+        bases.push((format!("{base}.{extension}"), form(stamp, Form::Infix)));
+    }
+    bases.extend(plain.strip_suffix(".old").map(|base| (base.into(), Form::Suffix)));
+    if plain != name {
+        bases.insert(
+            usize::from(bases.first().is_some_and(|(_, form)| *form == Form::Suffix)),
+            (plain.into(), Form::Suffix),
+        );
+    }
+    bases
+}
+
+/// The 2 of `app.log.2.gz`.
+pub fn counter(name: &str) -> Option<u32> {
+    let (_, stamp) = split_stamp(uncompressed(name))?;
+    stamp.strip_prefix('.').filter(|digits| is_counter(digits))?.parse().ok()
+}
+
+pub fn has_date(path: &str) -> bool {
+    let runs = path.split(|c: char| !c.is_ascii_digit() && !"-_/".contains(c));
+    runs.map(|run| run.replace('/', "-")).any(|run| is_date(run.trim_matches(['-', '_'])))
+}
+
+/// Whether a name is surely a log's, so that what follows it is a rotation's.
+pub fn is_log(name: &str) -> bool {
+    ["log", ".txt", ".out", ".err", ".json"].iter().any(|ending| name.ends_with(ending))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Form::*;
+    use super::*;
+
+    #[test]
+    fn rotated_names_lead_back_to_their_logs() {
+        let check = |name, expected: &[(&str, Form)]| {
+            assert_eq!(
+                bases(name),
+                Vec::from_iter(expected.iter().map(|&(base, form)| (base.to_owned(), form))),
+                "{name}"
+            );
+        };
+        check("app.log", &[]);
+        check("app.log.12345", &[]);
+        check("syslog.1", &[("syslog", Suffix)]);
+        check("app.log.2.gz", &[("app.log", Suffix), ("app.log.2", Suffix)]);
+        check("app.log-20261225", &[("app.log", Suffix)]);
+        check("app.log-1798221600", &[("app.log", Suffix)]);
+        check("app.log.2026-12-25-18.3", &[("app.log", Suffix)]);
+        check("0.log.20261225-181500", &[("0.log", Suffix)]);
+        check("web-1.log.1", &[("web-1.log", Suffix)]);
+        check("app.1.log", &[("app.log", Infix)]);
+        check("app-12-25-2026-1.log.gz", &[("app-12-25-2026-1.log", Suffix), ("app.log", Infix)]);
+        check("app-2026-12-25T18-15-00.000.log", &[("app.log", Infix)]);
+        check("worker-1.log", &[("worker.log", Doubtful)]);
+        assert_eq!((counter("a.log.2.gz"), counter("a.log.2026-12-25.1")), (Some(2), None));
+        assert!(has_date("/var/log/2026/12/25/access.log") && !has_date("/var/log/web-1/app.log"));
+    }
+}

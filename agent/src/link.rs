@@ -1,0 +1,142 @@
+//! The connection to the master: joining, sessions, and dialling again.
+
+use std::convert::Infallible;
+use std::sync::mpsc::Sender;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use logweir_proto::collector_client::CollectorClient;
+use logweir_proto::{
+    FromMaster, Hello, JoinRequest, MASTER_MESSAGE_BYTES_MAX, Target, cause_of, from_agent, from_master,
+};
+use tokio_stream::wrappers::UnboundedReceiverStream;
+use tonic::codec::CompressionEncoding;
+use tonic::{Code, Status};
+
+use crate::Config;
+use crate::allow::Allow;
+use crate::collector::Input;
+use crate::state::State;
+
+const RETRY_MS: std::ops::RangeInclusive<u64> = 100..=2000;
+/// For the master's first answer.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+
+struct Link<'a> {
+    config: &'a Config,
+    state: State,
+    hello: Hello,
+    collector: &'a Sender<Input>,
+    joined: bool,
+    /// Why the last attempt failed, so that it is said once.
+    complaint: Option<String>,
+    retry_ms: u64,
+}
+
+/// Keeps a session open until the master turns the agent away.
+pub async fn keep(
+    config: &Config,
+    allow: &Allow,
+    state: State,
+    collector: &Sender<Input>,
+) -> Result<Infallible> {
+    let hello = Hello {
+        identity: Some(state.identity()),
+        version: env!("CARGO_PKG_VERSION").into(),
+        labels: config.labels.clone(),
+        allow: allow.folders().iter().map(|folder| folder.to_string_lossy().into()).collect(),
+        zone: zone(),
+        process: fastrand::u32(..),
+    };
+    let joined = state.has_joined();
+    let mut link = Link { config, state, hello, collector, joined, complaint: None, retry_ms: 0 };
+    // The invite comes second: it may name the master that the agent has moved from, or its new address.
+    for attempt in 0_u64.. {
+        let saved = link.state.target();
+        let invited = config.join.as_ref().map(|invite| &invite.target).filter(|_| attempt % 2 == 1);
+        let target = invited.unwrap_or(&saved);
+        let status = link.attempt(target).await;
+        if collector.send(Input::Disconnected).is_err() {
+            break;
+        }
+        let cause = cause_of(&status);
+        let is_wrong_master = !link.joined && cause.contains("certificate");
+        if matches!(status.code(), Code::PermissionDenied | Code::InvalidArgument) || is_wrong_master {
+            bail!("cannot work with the master at {}: {cause}", target.address);
+        }
+        if link.complaint.replace(cause.clone()).is_none() {
+            tracing::warn!(
+                address = target.address,
+                cause,
+                "no connection to the master; files wait, and it is tried again"
+            );
+        }
+        link.retry_ms = (link.retry_ms * 2).clamp(*RETRY_MS.start(), *RETRY_MS.end());
+        tokio::time::sleep(Duration::from_millis(fastrand::u64(link.retry_ms / 2..=link.retry_ms))).await;
+    }
+    bail!("the thread that reads files has stopped")
+}
+
+impl Link<'_> {
+    /// Runs one session, joining first if need be, and says why it ended.
+    async fn attempt(&mut self, target: &Target) -> Status {
+        if self.joined {
+            let Err(status) = self.session(target).await;
+            if status.code() != Code::PermissionDenied || self.config.join.is_none() {
+                return status;
+            }
+        }
+        let invite_secret = self.config.join.as_ref().map(|invite| invite.secret.clone()).unwrap_or_default();
+        let request = JoinRequest { identity: self.hello.identity.clone(), invite_secret };
+        if let Err(status) = in_time(CollectorClient::new(target.channel()).join(request)).await {
+            return status;
+        }
+        self.joined = true;
+        self.state.save(target.clone());
+        let Err(status) = self.session(target).await;
+        status
+    }
+
+    async fn session(&mut self, target: &Target) -> Result<Infallible, Status> {
+        let mut client =
+            CollectorClient::new(target.channel()).max_decoding_message_size(MASTER_MESSAGE_BYTES_MAX);
+        if self.config.compress {
+            client = client.send_compressed(CompressionEncoding::Gzip);
+        }
+        // Bounded by the windows of the logs.
+        let (outgoing, queued) = tokio::sync::mpsc::unbounded_channel();
+        outgoing.send(from_agent::Message::Hello(self.hello.clone()).into()).expect("the receiver is here");
+        let mut incoming = in_time(client.collect(UnboundedReceiverStream::new(queued))).await?.into_inner();
+        let mut input = Some(Input::Connected(outgoing));
+        while input.is_none_or(|input| self.collector.send(input).is_ok()) {
+            input = match incoming.message().await? {
+                Some(FromMaster { message: Some(from_master::Message::Welcome(welcome)) }) => {
+                    let address = if welcome.moved { welcome.address } else { target.address.clone() };
+                    tracing::info!(
+                        address,
+                        "{}",
+                        if welcome.moved { "moving to another master" } else { "connected" }
+                    );
+                    self.state.save(Target { address, fingerprints: welcome.fingerprints });
+                    (self.complaint, self.retry_ms) = (None, 0);
+                    None
+                }
+                Some(FromMaster { message }) => message.map(Input::Told),
+                None => break,
+            };
+        }
+        Err(Status::unavailable("the session ended"))
+    }
+}
+
+async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> Result<T, Status> {
+    tokio::time::timeout(ANSWER_TIMEOUT, call)
+        .await
+        .unwrap_or_else(|_| Err(Status::unavailable("it does not answer")))
+}
+
+/// This machine's time zone: its name, or else its present offset.
+fn zone() -> String {
+    let now = jiff::Zoned::now();
+    now.time_zone().iana_name().map_or_else(|| now.strftime("%:z").to_string(), String::from)
+}

@@ -1,0 +1,83 @@
+//! `logweir hbase`: setting up and verifying the tables.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use logweir_model::units::Span;
+use logweir_store::hbase::{self, Address};
+
+use crate::data::read_identity;
+use crate::settings::{Flags, Settings};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Print the commands for HBase's shell that create pre-split tables
+    Schema {
+        #[command(flatten)]
+        tables: Tables,
+        /// How many regions each table of events starts with
+        #[arg(long, default_value_t = hbase::REGIONS_DEFAULT, value_parser = clap::value_parser!(u8).range(1..))]
+        regions: u8,
+    },
+    /// Verify families, TTL and splits, and report skew over regions
+    Check {
+        #[command(flatten)]
+        tables: Tables,
+        /// Print one object a line
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Tables {
+    /// hbase://HOST:PORT[/TABLE_PREFIX] [default: that of the data folder's server]
+    #[arg(long, value_name = "ADDRESS")]
+    store: Option<String>,
+    /// A server's settings, for its store
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// A retention that logs will have; repeat for more [default: 30d]
+    #[arg(long, value_name = "SPAN")]
+    retain: Vec<Span>,
+}
+
+impl Tables {
+    fn address(&self, data: Option<PathBuf>) -> Result<Option<Address>> {
+        let settings = Settings::new(Flags::for_store(self.store.clone(), self.config.clone()), data)?;
+        match settings.hbase {
+            Some(address) => Ok(Some(address)),
+            None => Ok(read_identity(&settings.data)?
+                .and_then(|identity| identity.hbase)
+                .map(|text| text.parse())
+                .transpose()?),
+        }
+    }
+}
+
+pub fn run(command: Command, data: Option<PathBuf>) -> Result<ExitCode> {
+    let mut out = std::io::stdout();
+    match command {
+        Command::Schema { tables, regions } => {
+            let prefix = tables.address(data)?.map_or(hbase::PREFIX_DEFAULT.into(), |address| address.prefix);
+            write!(out, "{}", hbase::schema(&prefix, &tables.retain, regions))?;
+            Ok(ExitCode::SUCCESS)
+        }
+        Command::Check { tables, json } => {
+            let address =
+                tables.address(data)?.context("name the HBase to check with --store hbase://HOST:PORT")?;
+            let reports = hbase::check(&address, &tables.retain)?;
+            for report in &reports {
+                writeln!(out, "{}", if json { serde_json::to_string(report)? } else { report.to_string() })?;
+            }
+            let problems: usize = reports.iter().map(|report| report.problems.len()).sum();
+            anyhow::ensure!(
+                problems == 0,
+                "the tables have {problems} problems; each is listed with its cure"
+            );
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
