@@ -93,3 +93,23 @@ impl View {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn version_1_of_every_record_opens_whole() {
+        let golden = include_str!("../tests/golden.json");
+        let view: View = serde_json::from_str(golden).unwrap();
+        assert_keeps(&serde_json::to_value(view).unwrap(), &serde_json::from_str(golden).unwrap());
+    }
+
+    /// Keys may be added.
+    fn assert_keeps(present: &serde_json::Value, old: &serde_json::Value) {
+        match old.as_object() {
+            Some(old) => old.iter().for_each(|(key, old)| assert_keeps(&present[key], old)),
+            None => assert_eq!(present, old),
+        }
+    }
+}

@@ -1,6 +1,7 @@
 //! Ingesting one hourly file, a step at a time.
 
 use std::error::Error;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -43,7 +44,9 @@ impl Job {
         if Instant::now() < self.retry_at {
             return false;
         }
-        let outcome = self.try_step(board, events, health);
+        // A bug that one line sets off must show in the status, and must not stop this worker's other logs.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.try_step(board, events, health)))
+            .unwrap_or_else(|_| Err("the ingester hit a bug; see the server's output".into()));
         health.record_error(&self.file, outcome.as_ref().err().map(ToString::to_string));
         outcome.unwrap_or_else(|_| {
             (self.place, self.retry_at) = (None, Instant::now() + RETRY_DELAY);

@@ -106,9 +106,10 @@ impl Judge<'_> {
                 Verdict::Ignore
             });
         }
-        if (head.bytes.is_empty() && !is_in_place)
-            || self.is_being_compressed(found, &content, &head, stream)?
-        {
+        if head.bytes.is_empty() && !is_in_place {
+            return Ok(Verdict::Ignore);
+        }
+        if self.is_being_compressed(found, &content, &head, stream)? {
             return Ok(Verdict::Wait);
         }
         if let Some(current) = current.filter(|_| !(self.is_baseline && found.wanted))

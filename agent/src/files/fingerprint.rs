@@ -170,7 +170,7 @@ mod tests {
         );
         assert!(print.rotated && print.before_hole && !print.gzip);
         assert_eq!(print.encode("/var/log/a b.log"), golden);
-        assert_eq!(Sample::of(b"logweir").hash, 0);
+        assert_eq!(Sample::of(b"logweir").hash, 4_284_633_612_374_497_307);
         assert_eq!(Fingerprint::decode(&golden.replacen('1', "2", 1), ""), None);
     }
 }

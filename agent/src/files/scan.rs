@@ -290,14 +290,18 @@ impl Scan<'_> {
             self.listing.remarks.get(&text(folder)).is_some_and(|(state, _)| *state == "unreadable")
         };
         let is_replaced = !new.is_empty() || stream.files.iter().any(Tracked::is_followed);
-        let has_missed_generation = new.iter().any(|file| file.print.place != path && !file.print.skipped);
+        let is_unknown =
+            |found: &&&Found| found.path.as_os_str() != path && !self.claimed.contains(&found.stat.key);
+        let last_unknown = self.related.get(path).into_iter().flatten().rfind(is_unknown);
         let mut is_done = true;
         for file in stream.files.iter_mut().filter(|file| is_missed(file)) {
             let Presence::Lost { truncated, since_ms } = file.presence else { continue };
             let print = &file.print;
             let was_finished = (print.rotated || print.retired) && file.is_drained();
-            // An empty file leaves nothing to know it by, but its lines are in the generation that was found.
-            let was_empty = print.is_blank() && (truncated || has_missed_generation);
+            // An empty file leaves nothing to know it by, but a new generation that is no older accounts for it.
+            let is_accounted_for =
+                last_unknown.is_some_and(|found| found.stat.modified_ns >= print.modified_ns);
+            let was_empty = print.is_blank() && (truncated || is_accounted_for);
             if !(print.skipped || print.dormant || was_empty || (was_finished && !truncated)) {
                 let is_overdue = truncated
                     || is_replaced
