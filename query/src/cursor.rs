@@ -149,7 +149,7 @@ mod tests {
         let mut cursor = Cursor::default();
         cursor.pass(second);
         cursor.pass(first);
-        assert_eq!(cursor.to_string(), "tGOLDEN");
+        assert_eq!(cursor.to_string(), "tAYSx8PKqNAECKoGAgPgPiA4IAQAAAQ");
         assert_eq!(Cursor::parse(&cursor.to_string(), [].into_iter()).unwrap(), cursor);
         assert_eq!(cursor.before_last().next(first.lane), first.stamp);
 

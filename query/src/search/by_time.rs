@@ -4,7 +4,7 @@
 //! is ahead of all that waits, so a page reads only the runs that overlap it. When too many events are held, the
 //! last of them are let go and their runs wait again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use logweir_model::Order;
@@ -110,6 +110,7 @@ impl<'a> ByTime<'a> {
         let (mut parts, mut runs, mut bytes) = (Vec::new(), Vec::<Candidate>::new(), 0);
         let (parts_max, last_wanted) =
             (self.parts_opened.clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
+        let mut taken = HashSet::new();
         while let Some(first) = self.waiting.first_entry() {
             let has_room = match first.get() {
                 Waiting::Part(_) => runs.is_empty() && parts.len() < parts_max,
@@ -125,11 +126,9 @@ impl<'a> ByTime<'a> {
                 Waiting::Part(planned) => parts.push(planned),
                 Waiting::Run(run) => {
                     // A run that waits again may do so more than once.
-                    let is_same = |other: &Candidate| {
-                        other.number == run.number && Arc::ptr_eq(&other.planned, &run.planned)
-                    };
+                    let is_new = taken.insert((Arc::as_ptr(&run.planned), run.number));
                     bytes += run.raw_bytes;
-                    runs.extend((!runs.iter().any(is_same)).then_some(run));
+                    runs.extend(is_new.then_some(run));
                 }
             }
         }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use logweir_model::{Lane, Order, Stamp};
+use logweir_model::{Lane, MasterId, Order, Stamp};
 
 use super::Recent;
 use crate::limits::{LIST_AGAIN_MS, LISTED_PARTS_MIN, RETRY_MS};
@@ -54,7 +54,8 @@ impl Lanes {
         for lens in &job.lenses {
             let log = lens.log.id;
             let fed = job.scope.feeds.iter().map(|feed| Lane { log, master: feed.master() });
-            let stored = self.stored.iter().flatten().copied().filter(|lane| lane.log == log);
+            let of_log = Lane { log, master: MasterId(0) }..=Lane { log, master: MasterId(u32::MAX) };
+            let stored = self.stored.iter().flat_map(|stored| stored.range(of_log.clone())).copied();
             for lane in fed.chain(stored).collect::<BTreeSet<_>>() {
                 let mut reach = known.remove(&lane).unwrap_or_else(|| Reach {
                     lens: lens.clone(),

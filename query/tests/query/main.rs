@@ -1,0 +1,9 @@
+//! The engine against a real embedded store, filled by the real ingester.
+
+mod costs;
+mod mail;
+mod planner;
+mod reading;
+mod tail;
+mod watched;
+mod world;
