@@ -83,6 +83,11 @@ pub struct Group {
     pub measures: Box<[Measure]>,
 }
 
+/// A group's memory, without what its measures gather.
+fn own_bytes(key: &[u8], measures: &[Measure]) -> usize {
+    GROUP_BYTES + key.len() + size_of_val(measures)
+}
+
 #[derive(Default)]
 pub struct Table {
     pub groups: HashMap<Box<[u8]>, Group, Hashing>,
@@ -104,7 +109,7 @@ impl Table {
             None => {
                 let measures: Box<[_]> =
                     report.measures.iter().map(|(function, _)| Measure::new(*function)).collect();
-                self.bytes += GROUP_BYTES + key.0.len() + size_of_val(&*measures);
+                self.bytes += own_bytes(&key.0, &measures);
                 self.groups.entry(key.0[..].into()).or_insert(Group { count: 0, measures })
             }
         };
@@ -142,6 +147,33 @@ impl Table {
                 None => _ = self.groups.insert(key, group),
             }
         }
-        self.check(0).map(|()| self)
+        let bytes_of = |(key, group): (&[u8], &Group)| {
+            own_bytes(key, &group.measures) + group.measures.iter().map(Measure::bytes).sum::<usize>()
+        };
+        self.bytes = self.groups.iter().map(|(key, group)| bytes_of((key, group))).sum();
+        self.check(self.bytes).map(|()| self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use logweir_parsers::Value;
+
+    use super::*;
+    use crate::StatsRequest;
+
+    #[test]
+    fn a_merged_table_knows_its_size() {
+        let report = Report::new(&StatsRequest { distinct: "x".into(), ..StatsRequest::default() }).unwrap();
+        let table = |values: std::ops::Range<i64>| {
+            let mut table = Table::default();
+            for value in values {
+                table.add(&report, &Key::default(), 1, |_, measure| {
+                    measure.add(Value::Int(value), &mut Vec::new())
+                });
+            }
+            table
+        };
+        assert_eq!(table(0..1).merge(table(1..1000)).unwrap().bytes(), table(0..1000).bytes());
     }
 }
