@@ -1,0 +1,49 @@
+//! Benchmarks that drive the real binaries, and check their answers. `bench/README.md` has the method.
+
+mod collect;
+mod input;
+mod measure;
+mod report;
+mod soak;
+mod storm;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+use clap::{Parser, Subcommand};
+
+/// Measures logweir. A wrong answer is a failure; a missed target is only shown.
+///
+/// The binaries come from the folder in LOGWEIR_BIN, or else from this program's own.
+#[derive(Parser)]
+struct Arguments {
+    /// For generated input, which is kept, and for the servers' data
+    #[arg(long, global = true, value_name = "DIR", default_value_os_t = logweir_tests::checkout().join("target/bench"))]
+    work: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// CPU, memory, disk and query times on the embedded store
+    Table(table::Options),
+    /// Rotations and kills, after which every line must be there once
+    Storm(storm::Options),
+    /// Disk, memory and descriptors over a long run
+    Soak(soak::Options),
+}
+
+fn main() -> Result<()> {
+    let Arguments { work, command } = Arguments::parse();
+    std::fs::create_dir_all(&work).with_context(|| format!("cannot create {}", work.display()))?;
+    let work = work.canonicalize()?;
+    // The usual temporary folder may be in memory, where a sync costs nothing.
+    tempfile::env::override_temp_dir(&work).map_err(|_| anyhow!("the temporary folder is already set"))?;
+    match command {
+        Command::Table(options) => table::run(&options, &work),
+        Command::Storm(options) => storm::run(&options, &work),
+        Command::Soak(options) => soak::run(&options),
+    }
+}
