@@ -1,7 +1,10 @@
 //! Benchmarks that drive the real binaries, and check their answers. `bench/README.md` has the method.
 
 mod collect;
+mod fleet;
+mod hbase;
 mod input;
+mod latency;
 mod measure;
 mod report;
 mod soak;
@@ -33,6 +36,12 @@ enum Command {
     Storm(storm::Options),
     /// Disk, memory and descriptors over a long run
     Soak(soak::Options),
+    /// The time from a write until the live tail shows it
+    Latency(latency::Options),
+    /// One master under a thousand simulated agents
+    Fleet(fleet::Options),
+    /// The rate into HBase in each layout
+    Hbase(hbase::Options),
 }
 
 fn main() -> Result<()> {
@@ -45,5 +54,8 @@ fn main() -> Result<()> {
         Command::Table(options) => table::run(&options, &work),
         Command::Storm(options) => storm::run(&options, &work),
         Command::Soak(options) => soak::run(&options),
+        Command::Latency(options) => latency::run(&options),
+        Command::Fleet(options) => fleet::run(&options, &work),
+        Command::Hbase(options) => hbase::run(&options, &work),
     }
 }

@@ -12,8 +12,9 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use anyhow::{Result, anyhow, ensure};
 use clap::value_parser;
 use logweir_store::hbase::Address;
-use logweir_tests::{Hbase, Store};
+use logweir_tests::Store;
 
+use crate::hbase::with_new_tables;
 use crate::report::{Figure, cells, heading};
 use site::Site;
 use weather::Outcome;
@@ -85,9 +86,10 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
 }
 
 fn storm(options: &Options, seed: u64, work: &Path) -> Result<()> {
-    let store = options.store.as_ref().map_or(Store::Embedded, |address| {
-        Store::Hbase(Address { prefix: Hbase::new_prefix(), ..address.clone() }.to_string())
-    });
+    let store = options
+        .store
+        .as_ref()
+        .map_or(Store::Embedded, |address| Store::Hbase(with_new_tables(address).to_string()));
     let (mut site, mut diary) = (Site::start(&store, options.masters.into())?, format!("{store:?}\n"));
     // The harness fails by panicking, and the evidence must outlive that.
     let outcome = catch_unwind(AssertUnwindSafe(|| weather::run(&mut site, options, seed, &mut diary)));
