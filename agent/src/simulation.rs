@@ -280,6 +280,12 @@ fn play(seed: u64) {
     writer.finish_line(world.now);
     world.drain();
 
+    let now = world.now;
+    world
+        .agent
+        .iter_mut()
+        .flat_map(|(follower, _)| follower.report(now))
+        .for_each(|file| println!("{file:?}"));
     let lines = |text: &[u8]| {
         Vec::from_iter(
             text.split(|&byte| byte == b'\n').map(|line| String::from_utf8_lossy(line).into_owned()),
@@ -299,7 +305,9 @@ fn play(seed: u64) {
 
 #[test]
 fn every_line_is_stored_once_and_in_order() {
-    let seeds = std::env::var("LOGWEIR_SEEDS").map_or(30, |seeds| seeds.parse().unwrap());
-    let failed = Vec::from_iter((0..seeds).filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()));
+    let seeds = std::env::var("LOGWEIR_SEEDS").unwrap_or("0..30".into());
+    let (first, end) = seeds.split_once("..").expect("write LOGWEIR_SEEDS as FIRST..END");
+    let seeds = first.parse().unwrap()..end.parse().unwrap();
+    let failed = Vec::from_iter(seeds.filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()));
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
 }

@@ -84,7 +84,9 @@ pub(crate) struct Cutter {
     pub cut_from: Stamp,
     /// Events before this are in `minutes` already.
     pub count_from: Stamp,
+    /// Of the closed runs, and of the open one.
     pub minutes: Vec<Minute>,
+    open_minutes: Vec<Minute>,
     /// The fields that every source so far has had indexed. `None` before the first.
     pub indexed: Option<Vec<String>>,
     /// The terms of the closed runs, and those of the open one.
@@ -105,6 +107,7 @@ impl Cutter {
             cut_from: Stamp::MIN,
             count_from: Stamp::MIN,
             minutes: Vec::new(),
+            open_minutes: Vec::new(),
             indexed: None,
             index: FieldIndex::default(),
             terms: Vec::new(),
@@ -130,7 +133,6 @@ impl Cutter {
         let one_line_each = reader.parser.boundary() == logweir_model::Boundary::Line
             && self.readers.reading.options.multiline_start.is_none();
         let (mut rest, mut stamp, mut flags, mut source) = (&*text.bytes, text.stamp, text.flags, None);
-        let mut minute = Minute { start_ms: stamp.millis - stamp.millis % MINUTE_MS, events: 0, errors: 0 };
         while !rest.is_empty() {
             let bytes;
             (bytes, rest) = rest.split_at(if is_gap {
@@ -148,8 +150,9 @@ impl Cutter {
                     time_us: text.reference_ms as i64 * 1000,
                 };
                 if self.add(bytes, event, &reader, &mut clock) && stamp >= self.count_from {
-                    minute.events += 1;
-                    minute.errors += u64::from(self.parsed.is_error());
+                    let (start_ms, errors) =
+                        (stamp.millis - stamp.millis % MINUTE_MS, self.parsed.is_error().into());
+                    add_minute(&mut self.open_minutes, Minute { start_ms, events: 1, errors });
                 }
                 if self.open.is_full() {
                     self.close_run();
@@ -164,13 +167,6 @@ impl Cutter {
             flags = Flags::default();
         }
         self.streams.get_mut(&text.source).expect("it was inserted above").1 = clock;
-        match self.minutes.last_mut().filter(|last| last.start_ms == minute.start_ms) {
-            Some(last) => {
-                (last.events, last.errors) = (last.events + minute.events, last.errors + minute.errors)
-            }
-            None if minute.events > 0 => self.minutes.push(minute),
-            None => {}
-        }
     }
 
     /// Adds an event to the open run, and says whether it counts.
@@ -210,6 +206,7 @@ impl Cutter {
         }
         let successor = self.open.successor();
         self.closed.push(std::mem::replace(&mut self.open, successor).close(self.number));
+        self.open_minutes.drain(..).for_each(|minute| add_minute(&mut self.minutes, minute));
         self.terms.sort_unstable();
         self.terms.dedup();
         self.index.0.extend(self.terms.drain(..).map(|term| (term, self.number)));
@@ -221,7 +218,22 @@ impl Cutter {
         (!self.open.is_empty()).then(|| self.open.clone().close(self.number))
     }
 
+    /// The minutes of the closed runs, and of the open one if asked.
+    pub fn minutes(&self, with_open: bool) -> Vec<Minute> {
+        let mut minutes = self.minutes.clone();
+        self.open_minutes.iter().filter(|_| with_open).for_each(|&minute| add_minute(&mut minutes, minute));
+        minutes
+    }
+
     pub fn has_open_run(&self) -> bool {
         !self.open.is_empty()
+    }
+}
+
+#[inline]
+fn add_minute(minutes: &mut Vec<Minute>, more: Minute) {
+    match minutes.last_mut().filter(|last| last.start_ms == more.start_ms) {
+        Some(last) => (last.events, last.errors) = (last.events + more.events, last.errors + more.errors),
+        None => minutes.push(more),
     }
 }

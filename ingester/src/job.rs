@@ -41,7 +41,7 @@ impl Job {
 
     /// Says whether there is more to do at once.
     pub fn step(&mut self, board: &Board, events: &dyn Events, health: &Health) -> bool {
-        if Instant::now() < self.retry_at {
+        if Instant::now() < self.retry_at || (self.place.is_none() && !self.is_next()) {
             return false;
         }
         // A bug that one line sets off must show in the status, and must not stop this worker's other logs.
@@ -52,6 +52,15 @@ impl Job {
             (self.place, self.retry_at) = (None, Instant::now() + RETRY_DELAY);
             false
         })
+    }
+
+    /// Whether the store knows of every earlier part. A reader that cannot ask the master stops at the first
+    /// unfinished one, and could not stop at one that it has never heard of.
+    fn is_next(&self) -> bool {
+        let is_known = |file: &Arc<HourFile>| {
+            file.progress().finished || file.progress().stored > Stamp::at(file.header.number)
+        };
+        self.shelf.files().iter().take_while(|file| !Arc::ptr_eq(file, &self.file)).all(is_known)
     }
 
     fn try_step(
@@ -99,6 +108,10 @@ impl Job {
         } else if place.offset > progress.stored_offset || upto == Upto::End {
             place.waiting_since = None;
             board.record_stored(file, place.end, place.offset, upto == Upto::End);
+        }
+        // The next part's worker may be waiting for this one's first commit.
+        if progress.sealed && progress.stored == Stamp::at(file.header.number) {
+            board.call();
         }
         Ok(more)
     }

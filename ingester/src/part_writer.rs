@@ -96,7 +96,7 @@ impl PartWriter {
         if part.runs == 0 || (runs.is_empty() && !part.finished) {
             return Ok(());
         }
-        part.minutes.clone_from(&cutter.minutes);
+        part.minutes = cutter.minutes(upto == Upto::OpenRun);
         part.indexed = cutter.indexed.clone().unwrap_or_default();
         let (index, publish) = (part.finished.then_some(&cutter.index), self.publish_early || part.finished);
         events.commit(part, Commit { runs: &runs, index, publish })

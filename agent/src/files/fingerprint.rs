@@ -127,10 +127,10 @@ impl Fingerprint {
             (head.start, Sample::of(first_line), Sample::of(&head.bytes));
     }
 
-    /// Whether a listing shows the file just as it was last seen.
+    /// Whether a listing shows the file just as it was last seen, with no first bytes still to be looked at.
     pub fn is_unchanged(&self, listed: &Stat) -> bool {
         (self.key, self.born_ns, self.modified_ns) == (listed.key, listed.born_ns, listed.modified_ns)
-            && (self.gzip || self.size == listed.size)
+            && (self.gzip || (self.size == listed.size && (!self.is_blank() || self.start >= self.size)))
     }
 
     pub fn has_head(&self, head: &Head) -> bool {
