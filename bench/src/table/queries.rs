@@ -15,7 +15,7 @@ use crate::report::Target::AtMost;
 use crate::report::{Figure, fact, row};
 
 /// It has no whole word that a filter could skip runs by.
-const REGEX: &str = r#"OST [^ ]+ [^ ]+" 5[0-9]{2}"#;
+const REGEX: &str = r#"" 5[0-9]{2} [0-9]+ "#;
 const SEARCH_LIMIT: u64 = 100;
 
 /// Gives the times that must not grow with the data.
