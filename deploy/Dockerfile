@@ -24,4 +24,5 @@ ENV LOGWEIR_DATA=/var/lib/logweir
 VOLUME /var/lib/logweir
 EXPOSE 7040 7041
 ENTRYPOINT ["logweir"]
-CMD ["serve", "--config", "/etc/logweir/server.toml"]
+# It refuses to start until it is given a certificate or --allow-plain-http.
+CMD ["serve", "--http", "0.0.0.0:7040", "--grpc", "0.0.0.0:7041"]

@@ -54,7 +54,8 @@ impl TimeRange {
 pub fn zone(name: &str) -> Result<TimeZone> {
     match name {
         "" | "UTC" => Ok(TimeZone::UTC),
-        name => TimeZone::get(name).map_err(|_| {
+        // An offset is all that a machine knows whose zone has no name.
+        name => jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name).map_err(|_| {
             Error::invalid(format!(
                 "unknown time zone {name:?}; use an IANA name such as Europe/Paris, or UTC"
             ))
@@ -101,6 +102,7 @@ mod tests {
         check("2015-05-18", "", "2015-05-18T00:00:00Z");
         check("2015-05-18", "Europe/Paris", "2015-05-17T22:00:00Z");
         check("2015-05-18 12:00", "Asia/Tokyo", "2015-05-18T03:00:00Z");
+        check("2015-05-18 12:00", "+05:30", "2015-05-18T06:30:00Z");
         check("2015-05-18T12:00Z", "Asia/Tokyo", "2015-05-18T12:00:00Z");
         check("2015-05-18T12:00:01.5+02:00", "", "2015-05-18T10:00:01.5Z");
         check("15m", "", "2026-03-01T14:15:00Z");

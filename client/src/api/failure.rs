@@ -44,7 +44,9 @@ impl Failure {
     pub fn unreachable(url: &str, error: ureq::Error) -> Failure {
         let cause = error.into_io().to_string();
         let cure = match cause.contains("certificate") {
-            true => "use the name in its certificate, and set LOGWEIR_CA to the PEM file of its authority",
+            true => {
+                "use the name in its certificate, or set LOGWEIR_CA to a PEM file of it or of its authority"
+            }
             false => "check that it is running and that the address is right",
         };
         Failure::Broken(format!("no answer from the server at {url}: {cause}; {cure}"))

@@ -2,17 +2,18 @@
 
 mod address;
 mod failure;
+mod tls;
 
 use std::io::Read;
 use std::net::IpAddr;
 use std::path::Path;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use ureq::http::{Method, Request, Response, Uri, header, request};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
+use ureq::unversioned::resolver::DefaultResolver;
 use ureq::{AsSendBody, Body, SendBody};
 
 pub use address::Address;
@@ -46,19 +47,23 @@ impl Api {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
             .max_redirects(0)
+            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(tls::provider()).build())
             .user_agent(concat!("logweir/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(CONNECT_TIME_MAX))
             .timeout_await_100(Some(GO_AHEAD_TIME_MAX))
             .timeout_per_read(silence_max);
         let uri: Uri = server.url.parse()?;
-        if uri.scheme_str() == Some("https") {
-            config = config.tls_config(tls(server.ca.as_deref())?);
-        }
         let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
         if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
             config = config.proxy(None);
         }
-        Ok(Api { agent: config.build().into(), server })
+        let agent = match server.ca.as_ref().filter(|_| uri.scheme_str() == Some("https")) {
+            Some(ca) => {
+                ureq::Agent::with_parts(config.build(), tls::trusting(ca)?, DefaultResolver::default())
+            }
+            None => config.build().into(),
+        };
+        Ok(Api { agent, server })
     }
 
     pub fn get(&self, address: &Address) -> Result<Value> {
@@ -111,7 +116,8 @@ impl Api {
         body: impl AsSendBody,
     ) -> Result<Response<Body>> {
         let url = &self.server.url;
-        let request = request.body(body).context("the request is too long to send; shorten the query")?;
+        let request =
+            request.body(body).ok().context("the request is too long to send; shorten the query")?;
         let mut response = self.agent.run(request).map_err(|error| Failure::unreachable(url, error))?;
         if response.status().is_success() {
             return Ok(response);
@@ -126,27 +132,4 @@ impl Api {
         serde_json::from_slice(&body)
             .map_err(|_| Failure::refused(&self.server.url, response.status().as_u16(), &body, None).into())
     }
-}
-
-#[allow(deprecated, reason = "ring is the one provider that logweir builds with")]
-fn tls(ca: Option<&Path>) -> Result<TlsConfig> {
-    let mut config = TlsConfig::builder()
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    if let Some(path) = ca {
-        let pem =
-            std::fs::read(path).with_context(|| format!("cannot read the CA file {}", path.display()))?;
-        let certificates: Vec<_> = ureq::tls::parse_pem(&pem)
-            .filter_map(|item| match item {
-                Ok(PemItem::Certificate(certificate)) => Some(certificate),
-                _ => None,
-            })
-            .collect();
-        ensure!(
-            !certificates.is_empty(),
-            "{} holds no certificate; name a PEM file as the CA",
-            path.display()
-        );
-        config = config.root_certs(RootCerts::new_with_certs(&certificates));
-    }
-    Ok(config.build())
 }

@@ -43,7 +43,7 @@ impl Import {
             Some(settings) => fit(&self.log, settings, &mut given)?,
             None => None,
         };
-        let zone = zone.or_else(local_zone);
+        let zone = zone.unwrap_or_else(local_zone);
 
         // Every file is read through first, so that a bad one changes nothing.
         let mut contents = Vec::new();
@@ -57,7 +57,7 @@ impl Import {
                 added => drop(added?),
             }
         }
-        let address = Address::new("import").with("log", &self.log).maybe("zone", zone);
+        let address = Address::new("import").with("log", &self.log).with("zone", zone);
         for content in contents {
             let name = content.path.display().to_string();
             let mut answer =

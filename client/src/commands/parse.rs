@@ -43,7 +43,7 @@ impl Parse {
     pub(super) fn run(self, out: &mut Output) -> Result<()> {
         let options: FormatOptions = serde_json::from_value(as_map(&self.format).into())?;
         logweir_parsers::check(&options)?;
-        let (file, zone) = (input::open(&self.file)?, local_zone().unwrap_or_default());
+        let (file, zone) = (input::open(&self.file)?, local_zone());
         let (mut events, mut unparsed) = (0_u64, 0_u64);
         let print = |event: Event| {
             events += 1;
@@ -85,6 +85,7 @@ fn parse(
             (parser, detected) = (Parser::new(options, format, zone)?, format);
         }
         let frame = decoder.cut(&buffer, parser.splitter(), Flush::All);
+        parser.look_ahead(&frame.text, &mut clock);
         let mut rest = &frame.text[..];
         while !rest.is_empty() {
             let event;

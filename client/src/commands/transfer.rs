@@ -38,7 +38,7 @@ impl Archive {
             !(is_stdout && out.terminal),
             "an archive is not text; name a file with -o, or redirect the output"
         );
-        let address = self.range.add_to(Address::new("archive").with("log", &self.log))?;
+        let address = self.range.add_to(Address::new("archive").with("log", &self.log));
         let bar = progress::bytes("archiving", None);
         let body = bar.wrap_read(api.open(&address)?.into_body().into_reader());
         if is_stdout {

@@ -29,7 +29,7 @@ pub struct Download {
 
 impl Download {
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
-        let address = self.range.add_to(self.selection.add_to(Address::new("download")))?;
+        let address = self.range.add_to(self.selection.add_to(Address::new("download")));
         let response = Api::find(data)?.open(&address.maybe("agent", self.agent).maybe("path", self.path))?;
         for warning in response.headers().get_all("x-logweir-warning") {
             out.notice(format_args!("warning: {}", String::from_utf8_lossy(warning.as_bytes())))?;

@@ -46,9 +46,9 @@ impl Mail {
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
         out.json = self.view.json;
         if self.view.link {
-            return print_link(&self.add_to(page("mail"))?, data, out);
+            return print_link(&self.add_to(page("mail")), data, out);
         }
-        let address = self.add_to(Address::new("mail"))?.with("limit", self.limit);
+        let address = self.add_to(Address::new("mail")).with("limit", self.limit);
         let end = answer::fetch(&Api::find(data)?, &address, out, |line, out| match line.journey {
             Some(journey) => out.either(&journey, describe(&journey, self.events)),
             None => Ok(()),
@@ -59,7 +59,7 @@ impl Mail {
         if self.view.explain { end.explain(out) } else { Ok(()) }
     }
 
-    fn add_to(&self, address: Address) -> Result<Address> {
+    fn add_to(&self, address: Address) -> Address {
         self.range.add_to(
             address
                 .with("log", &self.log)

@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::api::Address;
@@ -40,24 +39,19 @@ pub struct Range {
 }
 
 impl Range {
-    pub fn add_to(&self, address: Address) -> Result<Address> {
+    pub fn add_to(&self, address: Address) -> Address {
         let address = address.maybe("since", self.since.as_ref()).maybe("until", self.until.as_ref());
         // Finding the local zone reads the disk, and most queries have no use for it.
         let matters = ["since", "until", "every"].iter().any(|name| address.parameter(name).is_some());
-        Ok(match &self.tz {
-            None if matters => address
-                .with("tz", local_zone().context("your time zone has no IANA name; give one with --tz")?),
-            zone => address.maybe("tz", zone.as_deref().map(str::trim)),
-        })
+        let zone = self.tz.as_ref().map(|zone| zone.trim().to_owned());
+        address.maybe("tz", zone.or_else(|| matters.then(local_zone)))
     }
 }
 
-/// The IANA name of this machine's zone.
-pub fn local_zone() -> Option<String> {
-    let zone = TimeZone::system();
-    let never_changes = || zone.following(jiff::Timestamp::UNIX_EPOCH).next().is_none();
-    let like_utc = || never_changes() && zone.to_offset(jiff::Timestamp::UNIX_EPOCH).is_zero();
-    zone.iana_name().or_else(|| like_utc().then_some("UTC")).map(Into::into)
+/// This machine's zone: its IANA name, or its present offset if it has no name.
+pub fn local_zone() -> String {
+    let now = jiff::Zoned::now();
+    now.time_zone().iana_name().map_or_else(|| now.strftime("%:z").to_string(), String::from)
 }
 
 #[derive(Debug, Args)]

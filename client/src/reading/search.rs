@@ -41,10 +41,10 @@ impl Search {
         out.json = self.view.json;
         let scoped = |address| self.range.add_to(self.selection.add_to(address));
         if self.view.link {
-            let page = scoped(page("search"))?.maybe("order", self.oldest_first.then_some("oldest"));
+            let page = scoped(page("search")).maybe("order", self.oldest_first.then_some("oldest"));
             return print_link(&page, data, out);
         }
-        let address = scoped(Address::new("search"))?
+        let address = scoped(Address::new("search"))
             .with("limit", self.limit)
             .with("oldest_first", self.oldest_first)
             .with("fields", self.view.json)

@@ -50,11 +50,11 @@ impl Stats {
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
         out.json = self.view.json;
         if self.view.link {
-            return print_link(&self.add_to(page("report"))?, data, out);
+            return print_link(&self.add_to(page("report")), data, out);
         }
         // The server limits the number of rows, and a table needs them all for its widths.
         let mut rows = Vec::new();
-        let end = answer::fetch(&Api::find(data)?, &self.add_to(Address::new("stats"))?, out, |line, _| {
+        let end = answer::fetch(&Api::find(data)?, &self.add_to(Address::new("stats")), out, |line, _| {
             rows.extend(line.row);
             Ok(())
         })?;
@@ -66,7 +66,7 @@ impl Stats {
         if self.view.explain { end.explain(out) } else { Ok(()) }
     }
 
-    fn add_to(&self, address: Address) -> Result<Address> {
+    fn add_to(&self, address: Address) -> Address {
         let address = self.selection.add_to(address).with("by", self.by.join(","));
         self.range.add_to(
             address
