@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
 
 use logweir_model::Stamp;
@@ -226,10 +226,9 @@ fn header(frame: &Frame, writer: u32) -> FrameHeader {
     FrameHeader { kind, seq, path, file, from, to, fingerprint, writer, ..FrameHeader::default() }
 }
 
-fn play(seed: u64) {
-    let mut random = fastrand::Rng::with_seed(seed);
-    let root = tempfile::tempdir().unwrap();
-    let folder = root.path().canonicalize().unwrap().join("logs");
+/// A log below `root` with one line, which has been stored.
+fn begin(random: &mut fastrand::Rng, root: &Path) -> (World, Writer) {
+    let folder = root.canonicalize().unwrap().join("logs");
     let old = folder.join(if random.u8(..4) == 0 { "old" } else { "" });
     fs::create_dir_all(&old).unwrap();
     let mut world = World {
@@ -246,7 +245,12 @@ fn play(seed: u64) {
     let mut writer = Writer { folder, written: Vec::new(), lines: 0, half: Vec::new(), rotations: 0, old };
     writer.append(b"first\n", world.now);
     world.drain();
+    (world, writer)
+}
 
+fn play(seed: u64) {
+    let (mut random, root) = (fastrand::Rng::with_seed(seed), tempfile::tempdir().unwrap());
+    let (mut world, mut writer) = begin(&mut random, root.path());
     let (mut rotation, mut story) = (VecDeque::new(), Vec::new());
     for _ in 0..300 {
         world.pass(random.u64(1..200));
@@ -310,4 +314,26 @@ fn every_line_is_stored_once_and_in_order() {
     let seeds = first.parse().unwrap()..end.parse().unwrap();
     let failed = Vec::from_iter(seeds.filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err()));
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+#[test]
+fn an_empty_file_that_is_compressed_while_the_agent_is_down_is_no_gap() {
+    for seed in 0..8 {
+        let root = tempfile::tempdir().unwrap();
+        let (mut world, mut writer) = begin(&mut fastrand::Rng::with_seed(seed), root.path());
+        for rotations in 0..3 {
+            let shifts = (1..=rotations).rev().map(Step::Shift);
+            for step in shifts.chain([Step::Rename, Step::Create, Step::Compress(1), Step::Delete(1)]) {
+                writer.take(step, world.now);
+            }
+            world.pass(1000);
+            if rotations == 0 {
+                world.drain();
+                world.agent = None;
+            }
+        }
+        writer.append(b"second\n", world.now);
+        world.drain();
+        assert_eq!((world.written.gaps, world.written.text), (Vec::new(), writer.written), "seed {seed}");
+    }
 }
