@@ -59,7 +59,13 @@ impl Catalog {
             ))
             .into());
         }
-        let log = Log { id: LogId(self.claim_id("log")?), name: name.clone(), settings, trimmed_ms: 0 };
+        let log = Log {
+            id: LogId(self.claim_id("log")?),
+            name: name.clone(),
+            settings,
+            trimmed_ms: 0,
+            created_ms: now_ms(),
+        };
         self.update(&name.to_string(), |old: Option<Log>| match old {
             Some(old) if old.id != log.id => Err(exists()),
             _ => Ok(Some(log.clone())),

@@ -1,23 +1,18 @@
-//! Questions for a master: waiting for it, its status, and its agents' folders.
+//! Questions for a master: waiting for it, and its agents' folders.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{LogId, now_ms};
+use logweir_model::LogId;
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::{Nothing, Question};
 
-use crate::lane::{Lane, SharedLane};
+use crate::lane::SharedLane;
 use crate::session::Session;
-use crate::{
-    AgentReport, Entry, Error, FileReport, LaneReport, Listing, Master, Report, Result, Sample, StreamReport,
-};
+use crate::{Entry, Error, Listing, Master, Result, Sample};
 
-const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(2);
-/// A refused copy tries again more often than this.
-const COPY_REPORTED_MS: u64 = 120_000;
 
 impl Master {
     /// Returns once what has been received for `logs` is stored. With `agents`, they first send all they have.
@@ -104,150 +99,8 @@ impl Master {
         let reply = session.ask(question).wait(Instant::now() + ANSWER_TIMEOUT)?;
         Ok((session, reply.ok_or_else(|| too_old(agent))?))
     }
-
-    /// Everything but what the ingester knows.
-    pub fn report(&self, files: bool) -> Report {
-        let (sessions, deadline) = (self.sessions(), Instant::now() + ANSWER_TIMEOUT);
-        let asked =
-            sessions.iter().filter(|_| files).map(|session| session.ask(Question::Report(Nothing {})));
-        let mut told = HashMap::new();
-        let mut agents = self.agents_seen();
-        for (session, asked) in sessions.iter().zip(Vec::from_iter(asked)) {
-            let agent = agents.entry(session.name.clone()).or_default();
-            match asked.wait(deadline) {
-                Ok(Some(Reply::Report(report))) => {
-                    agent.pinned_bytes = report.pinned_bytes;
-                    agent.warnings.extend(report.warnings);
-                    for file in report.files {
-                        told.entry((LogId(file.log), session.name.clone()))
-                            .or_insert_with(Vec::new)
-                            .push(file);
-                    }
-                }
-                _ => agent.warnings.push("it is connected, but does not answer".into()),
-            }
-        }
-        let mut report = Report { agents: agents.into_values().collect(), ..Report::default() };
-        let view = self.catalog.view();
-        for lane in self.lanes() {
-            let lane = lane.lock();
-            let (bytes, behind_bytes) = lane.writer.shelf().bytes();
-            report.spool_bytes += bytes;
-            let streams = lane.subscribers.iter().filter(|_| files).flat_map(|(agent, subscriber)| {
-                subscriber.bytes.iter().map(|(path, &bytes)| StreamReport {
-                    agent: agent.clone(),
-                    path: path.clone(),
-                    bytes,
-                })
-            });
-            let (log, held) = (lane.log.id, lane.held());
-            report.lanes.push(LaneReport {
-                log,
-                held,
-                store_error: None,
-                behind_bytes,
-                streams: streams.collect(),
-            });
-            let is_ours = |name: &str| {
-                view.agents
-                    .get(name)
-                    .is_some_and(|agent| self.serves(agent) && agent.collects(name, &lane.log))
-            };
-            let names = lane
-                .writer
-                .ledgers()
-                .0
-                .keys()
-                .filter(|name| !lane.subscribers.contains_key(*name) && is_ours(name));
-            for name in lane.subscribers.keys().chain(names).filter(|_| files) {
-                report.files.extend(file_reports(&lane, name, told.remove(&(log, name.clone()))));
-            }
-        }
-        report.lanes.extend(self.broken.lock().iter().map(|(&log, error)| LaneReport {
-            log,
-            held: Some(error.clone()),
-            store_error: None,
-            behind_bytes: 0,
-            streams: Vec::new(),
-        }));
-        report
-    }
-
-    fn agents_seen(&self) -> BTreeMap<String, AgentReport> {
-        let mut agents = BTreeMap::new();
-        for (name, sighting) in self.sightings.lock().iter() {
-            let copied = sighting.copied_ms.filter(|&copied_ms| now_ms() < copied_ms + COPY_REPORTED_MS);
-            let warning = "a second agent runs from a copy of its state folder, and is refused";
-            let warnings = copied.map(|_| warning.into()).into_iter().collect();
-            let agent = AgentReport {
-                name: name.clone(),
-                last_seen_ms: sighting.left_ms,
-                warnings,
-                ..AgentReport::default()
-            };
-            agents.insert(name.clone(), agent);
-        }
-        for session in self.sessions() {
-            let agent = agents.entry(session.name.clone()).or_default();
-            (agent.name, agent.connected, agent.last_seen_ms) = (session.name.clone(), true, now_ms());
-        }
-        agents
-    }
 }
 
 fn too_old(agent: &str) -> Error {
     Error::Refused(format!("the agent {agent} did not understand the question; upgrade it"))
-}
-
-/// Joins what an agent says of its files with their marks. Without its word, the marks stand alone.
-fn file_reports(lane: &Lane, agent: &str, told: Option<Vec<logweir_proto::FileReport>>) -> Vec<FileReport> {
-    let (ledger, stored) = (crate::lane::ledger_of(&lane.writer, agent), lane.writer.shelf().stored());
-    let stand_in = |file, path: &String, size, state: &str, reason: &str| logweir_proto::FileReport {
-        file,
-        path: path.clone(),
-        location: path.clone(),
-        size,
-        state: state.into(),
-        reason: Some(reason.into()),
-        ..Default::default()
-    };
-    let mut told = told.unwrap_or_else(|| {
-        let newest: BTreeMap<_, _> =
-            ledger.marks.iter().map(|(&file, mark)| (&mark.path, (file, mark.offset))).collect();
-        newest
-            .into_iter()
-            .map(|(path, (file, size))| stand_in(file, path, size, "idle", "no word from the agent"))
-            .collect()
-    });
-    let mut newest: HashMap<String, usize> =
-        told.iter().enumerate().map(|(at, file)| (file.path.clone(), at)).collect();
-    for path in ledger.gaps.keys() {
-        newest.entry(path.clone()).or_insert_with(|| {
-            told.push(stand_in(0, path, 0, "deleted", "it is gone"));
-            told.len() - 1
-        });
-    }
-    let refusal = lane.subscribers.get(agent).and_then(|subscriber| subscriber.refusal.as_ref());
-    let report = |(at, file): (usize, logweir_proto::FileReport)| {
-        let (sent, stored) =
-            ledger.marks.get(&file.file).map_or((0, 0), |mark| (mark.offset, mark.stored_offset(stored)));
-        let gaps = ledger.gaps.get(&file.path).filter(|_| newest[&file.path] == at);
-        FileReport {
-            log: lane.log.id,
-            agent: agent.into(),
-            path: file.path,
-            file: file.location,
-            size: file.size.max(sent),
-            sent,
-            stored,
-            behind_ms: file.behind_ms.max(if stored < sent { lane.behind().as_millis() as u64 } else { 0 }),
-            gaps: gaps.map_or(0, |gaps| gaps.count),
-            last_gap_ms: gaps.map(|gaps| gaps.last_ms),
-            state: file.state,
-            reason: file
-                .reason
-                .or_else(|| refusal.map(|(refusal, _)| format!("the master refused a frame: {refusal}"))),
-        }
-    };
-    told.into_iter().enumerate().map(report).collect()
 }

@@ -18,6 +18,7 @@ mod report;
 mod server;
 mod service;
 mod session;
+mod status;
 mod subscriber;
 mod upkeep;
 

@@ -179,7 +179,10 @@ impl Master {
         if !judge(&view).is_ok_and(|known| self.serves(&known)) {
             view = self.catalog.fresh_view();
         }
-        let known = judge(&view).map_err(Status::permission_denied)?;
+        // A cached catalog may not know the agent yet, and a refusal would stop it for good.
+        let refuse =
+            |refusal| self.catalog.trouble().map_or(Status::permission_denied(refusal), Status::unavailable);
+        let known = judge(&view).map_err(refuse)?;
         let record = AgentRecord { version, labels, allow, ..known.clone() };
         let session = Arc::new(Session::new(name.clone(), record, zone, process, outbox));
         if !self.welcome(&session, &view) {

@@ -19,7 +19,7 @@ pub use feed::{Chunk, Feed, FeedError, Head, Order};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
 pub use mask::Masks;
-pub use run::{Event, Flags, Gap, Origin, Run, Source, visible_text};
+pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
 
 /// A value that a user gave and that cannot be used. The text names the cause and the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -195,6 +195,9 @@ pub struct Log {
     /// Data that arrived before this was removed early, to keep within a size limit or an earlier `retain`.
     #[serde(default)]
     pub trimmed_ms: u64,
+    /// Nothing arrived before this, so a horizon before it hides nothing.
+    #[serde(default)]
+    pub created_ms: u64,
 }
 
 impl Log {

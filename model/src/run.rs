@@ -109,6 +109,14 @@ pub fn visible_text(event: &[u8]) -> &[u8] {
     event.strip_suffix(b"\r").unwrap_or(event)
 }
 
+/// Bytes of `event` as text. If its lines end in CRLF, they read as those of any other file do.
+pub fn readable<'a>(bytes: &'a [u8], event: &[u8]) -> std::borrow::Cow<'a, str> {
+    let text = String::from_utf8_lossy(bytes);
+    let has_crlf =
+        |bytes: &[u8]| memchr::memchr_iter(b'\r', bytes).any(|at| bytes.get(at + 1) == Some(&b'\n'));
+    if has_crlf(bytes) && has_crlf(visible_text(event)) { text.replace("\r\n", "\n").into() } else { text }
+}
+
 /// Says that bytes of a file are gone. As an event's text it is one line of JSON.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Gap {

@@ -152,7 +152,10 @@ impl Parsed {
     pub fn to_json(&self, event: &[u8]) -> serde_json::Map<String, serde_json::Value> {
         let mut map = serde_json::Map::new();
         for (name, value) in self.fields(event) {
-            map.entry(name).or_insert_with(|| value.to_json());
+            map.entry(name).or_insert_with(|| match value {
+                Value::Text(text) => logweir_model::readable(text, event).into(),
+                value => value.to_json(),
+            });
         }
         map
     }

@@ -1,6 +1,6 @@
 //! Shows what options make of some text, without storing anything.
 
-use logweir_model::{FormatOptions, Invalid, visible_text};
+use logweir_model::{FormatOptions, Invalid, readable, visible_text};
 
 use crate::text::trimmed;
 use crate::{Clock, Parsed, Parser, check, detect};
@@ -44,7 +44,7 @@ pub fn preview(
             parser.parse(event, &mut clock, &mut parsed);
             events.push(PreviewEvent {
                 time_us: parsed.time_us(),
-                raw: String::from_utf8_lossy(visible_text(event)).into_owned(),
+                raw: readable(visible_text(event), event).into_owned(),
                 fields: parsed.to_json(event),
                 parsed: parsed.is_parsed(),
             });

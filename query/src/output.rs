@@ -5,7 +5,7 @@ use std::io::Write;
 
 use base64::display::Base64Display;
 use base64::engine::general_purpose::STANDARD;
-use logweir_model::{Flags, Gap, visible_text};
+use logweir_model::{Flags, Gap, readable, visible_text};
 use logweir_parsers::{Clock, Parsed, Value, Wanted};
 use serde::Serialize;
 use serde_json::json;
@@ -54,12 +54,9 @@ impl Printer {
             put(out, ",\"raw\":", &gap.to_string());
             return put(out, ",\"fields\":{},\"gap\":", &gap);
         }
-        match str::from_utf8(text) {
-            Ok(text) => put(out, ",\"raw\":", text),
-            Err(_) => {
-                put(out, ",\"raw\":", &String::from_utf8_lossy(text));
-                put_plain(out, ",\"raw_base64\":", &Base64Display::new(text, &STANDARD));
-            }
+        put(out, ",\"raw\":", &readable(text, view.bytes));
+        if str::from_utf8(text).is_err() {
+            put_plain(out, ",\"raw_base64\":", &Base64Display::new(text, &STANDARD));
         }
         self.put_fields(view, out);
         for (flag, name) in [(Flags::UNPARSED, ",\"unparsed\":"), (Flags::CONTINUED, ",\"continued\":")] {
@@ -82,7 +79,7 @@ impl Printer {
             if written.insert(name) {
                 put(out, if written.len() > 1 { "," } else { "" }, name);
                 match value {
-                    Value::Text(text) => put(out, ":", &String::from_utf8_lossy(text)),
+                    Value::Text(text) => put(out, ":", &readable(text, view.bytes)),
                     value => put(out, ":", &value.to_json()),
                 }
             }

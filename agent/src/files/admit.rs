@@ -9,10 +9,10 @@ use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, Splitter};
 use super::Now;
 use super::content::{Content, Head, Key};
 use super::fingerprint::{Fingerprint, TAIL_BYTES};
-use super::follower::Settings;
 use super::listing::{Found, Remark, text};
 use super::locate::Locator;
 use super::names::Form;
+use super::settings::Settings;
 use super::stream::Stream;
 use super::tracked::{Presence, Tracked};
 

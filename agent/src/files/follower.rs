@@ -3,41 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
-use logweir_model::{Boundary, Decoder, Invalid, Masks, Splitter};
+use logweir_model::{Masks, Splitter};
 use logweir_proto::{FileReport, Frame, Task, frame};
 
-use super::content::{Content, Key};
+use super::Now;
+use super::content::Key;
 use super::fingerprint::Fingerprint;
 use super::globs::Globs;
 use super::listing::{Listing, Remark};
+use super::settings::{Settings, boundary};
 use super::stream::{Stream, Streams, Turn};
-use super::tracked::{Presence, Rules, Tracked};
-use super::{Now, names};
+use super::tracked::{Rules, Tracked};
 use crate::allow::Allow;
 use crate::watch::Hints;
-
-/// A deleted file stays open this long after its last write, and a rotated one this long.
-const DELETED_QUIET_MS: u64 = 3000;
-const ROTATED_QUIET_MS: u64 = 300_000;
-/// The most that one log keeps from being freed by holding deleted files open. Past it, the largest is given up.
-const PINNED_BYTES_MAX: u64 = 8 << 30;
-/// A file with a date in its name that has been quiet this long is finished, so its deletion is no gap.
-const RETIRED_MS: u64 = 3_600_000;
-/// The mark of a file that is gone is kept this long, in case it comes back. Past a number of them, less long.
-const MOURNING_MS: u64 = 24 * 3_600_000;
-const MOURNING_CROWDED_MS: u64 = 10_000;
-const MOURNED_FILES_MAX: usize = 100;
-
-pub(super) struct Settings {
-    pub globs: Globs,
-    pub from_end: bool,
-    pub ignore_older_ms: Option<u64>,
-    pub encoding: Option<String>,
-    mask: Vec<String>,
-    masks: Masks,
-    /// For every stream, unless that depends on what `auto` makes of it.
-    splitter: Option<Splitter>,
-}
 
 pub struct Follower {
     pub(super) allow: Allow,
@@ -58,46 +36,16 @@ pub struct Follower {
     /// Missed generations that could not be read yet.
     pub(super) overdue: Vec<Key>,
     /// Of the last listing, if looking at it again would change nothing.
-    digest: Option<u64>,
+    pub(super) digest: Option<u64>,
     folders: HashMap<PathBuf, Key>,
     /// Streams by the real paths of their files.
     by_real: HashMap<PathBuf, String>,
-    queue: VecDeque<String>,
+    pub(super) queue: VecDeque<String>,
     crowded: Vec<String>,
     timers: BTreeSet<(u64, String)>,
     cautious: Splitter,
     /// Why the task cannot be carried out.
     trouble: Option<String>,
-}
-
-impl Settings {
-    fn of(task: &Task) -> Result<Settings, Invalid> {
-        Decoder::new(task.encoding.as_deref(), b"")?;
-        let is_fixed = task.boundary.is_some() || task.multiline_start.is_some();
-        let splitter = || {
-            Splitter::new(
-                boundary(task.boundary.as_deref()).unwrap_or_default(),
-                task.multiline_start.as_deref(),
-            )
-        };
-        let is_unknown = task.boundary.is_some()
-            && task.multiline_start.is_none()
-            && boundary(task.boundary.as_deref()).is_none();
-        Ok(Settings {
-            globs: Globs::new(&task.paths, &task.exclude).map_err(|error| Invalid(error.to_string()))?,
-            from_end: task.from_end,
-            ignore_older_ms: task.ignore_older_ms,
-            encoding: task.encoding.clone(),
-            mask: task.mask.clone(),
-            masks: Masks::new(&task.mask)?,
-            splitter: (is_fixed && !is_unknown).then(splitter).transpose()?,
-        })
-    }
-}
-
-/// A rule that only a newer master knows is none, and the stream is cut cautiously.
-fn boundary(name: Option<&str>) -> Option<Boundary> {
-    name?.parse().ok()
 }
 
 impl Follower {
@@ -245,66 +193,6 @@ impl Follower {
         }
     }
 
-    /// Opens the files that could be rotated away, closes those that are finished, and ends old marks.
-    fn tidy(&mut self, now: Now) {
-        let mourned =
-            self.streams.values().flat_map(|stream| &stream.files).filter(|file| file.print.mourned).count();
-        let mourning_ms = if mourned > MOURNED_FILES_MAX { MOURNING_CROWDED_MS } else { MOURNING_MS };
-        let pinned = |file: &Tracked| if file.presence == Presence::Deleted { file.print.size } else { 0 };
-        let largest = self.streams.values().flat_map(|stream| &stream.files).map(pinned).max().unwrap_or(0);
-        let unpinned_from = if self.pinned_bytes() > PINNED_BYTES_MAX { largest } else { u64::MAX };
-        self.streams.retain(|_, stream| !stream.files.is_empty());
-        for (path, stream) in &mut self.streams {
-            for file in &mut stream.files {
-                if file.presence == Presence::Deleted {
-                    // No listing shows its growth, and a truncation is seen in its turn.
-                    let _ = file.refresh(&self.allow, now);
-                }
-                let (quiet_ms, is_drained) = (now.ms.saturating_sub(file.grown_ms), file.is_drained());
-                match file.presence {
-                    Presence::Deleted
-                        if (is_drained && quiet_ms >= DELETED_QUIET_MS) || pinned(file) >= unpinned_from =>
-                    {
-                        file.presence = Presence::Lost { truncated: false, since_ms: now.ms };
-                        (file.content, file.print.rotated, self.digest, self.wants_scan) =
-                            (None, true, None, true);
-                    }
-                    Presence::Deleted if !file.print.rotated => {
-                        (file.print.rotated, file.rotated_ms, file.untold) = (true, now.ms, true)
-                    }
-                    Presence::Deleted => {}
-                    Presence::Lost { since_ms, .. } => {
-                        file.ended |= file.print.mourned && now.ms >= since_ms + mourning_ms
-                    }
-                    Presence::Named if !file.is_followed() => file.content = None,
-                    Presence::Named if is_drained && (file.print.gzip || file.print.retired) => {
-                        file.content = None
-                    }
-                    Presence::Named if is_drained && file.print.rotated && quiet_ms >= ROTATED_QUIET_MS => {
-                        file.content = None
-                    }
-                    Presence::Named
-                        if is_drained
-                            && quiet_ms >= RETIRED_MS
-                            && file.content.is_some()
-                            && names::has_date(&file.print.place) =>
-                    {
-                        (file.print.retired, file.untold) = (true, true);
-                    }
-                    Presence::Named if file.content.is_none() && Content::is_affordable() => {
-                        // If it cannot be opened, its turn says why.
-                        file.content =
-                            Content::reopen(&self.allow, &file.place, file.print.key).ok().flatten();
-                    }
-                    Presence::Named => {}
-                }
-            }
-            if stream.has_news() {
-                enqueue(&mut self.queue, path, stream);
-            }
-        }
-    }
-
     /// The next frame, from the stream whose turn it is. A file with a backlog gives up to `bulk_bytes`.
     pub fn next_frame(&mut self, bulk_bytes: usize, now: Now) -> Option<Frame> {
         if self.baseline.is_some() || self.trouble.is_some() {
@@ -386,11 +274,6 @@ impl Follower {
                 || self.streams.values().flat_map(|stream| &stream.files).any(is_pending))
     }
 
-    pub fn pinned_bytes(&self) -> u64 {
-        let files = self.streams.values().flat_map(|stream| &stream.files);
-        files.filter(|file| file.presence == Presence::Deleted).map(|file| file.print.size).sum()
-    }
-
     pub fn report(&mut self, now: Now) -> Vec<FileReport> {
         let remark = |(path, (state, reason)): (&String, &Remark)| FileReport {
             path: path.clone(),
@@ -411,7 +294,7 @@ impl Follower {
     }
 }
 
-fn enqueue(queue: &mut VecDeque<String>, path: &str, stream: &mut Stream) {
+pub(super) fn enqueue(queue: &mut VecDeque<String>, path: &str, stream: &mut Stream) {
     if !std::mem::replace(&mut stream.queued, true) {
         queue.push_back(path.into());
     }

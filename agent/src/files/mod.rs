@@ -13,7 +13,9 @@ mod listing;
 mod locate;
 mod names;
 mod scan;
+mod settings;
 mod stream;
+mod tidy;
 mod tracked;
 
 pub use content::{Content, Key, Stat};

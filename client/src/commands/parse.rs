@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, Splitter, visible_text};
+use logweir_model::{
+    Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, Splitter, readable, visible_text,
+};
 use logweir_parsers::{Clock, Parsed, Parser, detect};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -99,7 +101,7 @@ fn parse(
                         .map(jiff::Timestamp::from_microsecond)
                         .transpose()?
                         .map(|time| time.to_string()),
-                    raw: &String::from_utf8_lossy(visible_text(event)),
+                    raw: &readable(visible_text(event), event),
                     fields: parsed.to_json(event),
                     format: parser.format(),
                     unparsed: !parsed.is_parsed(),

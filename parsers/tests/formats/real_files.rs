@@ -78,9 +78,9 @@ fn every_file_is_detected_and_parsed() {
 #[test]
 fn files_as_people_save_them_parse_the_same() {
     let Some(folder) = folder() else { return };
-    // Line ends within a message stay as they were written.
+    // Blank lines within a message stay in it.
     let essence = |event: &PreviewEvent| {
-        (event.time_us, event.parsed, json!(event.fields).to_string().replace("\\r", "").replace("\\n", ""))
+        (event.time_us, event.parsed, json!(event.fields).to_string().replace("\\n", ""))
     };
     for (name, ..) in FILES {
         let clean: String = text(&folder, name).lines().take(300).map(|line| format!("{line}\n")).collect();

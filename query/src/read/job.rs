@@ -168,7 +168,9 @@ impl<'a> Job<'a> {
             .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
         let earliest_us = if times.since_us > i64::MIN { times.since_us } else { times.until_us };
         let horizon_us = |lens: &Lens| self.horizon(lens).millis as i64 * 1000;
-        let reached: Vec<_> = self.lenses.iter().filter(|lens| earliest_us < horizon_us(lens)).collect();
+        let is_reached =
+            |lens: &Lens| earliest_us < horizon_us(lens) && self.horizon(lens).millis > lens.log.created_ms;
+        let reached: Vec<_> = self.lenses.iter().filter(|lens| is_reached(lens)).collect();
         let horizon = reached.iter().max_by_key(|lens| horizon_us(lens)).map(|lens| {
             let others = if reached.len() > 1 { format!(" and {} more", reached.len() - 1) } else { String::new() };
             format!(

@@ -95,6 +95,7 @@ impl World {
             name: "shop/app".parse().unwrap(),
             settings: LogSettings::default(),
             trimmed_ms: 0,
+            created_ms: 0,
         };
         let scope = Scope { logs: vec![log], now_ms: START_MS + 100 * HOUR_MS, ..Scope::default() };
         World { _folder: folder, engine: Engine::new(store.clone()), store, scope }
