@@ -1,10 +1,59 @@
-//! A run as compressed bytes. A block starts with a codec byte.
+//! A run as compressed bytes. Any run comes back exactly; damaged bytes give [`Error::Corrupt`].
+//!
+//! A block is a codec byte, four bytes of the XXH3 of the rest (little-endian), and sections. A section is its
+//! length, its stored length, and a zstd frame, or its own bytes if the lengths are equal. Numbers are LEB128.
+//!
+//! **Codec 2, plain,** has one section: the run in postcard. It is for runs too small or too odd for columns.
+//!
+//! **Codec 3, columns,** splits each line into a template and values:
+//!
+//! ```text
+//! Mar 11 10:11:12 mx1 postfix/qmgr[1187]: 4F2A9C: from=<ann@example.com>, size=2210
+//! Mar __ ........ ___ postfix/qmgr[____]: ______: from=<_______________>, size=____
+//! ```
+//!
+//! The clock (dots) is written again from the event's time. Each other slot draws from a column, which has a
+//! dictionary. Access lines have a fixed column per field (`access`); in other text, `variables` finds the slots.
+//! The eight sections are named in `layout`. The head holds, in order:
+//!
+//! | What | How |
+//! | --- | --- |
+//! | sources, stamps, flags | see `events` |
+//! | sizes | of the text; of the lines; of the columns |
+//! | the lines' templates | a mode byte, as for a column |
+//! | each template | flags; its clock and the clock's slot, if any; the number of other slots; a column byte each |
+//! | each column in use | a mode byte, and its leader's number if it has one |
+//!
+//! Codes (see `ids`), the templates' pieces and the dictionaries follow one another in their sections in that same
+//! order. A piece or value ends with a line feed, which none can hold.
+
+mod access;
+mod clock;
+mod dictionary;
+mod events;
+mod ids;
+mod layout;
+mod read;
+mod script;
+mod split;
+#[cfg(test)]
+mod tests;
+mod variables;
+mod wire;
+mod write;
 
 use logweir_model::Run;
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Error, Result, filter};
+use crate::filter::Terms;
+use crate::{Error, Result};
+use wire::Reader;
 
-const CODEC_PLAIN: u8 = 1;
+const CODEC_PLAIN: u8 = 2;
+const CODEC_COLUMNS: u8 = 3;
+const HEADER_BYTES: usize = 5;
+/// With fewer events, columns cost more than they save.
+const COLUMNS_EVENTS_MIN: usize = 8;
 
 /// A run ready to be kept.
 pub struct Encoded {
@@ -14,17 +63,74 @@ pub struct Encoded {
 
 /// Encodes a run and builds its word filter. The same run always gives the same bytes.
 pub fn encode(run: &Run) -> Encoded {
-    let plain = postcard::to_stdvec(run).expect("a run serialises");
-    let mut block = vec![CODEC_PLAIN];
-    block.extend(zstd::bulk::compress(&plain, 1).expect("compressing into memory succeeds"));
-    Encoded { block, filter: filter::build(run) }
+    let (mut block, mut terms) = (vec![CODEC_COLUMNS; HEADER_BYTES], Terms::default());
+    if run.events.len() < COLUMNS_EVENTS_MIN || write::write(run, &mut terms, &mut block).is_none() {
+        block[0] = CODEC_PLAIN;
+        wire::put_section(&mut block, &postcard::to_stdvec(run).expect("a run serialises"));
+        terms.add_events(run);
+    }
+    seal(&mut block);
+    Encoded { block, filter: terms.finish(run) }
 }
 
 /// Gives back exactly the run that was encoded.
 pub fn decode(block: &[u8]) -> Result<Run> {
-    let Some((&CODEC_PLAIN, packed)) = block.split_first() else {
-        return Err(Error::Corrupt("a block has an unknown codec".into()));
-    };
-    let plain = zstd::stream::decode_all(packed).map_err(|error| Error::Corrupt(error.to_string()))?;
-    postcard::from_bytes(&plain).map_err(|error| Error::Corrupt(error.to_string()))
+    open(block, None)
+}
+
+/// The fields of the access format that a reader needs.
+#[derive(Clone, Copy, Debug)]
+pub struct Outline(u8);
+
+impl Outline {
+    /// `None` if one of the fields has no column.
+    pub fn of<'a>(fields: impl IntoIterator<Item = &'a str>) -> Option<Outline> {
+        let mut with_column = fields.into_iter().filter(|field| !access::TEMPLATE_FIELDS.contains(field));
+        with_column.try_fold(Outline(0), |Outline(bits), field| {
+            Some(Outline(
+                bits | 1 << access::COLUMNS.iter().position(|column| column.fields.contains(&field))?,
+            ))
+        })
+    }
+
+    /// The run with only these fields read, which is quicker. Stamps, times, flags and sources are exact, but an
+    /// access line may have stand-ins for its time and its other fields, so that many lines become alike.
+    ///
+    /// If the `access` format parses such an event, it gives the wanted fields just as it would from the real one.
+    /// If it does not, or the event has another format, only [`decode`] can tell.
+    pub fn decode(self, block: &[u8]) -> Result<Run> {
+        open(block, Some(self.0))
+    }
+}
+
+fn checksum(body: &[u8]) -> [u8; 4] {
+    (xxh3_64(body) as u32).to_le_bytes()
+}
+
+fn seal(block: &mut [u8]) {
+    let (header, body) = block.split_at_mut(HEADER_BYTES);
+    header[1..].copy_from_slice(&checksum(body));
+}
+
+fn open(block: &[u8], wanted: Option<u8>) -> Result<Run> {
+    let damaged = || Error::Corrupt("a block is damaged".into());
+    let ([codec, sum @ ..], body) = block.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
+    match *codec {
+        CODEC_PLAIN | CODEC_COLUMNS if *sum != checksum(body) => None,
+        CODEC_PLAIN => read_plain(Reader(body)),
+        CODEC_COLUMNS => read::read(Reader(body), wanted),
+        _ => {
+            return Err(Error::Corrupt(format!("a block has codec {codec}, which this build does not know")));
+        }
+    }
+    .ok_or_else(damaged)
+}
+
+fn read_plain(mut body: Reader<'_>) -> Option<Run> {
+    let run: Run = postcard::from_bytes(&body.section()?.unpack()?).ok()?;
+    let is_sound = run.events.is_sorted_by_key(|event| event.end)
+        && run.events.iter().all(|event| {
+            event.end as usize <= run.text.len() && usize::from(event.source) < run.sources.len()
+        });
+    is_sound.then_some(run)
 }

@@ -4,55 +4,62 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
 /// A set of bytes as inclusive ranges.
-pub(crate) type Class = [(u8, u8)];
+pub(crate) type Class<const N: usize> = [(u8, u8); N];
 
-/// Bit `i` says whether `chunk[i]` is in the class.
+/// Bit `i % 64` of word `i / 64` says whether `text[i]` is in the class. At least one clear bit follows them.
 #[inline(always)]
-pub(crate) fn mask(chunk: &[u8; 64], class: &Class) -> u64 {
+pub(crate) fn bitmap<const N: usize>(text: &[u8], class: &Class<N>) -> Vec<u64> {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE2, and each load reads the 16 bytes of `lane`.
-    unsafe {
-        use std::arch::x86_64::*;
-        let mut bits = 0;
-        for (index, lane) in chunk.as_chunks::<16>().0.iter().enumerate() {
-            let lane = _mm_loadu_si128(lane.as_ptr().cast());
-            let mut found = _mm_setzero_si128();
-            for &(low, high) in class {
-                let inside = if low == high {
-                    _mm_cmpeq_epi8(lane, _mm_set1_epi8(low as i8))
-                } else {
-                    // Moves the range to the top of the signed bytes, where one comparison finds it.
-                    let moved = _mm_add_epi8(lane, _mm_set1_epi8(127u8.wrapping_sub(high) as i8));
-                    _mm_cmpgt_epi8(moved, _mm_set1_epi8(126u8.wrapping_sub(high - low) as i8))
-                };
-                found = _mm_or_si128(found, inside);
-            }
-            bits |= u64::from(_mm_movemask_epi8(found) as u16) << (16 * index);
-        }
-        bits
+    if is_x86_feature_detected!("avx2") {
+        // SAFETY: the processor has AVX2.
+        return unsafe { avx2_bitmap(text, class) };
     }
-    #[cfg(not(target_arch = "x86_64"))]
-    portable_mask(chunk, class)
+    portable_bitmap(text, class)
 }
 
-#[cfg(any(test, not(target_arch = "x86_64")))]
-#[inline(always)]
-pub(super) fn portable_mask(chunk: &[u8; 64], class: &Class) -> u64 {
-    let found = chunk
-        .map(|byte| class.iter().fold(0, |any, &(low, high)| any | u8::from((low..=high).contains(&byte))));
-    let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    found.as_chunks::<8>().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn avx2_bitmap<const N: usize>(text: &[u8], class: &Class<N>) -> Vec<u64> {
+    use std::arch::x86_64::*;
+    // Moves each range to the top of the signed bytes, where one comparison finds it.
+    let ranges = class.map(|(low, high)| {
+        (
+            _mm256_set1_epi8(127u8.wrapping_sub(high) as i8),
+            _mm256_set1_epi8(126u8.wrapping_sub(high - low) as i8),
+        )
+    });
+    let half = |bytes: &[u8; 32]| {
+        // SAFETY: the load reads the 32 bytes of `bytes`.
+        let bytes = unsafe { _mm256_loadu_si256(bytes.as_ptr().cast()) };
+        let mut found = _mm256_setzero_si256();
+        for (shift, floor) in ranges {
+            found = _mm256_or_si256(found, _mm256_cmpgt_epi8(_mm256_add_epi8(bytes, shift), floor));
+        }
+        u64::from(_mm256_movemask_epi8(found) as u32)
+    };
+    map_chunks(text, |chunk| half(&chunk.as_chunks().0[0]) | half(&chunk.as_chunks().0[1]) << 32)
 }
 
-/// Calls `each` with every 64 bytes of `text` and their offset. The last chunk has at least one zero as padding.
+pub(super) fn portable_bitmap<const N: usize>(text: &[u8], class: &Class<N>) -> Vec<u64> {
+    map_chunks(text, |chunk| {
+        let is_in =
+            |byte: u8| class.iter().fold(0, |any, &(low, high)| any | u8::from((low..=high).contains(&byte)));
+        let gather = |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        chunk.map(is_in).as_chunks::<8>().0.iter().rev().fold(0, |bits, eight| bits << 8 | gather(eight))
+    })
+}
+
 #[inline(always)]
-pub(crate) fn for_chunks(text: &[u8], mut each: impl FnMut(usize, &[u8; 64])) {
+fn map_chunks(text: &[u8], mask: impl Fn(&[u8; 64]) -> u64) -> Vec<u64> {
     let (chunks, rest) = text.as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
-    for index in 0..=chunks.len() {
-        each(index * 64, chunks.get(index).unwrap_or(&last));
+    let mut bits = vec![0; chunks.len() + 1];
+    for (bits, chunk) in bits.iter_mut().zip(chunks) {
+        *bits = mask(chunk);
     }
+    bits[chunks.len()] = mask(&last) & ((1 << rest.len()) - 1);
+    bits
 }
 
 /// Multiplies, and folds the high half onto the low.

@@ -6,7 +6,7 @@
 
 use logweir_model::{Run, Stamp};
 
-use super::bytes::{Class, for_chunks, head, mask, mix, table_key};
+use super::bytes::{Class, bitmap, head, mix, table_key};
 use super::ribbon;
 use super::words::{escape_len, fold};
 
@@ -15,7 +15,7 @@ use super::words::{escape_len, fold};
 pub struct Word(pub u64);
 
 /// ASCII letters and digits, and all that may be part of another letter.
-const WORD_BYTES: &Class = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
+const WORD_BYTES: &Class<4> = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
 const SLOTS_MIN: usize = 1 << 13;
 
 /// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start` and
@@ -62,13 +62,12 @@ impl Terms {
     /// Adds the terms of a text that starts and ends outside any word, address or escape.
     pub fn add(&mut self, text: &[u8]) {
         let (mut carry, mut open) = (0, None);
-        for_chunks(text, |offset, chunk| {
-            let inside = mask(chunk, WORD_BYTES);
+        for (index, inside) in bitmap(text, WORD_BYTES).into_iter().enumerate() {
             let shifted = inside << 1 | carry;
             let (mut starts, mut ends) = (inside & !shifted, !inside & shifted);
             carry = inside >> 63;
             let take = |bits: &mut u64| {
-                let at = offset + bits.trailing_zeros() as usize;
+                let at = index * 64 + bits.trailing_zeros() as usize;
                 *bits &= *bits - 1;
                 at
             };
@@ -79,7 +78,7 @@ impl Terms {
             if starts != 0 {
                 open = Some(take(&mut starts));
             }
-        });
+        }
     }
 
     /// The filter of what was added. Leaves `self` empty.
@@ -94,7 +93,9 @@ impl Terms {
     #[inline(always)]
     fn add_stretch(&mut self, text: &[u8], start: usize, end: usize) {
         let (term, is_ascii) = hash(&text[start..], end - start);
-        let escape = escape_len(text.get(start.wrapping_sub(1)).copied().unwrap_or(0), &text[start..end]);
+        // In a block's dictionary a value has a line to itself, and may have come after the start of a colour.
+        let before = text.get(start.wrapping_sub(1)).filter(|&&byte| byte != b'\n').unwrap_or(&b'[');
+        let escape = escape_len(*before, &text[start..end]);
         if escape > 0 {
             self.add_slowly(text, start + escape, end);
         }

@@ -1,7 +1,7 @@
 use logweir_model::{Event, Flags, Run, Source, Stamp};
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-use super::bytes::{mask, portable_mask};
+use super::bytes::{bitmap, portable_bitmap};
 use super::words::fold;
 use super::*;
 
@@ -92,12 +92,12 @@ fn a_false_positive_does_not_repeat_in_a_run_with_the_same_words() {
 }
 
 #[test]
-fn vector_and_portable_masks_agree() {
+fn vector_and_portable_bitmaps_agree() {
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..2000 {
-        let chunk = std::array::from_fn(|_| random.u8(..));
+        let chunk: Vec<u8> = (0..random.usize(..200)).map(|_| random.u8(..)).collect();
         let (low, single) = (random.u8(1..), random.u8(..));
         let class = [(low, random.u8(low..)), (single, single), (0, random.u8(..32))];
-        assert_eq!(mask(&chunk, &class), portable_mask(&chunk, &class), "{chunk:?} {class:?}");
+        assert_eq!(bitmap(&chunk, &class), portable_bitmap(&chunk, &class), "{chunk:?} {class:?}");
     }
 }

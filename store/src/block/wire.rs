@@ -1,0 +1,103 @@
+//! Numbers as bytes, and sections: byte strings that are compressed each on its own.
+
+use std::cell::RefCell;
+
+use zstd::bulk::{Compressor, Decompressor};
+
+/// A block never expands to more than this. A larger section, which no stored run has, is not compressed.
+pub const UNPACKED_BYTES_MAX: usize = 6 << 20;
+/// Below this, zstd's header outweighs what it saves.
+const PACK_BYTES_MIN: usize = 32;
+
+thread_local! {
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).expect("zstd has a level 1"));
+    static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+#[inline]
+pub fn put(out: &mut Vec<u8>, mut number: u64) {
+    while number >= 0x80 {
+        out.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}
+
+#[inline]
+pub fn put_signed(out: &mut Vec<u8>, number: i64) {
+    put(out, (number << 1 ^ number >> 63) as u64);
+}
+
+pub fn put_section(out: &mut Vec<u8>, raw: &[u8]) {
+    let packed = (PACK_BYTES_MIN..=UNPACKED_BYTES_MAX).contains(&raw.len()).then(|| {
+        COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(raw)).expect("compressing into memory succeeds")
+    });
+    let stored = packed.as_deref().filter(|packed| packed.len() < raw.len()).unwrap_or(raw);
+    put(out, raw.len() as u64);
+    put(out, stored.len() as u64);
+    out.extend_from_slice(stored);
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Section<'a> {
+    pub len: usize,
+    stored: &'a [u8],
+}
+
+impl Section<'_> {
+    pub fn unpack_onto(self, out: &mut Vec<u8>) -> Option<()> {
+        let start = out.len();
+        if self.stored.len() == self.len {
+            out.extend_from_slice(self.stored);
+            return Some(());
+        }
+        out.resize(start + self.len, 0);
+        let len =
+            DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(self.stored, &mut out[start..]));
+        (len.ok()? == self.len).then_some(())
+    }
+
+    pub fn unpack(self) -> Option<Vec<u8>> {
+        let mut out = Vec::new();
+        self.unpack_onto(&mut out).map(|()| out)
+    }
+}
+
+/// Every read gives `None` if the bytes are not what a writer would have made.
+pub struct Reader<'a>(pub &'a [u8]);
+
+impl<'a> Reader<'a> {
+    #[inline]
+    pub fn byte(&mut self) -> Option<u8> {
+        self.0.split_off_first().copied()
+    }
+
+    #[inline]
+    pub fn number(&mut self) -> Option<u64> {
+        let mut number = 0;
+        for shift in (0..64).step_by(7) {
+            let byte = self.byte()?;
+            number |= u64::from(byte & 0x7f) << shift;
+            if byte < 0x80 {
+                return Some(number);
+            }
+        }
+        None
+    }
+
+    #[inline]
+    pub fn signed(&mut self) -> Option<i64> {
+        self.number().map(|number| (number >> 1) as i64 ^ -((number & 1) as i64))
+    }
+
+    #[inline]
+    pub fn up_to(&mut self, max: usize) -> Option<usize> {
+        usize::try_from(self.number()?).ok().filter(|&number| number <= max)
+    }
+
+    pub fn section(&mut self) -> Option<Section<'a>> {
+        let len = self.up_to(UNPACKED_BYTES_MAX.max(self.0.len()))?;
+        let stored_len = self.up_to(len)?;
+        Some(Section { len, stored: self.0.split_off(..stored_len)? })
+    }
+}
