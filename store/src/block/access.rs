@@ -73,6 +73,10 @@ pub fn split(line: &[u8]) -> Option<AccessLine> {
         [] | [b'\r'] => (end..end, end..end, end),
         _ => return None,
     };
+    // A parser that cannot read the first time would go on to one in the tail.
+    if line[tail..].windows(3).any(|bytes| bytes == b"] \"") {
+        return None;
+    }
     let values = [0..open - 1, target..query, query..target_end, bytes, referer, agent, tail..line.len()];
     Some(AccessLine { values, time: open + 1..quote - 2 })
 }

@@ -96,8 +96,8 @@ impl Outline {
     /// The run with only these fields read, which is quicker. Stamps, times, flags and sources are exact, but an
     /// access line may have stand-ins for its time and its other fields, so that many lines become alike.
     ///
-    /// If the `access` format parses such an event, it gives the wanted fields just as it would from the real one.
-    /// If it does not, or the event has another format, only [`decode`] can tell.
+    /// The `access` format gives the wanted fields of such a line just as it would of the real one. Other formats
+    /// need [`decode`].
     pub fn decode(self, block: &[u8]) -> Result<Run> {
         open(block, Some(self.0))
     }

@@ -37,6 +37,20 @@ pub fn check(located: &[u8], seed: Stamp, word: Word) -> bool {
 }
 
 pub(super) fn build(terms: &[u64], seed: Stamp) -> Vec<u8> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("popcnt") && is_x86_feature_detected!("bmi2") {
+        #[target_feature(enable = "popcnt,bmi2")]
+        fn with_bit_instructions(terms: &[u64], seed: Stamp) -> Vec<u8> {
+            portable_build(terms, seed)
+        }
+        // SAFETY: the processor has these instructions.
+        return unsafe { with_bit_instructions(terms, seed) };
+    }
+    portable_build(terms, seed)
+}
+
+#[inline(always)]
+fn portable_build(terms: &[u64], seed: Stamp) -> Vec<u8> {
     // The room that the equations need grows with the logarithm of their number.
     let spare_per_mille = (terms.len().max(1).ilog2() as usize * 9).saturating_sub(45).max(30);
     let mut len = (terms.len() + terms.len() * spare_per_mille / 1000 + 4).max(WINDOW_BYTES);
@@ -50,6 +64,7 @@ pub(super) fn build(terms: &[u64], seed: Stamp) -> Vec<u8> {
 }
 
 /// Gaussian elimination, which is quick because every equation lies within one window.
+#[inline(always)]
 fn solve(terms: &[u64], salt: u64, len: usize) -> Option<Vec<u8>> {
     let mut rows = vec![0u64; len];
     let mut filter = vec![0u8; len + WINDOW_BYTES];

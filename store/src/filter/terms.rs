@@ -17,6 +17,7 @@ pub struct Word(pub u64);
 /// ASCII letters and digits, and all that may be part of another letter.
 const WORD_BYTES: &Class<4> = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
 const SLOTS_MIN: usize = 1 << 13;
+const RECENT_TERMS: usize = 1 << 11;
 
 /// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start` and
 /// `whole_end` say that a match must satisfy [`super::is_word_start`] or [`super::is_word_end`].
@@ -44,6 +45,8 @@ pub(crate) struct Terms {
     slots: Vec<u64>,
     distinct: Vec<u64>,
     key: u64,
+    /// The last term for each of a few hashes: a quick and forgetful way to skip repeats.
+    recent: Vec<u64>,
 }
 
 impl Terms {
@@ -61,37 +64,54 @@ impl Terms {
 
     /// Adds the terms of a text that starts and ends outside any word, address or escape.
     pub fn add(&mut self, text: &[u8]) {
-        let (mut carry, mut open) = (0, None);
-        for (index, inside) in bitmap(text, WORD_BYTES).into_iter().enumerate() {
-            let shifted = inside << 1 | carry;
-            let (mut starts, mut ends) = (inside & !shifted, !inside & shifted);
-            carry = inside >> 63;
-            let take = |bits: &mut u64| {
-                let at = index * 64 + bits.trailing_zeros() as usize;
-                *bits &= *bits - 1;
-                at
-            };
-            while ends != 0 {
-                let start = open.take().unwrap_or_else(|| take(&mut starts));
-                self.add_stretch(text, start, take(&mut ends));
+        let classes =
+            [bitmap(text, WORD_BYTES), bitmap(text, &[(b'0', b'9')]), bitmap(text, &[(b'.', b'.')])];
+        self.recent.resize(RECENT_TERMS, 0);
+        let mut carry = 0;
+        for index in 0..classes[0].len() {
+            // Each chunk looks into the next, to see how its last word ends.
+            let [word, digit, dot] = classes.each_ref().map(|bits| {
+                u128::from(bits[index]) | u128::from(bits.get(index + 1).copied().unwrap_or(0)) << 64
+            });
+            let starts = word as u64 & !((word as u64) << 1 | carry);
+            carry = word as u64 >> 63;
+            let number_before =
+                |next: u128| digit & (next >> 1 | digit >> 1 & (next >> 2 | digit >> 2 & next >> 3));
+            let addresses = (0..3).fold(digit, |rest, _| number_before(dot & rest >> 1));
+            for bit in ones(starts & addresses as u64) {
+                self.add_address(&text[index * 64 + bit..]);
             }
-            if starts != 0 {
-                open = Some(take(&mut starts));
+
+            // Most words are short, plain and seen lately. They take no branch that depends on their text.
+            let (mut fresh, mut count) = ([0; 32], 0);
+            for bit in ones(starts & !number_before(!word) as u64) {
+                let start = index * 64 + bit;
+                let [len, digits] = [word, digit].map(|bits| ((bits >> bit) as u64).trailing_ones() as usize);
+                let (term, is_ascii) = hash(&text[start..], len);
+                let letter = text[start + digits.min(len - 1)];
+                let may_be_time = (digits > 0) & matches!(letter, b't' | b'T' | b'z' | b'Z');
+                let may_be_escape = matches!(letter, b'm' | b'K') | (text[start.saturating_sub(1)] == b'\\');
+                if !is_ascii | (len == 64) | may_be_time | may_be_escape {
+                    self.add_unusual(text, start);
+                    continue;
+                }
+                fresh[count % 32] = term;
+                let recent = &mut self.recent[(term >> 32) as usize % RECENT_TERMS];
+                count += usize::from(std::mem::replace(recent, term) != term);
             }
+            fresh[..count].iter().for_each(|&term| self.insert(term));
         }
     }
 
-    /// The filter of what was added. Leaves `self` empty.
-    pub fn finish(&mut self, run: &Run) -> Vec<u8> {
-        let filter =
-            ribbon::build(&self.distinct, run.events.first().map_or(Stamp::MIN, |event| event.stamp));
-        self.distinct.clear();
-        self.slots.clear();
-        filter
+    /// The filter of what was added.
+    pub fn finish(self, run: &Run) -> Vec<u8> {
+        ribbon::build(&self.distinct, run.events.first().map_or(Stamp::MIN, |event| event.stamp))
     }
 
-    #[inline(always)]
-    fn add_stretch(&mut self, text: &[u8], start: usize, end: usize) {
+    #[inline(never)]
+    fn add_unusual(&mut self, text: &[u8], start: usize) {
+        let end = start
+            + text[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte >= 0x80).count();
         let (term, is_ascii) = hash(&text[start..], end - start);
         // In a block's dictionary a value has a line to itself, and may have come after the start of a colour.
         let before = text.get(start.wrapping_sub(1)).filter(|&&byte| byte != b'\n').unwrap_or(&b'[');
@@ -101,10 +121,8 @@ impl Terms {
         }
         if !is_ascii {
             self.add_slowly(text, start, end);
-        } else if text[start] > b'9' || !is_left_out(&text[start..end]) {
+        } else if !is_left_out(&text[start..end]) {
             self.insert(term);
-        } else {
-            self.add_address(&text[start..]);
         }
     }
 
@@ -125,7 +143,7 @@ impl Terms {
 
     #[inline(always)]
     fn insert(&mut self, term: u64) {
-        if self.distinct.len() * 3 >= self.slots.len() {
+        if self.distinct.len() * 2 >= self.slots.len() {
             self.grow();
         }
         if self.claim(term) {
@@ -157,6 +175,16 @@ impl Terms {
             self.claim(self.distinct[index]);
         }
     }
+}
+
+/// The indexes of the set bits.
+#[inline(always)]
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        bit
+    })
 }
 
 /// Calls `each` with the start, the end and the folded text of every word.
