@@ -70,7 +70,9 @@ impl Simulated {
                     Vec::from_iter(self.take(message?.and_then(|outer| outer.message).context("the session ended")?)?)
                 }
             };
-            messages.into_iter().try_for_each(|message| outgoing.send(message.into()))?;
+            for message in messages {
+                outgoing.send(message.into())?;
+            }
         }
     }
 
