@@ -1,0 +1,66 @@
+//! Full disks.
+
+use logweir_tests::*;
+
+use crate::rig::*;
+
+#[test]
+fn a_server_with_a_full_disk_still_answers_and_recovers_alone() {
+    let Some(disk) = SmallDisk::mount(32) else { return };
+    let server = Server::new("serve", &Store::Embedded).data(&disk.path().join("data")).started();
+    let mut rig = Rig::on(server).collecting("app.log", "");
+    for restart in [false, true] {
+        rig.write(2500);
+        rig.check();
+        let before = rig.lines.clone();
+        disk.fill();
+        rig.write(20_000);
+        wait_until("the trouble to show", || rig.server.attempt("status --check").stderr.contains("app"));
+        if restart {
+            rig.server.start();
+        }
+        assert!(before.tally(&rig.server.download("app")).lost.is_empty());
+        assert_eq!(rig.server.json("search app 000000007").len(), 1);
+        disk.free();
+        rig.check_unprompted();
+        wait_until("the trouble to end", || rig.server.attempt("status --check").succeeded());
+    }
+}
+
+#[test]
+fn a_full_disk_under_the_spool_or_the_store_alone_loses_nothing() {
+    for folder in ["spool", "store"] {
+        let Some(disk) = SmallDisk::mount(32) else { return };
+        let server = Server::new("serve", &Store::Embedded);
+        std::fs::create_dir(&server.data).unwrap();
+        std::os::unix::fs::symlink(disk.path(), server.data.join(folder)).unwrap();
+        let mut rig = Rig::on(server.started()).collecting("app.log", "");
+        rig.write(100);
+        rig.check();
+        assert!(bytes_below(disk.path()) > 0, "the server does not use {folder}");
+        disk.fill();
+        rig.write(20_000);
+        wait_until("the trouble to show", || rig.server.attempt("status --check").stderr.contains("app"));
+        assert_eq!(rig.server.json("search app 000000007").len(), 1);
+        disk.free();
+        rig.check_unprompted();
+    }
+}
+
+#[test]
+fn an_agent_with_a_full_disk_goes_on() {
+    let Some(disk) = SmallDisk::mount(1) else { return };
+    let server = Server::serve(&Store::Embedded);
+    let mut agent = Agent::new("web1", &server.invite());
+    agent.state = disk.path().join("state");
+    let mut rig = Rig::of(agent.connected(&server), server).collecting("app.log", "");
+    disk.fill();
+    for _ in 0..2 {
+        rig.write(1000);
+        logrotate(&rig.file, "create");
+        rig.write(1000);
+        rig.check();
+        rig.restart_agent();
+    }
+    rig.check();
+}

@@ -1,0 +1,122 @@
+//! Bytes that are known to be gone leave a notice.
+
+use std::fs;
+
+use logweir_tests::*;
+
+use crate::rig::*;
+
+/// Checks that exactly the lines in `lost` are missing, and that one notice stands in their place everywhere.
+#[track_caller]
+fn check_gap(rig: &Rig, lost: std::ops::Range<u64>) -> serde_json::Value {
+    let tally = rig.lines.tally(rig.stored("app").as_bytes());
+    assert!(tally == Tally { lost: lost.clone().collect(), ..Tally::default() }, "{tally}");
+    let events = rig.server.json("tail app -n 10000");
+    let places: Vec<usize> = (0..events.len()).filter(|&at| events[at].get("gap").is_some()).collect();
+    assert_eq!(places, [lost.start as usize]);
+    let gap = events[places[0]]["gap"].clone();
+    assert!(gap["file"].as_str().unwrap().starts_with(&rig.file) && gap["reason"] != "", "{gap}");
+    assert_eq!(rig.server.gaps("app"), std::slice::from_ref(&gap));
+    assert_eq!(count(&rig.server, "app"), rig.lines.count - (lost.end - lost.start));
+    assert_eq!(log_status(&rig.server, "app")["gaps"], 1);
+    rig.server.attempt("status --check").refused(&["gap", "app.log"]);
+    let piped = rig.server.attempt("tail app -n 10000").ok();
+    assert!(piped.stderr.contains("gap") && rig.lines.tally(&piped.stdout) == tally, "{}", piped.stderr);
+    gap
+}
+
+fn lose_while_stopped(destroy: impl Fn(&str)) {
+    let mut rig = Rig::new();
+    rig.write(100);
+    rig.check();
+    rig.kill_agent();
+    rig.write(100);
+    destroy(&rig.file);
+    rig.write(300);
+    rig.agent.start();
+    check_gap(&rig, 100..200);
+    rig.restart_agent();
+    rig.server.start();
+    check_gap(&rig, 100..200);
+}
+
+#[test]
+fn a_rotated_file_that_was_deleted_unread() {
+    lose_while_stopped(|file| logrotate(file, "create, rotate 0"));
+}
+
+#[test]
+fn a_file_that_was_truncated_and_refilled_with_no_copy() {
+    lose_while_stopped(|file| drop(put(file, "")));
+}
+
+#[test]
+fn a_rotated_file_in_a_compression_that_cannot_be_read() {
+    lose_while_stopped(|file| {
+        logrotate(file, "create");
+        put(format!("{file}.1.lz4"), b"\x04\x22\x4d\x18 opaque");
+        fs::remove_file(format!("{file}.1")).unwrap();
+    });
+}
+
+#[test]
+fn a_gap_says_how_many_bytes_when_the_agent_saw_them() {
+    let mut rig = Rig::new();
+    rig.write(100);
+    rig.check();
+    rig.server.run("logs pause app");
+    rig.settle();
+    let unread = rig.lines.take(100);
+    append(&rig.file, &unread);
+    rig.file_status("app.log", |row| row["lag"] == unread.len());
+    put(&rig.file, "");
+    rig.write(10);
+    rig.server.run("logs resume app");
+    assert_eq!(check_gap(&rig, 100..200)["bytes"], unread.len());
+}
+
+#[test]
+fn a_deleted_file_is_drained_and_then_closed() {
+    let mut rig = Rig::new();
+    rig.write(100);
+    rig.check();
+    rig.server.run("logs pause app");
+    rig.settle();
+    rig.write(5000);
+    fs::remove_file(&rig.file).unwrap();
+    let pinned = || rig.server.json("agents list")[0]["pinned_bytes"].as_u64().unwrap();
+    wait_until("the pinned bytes to be shown", || pinned() > 0);
+    rig.server.run("logs resume app");
+    rig.check();
+    let is_held = || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
+    wait_until("the file to be closed", || !is_held() && pinned() == 0);
+}
+
+#[test]
+fn a_deleted_file_that_pins_too_much_is_let_go_with_a_notice() {
+    let mut rig = Rig::new();
+    rig.write(100);
+    rig.check();
+    rig.server.run("logs pause app");
+    rig.settle();
+    rig.write(100);
+    // Sparse, so it costs the test nothing.
+    fs::File::options().write(true).open(&rig.file).unwrap().set_len(1 << 40).unwrap();
+    fs::remove_file(&rig.file).unwrap();
+    let is_held = || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
+    wait_until("the file to be closed", || !is_held());
+    rig.server.run("logs resume app");
+    rig.write(10);
+    check_gap(&rig, 100..200);
+}
+
+#[test]
+fn a_file_that_was_read_to_its_end_and_deleted_leaves_no_notice() {
+    let mut rig = Rig::new();
+    for _ in 0..3 {
+        rig.write(100);
+        rig.check();
+        logrotate(&rig.file, "create, rotate 0");
+    }
+    rig.check();
+}

@@ -1,0 +1,41 @@
+//! The real binaries, driven as a user would. Each test has its own server, agents and folders.
+
+/// Runs each function, which takes a `&Store`, as one test on each store.
+macro_rules! on_both_stores {
+    ($($test:ident),+ $(,)?) => {
+        mod embedded {
+            $(#[test] fn $test() { super::$test(&logweir_tests::Store::Embedded) })+
+        }
+        mod hbase {
+            $(#[test] fn $test() { logweir_tests::Store::hbase().iter().for_each(super::$test) })+
+        }
+    };
+}
+
+mod access;
+mod archives;
+mod bad_input;
+mod catalog;
+mod cluster;
+mod crashes;
+mod discovery;
+mod disks;
+mod enrolment;
+mod events;
+mod gaps;
+mod hbase_links;
+mod identity;
+mod lines;
+mod links;
+mod mail;
+mod masks;
+mod operations;
+mod pipeline;
+mod pressure;
+mod protocol;
+mod reading;
+mod retention;
+mod rig;
+mod rotation;
+mod running;
+mod time;
