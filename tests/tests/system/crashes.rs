@@ -79,28 +79,26 @@ fn the_agent_crashes_or_fails_at_each_step() {
     }
 }
 
-/// Once a line is acknowledged, the source may go. So every line that is missing must be one that the agent still
-/// knew to be unacknowledged, and reports as a gap.
+/// The source is wiped after the outage. So the last line, which was written and never synced, survives only if
+/// the agent still holds it, and the agent drops what has been acknowledged.
 #[test]
-fn a_loss_of_power_takes_no_line_that_was_acknowledged() {
-    for (ack, step) in [("synced", "sync"), ("synced", "ack"), ("stored", "sync"), ("stored", "commit")] {
+fn a_loss_of_power_takes_no_line_although_its_source_is_gone() {
+    for ack in ["synced", "stored"] {
         let mut rig = Rig::bare().collecting("app.log", &format!("--ack {ack}"));
-        start_with_fault(&mut rig, &format!("{step}:6:outage"));
-        // Each line has a file of its own, which only the agent's descriptor keeps. If the agent takes an early
-        // acknowledgement at its word and closes the file, the line is gone.
-        wait_until("the outage", || {
-            rig.write(1);
-            let is_open = |rig: &Rig| rig.agent.process().descriptors().contains(&rig.file.clone().into());
-            wait_until("the agent to open the file", || is_open(&rig) || rig.server.process_mut().exited().is_some());
-            let is_out = rig.server.process_mut().exited().is_some();
-            if !is_out {
-                fs::remove_file(&rig.file).unwrap();
-                rig.server.attempt("status --wait");
+        for _ in 0..3 {
+            start_with_fault(&mut rig, "sync:5:outage");
+            rig.settle();
+            while rig.server.process_mut().exited().is_none() {
+                let line = rig.lines.take(1);
+                append(&rig.file, &line);
+                wait_until("the line or the outage", || {
+                    rig.server.attempt("tail app -n 1").text() == line || rig.server.process_mut().exited().is_some()
+                });
             }
-            is_out
-        });
-        rig.server.start();
-        rig.check();
+            put(&rig.file, "");
+            rig.server.start();
+            rig.lines.assert_once(rig.stored("app").as_bytes());
+        }
     }
 }
 

@@ -216,9 +216,7 @@ fn a_long_backlog_is_finished_before_the_files_that_replaced_it() {
     let mut rig = Rig::bare().collecting("app.log", "--format plain");
     rig.write(10);
     rig.check();
-    let mut lines = rig.lines.clone();
-    rig.agent.process().frozen(|| lines.append(&rig.file, 300_000));
-    rig.lines = lines;
+    rig.write(1_000_000);
     for directives in ["create", "create, compress, delaycompress"] {
         logrotate(&rig.file, directives);
         rig.write(100);
