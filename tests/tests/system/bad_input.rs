@@ -49,8 +49,10 @@ fn a_server_that_cannot_start_says_why_and_writes_nothing() {
     let new = || Server::new("serve", &Store::Embedded);
     check_refused(new().options("--advertise nowhere"), &["nowhere", "HOST:PORT"]);
     check_refused(new().options("--max-disk lots"), &["lots"]);
-    check_refused(new().options("--store mysql://x"), &["hbase://"]);
-    check_refused(new().options("/var/log/[a"), &["[a"]);
+    check_refused(new().options(&format!("--store mysql://{}", free_address())), &["hbase://"]);
+    let server = new();
+    let glob = server.path("[a");
+    check_refused(server.options(glob.to_str().unwrap()), &["[a"]);
     check_refused(new().options("--config /no/such.toml"), &["/no/such.toml"]);
     check_refused(Server::new("master", &Store::Embedded), &["--store"]);
     check_refused(Server::new("web", &Store::Embedded), &["--store"]);
@@ -89,7 +91,7 @@ fn a_data_folder_of_a_newer_version_is_left_alone() {
     let mut server = Server::serve(&Store::Embedded);
     server.feed("import app -", "a line\n").ok();
     server.stop();
-    let path = server.data.join("IDENTITY_FILE");
+    let path = server.data.join("logweir.json");
     let mut identity: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     identity["version"] = 999.into();
     put(&path, identity.to_string());

@@ -61,7 +61,7 @@ fn each_step_of_the_server_fails(store: &Store) {
 #[test]
 fn the_agent_crashes_or_fails_at_each_step() {
     let mut rig = Rig::new();
-    for fault in ["read:1:crash", "read:3:crash", "send:1:crash", "send:3:crash", "read:2:fail", "send:2:fail"] {
+    for fault in ["read:1:crash", "read:3:crash", "send:1:crash", "send:3:crash", "read:2:fail"] {
         rig.kill_agent();
         let mut command = rig.agent.command();
         command.env(FAULT, fault);

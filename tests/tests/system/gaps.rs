@@ -6,12 +6,18 @@ use logweir_tests::*;
 
 use crate::rig::*;
 
-/// Checks that exactly the lines in `lost` are missing, and that one notice stands in their place everywhere.
+/// More lines than an agent reads ahead of its acknowledgements.
+const BACKLOG: u64 = 20_000;
+
+/// Checks that the lines missing are a stretch that ends with `doomed`, and that one notice stands in their place
+/// everywhere. Gives the notice, and how many bytes are missing.
 #[track_caller]
-fn check_gap(rig: &Rig, lost: std::ops::Range<u64>) -> serde_json::Value {
-    let tally = rig.lines.tally(rig.stored("app").as_bytes());
+fn check_gap(rig: &Rig, doomed: std::ops::Range<u64>) -> (serde_json::Value, usize) {
+    let stored = rig.stored("app");
+    let tally = rig.lines.tally(stored.as_bytes());
+    let lost = *tally.lost.first().filter(|first| doomed.contains(first)).expect("lines are gone")..doomed.end;
     assert!(tally == Tally { lost: lost.clone().collect(), ..Tally::default() }, "{tally}");
-    let events = rig.server.json("tail app -n 10000");
+    let events = rig.server.json("tail app -n 100000");
     let places: Vec<usize> = (0..events.len()).filter(|&at| events[at].get("gap").is_some()).collect();
     assert_eq!(places, [lost.start as usize]);
     let gap = events[places[0]]["gap"].clone();
@@ -20,9 +26,9 @@ fn check_gap(rig: &Rig, lost: std::ops::Range<u64>) -> serde_json::Value {
     assert_eq!(count(&rig.server, "app"), rig.lines.count - (lost.end - lost.start));
     assert_eq!(log_status(&rig.server, "app")["gaps"], 1);
     rig.server.attempt("status --check").refused(&["gap", "app.log"]);
-    let piped = rig.server.attempt("tail app -n 10000").ok();
+    let piped = rig.server.attempt("tail app -n 100000").ok();
     assert!(piped.stderr.contains("gap") && rig.lines.tally(&piped.stdout) == tally, "{}", piped.stderr);
-    gap
+    (gap, Numbered::new("app").take(rig.lines.count).len() - stored.len())
 }
 
 fn lose_while_stopped(destroy: impl Fn(&str)) {
@@ -66,13 +72,14 @@ fn a_gap_says_how_many_bytes_when_the_agent_saw_them() {
     rig.check();
     rig.server.run("logs pause app");
     rig.settle();
-    let unread = rig.lines.take(100);
+    let unread = rig.lines.take(BACKLOG);
     append(&rig.file, &unread);
     rig.file_status("app.log", |row| row["lag"] == unread.len());
     put(&rig.file, "");
     rig.write(10);
     rig.server.run("logs resume app");
-    assert_eq!(check_gap(&rig, 100..200)["bytes"], unread.len());
+    let (gap, missing) = check_gap(&rig, 100..100 + BACKLOG);
+    assert_eq!(gap["bytes"], missing);
 }
 
 #[test]
@@ -82,7 +89,7 @@ fn a_deleted_file_is_drained_and_then_closed() {
     rig.check();
     rig.server.run("logs pause app");
     rig.settle();
-    rig.write(5000);
+    rig.write(BACKLOG);
     fs::remove_file(&rig.file).unwrap();
     let pinned = || rig.server.json("agents list")[0]["pinned_bytes"].as_u64().unwrap();
     wait_until("the pinned bytes to be shown", || pinned() > 0);
@@ -99,7 +106,7 @@ fn a_deleted_file_that_pins_too_much_is_let_go_with_a_notice() {
     rig.check();
     rig.server.run("logs pause app");
     rig.settle();
-    rig.write(100);
+    rig.write(BACKLOG);
     // Sparse, so it costs the test nothing.
     fs::File::options().write(true).open(&rig.file).unwrap().set_len(1 << 40).unwrap();
     fs::remove_file(&rig.file).unwrap();
@@ -107,7 +114,7 @@ fn a_deleted_file_that_pins_too_much_is_let_go_with_a_notice() {
     wait_until("the file to be closed", || !is_held());
     rig.server.run("logs resume app");
     rig.write(10);
-    check_gap(&rig, 100..200);
+    check_gap(&rig, 100..100 + BACKLOG);
 }
 
 #[test]

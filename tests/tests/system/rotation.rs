@@ -265,7 +265,7 @@ fn rotations_that_were_there_before_the_log_are_not_dug_up() {
 
 #[test]
 fn a_file_that_is_rotated_before_its_first_line_is_read_is_not_missed() {
-    let mut rig = Rig::bare();
+    let rig = Rig::bare();
     append(&rig.file, "");
     let mut rig = rig.collecting("app.log", "");
     rig.kill_agent();
