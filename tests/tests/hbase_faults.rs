@@ -59,7 +59,9 @@ fn nothing_is_lost_or_repeated_whatever_befalls_hbase() {
         server.run(&format!("logs add {layout} --layout {layout} --path {}", agent.path("app.log")));
     }
     let cli: &Cli = &server;
-    let wait_for_trouble = || wait_until("a commit to fail", || cli.attempt("status --check").stderr.contains("cannot be stored"));
+    let wait_for_trouble = || {
+        wait_until("a commit to fail", || cli.attempt("status --check").stderr.contains("cannot be stored"))
+    };
     under_load(&server, &agent, &mut lines, "the gateway was killed", || {
         wait_until("a first commit", || cli.status("log").iter().all(|log| log["events"] != 0));
         hbase.kill("thrift");

@@ -13,7 +13,10 @@ fn two_teams() -> (Server, [Agent; 2]) {
     let agents = ["shop", "bank"].map(|team| {
         let agent = Agent::join(&format!("{team}1"), &server);
         append(agent.path(&format!("{team}.log")), format!("{team}_field=1 level=info\n"));
-        server.run(&format!("logs add {team}/app --path {} --agents name={team}1", agent.path(&format!("{team}.log"))));
+        server.run(&format!(
+            "logs add {team}/app --path {} --agents name={team}1",
+            agent.path(&format!("{team}.log"))
+        ));
         agent
     });
     server.settle();
@@ -32,10 +35,14 @@ fn sign_in(server: &Server, name: &str, password: &str) -> Reply {
 fn request(method: &str, route: &str, position: &str, file: &str) -> (String, Option<Value>) {
     let name = route.strip_prefix("/api/v1/").unwrap_or(route);
     let (rest, body) = match (method, name) {
-        ("get", "tail" | "search" | "stats" | "mail" | "download" | "fields" | "archive") => ("?log=shop/app".into(), None),
+        ("get", "tail" | "search" | "stats" | "mail" | "download" | "fields" | "archive") => {
+            ("?log=shop/app".into(), None)
+        }
         ("get", "show") => (format!("?position={position}"), None),
         ("get", "browse") => ("?agent=shop1".into(), None),
-        ("post", "import") => (format!("?log=shop/app&path=a&id={}", "0".repeat(64)), Some(json!("not its hash"))),
+        ("post", "import") => {
+            (format!("?log=shop/app&path=a&id={}", "0".repeat(64)), Some(json!("not its hash")))
+        }
         ("post", "restore") => ("?log=shop/app".into(), Some(json!("no archive"))),
         ("post", "logs") => (String::new(), Some(json!({"name": "shop/app", "paths": ["/a"]}))),
         ("post", "apply") => (String::new(), Some(json!({"logs": [{"name": "shop/new"}], "dry_run": true}))),
@@ -70,7 +77,11 @@ fn every_route_against_every_role() {
     for (route, methods) in contract["paths"].as_object().unwrap() {
         for (method, operation) in methods.as_object().unwrap() {
             routes += 1;
-            let need = if operation["x-all-projects"] == true { "all-projects" } else { operation["x-role"].as_str().unwrap() };
+            let need = if operation["x-all-projects"] == true {
+                "all-projects"
+            } else {
+                operation["x-role"].as_str().unwrap()
+            };
             let (path, body) = request(method, route, &position, &agents[0].path("shop.log"));
             let call = |http: &Http| {
                 server.http().send_json("POST", "/api/v1/logs", &json!({"name": "shop/spare"}));
@@ -80,7 +91,10 @@ fn every_route_against_every_role() {
                 }
             };
             let owners = call(&server.http()).status;
-            assert!(![401, 403].contains(&owners) && owners < 500, "{method} {path} gives the owner {owners}");
+            assert!(
+                ![401, 403].contains(&owners) && owners < 500,
+                "{method} {path} gives the owner {owners}"
+            );
             for (token, roles) in &callers {
                 let reply = call(&token.iter().fold(server.anonymous(), |http, token| http.bearer(token)));
                 let expected = match roles.split(' ').any(|role| role == need) {
@@ -90,10 +104,18 @@ fn every_route_against_every_role() {
                 };
                 assert_eq!(reply.status, expected, "{method} {path} as {roles:?}: {}", reply.text());
             }
-            let is_about_shop = path.contains("log=shop") || path.contains("shop%2F") || path.contains("position=") || body.iter().any(|body| body.to_string().contains("\"shop/"));
+            let is_about_shop = path.contains("log=shop")
+                || path.contains("shop%2F")
+                || path.contains("position=")
+                || body.iter().any(|body| body.to_string().contains("\"shop/"));
             if is_about_shop {
                 let reply = call(&outsider);
-                assert!([403, 404].contains(&reply.status), "{method} {path} from outside: {} {}", reply.status, reply.text());
+                assert!(
+                    [403, 404].contains(&reply.status),
+                    "{method} {path} from outside: {} {}",
+                    reply.status,
+                    reply.text()
+                );
             }
         }
     }
@@ -106,20 +128,38 @@ fn a_reader_sees_nothing_of_other_projects() {
     agents[1].kill();
     let token = token(&server, "reader", "--role read --project shop");
     let (reader, http) = (server.cli_as(&token), server.anonymous().bearer(&token));
-    let commands = ["logs list", "logs export", "agents list", "status --json", "tail * --json", "search * --json", "stats * --by @log", "download *"];
+    let commands = [
+        "logs list",
+        "logs export",
+        "agents list",
+        "status --json",
+        "tail * --json",
+        "search * --json",
+        "stats * --by @log",
+        "download *",
+    ];
     let paths = ["/api/v1/overview", "/api/v1/fields?log=*"];
     let readings = |cli: &Cli, http: &Http| {
-        commands.iter().map(|command| cli.run(command)).chain(paths.iter().map(|path| http.get(path).text())).collect::<Vec<_>>()
+        commands
+            .iter()
+            .map(|command| cli.run(command))
+            .chain(paths.iter().map(|path| http.get(path).text()))
+            .collect::<Vec<_>>()
     };
     for (owners, readers) in readings(&server, &server.http()).iter().zip(readings(&reader, &http)) {
-        assert!(owners.contains("bank") && readers.contains("shop") && !readers.contains("bank"), "{owners}\n{readers}");
+        assert!(
+            owners.contains("bank") && readers.contains("shop") && !readers.contains("bank"),
+            "{owners}\n{readers}"
+        );
     }
     reader.run("status --check");
     let refusal = |log: &str| reader.attempt(&format!("tail {log}")).refused(&[]).stderr.replace(log, "LOG");
     assert_eq!(refusal("bank/app"), refusal("bank/absent"));
     let event = server.json("tail bank/app");
     reader.attempt(&format!("show {}", column(&event, "position")[0])).refused(&[]);
-    assert!(!reader.attempt(&format!("tail * --after {}", column(&event, "cursor")[0])).text().contains("bank"));
+    assert!(
+        !reader.attempt(&format!("tail * --after {}", column(&event, "cursor")[0])).text().contains("bank")
+    );
 }
 
 #[test]
@@ -130,7 +170,9 @@ fn revoking_ends_open_tails_and_sessions() {
     let server = &rig.server;
     server.feed("users add dev --role read --password-stdin", PASSWORD).ok();
     let session = sign_in(server, "dev", PASSWORD).json()["token"].as_str().unwrap().to_owned();
-    for (secret, revocation) in [(token(server, "ci", "--role read"), "tokens revoke ci"), (session, "users remove dev")] {
+    for (secret, revocation) in
+        [(token(server, "ci", "--role read"), "tokens revoke ci"), (session, "users remove dev")]
+    {
         let mut tail = server.cli_as(&secret).spawn("tail app -f", &server.path("tail"));
         check_followed(&tail, &rig.lines);
         server.run(revocation);
@@ -172,7 +214,10 @@ fn a_cookie_alone_changes_nothing() {
     let add = |http: Http| http.send_json("POST", "/api/v1/logs", &json!({"name": "app"})).status;
     assert_eq!(browser.get("/api/v1/logs").status, 200);
     assert_eq!(add(browser.clone()), 403);
-    let foreign = browser.clone().header("origin", "https://other.example").header("access-control-request-method", "POST");
+    let foreign = browser
+        .clone()
+        .header("origin", "https://other.example")
+        .header("access-control-request-method", "POST");
     assert_eq!(foreign.send("OPTIONS", "/api/v1/logs", b"").header("access-control-allow-origin"), "");
     assert_eq!(add(browser.header("x-logweir", "1")), 201);
 }
@@ -192,7 +237,10 @@ fn failed_sign_ins_are_limited() {
 fn only_a_trusted_proxy_signs_users_in() {
     for (network, expected) in [("127.0.0.1/32", 200), ("127.0.0.9/32", 401)] {
         let server = Server::new("serve", &Store::Embedded);
-        let config = put(server.path("config.toml"), format!("proxy_header = \"X-User\"\ntrusted_proxies = [\"{network}\"]\n"));
+        let config = put(
+            server.path("config.toml"),
+            format!("proxy_header = \"X-User\"\ntrusted_proxies = [\"{network}\"]\n"),
+        );
         let server = server.options(&format!("--config {config}")).started();
         server.run("users add dev --role read");
         let status = |name| server.anonymous().header("x-user", name).get("/api/v1/logs").status;

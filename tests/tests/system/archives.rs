@@ -10,7 +10,12 @@ on_both_stores!(an_archive_moves_a_log_to_another_store_and_back);
 
 fn an_archive_moves_a_log_to_another_store_and_back(store: &Store) {
     let rig = Rig::bare().collecting("*.log", "--format java");
-    let event = |at: u32| format!("2024-05-{:02} 10:00:00,000 WARN shop.Cart - event {at}\r\n\tat shop.Cart.add\r\n", 1 + at / 500);
+    let event = |at: u32| {
+        format!(
+            "2024-05-{:02} 10:00:00,000 WARN shop.Cart - event {at}\r\n\tat shop.Cart.add\r\n",
+            1 + at / 500
+        )
+    };
     append(&rig.file, (0..2500).map(event).collect::<String>());
     rig.settle();
     append(rig.agent.path("other.log"), b"no time and a bad byte \xff\n");
@@ -22,7 +27,9 @@ fn an_archive_moves_a_log_to_another_store_and_back(store: &Store) {
     let (second, file) = (Server::serve(store), rig.server.path("app.zst").display().to_string());
     rig.server.run(&format!("archive app -o {file}"));
     let whole = fs::read(&file).unwrap();
-    second.attempt(&format!("restore {}", put(second.path("cut.zst"), &whole[..whole.len() - 9]))).refused(&["archive"]);
+    second
+        .attempt(&format!("restore {}", put(second.path("cut.zst"), &whole[..whole.len() - 9])))
+        .refused(&["archive"]);
     assert_eq!(second.json("logs list").len(), 0);
     for _ in 0..2 {
         second.run(&format!("restore {file}"));
@@ -42,9 +49,15 @@ fn each_day_is_archived_by_itself() {
     clock.shift(noon);
     let server = clock.serve(&Store::Embedded);
     let folder = server.path("archives");
-    let config = put(server.path("config.toml"), format!("archive_folder = {folder:?}\narchive_every = \"day\"\n"));
+    let config =
+        put(server.path("config.toml"), format!("archive_folder = {folder:?}\narchive_every = \"day\"\n"));
     let mut rig = Rig::on(server.options(&format!("--config {config}")).started()).collecting("app.log", "");
-    let archives = || files_below(&folder).into_iter().filter(|file| file.file_name().unwrap().to_str().unwrap().starts_with("app-2")).collect::<Vec<_>>();
+    let archives = || {
+        files_below(&folder)
+            .into_iter()
+            .filter(|file| file.file_name().unwrap().to_str().unwrap().starts_with("app-2"))
+            .collect::<Vec<_>>()
+    };
     for day in 1..=2 {
         rig.write(1500);
         rig.check();

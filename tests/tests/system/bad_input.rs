@@ -95,7 +95,9 @@ fn a_data_folder_of_a_newer_version_is_left_alone() {
     let mut identity: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     identity["version"] = 999.into();
     put(&path, identity.to_string());
-    let contents = || files_below(&server.data).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect::<Vec<_>>();
+    let contents = || {
+        files_below(&server.data).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect::<Vec<_>>()
+    };
     let before = contents();
     Outcome::of(&mut server.command(), b"").refused(&["999", "upgrade"]);
     assert!(contents() == before);

@@ -9,7 +9,16 @@ on_both_stores!(a_log_is_edited_paused_removed_and_added_again);
 fn a_log_is_edited_paused_removed_and_added_again(store: &Store) {
     let mut rig = Rig::on(Server::serve(store)).collecting("app.log", "");
     let wider = format!("--path '{}'", rig.agent.path("*.log"));
-    for edit in ["--format plain", "--ack written", "--layout blocks", r"--pattern '^app (?P<n>\d+)'", "--ack stored", &wider, "--index n", "--retain 7d"] {
+    for edit in [
+        "--format plain",
+        "--ack written",
+        "--layout blocks",
+        r"--pattern '^app (?P<n>\d+)'",
+        "--ack stored",
+        &wider,
+        "--index n",
+        "--retain 7d",
+    ] {
         rig.write(1500);
         rig.server.run(&format!("logs set app {edit}"));
     }
@@ -39,7 +48,10 @@ fn a_path_that_is_taken_out_and_put_back_repeats_nothing() {
     let mut rig = Rig::new();
     rig.write(100);
     rig.check();
-    for (out, back) in [(format!("--path {}", rig.agent.path("other.log")), format!("--path {}", rig.file)), ("--agents role=none".into(), "--unset agents".into())] {
+    for (out, back) in [
+        (format!("--path {}", rig.agent.path("other.log")), format!("--path {}", rig.file)),
+        ("--agents role=none".into(), "--unset agents".into()),
+    ] {
         rig.server.run(&format!("logs set app {out}"));
         rig.settle();
         let before = rig.lines.clone();
@@ -55,12 +67,19 @@ fn labels_choose_the_agents_of_a_log() {
     let server = Server::serve(&Store::Embedded);
     let (logs, invite) = (server.path("logs"), server.invite());
     append(logs.join("app.log"), "a line\n");
-    let _agents = [("a", "role=web --label site=x"), ("b", "role=web --label site=y"), ("c", "role=db")].map(|(name, labels)| {
-        let mut agent = Agent::new(name, &invite).options(&format!("--label {labels}"));
-        agent.logs = logs.clone();
-        agent.connected(&server)
-    });
-    for (log, selector, expected) in [("all", "", "a b c"), ("web", "--agents role=web", "a b"), ("one", "--agents role=web --agents site=y", "b"), ("named", "--agents name=c", "c")] {
+    let _agents = [("a", "role=web --label site=x"), ("b", "role=web --label site=y"), ("c", "role=db")].map(
+        |(name, labels)| {
+            let mut agent = Agent::new(name, &invite).options(&format!("--label {labels}"));
+            agent.logs = logs.clone();
+            agent.connected(&server)
+        },
+    );
+    for (log, selector, expected) in [
+        ("all", "", "a b c"),
+        ("web", "--agents role=web", "a b"),
+        ("one", "--agents role=web --agents site=y", "b"),
+        ("named", "--agents name=c", "c"),
+    ] {
         server.run(&format!("logs add {log} --path {}/app.log {selector}", logs.display()));
         server.settle();
         let mut agents = column(&server.json(&format!("tail {log}")), "agent");
@@ -86,6 +105,9 @@ fn the_catalog_goes_through_version_control() {
     assert_eq!(second.run("logs export"), before);
     second.run(&format!("logs apply {file}"));
     assert_eq!(second.json("logs list").len(), 3);
-    second.run(&format!("logs apply {} --prune", put(first.path("crlf.toml"), format!("\u{feff}{}", text.replace('\n', "\r\n")))));
+    second.run(&format!(
+        "logs apply {} --prune",
+        put(first.path("crlf.toml"), format!("\u{feff}{}", text.replace('\n', "\r\n")))
+    ));
     assert_eq!(second.run("logs export"), text);
 }

@@ -21,7 +21,11 @@ impl Cluster {
             let invite = webs[at].run(&format!("agents invite --master {}", masters[at].grpc_address));
             Agent::new(&format!("web{at}"), invite.trim()).connected(&webs[1 - at])
         });
-        webs[0].run(&format!("logs add app --path {} {}", agents[0].path("app.log"), agents[1].path("app.log")));
+        webs[0].run(&format!(
+            "logs add app --path {} {}",
+            agents[0].path("app.log"),
+            agents[1].path("app.log")
+        ));
         Some(Cluster { agents, masters, webs, lines: ["zero", "one"].map(Numbered::new) })
     }
 

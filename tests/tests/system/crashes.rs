@@ -92,7 +92,8 @@ fn a_loss_of_power_takes_no_line_although_its_source_is_gone() {
                 let line = rig.lines.take(1);
                 append(&rig.file, &line);
                 wait_until("the line or the outage", || {
-                    rig.server.attempt("tail app -n 1").text() == line || rig.server.process_mut().exited().is_some()
+                    rig.server.attempt("tail app -n 1").text() == line
+                        || rig.server.process_mut().exited().is_some()
                 });
             }
             put(&rig.file, "");
@@ -131,7 +132,10 @@ fn the_last_frame_may_be_cut_at_any_byte() {
         let part = parts.iter().filter(|file| file.extension().unwrap_or_default() == "log").max().unwrap();
         let mut bytes = fs::read(part).unwrap();
         let frame = bytes.windows(7).rposition(|window| window == b"#frame ").unwrap();
-        let (length, cut) = (bytes.len(), [frame + 1, bytes.len() - 1].get(round).copied().unwrap_or(random.usize(frame..bytes.len())));
+        let (length, cut) = (
+            bytes.len(),
+            [frame + 1, bytes.len() - 1].get(round).copied().unwrap_or(random.usize(frame..bytes.len())),
+        );
         bytes.truncate(cut);
         if round % 3 == 2 {
             // Some file systems keep the length and lose the content.
@@ -147,7 +151,8 @@ fn the_last_frame_may_be_cut_at_any_byte() {
 fn both_are_killed_at_random(store: &Store) {
     let seed = fastrand::u64(..);
     eprintln!("seed {seed}");
-    let (mut random, mut rig) = (fastrand::Rng::with_seed(seed), Rig::on(Server::serve(store)).collecting("app.log", ""));
+    let (mut random, mut rig) =
+        (fastrand::Rng::with_seed(seed), Rig::on(Server::serve(store)).collecting("app.log", ""));
     rig.write(1);
     rig.check();
     let tail = rig.server.spawn("tail app -f", &rig.server.path("tail"));

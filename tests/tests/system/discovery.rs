@@ -25,7 +25,9 @@ fn from_end_skips_only_what_was_there_at_first() {
     let mut rig = rig.collecting("**/*.log", "--from end");
     rig.write(10);
     rig.check();
-    for (name, stopped) in [("new.log", false), ("deep/er/new.log", false), ("later/new.log", true), ("app.log", true)] {
+    for (name, stopped) in
+        [("new.log", false), ("deep/er/new.log", false), ("later/new.log", true), ("app.log", true)]
+    {
         if stopped {
             rig.kill_agent();
         }
@@ -207,7 +209,12 @@ fn a_want_of_watches_is_named_and_only_delays_lines() {
     // A user namespace has limits of its own, so the machine's stay as they are.
     let unshare = "unshare --user --map-root-user sh -c 'echo 0 > /proc/sys/user/max_inotify_watches && exec \"$@\"' sh";
     let probe = words(unshare);
-    if !Command::new("unshare").args(&probe[1..]).arg("true").output().is_ok_and(|output| output.status.success()) {
+    if !Command::new("unshare")
+        .args(&probe[1..])
+        .arg("true")
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
         return skip("user namespaces are not permitted");
     }
     let mut rig = Rig::new();

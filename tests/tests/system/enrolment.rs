@@ -18,7 +18,8 @@ fn check_turned_away(server: &Server, name: &str, invite: &str, cause: &str) {
 fn an_invite_counts_its_uses_and_expires() {
     let clock = Clock::new();
     let server = clock.serve(&Store::Embedded).started();
-    let [once, brief] = ["--uses 1", "--expires 1h"].map(|option| server.run(&format!("agents invite {option}")).trim().to_owned());
+    let [once, brief] = ["--uses 1", "--expires 1h"]
+        .map(|option| server.run(&format!("agents invite {option}")).trim().to_owned());
     let first = Agent::new("first", &once).connected(&server);
     check_turned_away(&server, "second", &once, "used up");
     clock.shift(7200);

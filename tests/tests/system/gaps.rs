@@ -15,7 +15,8 @@ const BACKLOG: u64 = 20_000;
 fn check_gap(rig: &Rig, doomed: std::ops::Range<u64>) -> (serde_json::Value, usize) {
     let stored = rig.stored("app");
     let tally = rig.lines.tally(stored.as_bytes());
-    let lost = *tally.lost.first().filter(|first| doomed.contains(first)).expect("lines are gone")..doomed.end;
+    let lost =
+        *tally.lost.first().filter(|first| doomed.contains(first)).expect("lines are gone")..doomed.end;
     assert!(tally == Tally { lost: lost.clone().collect(), ..Tally::default() }, "{tally}");
     let events = rig.server.json("tail app -n 100000");
     let places: Vec<usize> = (0..events.len()).filter(|&at| events[at].get("gap").is_some()).collect();
@@ -95,7 +96,8 @@ fn a_deleted_file_is_drained_and_then_closed() {
     wait_until("the pinned bytes to be shown", || pinned() > 0);
     rig.server.run("logs resume app");
     rig.check();
-    let is_held = || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
+    let is_held =
+        || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
     wait_until("the file to be closed", || !is_held() && pinned() == 0);
 }
 
@@ -110,7 +112,8 @@ fn a_deleted_file_that_pins_too_much_is_let_go_with_a_notice() {
     // Sparse, so it costs the test nothing.
     fs::File::options().write(true).open(&rig.file).unwrap().set_len(1 << 40).unwrap();
     fs::remove_file(&rig.file).unwrap();
-    let is_held = || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
+    let is_held =
+        || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
     wait_until("the file to be closed", || !is_held());
     rig.server.run("logs resume app");
     rig.write(10);

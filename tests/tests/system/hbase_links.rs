@@ -14,7 +14,9 @@ fn behind_proxy() -> Option<(Rig, Proxy)> {
 }
 
 fn wait_for_trouble(rig: &Rig) {
-    wait_until("a commit to fail", || rig.server.attempt("status --check").stderr.contains("cannot be stored"));
+    wait_until("a commit to fail", || {
+        rig.server.attempt("status --check").stderr.contains("cannot be stored")
+    });
 }
 
 #[test]

@@ -12,7 +12,9 @@ fn new_content_under_an_old_inode_is_read_from_its_start() {
     rig.write(100);
     rig.check();
     // Writing over the file keeps its inode for certain. Deleting it often does.
-    for (count, stopped, deleted) in [(100, false, false), (300, true, false), (5, true, false), (400, true, true), (500, false, true)] {
+    for (count, stopped, deleted) in
+        [(100, false, false), (300, true, false), (5, true, false), (400, true, true), (500, false, true)]
+    {
         let (text, file) = (rig.lines.take(count), rig.file.clone());
         let replace = || {
             if deleted {
@@ -148,7 +150,8 @@ fn an_old_copy_of_the_state_repeats_nothing() {
     rig.write(100);
     rig.check();
     rig.kill_agent();
-    let saved: Vec<_> = files_below(&rig.agent.state).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect();
+    let saved: Vec<_> =
+        files_below(&rig.agent.state).into_iter().map(|file| (fs::read(&file).unwrap(), file)).collect();
     rig.agent.start();
     rig.write(100);
     rig.check();

@@ -51,8 +51,10 @@ fn a_line_of_100_mib_is_split_and_flagged() {
 #[test]
 fn a_file_gives_the_same_events_however_it_was_saved() {
     let rig = Rig::bare();
-    let clean = "time=2024-05-01T10:00:00Z level=warn user=Zoë\ntime=2024-05-01T10:00:01Z level=info user=Åsa\n";
-    let utf16 = |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
+    let clean =
+        "time=2024-05-01T10:00:00Z level=warn user=Zoë\ntime=2024-05-01T10:00:01Z level=info user=Åsa\n";
+    let utf16 =
+        |text: String, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
     let (crlf, marked) = (clean.replace('\n', "\r\n"), format!("\u{feff}{clean}"));
     let variants: [(&str, Vec<u8>, &str); 8] = [
         ("clean", clean.into(), ""),
@@ -75,7 +77,15 @@ fn a_file_gives_the_same_events_however_it_was_saved() {
     }
     for (name, bytes, _) in &variants {
         append(rig.agent.path(name), &bytes[31..]);
-        rig.server.feed(&format!("import imported/{name} - {}", variants.iter().find(|variant| variant.0 == *name).unwrap().2), bytes).ok();
+        rig.server
+            .feed(
+                &format!(
+                    "import imported/{name} - {}",
+                    variants.iter().find(|variant| variant.0 == *name).unwrap().2
+                ),
+                bytes,
+            )
+            .ok();
     }
     rig.settle();
     let expected = events("clean");
@@ -92,7 +102,8 @@ fn a_file_gives_the_same_events_however_it_was_saved() {
 fn bad_bytes_are_kept_and_stall_nothing() {
     let rig = Rig::new();
     let zeros = [&[0; 70_000][..], b"after a hole\n"].concat();
-    let pieces: [&[u8]; 6] = [b"first\n", b"bad \xff\xfe\xc3 bytes\n", b"a \0 nul\n", b"lone \r return\n", &zeros, b"last\n"];
+    let pieces: [&[u8]; 6] =
+        [b"first\n", b"bad \xff\xfe\xc3 bytes\n", b"a \0 nul\n", b"lone \r return\n", &zeros, b"last\n"];
     for piece in pieces {
         append(&rig.file, piece);
         rig.settle();

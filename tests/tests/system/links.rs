@@ -75,7 +75,8 @@ fn an_agent_waits_for_a_master_that_is_not_there_yet() {
 fn a_tail_that_is_cut_at_random_has_no_gap_and_no_repeat() {
     let mut rig = Rig::new();
     let proxy = Proxy::to(&rig.server.http_address);
-    let reader = rig.server.cli_as(&rig.server.token()).env("LOGWEIR_URL", &format!("http://{}", proxy.address));
+    let reader =
+        rig.server.cli_as(&rig.server.token()).env("LOGWEIR_URL", &format!("http://{}", proxy.address));
     rig.write(1);
     rig.check();
     let tail = reader.spawn("tail app -f", &rig.server.path("tail"));

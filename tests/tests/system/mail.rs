@@ -37,7 +37,9 @@ fn yaml_mails_are_found_by_sender_date_and_id(store: &Store) {
     let rig = Rig::on(Server::serve(store)).collecting("app.log", "--format mail-yaml");
     let document = |at: u32| {
         let (day, sender) = (1 + at / 100, at % 10);
-        format!("---\ndate: '201109{day:02}013059'\nmta: mx1\nmsg: accepted\nfromip: 192.0.2.1\nfrom: s{sender}@example.com\nrcpts:\n- a@example.com\n- b{at}@example.com\nuniq: id{at}\n")
+        format!(
+            "---\ndate: '201109{day:02}013059'\nmta: mx1\nmsg: accepted\nfromip: 192.0.2.1\nfrom: s{sender}@example.com\nrcpts:\n- a@example.com\n- b{at}@example.com\nuniq: id{at}\n"
+        )
     };
     append(&rig.file, (0..2500).map(document).collect::<String>());
     rig.settle();
@@ -45,5 +47,8 @@ fn yaml_mails_are_found_by_sender_date_and_id(store: &Store) {
     assert_eq!(found("--from s3@example.com --since 2011-09-02 --until 2011-09-04").len(), 20);
     assert_eq!(found("--since 2011-09-25").len(), 100);
     assert_eq!(column(&found("--to b1234@example.com"), "ids"), [r#"["id1234"]"#]);
-    assert_eq!(column(found("--id id7")[0]["recipients"].as_array().unwrap(), "to"), ["a@example.com", "b7@example.com"]);
+    assert_eq!(
+        column(found("--id id7")[0]["recipients"].as_array().unwrap(), "to"),
+        ["a@example.com", "b7@example.com"]
+    );
 }

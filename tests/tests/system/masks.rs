@@ -10,8 +10,11 @@ const MASK: &str = r"--mask '4111\d{12}'";
 on_both_stores!(a_later_mask_hides_stored_text_on_every_path);
 
 fn a_later_mask_hides_stored_text_on_every_path(store: &Store) {
-    let mut rig = Rig::on(Server::serve(store)).collecting("app.log", "--format mail --key from --index from");
-    let line = format!("May  1 10:00:00 mx postfix/qmgr[1]: 4A1B2C3D4E: from=<{SECRET}@example.com>, size=1, nrcpt=1 (queue active)\n");
+    let mut rig =
+        Rig::on(Server::serve(store)).collecting("app.log", "--format mail --key from --index from");
+    let line = format!(
+        "May  1 10:00:00 mx postfix/qmgr[1]: 4A1B2C3D4E: from=<{SECRET}@example.com>, size=1, nrcpt=1 (queue active)\n"
+    );
     // Some lines are in a finished part with its index, and some in an open one.
     for restart in [true, false] {
         append(&rig.file, line.repeat(1200));
@@ -22,13 +25,32 @@ fn a_later_mask_hides_stored_text_on_every_path(store: &Store) {
     }
     let position = column(&rig.server.json("tail app -n 1"), "position").remove(0);
     let readings = || {
-        let commands = ["tail app", "tail app --json", "search app -C 1", "search app --json", "download app", &format!("show {position}"), "stats app --by from", "stats app --by @key", "mail app --events", "mail app --json"];
-        let mut readings: Vec<_> = commands.iter().map(|command| (command.to_string(), rig.server.run(command))).collect();
+        let commands = [
+            "tail app",
+            "tail app --json",
+            "search app -C 1",
+            "search app --json",
+            "download app",
+            &format!("show {position}"),
+            "stats app --by from",
+            "stats app --by @key",
+            "mail app --events",
+            "mail app --json",
+        ];
+        let mut readings: Vec<_> =
+            commands.iter().map(|command| (command.to_string(), rig.server.run(command))).collect();
         let archive = zstd::decode_all(&*rig.server.attempt("archive app -o -").ok().stdout).unwrap();
         readings.push(("archive".into(), String::from_utf8(archive).unwrap()));
         readings
     };
-    let probes = [SECRET, "41112*", r"/4111\d/", &format!("from={SECRET}@example.com"), "from~^41112", &format!("@key={SECRET}@example.com")];
+    let probes = [
+        SECRET,
+        "41112*",
+        r"/4111\d/",
+        &format!("from={SECRET}@example.com"),
+        "from~^41112",
+        &format!("@key={SECRET}@example.com"),
+    ];
     readings().iter().for_each(|(command, text)| assert!(text.contains(SECRET), "{command}: {text:.300}"));
     probes.iter().for_each(|probe| assert_eq!(count(&rig.server, &format!("app {probe}")), 2400, "{probe}"));
 
@@ -56,7 +78,10 @@ fn a_masked_secret_never_reaches_the_servers_disk() {
     }
     rig.server.feed("import app -", &line).ok();
     for file in files_below(&rig.server.data) {
-        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(SECRET), "{file:?}");
+        assert!(
+            !String::from_utf8_lossy(&std::fs::read(&file).unwrap_or_default()).contains(SECRET),
+            "{file:?}"
+        );
     }
     let request = serde_json::json!({"agent": "web1", "path": rig.file});
     rig.agent.wait_connected(&rig.server);

@@ -100,7 +100,10 @@ fn tail_gives_the_last_lines_and_goes_on_from_a_cursor() {
     append(&rig.file, &later);
     rig.settle();
     assert!(rig.server.run(&format!("tail app --after {}", column(&events, "cursor")[0])) == later);
-    assert_eq!(rig.server.run("tail app 000000007"), Numbered::new("app").take(8).split_inclusive('\n').next_back().unwrap());
+    assert_eq!(
+        rig.server.run("tail app 000000007"),
+        Numbered::new("app").take(8).split_inclusive('\n').next_back().unwrap()
+    );
 }
 
 #[test]
@@ -110,7 +113,9 @@ fn hourly_files_are_text_and_go_once_they_are_stored() {
     append(&rig.file, &text);
     rig.check();
     let spool = rig.server.data.join("spool");
-    let holds_text = || files_below(&spool).iter().any(|file| fs::read_to_string(file).is_ok_and(|all| all.contains(&text)));
+    let holds_text = || {
+        files_below(&spool).iter().any(|file| fs::read_to_string(file).is_ok_and(|all| all.contains(&text)))
+    };
     assert!(holds_text());
     rig.server.start();
     wait_until("the finished file to be deleted", || !holds_text());
@@ -124,7 +129,10 @@ fn status_accounts_for_a_file() {
     rig.write(1000);
     rig.settle();
     let (row, size) = (rig.file_status("app.log", |_| true), fs::metadata(&rig.file).unwrap().len());
-    assert_eq!(["size", "sent", "stored", "lag", "gaps"].map(|key| row[key].as_u64().unwrap()), [size, size, size, 0, 0]);
+    assert_eq!(
+        ["size", "sent", "stored", "lag", "gaps"].map(|key| row[key].as_u64().unwrap()),
+        [size, size, size, 0, 0]
+    );
     rig.server.run("status --check");
     rig.kill_agent();
     rig.server.attempt("status --check").refused(&["web1", "silent"]);

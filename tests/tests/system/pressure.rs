@@ -16,7 +16,9 @@ fn a_quiet_file_passes_a_flood_on_a_slow_link() {
     for (log, file) in [("app", "app.log"), ("other", "other.txt")] {
         let line = rig.lines.take(1);
         append(rig.agent.path(file), &line);
-        wait_until("the quiet line", || rig.server.run(&format!("download {log} --path {}", rig.agent.path(file))) == line);
+        wait_until("the quiet line", || {
+            rig.server.run(&format!("download {log} --path {}", rig.agent.path(file))) == line
+        });
     }
     rig.file_status("flood.log", |row| row["lag"].as_u64() > row["sent"].as_u64());
 }

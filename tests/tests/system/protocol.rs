@@ -28,11 +28,14 @@ impl Session {
     fn open(invite: &str, name: &str, join: bool) -> Result<Session, Status> {
         let (runtime, invite) = (Runtime::new().unwrap(), invite.parse::<Invite>().unwrap());
         let (up, outgoing) = mpsc::unbounded_channel();
-        up.send(Up::Hello(Hello { identity: Some(identity(name)), process: 1, ..Hello::default() }).into()).unwrap();
+        up.send(Up::Hello(Hello { identity: Some(identity(name)), process: 1, ..Hello::default() }).into())
+            .unwrap();
         let down = runtime.block_on(async {
             let mut client = CollectorClient::new(invite.target.channel());
             if join {
-                client.join(JoinRequest { identity: Some(identity(name)), invite_secret: invite.secret }).await?;
+                client
+                    .join(JoinRequest { identity: Some(identity(name)), invite_secret: invite.secret })
+                    .await?;
             }
             client.collect(UnboundedReceiverStream::new(outgoing)).await
         })?;
@@ -43,7 +46,8 @@ impl Session {
     /// The next task, or the next acknowledgement of a new frame. The latter gives `true`.
     fn reply(&mut self) -> Result<bool, Status> {
         loop {
-            let next = self.runtime.block_on(async { tokio::time::timeout(PATIENCE, self.down.message()).await });
+            let next =
+                self.runtime.block_on(async { tokio::time::timeout(PATIENCE, self.down.message()).await });
             match next.expect("the master answers")?.ok_or(Status::aborted("the session is over"))?.message {
                 Some(Down::Ack(ack)) if ack.seq > self.task.seq => {
                     self.task.seq = ack.seq;
@@ -68,13 +72,25 @@ impl Session {
 
 fn data(seq: u64, from: usize, text: &str) -> Frame {
     let (from, to) = (from as u64, (from + text.len()) as u64);
-    Frame { seq, path: "/app.log".into(), file: 1, from, to, text: text.to_owned().into(), ..Frame::default() }
+    Frame {
+        seq,
+        path: "/app.log".into(),
+        file: 1,
+        from,
+        to,
+        text: text.to_owned().into(),
+        ..Frame::default()
+    }
 }
 
 #[test]
 fn what_was_acknowledged_outlives_a_loss_of_power() {
-    for (ack, step) in [("synced", "sync"), ("synced", "ack"), ("synced", "write"), ("stored", "sync"), ("stored", "commit")] {
-        let mut server = Server::new("serve", &Store::Embedded).env("LOGWEIR_FAULT", &format!("{step}:4:outage")).started();
+    for (ack, step) in
+        [("synced", "sync"), ("synced", "ack"), ("synced", "write"), ("stored", "sync"), ("stored", "commit")]
+    {
+        let mut server = Server::new("serve", &Store::Embedded)
+            .env("LOGWEIR_FAULT", &format!("{step}:4:outage"))
+            .started();
         server.run(&format!("logs add app --path /app.log --ack {ack} --agents name=hand"));
         let mut session = Session::open(&server.invite(), "hand", true).unwrap();
         let (mut lines, mut acknowledged) = (Numbered::new("app"), String::new());
@@ -88,7 +104,10 @@ fn what_was_acknowledged_outlives_a_loss_of_power() {
         server.start();
         server.settle();
         let stored = String::from_utf8(server.download("app")).unwrap();
-        assert!(!acknowledged.is_empty() && stored.starts_with(&acknowledged), "--ack {ack}, outage at {step}");
+        assert!(
+            !acknowledged.is_empty() && stored.starts_with(&acknowledged),
+            "--ack {ack}, outage at {step}"
+        );
         if step == "sync" {
             assert_eq!(stored.len(), acknowledged.len(), "the outage should have taken the unsynced frame");
         }

@@ -7,7 +7,11 @@ use serde_json::json;
 
 use crate::rig::*;
 
-on_both_stores!(a_real_access_log_gives_its_known_answers, a_corrected_pattern_applies_to_the_past, a_dropped_field_is_not_stored);
+on_both_stores!(
+    a_real_access_log_gives_its_known_answers,
+    a_corrected_pattern_applies_to_the_past,
+    a_dropped_field_is_not_stored
+);
 
 fn a_real_access_log_gives_its_known_answers(store: &Store) {
     let Some(file) = shared_log("access/apache-combined-10k.log") else { return };
@@ -17,9 +21,15 @@ fn a_real_access_log_gives_its_known_answers(store: &Store) {
         let by_status = server.json(&format!("stats {log} --by status"));
         assert_eq!(column(&by_status, "status")[..6], ["200", "304", "404", "301", "206", "500"]);
         assert_eq!(column(&by_status, "count"), ["9126", "445", "213", "164", "45", "3", "2", "2"]);
-        assert_eq!(server.run(&format!("stats {log} --by path --top 3 --csv")).lines().collect::<Vec<_>>(), ["path,count", "/favicon.ico,807", "/,575", "/style2.css,546"]);
+        assert_eq!(
+            server.run(&format!("stats {log} --by path --top 3 --csv")).lines().collect::<Vec<_>>(),
+            ["path,count", "/favicon.ico,807", "/,575", "/style2.css,546"]
+        );
         let totals = server.json(&format!("stats {log} --sum bytes --distinct client"));
-        assert_eq!(totals, [json!({"count": 10_000, "sum_bytes": 2_747_282_740u64, "distinct_client": 1753})]);
+        assert_eq!(
+            totals,
+            [json!({"count": 10_000, "sum_bytes": 2_747_282_740u64, "distinct_client": 1753})]
+        );
         for (what, expected) in [
             ("status=200", 9126),
             ("status>=400", 220),
@@ -29,13 +39,23 @@ fn a_real_access_log_gives_its_known_answers(store: &Store) {
             ("--since 2015-05-18T12:00Z --until 2015-05-18T13:00Z", 120),
             ("--since '2015-05-18 14:00' --until '2015-05-18 15:00' --tz Europe/Paris", 120),
             ("client=66.249.0.0/16", text.lines().filter(|line| line.starts_with("66.249.")).count()),
-            ("/logstash-1\\.[23]/", text.lines().filter(|line| line.contains("logstash-1.2") || line.contains("logstash-1.3")).count()),
+            (
+                "/logstash-1\\.[23]/",
+                text.lines()
+                    .filter(|line| line.contains("logstash-1.2") || line.contains("logstash-1.3"))
+                    .count(),
+            ),
         ] {
             assert_eq!(count(&server, &format!("{log} {what}")), expected as u64, "{what}");
-            assert_eq!(server.run(&format!("search {log} {what} --limit 0")).lines().count(), expected, "{what}");
+            assert_eq!(
+                server.run(&format!("search {log} {what} --limit 0")).lines().count(),
+                expected,
+                "{what}"
+            );
         }
         let days = server.json(&format!("stats {log} --every 1d --tz UTC"));
-        let expected = [17, 18, 19, 20].map(|day| text.matches(&format!("[{day}/May/2015")).count().to_string());
+        let expected =
+            [17, 18, 19, 20].map(|day| text.matches(&format!("[{day}/May/2015")).count().to_string());
         assert_eq!(column(&days, "count"), expected);
     }
     assert_eq!(count(&server, "* status=200"), 2 * 9126);
@@ -59,7 +79,9 @@ fn check_paging(server: &Server) {
 
 fn a_corrected_pattern_applies_to_the_past(store: &Store) {
     let mut rig = Rig::on(Server::serve(store)).collecting("app.log", r"--pattern '^(?P<level>\w+):'");
-    let line = |at: usize| format!("<01.05.2020 10:00:{:02}> {} user{}\n", at % 60, ["INFO", "ERROR"][at % 2], at / 100);
+    let line = |at: usize| {
+        format!("<01.05.2020 10:00:{:02}> {} user{}\n", at % 60, ["INFO", "ERROR"][at % 2], at / 100)
+    };
     append(&rig.file, (0..3000).map(line).collect::<String>());
     rig.settle();
     assert_eq!(log_status(&rig.server, "app")["unparsed"], 3000);
@@ -91,7 +113,13 @@ fn every_real_log_is_collected_whole_and_read_as_parse_reads_it() {
     let mut files = files_below(folder);
     files.retain(|file| file.extension().is_some_and(|extension| extension == "log"));
     assert!(!files.is_empty());
-    let name = |file: &std::path::Path| format!("{}-{}", file.parent().unwrap().file_name().unwrap().display(), file.file_stem().unwrap().display());
+    let name = |file: &std::path::Path| {
+        format!(
+            "{}-{}",
+            file.parent().unwrap().file_name().unwrap().display(),
+            file.file_stem().unwrap().display()
+        )
+    };
     for file in &files {
         fs::copy(file, rig.agent.path(&name(file))).unwrap();
         rig.add(&name(file), &name(file), "");
@@ -100,7 +128,8 @@ fn every_real_log_is_collected_whole_and_read_as_parse_reads_it() {
     let differs = |file: &&std::path::PathBuf| {
         let stored = rig.server.json(&format!("tail {} -n 100000", name(file)));
         let parsed = rig.server.json(&format!("parse {}", file.display()));
-        rig.server.download(&name(file)) != fs::read(file).unwrap() || ["raw", "fields"].iter().any(|key| column(&stored, key) != column(&parsed, key))
+        rig.server.download(&name(file)) != fs::read(file).unwrap()
+            || ["raw", "fields"].iter().any(|key| column(&stored, key) != column(&parsed, key))
     };
     assert_eq!(files.iter().filter(differs).collect::<Vec<_>>(), Vec::<&std::path::PathBuf>::new());
 }
@@ -108,13 +137,27 @@ fn every_real_log_is_collected_whole_and_read_as_parse_reads_it() {
 #[test]
 fn words_phrases_and_neighbours() {
     let rig = Rig::bare().collecting("*.log", "--format plain");
-    let lines = ["Connection REFUSED by peer\n", "refused: connection req-618f\n", "数据库连接失败\n", "all is well\n"];
+    let lines = [
+        "Connection REFUSED by peer\n",
+        "refused: connection req-618f\n",
+        "数据库连接失败\n",
+        "all is well\n",
+    ];
     for (at, line) in lines.iter().enumerate() {
         append(&rig.file, line);
         append(rig.agent.path("other.log"), format!("between {at}\n"));
         rig.settle();
     }
-    for (query, expected) in [("connection refused", &[0, 1][..]), ("'\"connection refused\"'", &[0]), ("req-618f", &[1]), ("refus*", &[0, 1]), ("refus", &[]), ("连接", &[2]), ("refused -peer", &[1]), ("peer or well", &[0, 3])] {
+    for (query, expected) in [
+        ("connection refused", &[0, 1][..]),
+        ("'\"connection refused\"'", &[0]),
+        ("req-618f", &[1]),
+        ("refus*", &[0, 1]),
+        ("refus", &[]),
+        ("连接", &[2]),
+        ("refused -peer", &[1]),
+        ("peer or well", &[0, 3]),
+    ] {
         let expected: String = expected.iter().map(|&at| lines[at]).collect();
         assert_eq!(rig.server.run(&format!("search app {query} --oldest-first")), expected, "{query}");
         assert_eq!(rig.server.run(&format!("tail app {query}")), expected, "{query}");

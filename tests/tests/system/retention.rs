@@ -42,7 +42,9 @@ fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
         written += &text;
         rig.settle();
     }
-    wait_until("the log to fit", || log_status(&rig.server, "app")["stored_bytes"].as_u64() <= Some(1_000_000));
+    wait_until("the log to fit", || {
+        log_status(&rig.server, "app")["stored_bytes"].as_u64() <= Some(1_000_000)
+    });
     let kept = rig.stored("app");
     assert!(written.ends_with(&kept) && (200_000..2_000_000).contains(&kept.len()), "{} bytes", kept.len());
     let before = bytes_below(&rig.server.data);

@@ -76,9 +76,13 @@ impl Case {
         let rename = |from: PathBuf, to: String| fs::rename(from, self.at(to)).unwrap();
         match self.scheme {
             // The date format stands in for the passing of a day.
-            Scheme::Logrotate(directives) => logrotate(live, &directives.replace("dateext", &format!("dateext, dateformat -%Y%m{day:02}"))),
+            Scheme::Logrotate(directives) => {
+                logrotate(live, &directives.replace("dateext", &format!("dateext, dateformat -%Y%m{day:02}")))
+            }
             Scheme::Log4j => {
-                (1..day).rev().for_each(|n| rename(self.at(format!("app.log.{n}")), format!("app.log.{}", n + 1)));
+                (1..day)
+                    .rev()
+                    .for_each(|n| rename(self.at(format!("app.log.{n}")), format!("app.log.{}", n + 1)));
                 rename(live, "app.log.1".into());
             }
             Scheme::Log4j2 => {
@@ -107,7 +111,8 @@ impl Case {
 
 /// A log for each scheme, with one generation stored.
 fn cases(rig: &Rig) -> Vec<Case> {
-    let rotated = LOGROTATE.map(Scheme::Logrotate).into_iter().chain([Scheme::Log4j, Scheme::Log4j2, Scheme::Logback]);
+    let rotated =
+        LOGROTATE.map(Scheme::Logrotate).into_iter().chain([Scheme::Log4j, Scheme::Log4j2, Scheme::Logback]);
     let pairs = rotated.flat_map(|scheme| [(scheme, "app.log"), (scheme, "app.log*")]).chain([
         (Scheme::Cronolog, "app.log"),
         (Scheme::Kubelet, "app.log"),

@@ -8,7 +8,9 @@ use crate::rig::*;
 fn both_programs_take_their_settings_from_files() {
     let mut server = Server::new("serve", &Store::Embedded);
     let Server { data, http_address, grpc_address, .. } = &server;
-    let settings = format!("\u{feff}data = {data:?}\r\nhttp = {http_address:?}\r\ngrpc = {grpc_address:?}\r\nmax_disk = \"1GB\"\r\n");
+    let settings = format!(
+        "\u{feff}data = {data:?}\r\nhttp = {http_address:?}\r\ngrpc = {grpc_address:?}\r\nmax_disk = \"1GB\"\r\n"
+    );
     let mut command = binary("logweir");
     command.args(["serve", "--config", &put(server.path("server.toml"), settings)]);
     server.start_as(command);
@@ -17,7 +19,9 @@ fn both_programs_take_their_settings_from_files() {
     let mut agent = Agent::new("web1", "");
     let invite = put(server.path("invite"), server.run("agents invite"));
     let (state, logs) = (&agent.state, &agent.logs);
-    let settings = format!("state = {state:?}\nallow = [{logs:?}]\njoin_file = {invite:?}\nname = \"overridden\"\nlabels = {{ role = \"web\" }}\nmax_rate = \"20MB\"\ncompress = true\n");
+    let settings = format!(
+        "state = {state:?}\nallow = [{logs:?}]\njoin_file = {invite:?}\nname = \"overridden\"\nlabels = {{ role = \"web\" }}\nmax_rate = \"20MB\"\ncompress = true\n"
+    );
     let mut command = binary("logweir-agent");
     command.args(["--config", &put(server.path("agent.toml"), settings), "--name", "web1"]);
     agent.start_as(command);
@@ -39,14 +43,20 @@ fn port_0_picks_free_ports() {
 fn https_is_served_from_a_given_certificate() {
     let server = Server::new("serve", &Store::Embedded);
     let [own, other] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap());
-    let (certificate, key) = (put(server.path("cert.pem"), own.cert.pem()), put(server.path("key.pem"), own.signing_key.serialize_pem()));
+    let (certificate, key) = (
+        put(server.path("cert.pem"), own.cert.pem()),
+        put(server.path("key.pem"), own.signing_key.serialize_pem()),
+    );
     let config = put(server.path("config.toml"), format!("tls_cert = {certificate:?}\ntls_key = {key:?}\n"));
     let server = server.options(&format!("--config {config}")).started();
     assert!(server.url().starts_with("https://"));
     let client = || server.cli_as(&server.token());
     client().env("LOGWEIR_CA", &certificate).run("logs list");
     client().attempt("logs list").refused(&["certificate"]);
-    client().env("LOGWEIR_CA", &put(server.path("other.pem"), other.cert.pem())).attempt("logs list").refused(&["certificate"]);
+    client()
+        .env("LOGWEIR_CA", &put(server.path("other.pem"), other.cert.pem()))
+        .attempt("logs list")
+        .refused(&["certificate"]);
     server.run("logs list");
 }
 
@@ -71,16 +81,28 @@ fn metrics_show_what_the_alert_rules_watch() {
         "logweir_unparsed_total{log=\"app\"} 1".into(),
         "logweir_gaps_total{log=\"app\"} 0".into(),
         "logweir_lag_bytes{log=\"app\",agent=\"web1\"} 0".into(),
-        format!("logweir_stream_bytes_total{{log=\"app\",agent=\"web1\",path={:?}}} {}", rig.file, text.len()),
+        format!(
+            "logweir_stream_bytes_total{{log=\"app\",agent=\"web1\",path={:?}}} {}",
+            rig.file,
+            text.len()
+        ),
     ] {
         wait_until(&sample, || metrics(&rig.server).lines().any(|line| line == sample));
     }
-    let (all, rules) = (metrics(&rig.server), std::fs::read_to_string(checkout().join("deploy/prometheus/alerts.yml")).unwrap());
-    for name in rules.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| word.starts_with("logweir_")) {
+    let (all, rules) = (
+        metrics(&rig.server),
+        std::fs::read_to_string(checkout().join("deploy/prometheus/alerts.yml")).unwrap(),
+    );
+    for name in rules
+        .split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| word.starts_with("logweir_"))
+    {
         assert!(all.lines().any(|line| line.starts_with(name)), "{name}");
     }
     rig.kill_agent();
-    wait_until("the agent to be shown as away", || metrics(&rig.server).contains("logweir_agent_connected{agent=\"web1\"} 0"));
+    wait_until("the agent to be shown as away", || {
+        metrics(&rig.server).contains("logweir_agent_connected{agent=\"web1\"} 0")
+    });
 }
 
 #[test]
