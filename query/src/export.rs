@@ -13,6 +13,8 @@ use crate::range::TimeRange;
 use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
 use crate::{DownloadRequest, Result, WalkRequest};
 
+pub const GAPS_NEAR: &str =
+    "lines were lost in or near this range; a search with no query shows a gap notice for each loss";
 const DOWNLOAD_BUFFER_BYTES: usize = 256 << 10;
 
 fn oldest_first<'a>(plan: Plan<'a>, window: Window) -> Result<Merge<'a>> {
@@ -32,7 +34,7 @@ pub fn download(
     let plan = Plan { job, selection: &selection };
     job.warnings(times).iter().for_each(|warning| warn(warning));
     if plan.all_parts()?.iter().any(|planned| planned.part.digest.gaps > 0) {
-        warn("lines were lost in or near this range; tail shows a gap notice for each loss");
+        warn(GAPS_NEAR);
     }
     let mut out = BufWriter::with_capacity(DOWNLOAD_BUFFER_BYTES, out);
     let mut merge = oldest_first(plan, Stamp::MIN..Stamp::MAX)?;

@@ -14,8 +14,10 @@ use crate::range::TimeRange;
 pub struct Selection {
     pub query: Query,
     pub times: TimeRange,
-    /// Also wants the gap notices of streams that may match, and the blank lines of streams that match whole.
-    pub with_uncounted: bool,
+    /// How surely a stream must match for its gap notices to be wanted. `None`: they are not.
+    gaps: Option<Verdict>,
+    /// The same for its blank lines.
+    blanks: Option<Verdict>,
 }
 
 /// The stamps of a lane that are being read.
@@ -23,11 +25,17 @@ pub type Window = Range<Stamp>;
 
 impl Selection {
     pub fn new(query: Query, times: TimeRange) -> Selection {
-        Selection { query, times, with_uncounted: false }
+        Selection { query, times, gaps: None, blanks: None }
     }
 
+    /// Also wants the gap notices of streams that match whole.
+    pub fn with_gaps(query: Query, times: TimeRange) -> Selection {
+        Selection { query, times, gaps: Some(Verdict::All), blanks: None }
+    }
+
+    /// Also wants the gap notices of streams that may match, and the blank lines of streams that match whole.
     pub fn with_uncounted(query: Query, times: TimeRange) -> Selection {
-        Selection { query, times, with_uncounted: true }
+        Selection { query, times, gaps: Some(Verdict::Unknown), blanks: Some(Verdict::All) }
     }
 
     /// The ascending indexes of the wanted events.
@@ -42,8 +50,10 @@ impl Selection {
                 && match event.flags.has(Flags::GAP | Flags::BLANK) {
                     false => matcher.matches(index),
                     true => {
-                        let least = if event.flags.has(Flags::GAP) { Verdict::Unknown } else { Verdict::All };
-                        self.with_uncounted && self.query.of_origin(place, &run.source(index).origin) >= least
+                        let least = if event.flags.has(Flags::GAP) { self.gaps } else { self.blanks };
+                        least.is_some_and(|least| {
+                            self.query.of_origin(place, &run.source(index).origin) >= least
+                        })
                     }
                 }
         };
@@ -67,10 +77,9 @@ impl Selection {
 
     /// Whether a gap notice or a blank line of the digest may be wanted.
     pub fn may_want_uncounted(&self, digest: &Digest, place: Place<'_>) -> bool {
-        let least = if digest.gaps > 0 { Verdict::Unknown } else { Verdict::All };
+        let Some(least) = self.gaps.filter(|_| digest.gaps > 0).or(self.blanks) else { return false };
         let of_stream = |(origin, _): &(_, u64)| self.query.of_origin(place, origin) >= least;
-        self.with_uncounted
-            && digest.countable() < digest.count
+        digest.countable() < digest.count
             && digest.origins.as_ref().is_none_or(|origins| origins.iter().any(of_stream))
     }
 

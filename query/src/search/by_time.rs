@@ -28,6 +28,8 @@ pub struct ByTime<'a> {
     /// The most events that will still be asked for.
     wanted: usize,
     is_listed: bool,
+    /// Some part that may match has a gap notice.
+    pub has_gaps: bool,
     /// The number tells apart those of equal rank.
     waiting: BTreeMap<(Rank, usize), Waiting>,
     queued: usize,
@@ -46,6 +48,7 @@ impl<'a> ByTime<'a> {
             after: after.map(|key| key.rank(order)),
             wanted,
             is_listed: false,
+            has_gaps: false,
             waiting: BTreeMap::new(),
             queued: 0,
             held: BTreeMap::new(),
@@ -102,6 +105,7 @@ impl<'a> ByTime<'a> {
     fn read(&mut self) -> Result<()> {
         if !self.is_listed {
             for planned in self.plan.all_parts()? {
+                self.has_gaps |= planned.part.digest.gaps > 0;
                 self.enqueue(&planned, &planned.part.digest, Waiting::Part(planned.clone()));
             }
             self.is_listed = true;

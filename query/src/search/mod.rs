@@ -13,6 +13,7 @@ pub use context::show;
 
 use crate::cursor::SortKey;
 use crate::error::at_most;
+use crate::export::GAPS_NEAR;
 use crate::language::Query;
 use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_EVENTS_MAX};
 use crate::output::Output;
@@ -23,7 +24,7 @@ use context::Neighbours;
 
 pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::new(Query::parse(&request.q)?, times);
+    let selection = Selection::with_gaps(Query::parse(&request.q)?, times);
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
     let after = (!request.after.is_empty()).then(|| SortKey::parse(&request.after)).transpose()?;
     let order = if request.oldest_first { Order::OldestFirst } else { Order::NewestFirst };
@@ -55,6 +56,9 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
         }
     }
     context.write(&page, &mut output)?;
+    if hits.has_gaps && !request.q.trim().is_empty() {
+        output.warnings(vec![GAPS_NEAR.into()])?;
+    }
     output.end(more, last.map(|key| key.to_string()), job.explain())
 }
 

@@ -190,9 +190,10 @@ fn every_answer_is_that_of_a_plain_scan() {
                 let page = world.search(json!({
                     "q": q, "since": since, "until": until, "oldest_first": oldest_first, "limit": limit, "after": after,
                 }));
-                found.extend(page.texts("raw"));
-                assert_eq!(page.end()["more"], found.len() < wanted.len(), "{case}");
-                if found.len() >= wanted.len() {
+                let lines = page.0.iter().filter(|line| line.get("gap").is_none());
+                found.extend(lines.filter_map(|line| line["raw"].as_str()).map(String::from));
+                assert!(after == "" || !page.all("raw").is_empty(), "more was promised: {case}");
+                if page.end()["more"] == false {
                     skipped += page.explain("runs_skipped") * u64::from(limit == 0);
                     break;
                 }
