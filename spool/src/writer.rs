@@ -56,7 +56,7 @@ pub struct LaneWriter {
     board: Arc<Board>,
     shelf: Arc<Shelf>,
     part: Option<OpenPart>,
-    /// The stamp after the last written frame.
+    /// The earliest stamp for the next frame.
     end: Stamp,
     written: Ledgers,
     /// The synced state. `through` and `lengths` speak of sealed parts only.
@@ -100,9 +100,9 @@ impl LaneWriter {
         &self.folder
     }
 
-    /// The written watermark.
+    /// The written watermark. A refused or failed frame does not move it, since the store would never get there.
     pub fn end(&self) -> Stamp {
-        self.end
+        self.unsynced.back().map_or(self.synced.end, |(header, ..)| header.end())
     }
 
     pub fn ledgers(&self) -> &Ledgers {
