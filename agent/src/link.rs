@@ -28,6 +28,8 @@ struct Link<'a> {
     hello: Hello,
     collector: &'a Sender<Input>,
     joined: bool,
+    /// It started without a state, and has had no task yet.
+    is_new: bool,
     /// Why the last attempt failed, so that it is said once.
     complaint: Option<String>,
     retry_ms: u64,
@@ -49,7 +51,8 @@ pub async fn keep(
         process: fastrand::u32(..),
     };
     let joined = state.has_joined();
-    let mut link = Link { config, state, hello, collector, joined, complaint: None, retry_ms: 0 };
+    let mut link =
+        Link { config, state, hello, collector, joined, is_new: !joined, complaint: None, retry_ms: 0 };
     // The invite comes second: it may name the master that the agent has moved from, or its new address.
     for attempt in 0_u64.. {
         let saved = link.state.target();
@@ -121,7 +124,14 @@ impl Link<'_> {
                     (self.complaint, self.retry_ms) = (None, 0);
                     None
                 }
-                Some(FromMaster { message }) => message.map(Input::Told),
+                Some(FromMaster { message }) => {
+                    if matches!(&message, Some(from_master::Message::Task(task)) if self.is_new && task.seq > 0)
+                    {
+                        tracing::warn!("the state was lost; files go on from where the master has them");
+                    }
+                    self.is_new &= !matches!(message, Some(from_master::Message::Task(_)));
+                    message.map(Input::Told)
+                }
                 None => break,
             };
         }

@@ -130,6 +130,7 @@ impl Judge<'_> {
         file.rotated_ms = file.grown_ms;
         file.begin(&head, self.was_truncated, self.settings.encoding.as_deref());
         let is_old = self.settings.ignore_older_ms.is_some_and(|max_ms| age_ms > max_ms);
+        file.print.too_old = is_old;
         let from_end = is_old || (self.is_baseline && self.settings.from_end);
         if !is_meant || (from_end && content.is_gzip()) {
             (file.print.skipped, file.print.rotated) = (true, true);

@@ -61,6 +61,8 @@ pub struct Fingerprint {
     pub mourned: bool,
     /// The generation after it is missing, and that has not been told yet.
     pub before_hole: bool,
+    /// It was passed over for its age, and nothing has been read from it since.
+    pub too_old: bool,
     pub place: String,
 }
 
@@ -84,11 +86,20 @@ impl Fingerprint {
     }
 
     /// From the lowest bit up.
-    fn flags(&mut self) -> [&mut bool; 8] {
+    fn flags(&mut self) -> [&mut bool; 9] {
         let Fingerprint {
-            gzip, rotated, skipped, unfinished, retired, dormant, mourned, before_hole, ..
+            gzip,
+            rotated,
+            skipped,
+            unfinished,
+            retired,
+            dormant,
+            mourned,
+            before_hole,
+            too_old,
+            ..
         } = self;
-        [gzip, rotated, skipped, unfinished, retired, dormant, mourned, before_hole]
+        [gzip, rotated, skipped, unfinished, retired, dormant, mourned, before_hole, too_old]
     }
 
     pub fn encode(&mut self, stream: &str) -> String {

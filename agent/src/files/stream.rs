@@ -115,6 +115,9 @@ impl Stream {
         let is_shown = |file: &&Tracked| !file.print.dormant && !file.print.mourned;
         self.files.iter().filter(is_shown).map(move |file| {
             let (state, reason) = match file.presence {
+                _ if file.print.too_old && (file.print.skipped || file.is_drained()) => {
+                    ("skipped", Some("it is older than --ignore-older".into()))
+                }
                 _ if file.print.skipped => {
                     ("skipped", Some("it was rotated before it was to be read".into()))
                 }

@@ -312,6 +312,7 @@ impl Tracked {
         }
         let (from, continued) = (self.offset, std::mem::replace(&mut self.print.unfinished, unfinished));
         self.offset += taken as u64;
+        self.print.too_old = false;
         self.print.tail = Sample::of(&buffer[(known + taken).saturating_sub(TAIL_BYTES)..known + taken]);
         if is_all {
             self.caught_up_ms = now.ms;
