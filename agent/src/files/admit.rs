@@ -78,8 +78,11 @@ impl Judge<'_> {
     fn is_meant(&self, found: &Found) -> bool {
         let is_doubtful = found.kin.iter().all(|(_, form)| *form == Form::Doubtful)
             || self.settings.globs.excludes(&found.path);
+        // The stream's folder, and the one behind its link, have been listed from the start.
+        let own = Path::new(self.path);
+        let mut homes = self.by_path.get(own).map(|current| current.real()).into_iter().chain([own]);
         let is_elder =
-            found.path.parent() != Path::new(self.path).parent() && found.stat.modified_ns < self.oldest_ns;
+            found.stat.modified_ns < self.oldest_ns && homes.all(|home| home.parent() != found.path.parent());
         let may_be_missed = if is_doubtful { self.is_displaced } else { !self.is_unbroken };
         found.wanted
             || self.overdue.contains(&found.stat.key)

@@ -71,6 +71,13 @@ pub fn counter(name: &str) -> Option<u32> {
     stamp.strip_prefix('.').filter(|digits| is_counter(digits))?.parse().ok()
 }
 
+/// The date and time that end a name, if they are given to the second.
+pub fn date(name: &str) -> Option<String> {
+    let (_, stamp) = split_stamp(uncompressed(name))?;
+    let digits = stamp[1..].split('.').next()?.replace(|c: char| !c.is_ascii_digit(), "");
+    (digits.len() == 14 && digits.starts_with("20")).then_some(digits)
+}
+
 pub fn has_date(path: &str) -> bool {
     let runs = path.split(|c: char| !c.is_ascii_digit() && !"-_/".contains(c));
     runs.map(|run| run.replace('/', "-")).any(|run| is_date(run.trim_matches(['-', '_'])))
@@ -109,6 +116,10 @@ mod tests {
         check("app-2026-12-25T18-15-00.000.log", &[("app.log", Infix)]);
         check("worker-1.log", &[("worker.log", Doubtful)]);
         assert_eq!((counter("a.log.2.gz"), counter("a.log.2026-12-25.1")), (Some(2), None));
+        assert_eq!(
+            (date("0.log.20261225-181500.gz"), date("a.log-20261225")),
+            (Some("20261225181500".into()), None)
+        );
         assert!(has_date("/var/log/2026/12/25/access.log") && !has_date("/var/log/web-1/app.log"));
     }
 }

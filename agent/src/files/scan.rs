@@ -332,9 +332,18 @@ fn enrol(stream: &mut Stream, path: &str, new: Vec<Tracked>, last_id: &mut u64, 
     let is_current = |file: &Tracked| file.presence == Presence::Named && file.print.place == path;
     let mut last: Vec<Tracked> =
         stream.files.extract_if(.., |file| file.newborn || is_current(file)).chain(new).collect();
+    // The kubelet compresses a generation late, which makes it look newer than the next. Its name knows better.
+    let date = |file: &Tracked| names::date(&name_of(&file.place));
+    let is_dated = last.iter().all(|file| is_current(file) || date(file).is_some());
     last.sort_by_cached_key(|file| {
         let counter = std::cmp::Reverse(names::counter(&name_of(&file.place)));
-        (is_current(file), file.print.modified_ns, counter, file.place.clone())
+        (
+            is_current(file),
+            date(file).filter(|_| is_dated),
+            file.print.modified_ns,
+            counter,
+            file.place.clone(),
+        )
     });
     for mut file in last {
         let rank = stream.files.last().map_or(0, |last| last.print.rank + 1);
