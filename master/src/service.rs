@@ -77,6 +77,8 @@ async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Stre
                     lane.lock().accept(&session, &batch);
                     master.want_sync(&lane);
                 }
+                // A new part waits for the disk. After many of those in a row, the link would be taken for dead.
+                tokio::task::yield_now().await;
             }
             Ok(Some(Some(Message::Answer(answer)))) => session.take_answer(answer),
             // A newer agent may say things that this master does not know.
