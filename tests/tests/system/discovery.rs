@@ -221,7 +221,7 @@ fn a_want_of_watches_is_named_and_only_delays_lines() {
     rig.kill_agent();
     rig.agent.start_as(wrapped(unshare, &rig.agent));
     grow_create_and_rotate(&mut rig);
-    assert!(rig.server.run("agents list --json").contains("max_user_watches"));
+    assert!(rig.server.run("status --json").contains("max_user_watches"));
 }
 
 #[test]

@@ -25,6 +25,7 @@ fn check_gap(rig: &Rig, doomed: std::ops::Range<u64>) -> (serde_json::Value, usi
     assert!(gap["file"].as_str().unwrap().starts_with(&rig.file) && gap["reason"] != "", "{gap}");
     assert_eq!(rig.server.gaps("app"), std::slice::from_ref(&gap));
     assert_eq!(count(&rig.server, "app"), rig.lines.count - (lost.end - lost.start));
+    assert!(rig.server.attempt("search app fox").stderr.contains("lost"));
     assert_eq!(log_status(&rig.server, "app")["gaps"], 1);
     rig.server.attempt("status --check").refused(&["gap", "app.log"]);
     let piped = rig.server.attempt("tail app -n 100000").ok();
@@ -92,7 +93,7 @@ fn a_deleted_file_is_drained_and_then_closed() {
     rig.settle();
     rig.write(BACKLOG);
     fs::remove_file(&rig.file).unwrap();
-    let pinned = || rig.server.json("agents list")[0]["pinned_bytes"].as_u64().unwrap();
+    let pinned = || rig.server.status("agent")[0]["pinned_bytes"].as_u64().unwrap();
     wait_until("the pinned bytes to be shown", || pinned() > 0);
     rig.server.run("logs resume app");
     rig.check();

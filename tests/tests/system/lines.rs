@@ -31,7 +31,10 @@ fn a_last_line_without_a_newline_comes_on_rotation_or_after_a_while() {
     wait_until("the idle line", || rig.server.run("tail app -n 1") == "idle\n");
     append(&rig.file, "\nnext\n");
     rig.settle();
-    assert_eq!(column(&rig.server.json("tail app"), "raw"), ["one", "two", "three", "idle", "next"]);
+    assert_eq!(
+        column(&rig.server.json("search app --oldest-first"), "raw"),
+        ["one", "two", "three", "idle", "next"]
+    );
     assert!(rig.stored("app").ends_with("idle\nnext\n"));
 }
 

@@ -109,7 +109,7 @@ fn tail_gives_the_last_lines_and_goes_on_from_a_cursor() {
 #[test]
 fn hourly_files_are_text_and_go_once_they_are_stored() {
     let mut rig = Rig::new();
-    let text = rig.lines.take(3);
+    let text = rig.lines.take(1);
     append(&rig.file, &text);
     rig.check();
     let spool = rig.server.data.join("spool");

@@ -173,6 +173,8 @@ fn every_scheme_between_two_looks_of_the_agent() {
     let mut cases = cases(&rig);
     for times in [1, 2] {
         rig.agent.process().frozen(|| rotate_all(&mut cases, times));
+        // On a slow machine the freeze outlasts the session, which this finds out.
+        rig.server.attempt("status --wait");
         check_all(&rig, &cases);
     }
 }
@@ -181,7 +183,7 @@ fn every_scheme_between_two_looks_of_the_agent() {
 fn every_scheme_while_the_agent_is_stopped() {
     let mut rig = Rig::bare();
     let mut cases = cases(&rig);
-    for times in [2, 1] {
+    for times in [3, 1] {
         rig.kill_agent();
         rotate_all(&mut cases, times);
         rig.agent.start();

@@ -98,9 +98,10 @@ fn odd_times_are_kept_found_and_tailed_in_file_order(store: &Store) {
     append(&rig.file, lines.concat());
     rig.settle();
     assert!(rig.server.run("tail app -n 3000") == lines.concat());
-    let by_time =
-        [&[3, 1, 4].map(|at| lines[at].clone()), &lines[5..], &[2, 0].map(|at| lines[at].clone())].concat();
+    // A time in the future or before 1970 gives way to the arrival.
+    let by_time: Vec<&str> =
+        [1, 4].into_iter().chain(5..lines.len()).chain([2, 0, 3]).map(|at| &*lines[at]).collect();
     assert!(rig.server.run("search app --limit 0 --oldest-first") == by_time.concat());
     assert_eq!(rig.server.run("search app --since 1970-06-01 --until 1972-01-01"), lines[1]);
-    assert_eq!(rig.server.run("search app --since 1h"), lines[0]);
+    assert_eq!(rig.server.run("search app --since 1h"), lines[3].clone() + &lines[0]);
 }
