@@ -72,7 +72,7 @@ impl Locator<'_> {
         let is_there =
             |place: &_| std::fs::metadata(place).is_ok_and(|found| Stat::from(&found).key == stat.key);
         let unlisted = if listed.is_none() { content.place().ok().filter(is_there) } else { None };
-        if !file.is_settled_at(&stat) && !self.accept(file, &stat)? {
+        if !file.print.is_unchanged(&stat) && !self.accept(file, &stat)? {
             self.lose(file, true);
             return Ok(Some(false));
         }
@@ -90,7 +90,7 @@ impl Locator<'_> {
 
     /// `None` if the listing is out of date.
     fn check_closed(&self, file: &mut Tracked, stream: &str, found: &Found) -> io::Result<Option<bool>> {
-        if !file.is_settled_at(&found.stat) {
+        if !file.print.is_unchanged(&found.stat) {
             // An inode is used again. A few bytes in common do not make it the same file.
             let is_reborn = file.print.born_ns != found.stat.born_ns;
             if is_reborn && file.offset < HEAD_BYTES as u64 {

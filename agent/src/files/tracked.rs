@@ -132,11 +132,6 @@ impl Tracked {
         if self.print.gzip { self.exhausted } else { self.offset >= self.print.size || self.is_all_nuls() }
     }
 
-    /// Whether a scan has nothing to learn from it. A turn may have noted its growth, but never its first bytes.
-    pub fn is_settled_at(&self, stat: &Stat) -> bool {
-        self.print.is_unchanged(stat) && (!self.print.is_blank() || self.print.gzip || self.is_drained())
-    }
-
     fn is_all_nuls(&self) -> bool {
         self.print.is_blank() && self.print.start >= self.print.size
     }
