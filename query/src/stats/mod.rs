@@ -73,6 +73,8 @@ fn gather(plan: Plan<'_>, report: &Report) -> Result<Table> {
         });
         Ok(())
     })?;
+    // Oldest first: those are the next to expire, and a part that goes before it is read restarts the report.
+    parts.sort_by_key(|planned| planned.part.number);
     // A few parts at a time, to bound the descriptors that are held.
     for parts in parts.chunks(4 * job.cores.count) {
         let uncounted = job.cores.map(parts, |planned| {
