@@ -165,7 +165,7 @@ fn sample(
         cells(&[&Figure::seconds(end), &Vec::from_iter((0..GAUGES.len()).map(summary)).join(" | ")]);
         samples
     };
-    (1..=PERIODS).map(period).collect()
+    (1..=PERIODS).take_while(|_| !over.load(Relaxed)).map(period).collect()
 }
 
 /// A percentile of one gauge, in its unit.
