@@ -53,8 +53,19 @@ impl Lens {
 
     /// Whether the field's text is in each of the part's events as it stands, so that filters can look for it.
     pub fn is_verbatim(&self, part: &Part, field: &str) -> bool {
-        let in_format =
-            |format: &str| self.parser(format, "UTC").is_ok_and(|parser| parser.is_verbatim(field));
+        self.all_parsers(part, |parser| parser.is_verbatim(field))
+    }
+
+    /// Whether fields may be read from the outlines of the part's blocks. A mask needs whole lines to match in.
+    pub fn may_outline(&self, part: &Part) -> bool {
+        self.trusts(part)
+            && self.masks.is_empty()
+            && self.all_parsers(part, |parser| parser.format() == "access")
+    }
+
+    /// Whether all the parsers of the part's events are known to pass a test.
+    fn all_parsers(&self, part: &Part, test: impl Fn(&Parser) -> bool) -> bool {
+        let in_format = |format: &str| self.parser(format, "UTC").is_ok_and(|parser| test(&parser));
         let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
         match (named, part.digest.tallies.get(FORMAT_TALLY)) {
             (Some(format), _) => in_format(format),

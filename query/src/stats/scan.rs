@@ -2,11 +2,12 @@
 
 use logweir_parsers::{Clock, Parsed, Value};
 use logweir_store::StoredRun;
+use logweir_store::block::Outline;
 
 use super::report::{Column, Report};
 use super::table::{Key, Table};
 use crate::Result;
-use crate::language::{KEY, Place};
+use crate::language::{KEY, Kind, Place};
 use crate::read::{Candidate, Plan, View};
 
 /// Adds the run's wanted events to the table.
@@ -17,6 +18,10 @@ pub fn count(
     stored: StoredRun,
     table: &mut Table,
 ) -> Result<()> {
+    let stored = match (outline(plan, report, run), stored) {
+        (Some(outline), StoredRun::Block(block)) => StoredRun::Plain(outline.decode(&block)?),
+        (_, stored) => stored,
+    };
     let (batch, picks) = plan.open(run, stored)?;
     let place = plan.job.place(&batch.lens);
     let (mut parsed, mut clock, mut key, mut scratch) =
@@ -61,6 +66,21 @@ pub fn count(
         }
     }
     Ok(())
+}
+
+/// The columns to read, if the report and its query need no others.
+fn outline(plan: Plan<'_>, report: &Report, run: &Candidate) -> Option<Outline> {
+    let columns = report.by.iter().chain(report.measures.iter().map(|(_, column)| column));
+    let mut fields: Vec<&str> =
+        columns.filter(|column| column.origin.is_none()).map(|column| &*column.name).collect();
+    for term in &plan.selection.query.terms {
+        match &term.kind {
+            Kind::Field { name, .. } => fields.push(name),
+            Kind::Origin(..) => {}
+            Kind::Phrase(_) | Kind::Regex(_) => return None,
+        }
+    }
+    Outline::of(fields).filter(|_| run.planned.lens.may_outline(&run.planned.part))
 }
 
 #[inline]
