@@ -8,11 +8,14 @@ export interface Prefs {
   /** Unset: follow the system. */
   theme?: "light" | "dark";
   wrap: boolean;
+  /** Search has its own choice, on at first, since a match far to the right would not be seen. */
+  wrapMatches: boolean;
   utc: boolean;
 }
 
 export const prefs = new Observable<Prefs>({
   wrap: matchMedia("(max-width: 760px)").matches,
+  wrapMatches: true,
   utc: false,
   ...JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}"),
 });

@@ -140,7 +140,7 @@ visit("a report sums by a field and gives percentiles, and its CSV holds no form
   await page.getByLabel("Show", { exact: true }).selectOption("sum");
   await page.getByLabel("by", { exact: true }).selectOption("job");
   await hasTexts(region(page, "Sum of ms over time, by job").locator(".key"), ["=1+1 30", "sweep 400"]);
-  const top = region(page, "Top 8 by job");
+  const top = region(page, "The commonest values of job");
   await link(top, "sweep").waitFor();
   assert.equal(await downloaded(button(top, "CSV")), `"job","sum_ms","count"\r\n"'=1+1",30,2\r\n"sweep",400,1\r\n`);
 

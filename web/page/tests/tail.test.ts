@@ -17,13 +17,14 @@ function connectionIs(page: Page, state: string) {
 /** Scrolls to one end until `last` is drawn. Every window on the way must be an unbroken run of numbered lines. */
 async function scrollUntil(page: Page, direction: 1 | -1, last: string) {
   await page.getByRole("log").hover();
-  const windows: string[][] = [];
-  await eventually(async () => {
-    await page.mouse.wheel(0, direction * 50_000);
-    windows.push(await lines(page).allTextContents());
-    assert.ok(windows.at(-1)?.includes(last), `${last} is not reached`);
-  });
-  for (const texts of windows) {
+  for (let texts = await lines(page).allTextContents(); !texts.includes(last); ) {
+    const before = texts;
+    texts = await eventually(async () => {
+      await page.mouse.wheel(0, direction * 50_000);
+      const after = await lines(page).allTextContents();
+      assert.notDeepEqual(after, before, `the window is stuck at ${before[0]}`);
+      return after;
+    });
     const first = Number(texts[0]?.split(" ")[1]);
     assert.deepEqual(texts, numbered(first, first + texts.length));
     assert.ok(texts.length <= 600);

@@ -43,15 +43,15 @@ export function LogHead({ children }: { children?: ComponentChildren }) {
   );
 }
 
-export function WrapToggle() {
-  const { wrap } = prefs.value;
+export function WrapToggle({ pref }: { pref: "wrap" | "wrapMatches" }) {
+  const wrap = prefs.value[pref];
   return (
     <button
       type="button"
       aria-label="Wrap"
       title="Wrap long lines"
       aria-pressed={wrap}
-      onClick={() => prefer({ wrap: !wrap })}
+      onClick={() => prefer({ [pref]: !wrap })}
     >
       <Icon name="wrap" />
       <span class="wide-only">Wrap</span>

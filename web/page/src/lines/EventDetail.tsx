@@ -42,7 +42,9 @@ function FieldRow({ event, name, value }: { event: LogEvent; name: string; value
   return (
     <tr>
       <th scope="row">{visible(name)}</th>
-      <td class="mono">{visible(text)}</td>
+      <td class="mono">
+        <div>{visible(text)}</div>
+      </td>
       <td class="actions">
         {actions.map(
           ({ icon, title, to, shown }) =>

@@ -16,18 +16,20 @@ const FILES_SHOWN_MAX = 200;
 /** This many agents start unfolded: the worst. */
 const OPEN_MAX = 5;
 
-function FileRow({ file }: { file: FileStatus }) {
+function FileRow({ file, connected }: { file: FileStatus; connected: boolean }) {
+  // What an absent agent last said of a file is no reassurance.
+  const tone = connected ? fileTone(file) : "quiet";
   return (
     <tr>
       <td>
         <code>{visible(file.file || file.path)}</code>
-        {file.reason && <p class={`tone ${fileTone(file)}`}>{visible(file.reason)}</p>}
+        {file.reason && <p class={`tone ${tone}`}>{visible(file.reason)}</p>}
       </td>
       <td>
         <a href={href({ view: "tail", log: file.log, agent: file.agent })}>{file.log}</a>
       </td>
       <td>
-        <Badge tone={fileTone(file)}>{file.state}</Badge>
+        <Badge tone={tone}>{file.state}</Badge>
       </td>
       <td class="figure">{size(file.size)}</td>
       <td class={`figure ${file.lag ? "" : "muted"}`}>{size(file.lag)}</td>
@@ -81,7 +83,7 @@ function AgentCard({
       {open && files.length > 0 && (
         <Grid columns={["File", "Log", "State", "#Size", "#Lag", "#Gaps"]}>
           {files.slice(0, FILES_SHOWN_MAX).map((file) => (
-            <FileRow key={`${file.log} ${file.path} ${file.file}`} file={file} />
+            <FileRow key={`${file.log} ${file.path} ${file.file}`} file={file} connected={agent.connected} />
           ))}
         </Grid>
       )}

@@ -101,7 +101,7 @@ export function TailScreen() {
     <>
       <LogHead>
         <ConnectionState state={state} />
-        <WrapToggle />
+        <WrapToggle pref="wrap" />
         <CopyCommand text={command("tail", [log, q], { f: true })} />
       </LogHead>
       <div class="tools">

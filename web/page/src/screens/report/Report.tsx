@@ -106,7 +106,7 @@ function Answered({ scope, question }: { scope: Scope; question: Question }) {
       <TimePanel title={title} scope={scope} question={question} every={every} top={top} />
       {question.by && (
         <div class="full">
-          <TopPanel title={`Top ${top} by ${question.by}`} scope={scope} question={question} top={top} />
+          <TopPanel title={`The commonest values of ${question.by}`} scope={scope} question={question} top={top} />
         </div>
       )}
     </>

@@ -12,6 +12,7 @@ import { QueryBar } from "../../controls/QueryBar";
 import { TimePicker } from "../../controls/TimePicker";
 import { WithDrawer } from "../../lines/EventDetail";
 import { Lines } from "../../lines/Lines";
+import { prefs } from "../../prefs";
 import { type Row, toRow } from "../../tail/row";
 import { number, plural } from "../../text/format";
 import { highlighter } from "../../text/query";
@@ -61,7 +62,7 @@ function Results({ first, params, pattern }: { first: Answer<Row>; params: Param
     <div class="results">
       <Warnings texts={warnings} />
       {dropped > 0 && <div class="edge">The first {number(dropped)} matches are no longer shown.</div>}
-      <Lines rows={items} pattern={pattern} />
+      <Lines rows={items} pattern={pattern} wrap={prefs.value.wrapMatches} />
       <Problem error={error} />
       <div class="edge">
         {more ? (
@@ -104,7 +105,7 @@ export function Search() {
   return (
     <>
       <LogHead>
-        <WrapToggle />
+        <WrapToggle pref="wrapMatches" />
         <CopyCommand text={command("search", [scope.log, scope.q], { ...rangeFlags(scope), "oldest-first": oldest })} />
         <a
           class="button"
