@@ -54,6 +54,7 @@ try {
   await system.collect("mail/postfix", { "web-1": MAIL });
 
   const page = await newTab(browser, { colorScheme: "dark", timezoneId: "UTC", deviceScaleFactor: 1.5 });
+  page.setDefaultTimeout(120_000);
   await page.goto(
     linkTo(system, { view: "search", log: "shop/access", q: "status>=500 or checkout or cart", since: "3h" }),
   );
