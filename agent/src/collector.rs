@@ -65,7 +65,7 @@ struct Collector {
 
 /// The queue of inputs holds no more than answers to what the collector has sent, and the master's tasks.
 pub fn start(allow: Allow, max_rate: Option<Size>) -> Sender<Input> {
-    Content::set_open_max(crate::raise_file_limit() / 2);
+    Content::set_open_max(crate::process::raise_file_limit() / 2);
     let (sender, inputs) = mpsc::channel();
     let (watch, pace, started) =
         (Watch::new(sender.clone()), Pace::new(max_rate.map(|rate| rate.0)), Instant::now());

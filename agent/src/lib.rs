@@ -11,6 +11,7 @@ mod files;
 mod link;
 mod outbox;
 mod pace;
+pub mod process;
 #[cfg(test)]
 mod simulation;
 mod state;
@@ -49,13 +50,4 @@ pub async fn run(config: Config) -> anyhow::Result<std::convert::Infallible> {
     let state = state::State::open(&config)?;
     let collector = collector::start(allow.clone(), config.max_rate);
     link::keep(&config, &allow, state, &collector).await
-}
-
-/// Lets this process open as many files as it may, and says how many that is.
-pub fn raise_file_limit() -> u64 {
-    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    // If it cannot be raised, it stays as it is.
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }

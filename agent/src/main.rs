@@ -112,6 +112,7 @@ fn main() -> ExitCode {
         clap_complete::generate(shell, &mut Flags::command(), "logweir-agent", &mut std::io::stdout());
         return ExitCode::SUCCESS;
     }
+    logweir_agent::process::tune_allocator();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_target(false)

@@ -60,6 +60,7 @@ fn run(Cli { data, command }: Cli) -> Result<ExitCode> {
             return Ok(ExitCode::SUCCESS);
         }
     };
+    logweir_agent::process::tune_allocator();
     tracing_subscriber::fmt()
         .with_writer(std::io::stderr)
         .with_target(false)

@@ -49,7 +49,7 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
         (role != Role::Web).then(|| listen(&settings.grpc, "--grpc", data.identity.grpc_port)).transpose()?;
     let remote_store = settings.hbase.as_ref().map(|address| open_hbase(address, &data.path)).transpose()?;
 
-    logweir_agent::raise_file_limit();
+    logweir_agent::process::raise_file_limit();
     data.identity.hbase = settings.hbase.as_ref().map(ToString::to_string);
     data.identity.grpc_port =
         grpc.as_ref().map(TcpListener::local_addr).transpose()?.map(|address| address.port());

@@ -22,6 +22,7 @@ use crate::{Error, Reindexed, Result};
 const WORKERS: std::ops::RangeInclusive<usize> = 2..=16;
 /// How long a reindex waits for what is still in hourly files.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(600);
+const SPARE_BYTES: u64 = 1_500_000;
 const KEYS: &str = "keys";
 const SPOOL: &str = "spool";
 
@@ -64,8 +65,9 @@ impl Node {
         if catalog.view().masters.get(&id.to_string()).is_none_or(|known| **known != record) {
             catalog.update(&id.to_string(), |_| Ok(Some(record.clone())))?;
         }
-        // Both limits are checked after the fact, so a tenth is left for what is on its way.
-        let tenths = |tenths| config.disk_bytes_max.map(|bytes| bytes / 10 * tenths);
+        // Both limits are checked after the fact, so a tenth and a little more is left for what is on its way.
+        let tenths =
+            |tenths| config.disk_bytes_max.map(|bytes| bytes.saturating_sub(SPARE_BYTES) / 10 * tenths);
         let spool_bytes_max = tenths(if config.embedded.is_some() { 2 } else { 8 });
         let limit =
             config.embedded.clone().zip(tenths(7)).map(|(folder, bytes_max)| DiskLimit { folder, bytes_max });

@@ -65,7 +65,9 @@ impl Tailer {
         }
         let chunk = match self.read_files(&files, range.start.max(start)..range.end, order) {
             Ok(chunk) => chunk,
-            Err(_) if shelf.start() > start => return Ok(None),
+            Err(_) if files.iter().any(|file| file.progress().finished && !file.path.exists()) => {
+                return Ok(None);
+            }
             Err(error) => return Err(FeedError(error.to_string())),
         };
         if chunk.runs.iter().map(|run| run.text.len() as u64).sum::<u64>() < CHUNK_BYTES {
