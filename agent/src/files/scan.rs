@@ -205,24 +205,36 @@ impl Scan<'_> {
         for file in stream.files.iter_mut().filter(is_homeless) {
             let mut near = self.related.get(path).cloned().unwrap_or_default();
             near.sort_by_key(|found| found.path.as_os_str() == path);
-            let is_wanted_back =
-                !(file.print.skipped || file.print.dormant || (file.print.rotated && file.is_drained()));
-            if !self.claim(file, path, near) && is_missed(file) && is_wanted_back {
+            let is_finished = file.print.rotated && file.is_drained() && !file.displaced;
+            let is_wanted_back = !(file.print.skipped || file.print.dormant || is_finished);
+            // One that is still open needs no copy, but the copy shows where a missed generation would be.
+            let is_sought = match file.presence {
+                Presence::Deleted => {
+                    file.displaced && near.iter().any(|found| found.path.as_os_str() == path)
+                }
+                _ => is_missed(file),
+            };
+            if self.claim(file, path, near).is_none() && is_sought && is_wanted_back {
                 let far = far.get_or_insert_with(|| listing::search(self.locator.allow, path, &keys));
                 far.sort_by_cached_key(Found::age_order);
                 // Its new folder has not been listed yet, and may hold later generations.
-                if self.claim(file, path, far.iter().collect()) {
-                    self.unsettled.insert(path.into());
+                if let Some(key) = self.claim(file, path, far.iter().collect()) {
+                    let copy = far.iter().find(|found| found.stat.key == key).map(|found| found.path.clone());
+                    if std::mem::replace(&mut stream.far_copy, copy) != stream.far_copy
+                        || file.presence == Presence::Named
+                    {
+                        self.unsettled.insert(path.into());
+                    }
                 }
             }
         }
     }
 
-    fn claim(&mut self, file: &mut Tracked, path: &str, mut candidates: Vec<&Found>) -> bool {
+    fn claim(&mut self, file: &mut Tracked, path: &str, mut candidates: Vec<&Found>) -> Option<Key> {
         candidates.retain(|found| !self.claimed.contains(&found.stat.key));
         let outcome = self.locator.by_content(file, path, &candidates);
         self.unsettled.extend(outcome.is_err().then(|| path.into()));
-        outcome.ok().flatten().is_some_and(|key| self.claimed.insert(key))
+        outcome.ok().flatten().filter(|key| self.claimed.insert(*key))
     }
 
     fn is_still_intact(&self, file: &mut Tracked) -> bool {

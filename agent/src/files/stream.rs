@@ -1,7 +1,7 @@
 //! One path's files, oldest first, and whose turn it is among them.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use logweir_model::{Gap, Splitter};
 use logweir_proto::frame::Kind;
@@ -21,6 +21,8 @@ pub struct Stream {
     pub splitter: Option<Splitter>,
     /// It is waiting for a turn.
     pub queued: bool,
+    /// Where a rotated file of it was last found outside its own folder.
+    pub far_copy: Option<PathBuf>,
 }
 
 pub enum Turn {
@@ -34,7 +36,11 @@ pub enum Turn {
 impl Stream {
     /// Where its files were last seen.
     pub fn places(&self) -> impl Iterator<Item = &Path> {
-        self.files.iter().filter(|file| !file.print.mourned).map(|file| file.place.as_path())
+        self.files
+            .iter()
+            .filter(|file| !file.print.mourned)
+            .map(|file| file.place.as_path())
+            .chain(self.far_copy.as_deref())
     }
 
     /// The file that is being written to.
