@@ -26,6 +26,7 @@ impl Cluster {
             agents[0].path("app.log"),
             agents[1].path("app.log")
         ));
+        webs[0].settle();
         Some(Cluster { agents, masters, webs, lines: ["zero", "one"].map(Numbered::new) })
     }
 

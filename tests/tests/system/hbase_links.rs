@@ -58,6 +58,6 @@ fn collection_and_live_tail_go_on_while_hbase_is_away() {
         put(&rig.file, "");
     }
     proxy.set(Link::Open);
-    rig.check();
+    rig.lines.assert_once(rig.stored("app").as_bytes());
     check_followed(&tail, &rig.lines);
 }

@@ -129,7 +129,8 @@ fn every_real_log_is_collected_whole_and_read_as_parse_reads_it() {
         let (log, content) = (name(file), fs::read(file).unwrap());
         assert!(rig.server.http().get(&format!("/api/v1/download?log={log}")).body == content, "{log}");
         // The long files would take minutes as JSON, and their short kin have the same formats.
-        if content.len() < 100_000 {
+        // An agent holds a last line that has no end for longer than the event before it, and so may part them.
+        if content.len() < 100_000 && content.ends_with(b"\n") {
             let mut stored = rig.server.json(&format!("tail {log} -n 10000"));
             stored.retain(|event| event["raw"] != "");
             let parsed = rig.server.json(&format!("parse {}", file.display()));
