@@ -59,8 +59,9 @@ fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
 fn the_data_folder_keeps_to_max_disk_and_the_oldest_goes_first() {
     const LIMIT: u64 = 20_000_000;
     let server = Server::new("serve", &Store::Embedded).options("--max-disk 20MB").started();
-    let rig = Rig::on(server).collecting("app.log", "--format plain");
-    rig.server.feed("import oldest -", "the oldest line\n").ok();
+    server.feed("import oldest -", "the oldest line\n").ok();
+    // Only a finished part can go, and a restart finishes it.
+    let rig = Rig::on(server.started()).collecting("app.log", "--format plain");
     let mut written = String::new();
     for _ in 0..6 {
         let text = noise(40_000);
