@@ -57,18 +57,21 @@ impl Tailer {
             return Ok(Some(Chunk::clone(&chunk)));
         }
         let Some(shelf) = self.board.shelf(log) else { return Ok(None) };
-        let (files, start) = (shelf.files(), shelf.start());
-        let is_gone =
-            |start| if order == Order::OldestFirst { range.start < start } else { range.end <= start };
-        if is_gone(start) {
-            return Ok(None);
-        }
-        let chunk = match self.read_files(&files, range.start.max(start)..range.end, order) {
-            Ok(chunk) => chunk,
-            Err(_) if files.iter().any(|file| file.progress().finished && !file.path.exists()) => {
+        let mut files = shelf.files();
+        let chunk = loop {
+            let start = shelf.start();
+            if if order == Order::OldestFirst { range.start < start } else { range.end <= start } {
                 return Ok(None);
             }
-            Err(error) => return Err(FeedError(error.to_string())),
+            let error = match self.read_files(&files, range.start.max(start)..range.end, order) {
+                Ok(chunk) => break chunk,
+                Err(error) => error,
+            };
+            // A file that the store has may have been deleted meanwhile. The start moved before that.
+            let deleted = files.extract_if(.., |file| file.progress().finished && !file.path.exists());
+            if deleted.count() == 0 {
+                return Err(FeedError(error.to_string()));
+            }
         };
         if chunk.runs.iter().map(|run| run.text.len() as u64).sum::<u64>() < CHUNK_BYTES {
             let mut recent = self.recent.lock();

@@ -18,8 +18,8 @@ pub const GAPS_NEAR: &str =
 const DOWNLOAD_BUFFER_BYTES: usize = 256 << 10;
 
 fn oldest_first<'a>(plan: Plan<'a>, window: Window) -> Result<Merge<'a>> {
-    let scan = |(lane, lens)| LaneScan::new(plan, lane, lens, window.clone(), Order::OldestFirst);
-    Ok(Merge::new(plan.job.stored_lanes()?.into_iter().map(scan).collect()))
+    let scan = |(lane, lens)| LaneScan::new(plan, lane, lens, window.clone(), Order::OldestFirst).unbroken();
+    Ok(Merge::new(plan.job.stored_lanes()?.into_iter().map(scan).collect::<Result<_>>()?))
 }
 
 pub fn download(

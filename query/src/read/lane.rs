@@ -1,7 +1,7 @@
 //! The wanted events of one lane, in arrival order or its reverse: from the store below the start of the lane's
 //! feed, and from the feed above it.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -29,6 +29,9 @@ pub struct LaneScan<'a> {
     pub runs_left: usize,
     /// How often it may go on after a part was rewritten or removed under it.
     pub restarts_left: usize,
+    /// The parts that must not be missing once any event has been given, by number, each with its last stamp.
+    promised: BTreeMap<u64, Stamp>,
+    has_given: bool,
     stored: Option<Stored>,
     ready: VecDeque<Found>,
 }
@@ -64,6 +67,8 @@ impl<'a> LaneScan<'a> {
             ahead_bytes_max: SCAN_BYTES_MAX,
             runs_left: usize::MAX,
             restarts_left: RESTARTS_MAX,
+            promised: BTreeMap::new(),
+            has_given: false,
             stored: None,
             ready: VecDeque::new(),
         }
@@ -72,6 +77,19 @@ impl<'a> LaneScan<'a> {
     /// Reads `feed` from `start` on. The window must not end after the feed's head.
     pub fn with_feed(self, feed: &'a dyn Feed, start: Stamp) -> LaneScan<'a> {
         LaneScan { feed: Some((feed, start)), ..self }
+    }
+
+    /// Makes a scan that goes oldest first fail if expiry overtakes it, and so leaves a hole in what it gives.
+    pub fn unbroken(self) -> Result<LaneScan<'a>> {
+        let (mut promised, mut numbers) = (BTreeMap::new(), Job::part_numbers(&self.window));
+        loop {
+            let parts = self.plan.job.parts(self.lane, numbers.clone(), self.order, LISTED_PARTS_MAX)?;
+            promised.extend(parts.iter().map(|part| (part.number, part.digest.last)));
+            match parts.get(LISTED_PARTS_MAX - 1) {
+                Some(last) => numbers.start = last.number + 1,
+                None => return Ok(LaneScan { promised, ..self }),
+            }
+        }
     }
 
     /// The next run that has wanted events.
@@ -96,6 +114,7 @@ impl<'a> LaneScan<'a> {
                 read => read?,
             }
         }
+        self.has_given |= !self.ready.is_empty();
         Ok(self.ready.pop_front())
     }
 
@@ -179,7 +198,20 @@ impl<'a> LaneScan<'a> {
         } else if !stored.unlisted.is_empty() {
             let parts =
                 plan.job.parts(self.lane, stored.unlisted.clone(), self.order, stored.parts_at_once)?;
-            match parts.last().filter(|_| parts.len() == stored.parts_at_once) {
+            let last = parts.last().filter(|_| parts.len() == stored.parts_at_once);
+            let listed = stored.unlisted.start..last.map_or(stored.unlisted.end, |last| last.number + 1);
+            let is_missing = |(number, last): (&u64, &Stamp)| {
+                *last >= self.window.start && parts.iter().all(|part| part.number != *number)
+            };
+            if self.has_given && self.promised.range(listed).any(is_missing) {
+                self.restarts_left = 0;
+                return Err(logweir_store::Error::Gone.into());
+            }
+            // What expires before the first event is given leaves no hole.
+            if let Some(first) = parts.first().filter(|_| !self.has_given) {
+                self.promised = self.promised.split_off(&first.number);
+            }
+            match last {
                 Some(last) if is_forward => stored.unlisted.start = last.number + 1,
                 Some(last) => stored.unlisted.end = last.number,
                 None => stored.unlisted = 0..0,

@@ -230,3 +230,18 @@ fn queries_are_limited_and_end_with_their_reader() {
     let result = world.engine.search(&world.scope, &request(json!({ "q": "/none/" })), &mut Vec::new());
     assert!(matches!(result, Err(Error::Cancelled)));
 }
+
+#[test]
+fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
+    let world = World::new();
+    let put = |hour| world.put(1, &[text("web1", "plain", START_MS + hour * 3_600_000, "line\n")], Upto::End);
+    let parts: Vec<Part> = (0..3).map(put).collect();
+    let mut given = 0;
+    let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_, run| {
+        given += run.events.len();
+        parts[..2].iter().for_each(|part| logweir_store::Events::discard(&*world.store, part).unwrap());
+        Ok(())
+    });
+    assert!(outcome.unwrap_err().to_string().contains("expired"));
+    assert_eq!(given, 1);
+}
