@@ -32,6 +32,13 @@ fn old_lines_expire_and_readers_are_told(store: &Store) {
     assert!(rig.stored("app") == new);
 }
 
+/// The log, once two downloads in a row show that nothing more is being removed.
+fn kept_at_rest(rig: &Rig) -> String {
+    let mut last = String::new();
+    wait_until("the log to stop shrinking", || std::mem::replace(&mut last, rig.stored("app")) == last);
+    last
+}
+
 fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
     let rig = Rig::on(Server::serve(store)).collecting("app.log", "--max-size 1MB --format plain");
     rig.server.feed("import other -", "kept\n").ok();
@@ -45,7 +52,7 @@ fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
     wait_until("the log to fit", || {
         log_status(&rig.server, "app")["stored_bytes"].as_u64() <= Some(1_000_000)
     });
-    let kept = rig.stored("app");
+    let kept = kept_at_rest(&rig);
     assert!(written.ends_with(&kept) && (200_000..2_000_000).contains(&kept.len()), "{} bytes", kept.len());
     let before = bytes_below(&rig.server.data);
     rig.server.run("logs remove app --purge");
@@ -70,7 +77,7 @@ fn the_data_folder_keeps_to_max_disk_and_the_oldest_goes_first() {
         rig.settle();
         wait_until("the folder to fit", || bytes_below(&rig.server.data) <= LIMIT);
     }
-    let kept = rig.stored("app");
+    let kept = kept_at_rest(&rig);
     assert!(
         written.ends_with(&kept) && kept.len() as u64 > LIMIT / 4,
         "{} bytes, from {:?}",
