@@ -234,7 +234,8 @@ fn queries_are_limited_and_end_with_their_reader() {
 #[test]
 fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
     let world = World::new();
-    let put = |hour| world.put(1, &[text("web1", "plain", START_MS + hour * 3_600_000, "line\n")], Upto::End);
+    let put =
+        |hour: u64| world.put(1, &[text("web1", "plain", START_MS + hour * 3_600_000, "line\n")], Upto::End);
     let parts: Vec<Part> = (0..3).map(put).collect();
     let mut given = 0;
     let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_, run| {
