@@ -240,7 +240,7 @@ fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
     let mut given = 0;
     let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_, run| {
         given += run.events.len();
-        parts[..2].iter().for_each(|part| logweir_store::Events::discard(&*world.store, part).unwrap());
+        parts[..2].iter().for_each(|part| world.store.inner.discard(part).unwrap());
         Ok(())
     });
     assert!(outcome.unwrap_err().to_string().contains("expired"));
