@@ -31,6 +31,8 @@ pub struct State {
     /// What the file holds.
     written: Option<Saved>,
     lock: Option<File>,
+    /// Stands for the machine and the folder of a server's own agent, which goes wherever its data folder goes.
+    home: Option<String>,
 }
 
 impl State {
@@ -63,7 +65,8 @@ impl State {
                 config.state.display()
             ),
         };
-        let mut state = State { folder: config.state.clone(), saved, written, lock: None };
+        let home = config.join.as_ref().filter(|_| config.built_in).map(|invite| digest(&invite.secret));
+        let mut state = State { folder: config.state.clone(), saved, written, lock: None, home };
         if state.folder.exists() {
             state.take_lock()?;
         }
@@ -88,12 +91,12 @@ impl State {
         // Containers have no machine id. Their host name is no stand-in, since it changes with each one.
         let machine = fs::read("/etc/machine-id").unwrap_or_default();
         let place = std::path::absolute(&self.folder).unwrap_or_default();
-        Identity {
-            name: self.saved.name.clone(),
-            credential: self.saved.credential.clone(),
-            machine: digest([b"logweir", machine.trim_ascii()].concat()),
-            place: digest(place.components().collect::<PathBuf>().as_os_str().as_encoded_bytes()),
-        }
+        let [machine, place] = [
+            digest([b"logweir", machine.trim_ascii()].concat()),
+            digest(place.components().collect::<PathBuf>().as_os_str().as_encoded_bytes()),
+        ]
+        .map(|found| self.home.clone().unwrap_or(found));
+        Identity { name: self.saved.name.clone(), credential: self.saved.credential.clone(), machine, place }
     }
 
     pub fn target(&self) -> Target {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use logweir_catalog::{Catalog, InviteRecord, check_settings};
+use logweir_catalog::{AgentRecord, Catalog, InviteRecord, check_settings};
 use logweir_cluster::Node;
 use logweir_model::{LogName, LogSettings, now_ms};
 use logweir_proto::{Invite, Target, digest};
@@ -110,10 +110,21 @@ pub fn built_in_agent(
     // One invite serves every start, so the agent can join again if it loses its state.
     let secret: String =
         digest(&data.identity.peer_secret).bytes().take(24).map(|byte| format!("{byte:02x}")).collect();
-    if !catalog.view().agents.contains_key(AGENT) {
-        let invite =
-            InviteRecord { expires_ms: now_ms() + 3_600_000, uses_max: Some(1), used_by: BTreeSet::new() };
-        catalog.update(&digest(&secret), |_| Ok(Some(invite.clone())))?;
+    match catalog.view().agents.get(AGENT) {
+        None => {
+            let invite = InviteRecord {
+                expires_ms: now_ms() + 3_600_000,
+                uses_max: Some(1),
+                used_by: BTreeSet::new(),
+            };
+            catalog.update(&digest(&secret), |_| Ok(Some(invite.clone())))?;
+        }
+        // Nobody could give it a new invite, so it is revoked only until the server restarts.
+        Some(known) if known.revoked && known.invite_hash == digest(&secret) => {
+            let admit = |old: Option<AgentRecord>| Ok(old.map(|old| AgentRecord { revoked: false, ..old }));
+            catalog.update(AGENT, admit)?;
+        }
+        Some(_) => {}
     }
     Ok(logweir_agent::Config {
         state: data.path.join("agent"),

@@ -23,12 +23,12 @@ pub fn protect_negations(arguments: impl IntoIterator<Item = OsString>) -> Vec<O
     arguments
 }
 
-/// The short options of the query commands are `-h`, `-f`, `-n N` and `-C N`.
+/// The short options of the query commands are `-h`, `-f` or `-F`, `-n N` and `-C N`.
 fn is_negation(word: &str) -> bool {
     let Some(rest) = word.strip_prefix('-') else { return false };
     let letters = rest.trim_end_matches(|c: char| c.is_ascii_digit());
     let takes_number = matches!(letters.trim_end_matches('='), "n" | "fn" | "C");
-    !(takes_number || matches!(rest, "" | "h" | "f") || rest.starts_with('-'))
+    !(takes_number || matches!(rest, "" | "h" | "f" | "F") || rest.starts_with('-'))
 }
 
 #[cfg(test)]
@@ -44,8 +44,8 @@ mod tests {
     fn negations_are_told_from_options() {
         check("x|search|a|-healthz|-C2|-404|--json", "x|search|a| -healthz|-C2| -404|--json");
         check(
-            "x|--data|tail|tail|a|-fn|5|-n=5|-f|-nginx|-foo",
-            "x|--data|tail|tail|a|-fn|5|-n=5|-f| -nginx| -foo",
+            "x|--data|tail|tail|a|-fn|5|-n=5|-F|-nginx|-foo",
+            "x|--data|tail|tail|a|-fn|5|-n=5|-F| -nginx| -foo",
         );
         check("x|stats|a|-status=200|--|-f", "x|stats|a| -status=200|--|-f");
     }

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use regex::bytes::{Regex, RegexBuilder};
+use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::Invalid;
 
@@ -21,6 +22,12 @@ impl Masks {
                 .size_limit(REGEX_BYTES_MAX)
                 .build()
                 .map_err(|error| Invalid(format!("bad --mask {pattern:?}: {error}")))?;
+            if regex_syntax::parse(pattern).is_ok_and(|hir| reaches_across_lines(&hir)) {
+                return Err(Invalid(format!(
+                    "--mask {pattern:?} reaches across lines, but a mask sees one line at a time; give a pattern \
+                     for each kind of line"
+                )));
+            }
             match regex.is_match(b"") {
                 true => Err(Invalid(format!("--mask {pattern:?} matches empty text; use + instead of *"))),
                 false => Ok(regex),
@@ -36,6 +43,17 @@ impl Masks {
     /// `text` with every match replaced by `***`.
     pub fn apply<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.iter().fold(Cow::Borrowed(text), |text, regex| hide(regex, &text).map_or(text, Cow::Owned))
+    }
+}
+
+/// Whether a pattern has `\n`, `(?s).` or `[\s\S]`. It would hide nothing, and nobody would know.
+fn reaches_across_lines(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.contains(&b'\n'),
+        HirKind::Class(Class::Unicode(class)) => {
+            matches!(class.ranges(), [all] if (all.start(), all.end()) == ('\0', char::MAX))
+        }
+        kind => kind.subs().iter().any(reaches_across_lines),
     }
 }
 
@@ -65,5 +83,13 @@ mod tests {
         assert_eq!(&*masks.apply(b"a key=1\r\n42\nb key=2 c"), b"a ***\r\n***\nb *** c");
         assert!(matches!(masks.apply(b"nothing\n"), Cow::Borrowed(_)));
         assert!(Masks::new(&["a*".into()]).unwrap_err().0.contains("empty"));
+    }
+
+    #[test]
+    fn a_pattern_for_several_lines_is_refused() {
+        for pattern in ["(?s)BEGIN.*?END", r"BEGIN[\s\S]+END", r"key:\n\w+"] {
+            assert!(Masks::new(&[pattern.into()]).unwrap_err().0.contains("one line at a time"), "{pattern}");
+        }
+        assert!(Masks::new(&[r"key=[^\n]+".into(), r"key\s.*".into()]).is_ok());
     }
 }

@@ -42,7 +42,9 @@ fn parse(text: &str, units: &Units) -> Option<u64> {
     let text = text.trim();
     let (number, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
-    let (_, scale) = units.iter().find(|(name, _)| name.eq_ignore_ascii_case(unit.trim()))?;
+    // Many tools write a month as `M`. Taken for a minute, `--retain 6M` would delete a log.
+    let is_unit = |name: &str| name.eq_ignore_ascii_case(unit.trim()) && (name, unit.trim()) != ("m", "M");
+    let (_, scale) = units.iter().find(|(name, _)| is_unit(name))?;
     let value = number.parse::<f64>().ok()? * *scale as f64;
     (1.0..1e18).contains(&value).then_some(value.round() as u64)
 }
@@ -89,7 +91,7 @@ quantity! {
 }
 quantity! {
     /// A span of time, in milliseconds.
-    Span, SPAN_UNITS, "a span of time; write a number above zero and a unit, such as 90s, 15m, 12h or 30d"
+    Span, SPAN_UNITS, "a span of time; write a number above zero and a unit, such as 90s, 15m, 12h or 30d (months have no unit)"
 }
 
 impl Span {
@@ -111,8 +113,9 @@ mod tests {
         assert_eq!("1.5 gb".parse(), Ok(Size(1_500_000_000)));
         assert_eq!("2MiB".parse::<Size>().unwrap().to_string(), "2MiB");
         assert_eq!("2w".parse::<Span>().unwrap().to_string(), "14d");
-        assert_eq!("90s".parse(), Ok(Span(90_000)));
-        for bad in ["", "7", "0d", "-1d", "d", "1 fortnight"] {
+        assert_eq!("90S".parse(), Ok(Span(90_000)));
+        assert_eq!("5m".parse(), Ok(Size(5_000_000)));
+        for bad in ["", "7", "0d", "-1d", "d", "1 fortnight", "6M"] {
             assert!(bad.parse::<Span>().is_err(), "{bad}");
         }
     }

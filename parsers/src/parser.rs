@@ -157,11 +157,11 @@ impl Parser {
     /// dated this year although the February after it is too. Call it after [`Clock::set_reference`].
     pub fn look_ahead(&self, text: &[u8], clock: &mut Clock) {
         let text = text.trim_ascii_end();
-        clock.expect(None);
+        clock.expect(None, &Clock::default());
         let Some(last_line) = memchr::memrchr(b'\n', text).map(|end| &text[end + 1..]) else { return };
-        let mut parsed = Parsed::default();
-        self.parse_wanted(last_line, &Wanted::default(), &mut clock.clone(), &mut parsed);
-        clock.expect(parsed.time_us);
+        let (mut parsed, mut ahead) = (Parsed::default(), clock.clone());
+        self.parse_wanted(last_line, &Wanted::default(), &mut ahead, &mut parsed);
+        clock.expect(parsed.time_us, &ahead);
     }
 
     /// Parses an event's exact bytes into `out`.

@@ -46,10 +46,11 @@ impl Parse {
         let options: FormatOptions = serde_json::from_value(as_map(&self.format).into())?;
         logweir_parsers::check(&options)?;
         let (file, zone) = (input::open(&self.file)?, local_zone());
-        let (mut events, mut unparsed) = (0_u64, 0_u64);
+        let (mut events, mut unparsed, mut timeless) = (0_u64, 0_u64, 0_u64);
         let print = |event: Event| {
             events += 1;
             unparsed += u64::from(event.unparsed);
+            timeless += u64::from(!event.unparsed && event.time.is_none());
             out.json_line(&serde_json::to_string(&event)?)
         };
         input::decompressed(file)
@@ -58,6 +59,12 @@ impl Parse {
         if unparsed > 0 {
             out.notice(format_args!(
                 "{unparsed} of {events} events do not fit the format; they would be kept as text"
+            ))?;
+        }
+        if timeless > 0 {
+            out.notice(format_args!(
+                "{timeless} of {events} events have no time that can be read, and would get that of their arrival; \
+                 if their dates are unusual, or ambiguous like 01/02/2024, give --time-format"
             ))?;
         }
         Ok(())

@@ -10,6 +10,7 @@ use logweir_model::FRAME_SOURCE_BYTES_MAX;
 
 use super::answer;
 use super::scope::{Range, Selection};
+use super::search::Search;
 use crate::api::{Address, Api, Failure};
 use crate::output::{Output, progress};
 
@@ -25,10 +26,16 @@ pub struct Download {
     /// Only what came from this path
     #[arg(long)]
     path: Option<String>,
+    /// Print events as JSON, oldest first; choose origins with @agent= and @path= in the query
+    #[arg(long, conflicts_with_all = ["agent", "path"])]
+    json: bool,
 }
 
 impl Download {
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
+        if self.json {
+            return Search::everything(self.selection, self.range).run(data, out);
+        }
         let address = self.range.add_to(self.selection.add_to(Address::new("download")));
         let response = Api::find(data)?.open(&address.maybe("agent", self.agent).maybe("path", self.path))?;
         for warning in response.headers().get_all("x-logweir-warning") {

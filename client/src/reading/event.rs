@@ -10,7 +10,7 @@ use crate::output::{Output, inert};
 const DIM: &str = "\x1b[2m";
 const PLAIN: &str = "\x1b[0m";
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub struct EventStyle {
     /// Put the agent and the path in front of each event
     #[arg(long)]

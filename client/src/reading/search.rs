@@ -37,6 +37,12 @@ pub struct Search {
 }
 
 impl Search {
+    /// Every match as JSON, oldest first.
+    pub(super) fn everything(selection: Selection, range: Range) -> Search {
+        let (style, view) = (EventStyle::default(), View { json: true, explain: false, link: false });
+        Search { selection, range, limit: 0, oldest_first: true, after: None, context: None, style, view }
+    }
+
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
         out.json = self.view.json;
         let scoped = |address| self.range.add_to(self.selection.add_to(address));

@@ -26,7 +26,7 @@ pub struct Tail {
     #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
     lines: u32,
     /// Keep printing events as they arrive
-    #[arg(short, long)]
+    #[arg(short, short_alias = 'F', long)]
     follow: bool,
     /// Print everything after this cursor, from an event in --json
     #[arg(long, value_name = "CURSOR")]

@@ -1,4 +1,5 @@
-//! Supplies what a written time leaves out: the year, the date, the zone, and which of two equal hours.
+//! Supplies what a written time leaves out: the year, the date, the zone, which number is the day, and which of two
+//! equal hours.
 
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset};
@@ -30,6 +31,8 @@ pub struct Clock {
     last_us: Option<i64>,
     /// The year of the last date that had none, and its day since the epoch.
     previous_date: Option<(i16, i64)>,
+    /// Whether dates like `01/02/2024` have the day first, once one has shown it.
+    day_first: Option<bool>,
     /// The last whole date, and its day since the epoch.
     date: Option<((i16, u8, u8), i64)>,
     /// A zone, a local quarter of an hour, and its offsets in seconds: two if it happens twice.
@@ -43,13 +46,15 @@ impl Clock {
         self.reference_us = Some(ms.min(Timestamp::MAX.as_millisecond() as u64) as i64 * 1000);
     }
 
-    pub(crate) fn expect(&mut self, last_us: Option<i64>) {
-        self.last_us = last_us;
+    /// Takes in what `ahead`, a copy of this clock, made of the last event of the text.
+    pub(crate) fn expect(&mut self, last_us: Option<i64>, ahead: &Clock) {
+        (self.last_us, self.day_first) = (last_us, self.day_first.or(ahead.day_first));
     }
 
     #[inline]
     pub(crate) fn resolve(&mut self, stamp: Stamp, rules: &TimeRules) -> Option<i64> {
         let reference_us = self.reference_us.unwrap_or_else(|| Timestamp::now().as_microsecond());
+        let stamp = if stamp.either_way { self.settle_order(stamp, reference_us)? } else { stamp };
         let time_us = match (stamp.year, rules.year) {
             _ if stamp.month == 0 && stamp.day == 0 => self.on_latest_day(stamp, rules, reference_us),
             (Some(year), _) => {
@@ -68,6 +73,23 @@ impl Clock {
         }?;
         let sane = (0..=reference_us + DAY_US).contains(&time_us);
         sane.then(|| *self.previous_us.insert(time_us))
+    }
+
+    /// Tells the day from the month by a number over 12, here or nearby, or by one reading being today.
+    fn settle_order(&mut self, stamp: Stamp, reference_us: i64) -> Option<Stamp> {
+        let swapped = Stamp { month: stamp.day, day: stamp.month, ..stamp };
+        let is_today = |stamp: Stamp| {
+            stamp
+                .year
+                .and_then(|year| days(year, stamp))
+                .is_some_and(|day| (day - reference_us / DAY_US).abs() <= 1)
+        };
+        self.day_first = match () {
+            () if stamp.month == stamp.day => return Some(stamp),
+            () if stamp.month > 12 || stamp.day > 12 => Some(stamp.month > 12),
+            () => self.day_first.or((is_today(stamp) || is_today(swapped)).then(|| is_today(swapped))),
+        };
+        Some(if self.day_first? { swapped } else { stamp })
     }
 
     fn in_latest_year(&mut self, stamp: Stamp, rules: &TimeRules, reference_us: i64) -> Option<i64> {

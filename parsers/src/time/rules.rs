@@ -86,6 +86,7 @@ pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Stamp, 
         day: day.unwrap_or(0) as u8,
         micros: time.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_micros() as i64,
         offset_s: time.offset().map(Offset::seconds),
+        either_way: false,
     };
     Some((stamp, &text[len..]))
 }

@@ -11,13 +11,15 @@ pub(crate) struct Stamp {
     /// Since midnight of the date. A time counted from the epoch is on 1970-01-01 and runs far past a day.
     pub micros: i64,
     pub offset_s: Option<i32>,
+    /// It was written like `01/02/2024`, so `month` may be the day and `day` the month.
+    pub either_way: bool,
 }
 
 type Scanned<'a> = Option<(Stamp, &'a [u8])>;
 
 impl Stamp {
     pub fn at_epoch(micros: i64) -> Stamp {
-        Stamp { year: Some(1970), month: 1, day: 1, micros, offset_s: Some(0) }
+        Stamp { year: Some(1970), month: 1, day: 1, micros, offset_s: Some(0), either_way: false }
     }
 
     /// Reads a time at the start of `text`, and returns what follows it.
@@ -25,7 +27,9 @@ impl Stamp {
     pub fn scan(text: &[u8]) -> Scanned<'_> {
         match text {
             [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', _, b'-' | b'/' | b'.', ..] => year_first(text),
-            [b'0'..=b'9', ..] => day_first(text).or_else(|| other_numeric(text)),
+            [b'0'..=b'9', ..] => {
+                day_first(text).or_else(|| either_first(text)).or_else(|| other_numeric(text))
+            }
             _ => month_first(text).or_else(|| after_weekday(text)),
         }
     }
@@ -50,6 +54,7 @@ impl Stamp {
             day: two(d0, d1)?,
             micros: micros_of(two(h0, h1)?, two(n0, n1)?, two(s0, s1)?)?,
             offset_s: Some(if sign == b'-' { -offset_s } else { offset_s }),
+            either_way: false,
         })
     }
 
@@ -106,8 +111,10 @@ fn with_time(year: Option<i16>, month: u8, day: u8, text: &[u8]) -> Scanned<'_> 
         (hour, rest) = (hour % 12 + if *half == b'P' { 12 } else { 0 }, after);
     }
     let micros = micros_of(hour, two(*m0, *m1)?, two(*s0, *s1)?)? + fraction_micros(fraction);
-    let (offset_s, rest) = offset(rest).map_or((None, rest), |(offset_s, rest)| (Some(offset_s), rest));
-    Some((Stamp { year, month, day, micros, offset_s }, rest))
+    // After syslog's time, which has no year, a word is the host's name.
+    let zone = offset(rest).or_else(|| year.and_then(|_| named_offset(rest)));
+    let (offset_s, rest) = zone.map_or((None, rest), |(offset_s, rest)| (Some(offset_s), rest));
+    Some((Stamp { year, month, day, micros, offset_s, either_way: false }, rest))
 }
 
 #[inline]
@@ -131,12 +138,42 @@ fn offset(text: &[u8]) -> Option<(i32, &[u8])> {
             (if *sign == b'-' { -offset_s } else { offset_s }, rest)
         }
         [b'U', b'T', b'C', rest @ ..] | [b'G', b'M', b'T', rest @ ..] => match rest {
+            [sign @ (b'+' | b'-'), hours @ b'0'..=b'9', rest @ ..]
+                if ends_word(rest) && !rest.starts_with(b":") =>
+            {
+                (i32::from(hours - b'0') * if *sign == b'-' { -3600 } else { 3600 }, rest)
+            }
             [b'+' | b'-', ..] => offset(rest)?,
             _ => (0, rest),
         },
         _ => return None,
     };
     ends_word(rest).then_some((offset_s, rest))
+}
+
+/// A space and a zone's abbreviation. Those with several common meanings, such as CST and IST, are not read.
+#[inline]
+fn named_offset(text: &[u8]) -> Option<(i32, &[u8])> {
+    let (name, rest) = take_while(text.strip_prefix(b" ")?, |byte| byte.is_ascii_uppercase());
+    let hours = match name {
+        b"PST" => -8,
+        b"PDT" | b"MST" => -7,
+        b"MDT" => -6,
+        b"CDT" | b"EST" => -5,
+        b"EDT" => -4,
+        b"WET" => 0,
+        b"BST" | b"CET" | b"WEST" => 1,
+        b"CEST" | b"EET" | b"SAST" => 2,
+        b"EEST" | b"MSK" => 3,
+        b"HKT" | b"SGT" => 8,
+        b"JST" | b"KST" => 9,
+        b"AEST" => 10,
+        b"AEDT" => 11,
+        b"NZST" => 12,
+        b"NZDT" => 13,
+        _ => return None,
+    };
+    ends_word(rest).then_some((hours * 3600, rest))
 }
 
 #[inline]
@@ -204,8 +241,17 @@ fn day_first(text: &[u8]) -> Scanned<'_> {
     with_time(Some(year), month, day, rest)
 }
 
+/// `01/02/2024 03:04:05`, `1/2/2024 3:04:05 AM`, `01-02-2024 03:04:05`.
+fn either_first(text: &[u8]) -> Scanned<'_> {
+    let (first, [b'/' | b'-', rest @ ..]) = one_or_two(text)? else { return None };
+    let (second, [b'/' | b'-', rest @ ..]) = one_or_two(rest)? else { return None };
+    let (year, [b' ' | b':', rest @ ..] | [b',', b' ', rest @ ..]) = year(rest)? else { return None };
+    let (stamp, rest) = with_time(Some(year), first, second, rest)?;
+    Some((Stamp { either_way: true, ..stamp }, rest))
+}
+
 /// A time of day alone, `24/01/02 03:04:05` (year first), `02.01.2024 03:04:05`, `20240102 03:04:05`,
-/// `240102 030405` and `20240102030405`. `01/02/2024` is not read, since it could be either of two days.
+/// `240102 030405`, `20240102030405`, `01-02 03:04:05` (month first) and `2024年01月02日 03:04:05`.
 fn other_numeric(text: &[u8]) -> Scanned<'_> {
     let (digits, rest) = take_while(text, |byte| byte.is_ascii_digit());
     let pair = |at: usize| two(*text.get(at)?, *text.get(at + 1)?);
@@ -217,17 +263,29 @@ fn other_numeric(text: &[u8]) -> Scanned<'_> {
         (2, [b'.', _, _, b'.', _, _, _, _, b' ', rest @ ..]) => {
             with_time(Some(year(&text[6..])?.0), pair(3)?, pair(0)?, rest)
         }
+        (2, [b'-', _, _, b' ', rest @ ..]) => with_time(None, pair(0)?, pair(3)?, rest),
+        (4, _) => {
+            let (month, rest) = one_or_two(rest.strip_prefix("年".as_bytes())?)?;
+            let (day, rest) = one_or_two(rest.strip_prefix("月".as_bytes())?)?;
+            with_time(Some(year(text)?.0), month, day, rest.strip_prefix("日".as_bytes())?.trim_ascii_start())
+        }
         (8, [b' ' | b'T' | b'-', rest @ ..]) => with_time(Some(year(text)?.0), pair(4)?, pair(6)?, rest),
         (6, [b' ', h0, h1, m0, m1, s0, s1, rest @ ..]) if ends_word(rest) => {
             let micros = micros_of(two(*h0, *h1)?, two(*m0, *m1)?, two(*s0, *s1)?)?;
             let (year, month) =
                 (Some(2000 + i16::from(pair(0)?)), pair(2).filter(|month| (1..=12).contains(month))?);
-            Some((Stamp { year, month, day: pair(4)?, micros, offset_s: None }, rest))
+            Some((Stamp { year, month, day: pair(4)?, micros, ..Stamp::default() }, rest))
         }
         (14, _) if matches!(pair(0)?, 19 | 20) => {
             let micros = micros_of(pair(8)?, pair(10)?, pair(12)?)?;
             Some((
-                Stamp { year: Some(year(text)?.0), month: pair(4)?, day: pair(6)?, micros, offset_s: None },
+                Stamp {
+                    year: Some(year(text)?.0),
+                    month: pair(4)?,
+                    day: pair(6)?,
+                    micros,
+                    ..Stamp::default()
+                },
                 rest,
             ))
         }
@@ -255,10 +313,11 @@ fn after_weekday(text: &[u8]) -> Scanned<'_> {
     };
     let rest = rest.strip_prefix(b",").unwrap_or(rest).strip_prefix(b" ")?;
     let (stamp, rest) = month_first(rest).or_else(|| day_first(rest))?;
+    let offset_s = stamp.offset_s.or(named_offset(rest).map(|(offset_s, _)| offset_s));
     let after_zone = take_while(rest.trim_ascii_start(), |byte| byte.is_ascii_uppercase()).1;
     match year(after_zone.trim_ascii_start()) {
         Some((year @ 1970.., rest)) if stamp.year.is_none() && ends_word(rest) => {
-            Some((Stamp { year: Some(year), ..stamp }, rest))
+            Some((Stamp { year: Some(year), offset_s, ..stamp }, rest))
         }
         _ => Some((stamp, rest)),
     }

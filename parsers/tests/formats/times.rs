@@ -82,3 +82,39 @@ fn common_spellings_agree_with_the_calendar() {
         assert_eq!(time(&events[0]), instant.to_string(), "seed {seed}: {line}");
     }
 }
+
+#[track_caller]
+fn check_application(cases: &[(&str, &str)]) {
+    let text: String = cases.iter().map(|(written, _)| format!("{written} INFO started\n")).collect();
+    let found: Vec<String> = read_at(NOW, text, json!({"format": "java"})).events.iter().map(time).collect();
+    assert_eq!(found, Vec::from_iter(cases.iter().map(|(_, instant)| *instant)));
+}
+
+#[test]
+fn the_day_is_told_from_the_month_only_by_evidence() {
+    check_application(&[("03/04/2024 10:00:00", "-"), ("03/03/2024 10:00:00", "2024-03-03T10:00:00Z")]);
+    check_application(&[
+        ("03/12/2024 10:00:00", "2024-03-12T10:00:00Z"),
+        ("3/13/2024 1:00:00 PM", "2024-03-13T13:00:00Z"),
+    ]);
+    check_application(&[
+        ("13-03-2024 10:00:00", "2024-03-13T10:00:00Z"),
+        ("01-04-2024 10:00:00", "2024-04-01T10:00:00Z"),
+    ]);
+    for written in ["03/04/2024 10:00:00", "04/03/2024 10:00:00"] {
+        check("2024-04-03T10:00:01Z", json!({}), &[(written, "2024-04-03T10:00:00Z")]);
+    }
+}
+
+#[test]
+fn rarer_dates_and_named_zones_are_read() {
+    check_application(&[
+        ("2024年03月01日 10:00:00", "2024-03-01T10:00:00Z"),
+        ("03-01 10:00:00.123", "2024-03-01T10:00:00.123Z"),
+        ("2024-03-01 10:00:00.5 PST", "2024-03-01T18:00:00.5Z"),
+        ("2024-03-01 10:00:00 GMT+2", "2024-03-01T08:00:00Z"),
+        ("Fri Mar  1 10:00:00 CET 2024", "2024-03-01T09:00:00Z"),
+    ]);
+    let host = read_at(NOW, "Mar  1 10:00:00 WEST app[1]: x\n", json!({})).events;
+    assert_eq!(time(&host[0]), "2024-03-01T10:00:00Z");
+}

@@ -137,6 +137,22 @@ impl Reader {
         }
     }
 
+    /// `not found` is two words. Before a field or a bracket, `not` is a habit from other languages.
+    fn refuse_not(&self) -> Result<()> {
+        if !self.at_keyword("not") {
+            return Ok(());
+        }
+        let place = self.at..self.at + "not".len();
+        let mut next = self.chars[place.end..].iter().skip_while(|c| c.is_whitespace());
+        match next.find(|&&c| !c.is_alphanumeric() && !"_.-@".contains(c)) {
+            Some('(' | '=' | '!' | '~' | '<' | '>') => Err(Error::at(
+                place,
+                "to leave something out, put `-` right before it; to find this word, write \"not\"",
+            )),
+            _ => Ok(()),
+        }
+    }
+
     fn alternatives(&mut self) -> Result<Tree<Placed>> {
         let mut alternatives = Vec::new();
         let mut all = Vec::new();
@@ -148,6 +164,7 @@ impl Reader {
                 self.keyword("or", !all.is_empty())?;
                 alternatives.push(joined(std::mem::take(&mut all), Tree::And));
             } else if !self.ends_term(self.at) {
+                self.refuse_not()?;
                 all.push(self.operand()?);
             } else {
                 alternatives.push(joined(all, Tree::And));
@@ -310,6 +327,7 @@ mod tests {
     fn queries_read_as_people_mean_them() {
         let check = |query, expected| assert_eq!(sketch(&parse(query).unwrap()), expected, "{query}");
         check("  ", "[]");
+        check("not found a=1", "[<not> & <found> & a Equal <1>]");
         check("a b or c AND -d", "[[<a> & <b>] | [<c> & !<d>]]");
         check("-(a or \"b \\\" c\") order", "[![<a> | <b \" c>] & <order>]");
         check("(status>=500)or(level!=info)", "[status AtLeast <500> | !level Equal <info>]");
@@ -337,6 +355,8 @@ mod tests {
         check("a or", 2..4, "each side");
         check("or a", 0..2, "each side");
         check("a ()", 2..4, "empty");
+        check("a NOT status=200", 2..5, "put `-`");
+        check("not (a or b)", 0..3, "put `-`");
         check("x status>= 5", 2..10, "needs a value");
         check(&"(".repeat(5000), 32..33, "nested");
         check(&"a ".repeat(513), 1024..1026, "terms");

@@ -1,7 +1,9 @@
 //! What each written term means.
 
+use std::net::IpAddr;
 use std::ops::Range;
 
+use ipnet::IpNet;
 use logweir_model::Origin;
 use logweir_parsers::Level;
 
@@ -113,6 +115,10 @@ impl Term {
                 let (pattern, needs) = pattern(text, None)?;
                 (Test::Matches(pattern), Some(needs))
             }
+            Operator::Equal if !quoted && is_bad_network(&value) => {
+                let message = "this is not a network; the length is at most 32 for IPv4, and 128 for IPv6";
+                return Err(Error::at(at, message));
+            }
             Operator::Equal => (equal(&name, &value, quoted), None),
             _ => (Test::Compare(operator, bound(&name, value, quoted, at)?), None),
         };
@@ -159,6 +165,13 @@ impl Term {
     }
 }
 
+fn is_bad_network(value: &str) -> bool {
+    let looks_like_one = value
+        .split_once('/')
+        .is_some_and(|(address, length)| address.parse::<IpAddr>().is_ok() && length.parse::<u8>().is_ok());
+    looks_like_one && value.parse::<IpNet>().is_err()
+}
+
 fn equal(name: &str, value: &str, quoted: bool) -> Test {
     if value.is_empty() {
         return Test::Absent;
@@ -188,5 +201,16 @@ fn bound(name: &str, value: String, quoted: bool, at: Range<usize>) -> Result<Bo
         None => {
             Err(Error::at(at, format!("{value:?} is not a number; to compare as text, put it in quotes")))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::language::parse;
+
+    #[test]
+    fn a_network_that_cannot_be_is_refused_unless_quoted() {
+        assert!(parse("client=10.0.0.0/33").unwrap_err().to_string().contains("at most 32"));
+        assert!(parse("client=10.0.0.0/32 peer=\"10.0.0.1/80\" path=a/33").is_ok());
     }
 }

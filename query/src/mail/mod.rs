@@ -20,6 +20,10 @@ use crate::{MailRequest, Result};
 use assemble::Assembler;
 use line::LineReader;
 
+/// Servers may write others, which are kept as written.
+const STATUSES: [&str; 8] =
+    ["sent", "deferred", "bounced", "expired", "rejected", "discarded", "held", "queued"];
+
 pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let asked = trace::Asked::new(request, times);
@@ -27,6 +31,13 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
     let mut hits = ByTime::new(Plan { job, selection: &selection }, Order::OldestFirst, None, usize::MAX);
     let mut output = Output::new(out, true);
     output.warnings(job.warnings(times))?;
+    if !asked.status.is_empty() && !STATUSES.iter().any(|status| status.eq_ignore_ascii_case(asked.status)) {
+        output.warnings([format!(
+            "{:?} is not a usual status; try {}",
+            asked.status,
+            STATUSES.join(", ")
+        )])?;
+    }
 
     let (mut reader, mut assembler) = (LineReader::new(), Assembler::default());
     let mut left = if request.limit == 0 { usize::MAX } else { request.limit };

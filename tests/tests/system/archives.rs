@@ -97,3 +97,24 @@ fn a_backup_taken_under_load_serves_as_the_data_folder() {
     rig.agent.start();
     rig.check();
 }
+
+#[test]
+fn the_servers_own_agent_goes_on_from_a_backup_and_after_being_revoked() {
+    let (server, mut lines) = (Server::new("serve", &Store::Embedded), Numbered::new("app"));
+    let (file, copy) = (server.path("logs/app.log"), server.path("backup"));
+    lines.append(&file, 10);
+    let mut server = server.options(file.to_str().unwrap()).started();
+    server.settle();
+    server.run(&format!("backup {}", copy.display()));
+    server.kill();
+    lines.append(&file, 10);
+
+    let mut server = server.data(&copy).started();
+    server.settle();
+    lines.assert_once(&server.download("app"));
+    server.run("agents revoke local");
+    lines.append(&file, 10);
+    server.start();
+    server.settle();
+    lines.assert_once(&server.download("app"));
+}

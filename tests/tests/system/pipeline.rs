@@ -81,6 +81,7 @@ fn serve_makes_one_log_of_a_file_and_its_rotations() {
         server.settle();
         assert_eq!(column(&server.json("logs list"), "name"), ["access"]);
         assert_eq!(count(&server, "access"), 300);
+        assert_eq!(server.json("download access").len(), 300);
         server.start();
     }
 }
