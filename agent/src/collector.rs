@@ -34,7 +34,7 @@ const REPORT_BYTES_MAX: usize = 6 << 20;
 pub enum Input {
     Connected(UnboundedSender<FromAgent>),
     Disconnected,
-    Told(from_master::Message),
+    Told(Box<from_master::Message>),
     Hinted,
 }
 
@@ -116,11 +116,15 @@ impl Collector {
                 let hints = self.watch.take_hints();
                 self.logs.values_mut().for_each(|log| log.follower.hint(&hints));
             }
-            Input::Told(from_master::Message::Task(task)) => self.take_task(&task),
-            Input::Told(from_master::Message::Roster(roster)) => {
-                self.logs.retain(|id, _| roster.logs.contains(id))
-            }
-            Input::Told(from_master::Message::Ack(ack)) => {
+            Input::Told(message) => self.obey(*message),
+        }
+    }
+
+    fn obey(&mut self, message: from_master::Message) {
+        match message {
+            from_master::Message::Task(task) => self.take_task(&task),
+            from_master::Message::Roster(roster) => self.logs.retain(|id, _| roster.logs.contains(id)),
+            from_master::Message::Ack(ack) => {
                 let now_ms = self.now().ms;
                 if let Some(log) = self.logs.get_mut(&ack.log) {
                     log.outbox.acknowledge(ack.epoch, ack.seq, ack.window, now_ms);
@@ -129,8 +133,8 @@ impl Collector {
                         .for_each(|(stream, boundary)| log.follower.set_boundary(stream, boundary));
                 }
             }
-            Input::Told(from_master::Message::Ask(ask)) => self.take_question(ask),
-            Input::Told(from_master::Message::Welcome(_)) => {}
+            from_master::Message::Ask(ask) => self.take_question(ask),
+            from_master::Message::Welcome(_) => {}
         }
     }
 
@@ -298,5 +302,7 @@ impl Log {
 
 fn send(link: Option<&UnboundedSender<FromAgent>>, message: from_agent::Message) {
     // If the session has ended, the next one's tasks say what to send again.
-    let _ = link.map(|link| link.send(message.into()));
+    if let Some(link) = link {
+        let _ = link.send(message.into());
+    }
 }

@@ -130,7 +130,7 @@ impl Link<'_> {
                         tracing::warn!("the state was lost; files go on from where the master has them");
                     }
                     self.is_new &= !matches!(message, Some(from_master::Message::Task(_)));
-                    message.map(Input::Told)
+                    message.map(Box::new).map(Input::Told)
                 }
                 None => break,
             };

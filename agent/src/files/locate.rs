@@ -101,7 +101,7 @@ impl Locator<'_> {
             };
             let (stat, is_alike) = (content.stat()?, content.is_gzip() == file.print.gzip);
             file.content = Some(content);
-            if !(is_alike && self.accept(file, &stat)? && (!is_reborn || !file.print.gzip)) {
+            if !is_alike || !self.accept(file, &stat)? || (is_reborn && file.print.gzip) {
                 self.lose(file, !is_reborn);
                 return Ok(Some(false));
             }

@@ -118,7 +118,8 @@ fn a_file_with_several_names_is_read_once() {
 
 #[test]
 fn an_agent_whose_state_is_damaged_warns_and_neither_loses_nor_repeats() {
-    let damages: [fn(Vec<u8>) -> Option<Vec<u8>>; 4] = [
+    type Damage = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let damages: [Damage; 4] = [
         |bytes| Some(vec![0; bytes.len()]),
         |bytes| Some(bytes[..bytes.len() / 2].into()),
         |_| Some(Vec::new()),

@@ -42,7 +42,7 @@ fn local_times_become_the_right_instants() {
     let server = Server::serve(&Store::Embedded);
     let agent = Agent::new("web1", &server.invite()).env("TZ", "America/New_York").connected(&server);
     let rig = Rig::of(agent, server);
-    let cases: [(&str, &str, &[(&str, &str)]); 5] = [
+    let cases: [(_, _, &[_]); 5] = [
         (
             "offset",
             "",
