@@ -201,20 +201,20 @@ impl Scan<'_> {
             |file: &&mut Tracked| file.presence != Presence::Named && !file.print.is_blank() && !file.ended;
         let keys =
             Vec::from_iter(stream.files.iter().filter(|file| is_missed(file)).map(|file| file.print.key));
+        let newest = stream.files.iter().rfind(|file| !file.print.skipped).map(|file| file.id);
         let mut far = None;
         for file in stream.files.iter_mut().filter(is_homeless) {
             let mut near = self.related.get(path).cloned().unwrap_or_default();
             near.sort_by_key(|found| found.path.as_os_str() == path);
             let is_finished = file.print.rotated && file.is_drained() && !file.displaced;
-            let is_wanted_back = !(file.print.skipped || file.print.dormant || is_finished);
-            // One that is still open needs no copy, but the copy shows where a missed generation would be.
-            let is_sought = match file.presence {
-                Presence::Deleted => {
-                    file.displaced && near.iter().any(|found| found.path.as_os_str() == path)
-                }
-                _ => is_missed(file),
-            };
-            if self.claim(file, path, near).is_none() && is_sought && is_wanted_back {
+            let is_needed = is_missed(file) && !is_finished;
+            // One that is open or finished needs no copy, but the copy shows where a missed generation would be.
+            let is_unknown_successor =
+                |found: &&Found| found.path.as_os_str() == path && !self.claimed.contains(&found.stat.key);
+            let is_signpost =
+                (file.displaced || newest == Some(file.id)) && near.iter().any(is_unknown_successor);
+            let is_sought = (is_needed || is_signpost) && !(file.print.skipped || file.print.dormant);
+            if self.claim(file, path, near).is_none() && is_sought {
                 let far = far.get_or_insert_with(|| listing::search(self.locator.allow, path, &keys));
                 far.sort_by_cached_key(Found::age_order);
                 // Its new folder has not been listed yet, and may hold later generations.

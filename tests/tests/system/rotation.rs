@@ -192,6 +192,27 @@ fn every_scheme_while_the_agent_is_stopped() {
 }
 
 #[test]
+fn every_scheme_unseen_after_the_agent_last_saw_no_new_lines() {
+    for is_killed in [false, true] {
+        let mut rig = Rig::bare();
+        let mut cases = cases(&rig);
+        // Some schemes leave nothing at the log's path until the next line is written.
+        rig.agent.process().frozen(|| cases.iter_mut().for_each(Case::rotate));
+        rig.server.attempt("status --wait");
+        check_all(&rig, &cases);
+        if is_killed {
+            rig.kill_agent();
+            rotate_all(&mut cases, 2);
+            rig.agent.start();
+        } else {
+            rig.agent.process().frozen(|| rotate_all(&mut cases, 2));
+            rig.server.attempt("status --wait");
+        }
+        check_all(&rig, &cases);
+    }
+}
+
+#[test]
 fn every_scheme_while_the_master_is_away() {
     let mut rig = Rig::bare();
     let mut cases = cases(&rig);
