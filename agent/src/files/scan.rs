@@ -66,7 +66,10 @@ impl Follower {
                 files.for_each(|file| scan.by_inode(file, path, &by_key));
             }
         }
-        self.streams.iter_mut().for_each(|(path, stream)| scan.by_content(path, stream));
+        for (path, stream) in &mut self.streams {
+            scan.by_content(path, stream);
+            scan.by_age(path, stream);
+        }
 
         let (mut arrivals, mut is_waiting) = self.judge_unknown(&mut scan);
         let has_changed = |stream: &Stream| {
@@ -201,7 +204,8 @@ impl Scan<'_> {
             |file: &&mut Tracked| file.presence != Presence::Named && !file.print.is_blank() && !file.ended;
         let keys =
             Vec::from_iter(stream.files.iter().filter(|file| is_missed(file)).map(|file| file.print.key));
-        let newest = stream.files.iter().rfind(|file| !file.print.skipped).map(|file| file.id);
+        let is_telling = |file: &&Tracked| !file.print.skipped && !file.print.is_blank();
+        let newest = stream.files.iter().rfind(is_telling).map(|file| file.id);
         let mut far = None;
         for file in stream.files.iter_mut().filter(is_homeless) {
             let mut near = self.related.get(path).cloned().unwrap_or_default();
@@ -227,6 +231,19 @@ impl Scan<'_> {
                     }
                 }
             }
+        }
+    }
+
+    /// A file that was empty cannot be known again, but a generation that is no older shows where it went.
+    fn by_age(&mut self, path: &str, stream: &mut Stream) {
+        let is_sought = |file: &&Tracked| file.print.is_blank() && file.displaced && is_missed(file);
+        let Some(file) = stream.files.iter().find(is_sought) else { return };
+        let is_later = |found: &Found| found.stat.modified_ns >= file.print.modified_ns;
+        let mut near = self.related.get(path).into_iter().flatten();
+        if stream.far_copy.is_none() && !near.any(|found| found.path.as_os_str() != path && is_later(found)) {
+            let far = listing::search(self.locator.allow, path, &[]);
+            stream.far_copy = far.into_iter().find(is_later).map(|found| found.path);
+            self.unsettled.extend(stream.far_copy.is_some().then(|| path.into()));
         }
     }
 

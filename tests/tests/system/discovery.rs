@@ -169,7 +169,14 @@ fn state_shrinks_back_after_ten_thousand_files() {
     assert!(rig.agent.process().descriptors().len() < 50);
     assert!(bytes_below(&rig.agent.state) < 20_000);
     rig.server.start();
-    wait_until("the master's marks to shrink", || bytes_below(rig.server.data.join("spool")) < 20_000);
+    // The frames that end marks are in an hourly file themselves, until its hour is over.
+    let mut hours = 0;
+    wait_until("the master's marks to shrink", || {
+        let has_shrunk = bytes_below(rig.server.data.join("spool")) < 20_000;
+        hours += 1;
+        clock.shift(days * 86_400 + hours / 20 * 3600);
+        has_shrunk
+    });
 }
 
 #[test]
