@@ -1,53 +1,89 @@
 //! Numbers distinct byte strings in the order in which they first come.
 
+use std::ops::Range;
+
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::filter::bytes::table_key;
+use crate::filter::bytes::{append, head, mix, table_key};
 
 const SLOTS_MIN: usize = 64;
+/// Most strings are this short, and are hashed and compared as one number.
+const SHORT_BYTES: usize = 16;
 
 pub struct Dictionary {
     /// The strings, each followed by a line feed.
     pub text: Vec<u8>,
-    /// Where each starts, and where the next will.
-    starts: Vec<u32>,
+    entries: Vec<Entry>,
     /// Open addressing, with a hash and a number plus one.
     slots: Vec<(u32, u32)>,
-    seed: u64,
+    seeds: [u64; 2],
+}
+
+struct Entry {
+    head: [u64; 2],
+    start: u32,
+    len: u32,
 }
 
 impl Default for Dictionary {
     fn default() -> Dictionary {
-        Dictionary { text: Vec::new(), starts: vec![0], slots: vec![(0, 0); SLOTS_MIN], seed: table_key() }
+        let seeds = [table_key(), mix(table_key(), 0x9e37_79b9_7f4a_7c15)];
+        Dictionary { text: Vec::new(), entries: Vec::new(), slots: vec![(0, 0); SLOTS_MIN], seeds }
     }
 }
 
 impl Dictionary {
     #[inline]
     pub fn len(&self) -> usize {
-        self.starts.len() - 1
+        self.entries.len()
     }
 
     #[inline]
     pub fn get(&self, id: usize) -> &[u8] {
-        &self.text[self.starts[id] as usize..self.starts[id + 1] as usize - 1]
+        &self.text[self.entries[id].start as usize..][..self.entries[id].len as usize]
     }
 
-    #[inline]
-    pub fn intern(&mut self, value: &[u8]) -> u32 {
-        let hash = xxh3_64_with_seed(value, self.seed) as u32;
+    /// Empties it, and makes room for about as many strings as it had.
+    pub fn clear(&mut self) {
+        self.slots.clear();
+        self.slots.resize((self.len() * 5).next_power_of_two().max(SLOTS_MIN), (0, 0));
+        self.entries.clear();
+        self.text.clear();
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.text.capacity() + self.entries.capacity() * size_of::<Entry>() + self.slots.capacity() * 8
+    }
+
+    /// The number of `text[place]`. It is quickest if the text goes on after that.
+    #[inline(always)]
+    pub fn intern(&mut self, text: &[u8], place: Range<usize>) -> u32 {
+        let value = &text[place.clone()];
+        let (len, is_short) = (value.len() as u32, value.len() <= SHORT_BYTES);
+        let head = head(&text[place.start..], value.len());
+        let head = [head as u64, (head >> 64) as u64];
+        let hash = match is_short {
+            true => {
+                mix(mix(head[0] ^ self.seeds[0], head[1] ^ self.seeds[1]) ^ u64::from(len), self.seeds[0])
+            }
+            false => long_hash(value, self.seeds[0]),
+        } as u32;
         let mut at = hash as usize;
         loop {
             at &= self.slots.len() - 1;
-            match self.slots[at] {
-                (_, 0) => break,
-                (found, id) if found == hash && self.get(id as usize - 1) == value => return id - 1,
-                _ => at += 1,
+            let (found, id) = self.slots[at];
+            let Some(id) = id.checked_sub(1) else { break };
+            if found == hash {
+                let entry = &self.entries[id as usize];
+                if entry.head == head && entry.len == len && (is_short || self.get(id as usize) == value) {
+                    return id;
+                }
             }
+            at += 1;
         }
-        self.text.extend_from_slice(value);
+        self.entries.push(Entry { head, start: self.text.len() as u32, len });
+        append(&mut self.text, text, place);
         self.text.push(b'\n');
-        self.starts.push(self.text.len() as u32);
         self.slots[at] = (hash, self.len() as u32);
         if self.len() * 3 > self.slots.len() {
             self.grow();
@@ -68,4 +104,9 @@ impl Dictionary {
         }
         self.slots = slots;
     }
+}
+
+#[inline(never)]
+fn long_hash(value: &[u8], seed: u64) -> u64 {
+    xxh3_64_with_seed(value, seed)
 }

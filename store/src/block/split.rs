@@ -1,6 +1,6 @@
 //! Splits a run's lines into templates and columns of values.
 
-use std::cell::LazyCell;
+use std::cell::{LazyCell, RefCell};
 use std::ops::Range;
 
 use logweir_model::Run;
@@ -11,9 +11,16 @@ use super::dictionary::Dictionary;
 use super::layout::{ACCESS, COLUMNS_MAX, HAS_CLOCK, LINE_FEED, STARTS_EVENT};
 use super::variables::{Tokens, context};
 use crate::filter::Terms;
+use crate::filter::bytes::append;
 
 /// A template's key is these bytes (flags, the clock's slot, the clock), then its text with a line feed in each slot.
 const KEY_HEAD_BYTES: usize = 4;
+const SPARE_BYTES_MAX: usize = 2 << 20;
+
+thread_local! {
+    /// The emptied columns of the last run, last first. The next run is likely to need the same room in each.
+    static SPARE: RefCell<Vec<Column>> = RefCell::default();
+}
 
 #[derive(Default)]
 pub struct Column {
@@ -21,6 +28,27 @@ pub struct Column {
     pub ids: Vec<u32>,
     /// An earlier column that may foresee this one.
     pub leader: Option<usize>,
+}
+
+impl Column {
+    fn new(leader: Option<usize>) -> Column {
+        Column { leader, ..SPARE.with_borrow_mut(Vec::pop).unwrap_or_default() }
+    }
+}
+
+impl Drop for Split {
+    fn drop(&mut self) {
+        let mut room = SPARE_BYTES_MAX;
+        let all = [std::mem::take(&mut self.lines)].into_iter().chain(self.columns.drain(..));
+        let mut spare = Vec::from_iter(all.map_while(|mut column| {
+            column.values.clear();
+            column.ids.clear();
+            room = room.checked_sub(column.values.held_bytes() + column.ids.capacity() * 4)?;
+            Some(column)
+        }));
+        spare.reverse();
+        SPARE.set(spare);
+    }
 }
 
 pub struct Template {
@@ -31,7 +59,6 @@ pub struct Template {
     pub columns: Vec<u8>,
 }
 
-#[derive(Default)]
 pub struct Split {
     /// The key of each line's template.
     pub lines: Column,
@@ -53,9 +80,9 @@ struct Draft {
 impl Split {
     /// The run's events must cover its text. `terms` gets the words that a clock cuts through.
     pub fn of(run: &Run, terms: &mut Terms) -> Split {
-        let columns =
-            access::COLUMNS.iter().map(|column| Column { leader: column.leader, ..Column::default() });
-        let mut split = Split { columns: columns.collect(), ..Split::default() };
+        let lines = Column::new(None);
+        let columns = access::COLUMNS.iter().map(|column| Column::new(column.leader)).collect();
+        let mut split = Split { lines, templates: Vec::new(), columns, contexts: Dictionary::default() };
         let (text, mut draft) = (&run.text[..], Draft::default());
         let tokens = LazyCell::new(|| Tokens::of(text));
         let mut start = 0;
@@ -81,7 +108,7 @@ impl Split {
                     None if line.starts_with(b"\tat ") && clock.is_none() => {}
                     None => draft.any_line(text, end, &tokens, clock),
                 }
-                draft.key.extend_from_slice(&text[draft.at..end]);
+                append(&mut draft.key, text, draft.at..end);
                 split.add(text, &draft);
                 (start, flags) = (event_end.min(end + 1), 0);
             }
@@ -96,14 +123,14 @@ impl Split {
 
     #[inline]
     fn add(&mut self, text: &[u8], draft: &Draft) {
-        let id = self.lines.values.intern(&draft.key);
+        let id = self.lines.values.intern(&draft.key, 0..draft.key.len());
         self.lines.ids.push(id);
         if id as usize == self.templates.len() {
             self.add_template(&draft.key, draft.values.len());
         }
         for (value, &column) in draft.values.iter().zip(&self.templates[id as usize].columns) {
             let column = &mut self.columns[usize::from(column)];
-            column.ids.push(column.values.intern(&text[value.clone()]));
+            column.ids.push(column.values.intern(text, value.clone()));
         }
     }
 
@@ -121,12 +148,12 @@ impl Split {
             let column = if flags & ACCESS != 0 {
                 access::LINE_ORDER[columns.len()]
             } else {
-                let context = self.contexts.intern(&context(before, slot)) as usize;
+                let context = context(before, slot);
+                let context = self.contexts.intern(&context, 0..context.len()) as usize;
                 access::COLUMNS.len() + context % (COLUMNS_MAX - access::COLUMNS.len())
             };
             if column == self.columns.len() {
-                self.columns
-                    .push(Column { leader: columns.last().map(|&left| left.into()), ..Column::default() });
+                self.columns.push(Column::new(columns.last().map(|&left| left.into())));
             }
             columns.push(column as u8);
         }
@@ -190,7 +217,7 @@ impl Draft {
 
     #[inline(always)]
     fn slot(&mut self, text: &[u8], place: Range<usize>) {
-        self.key.extend_from_slice(&text[self.at..place.start]);
+        append(&mut self.key, text, self.at..place.start);
         self.key.push(b'\n');
         self.at = place.end;
     }

@@ -89,6 +89,19 @@ pub(crate) fn head(text: &[u8], len: usize) -> u128 {
     u128::from_le_bytes(bytes) & KEEP[len.min(16)]
 }
 
+/// Adds `text[place]` to `out`. Copying a fixed length and cutting it back is quicker than a call for a few bytes.
+#[inline(always)]
+pub(crate) fn append(out: &mut Vec<u8>, text: &[u8], place: std::ops::Range<usize>) {
+    match text[place.start..].first_chunk::<32>() {
+        Some(chunk) if place.len() <= chunk.len() => {
+            let end = out.len() + place.len();
+            out.extend_from_slice(chunk);
+            out.truncate(end);
+        }
+        _ => out.extend_from_slice(&text[place]),
+    }
+}
+
 /// An odd number that log text cannot know, so that it cannot crowd a hash table. No stored byte depends on it.
 pub(crate) fn table_key() -> u64 {
     static KEY: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0) | 1);
