@@ -80,7 +80,7 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
     });
     let Some(found) = found else { return false };
     for (key, count) in found.into_iter().flatten() {
-        table.add(report, &key, count, |index, measure| {
+        table.add(report, &key.0, count, |index, measure| {
             measure.merge(Measure::Total {
                 whole: totals[index].sum.into(),
                 fractional: None,

@@ -37,8 +37,7 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Resu
     };
     let mut output = Output::new(out, false);
     output.warnings(job.warnings(times))?;
-    let (rows, more) = rows::rows(&report, table);
-    rows.map(|row| json!({ "row": row })).try_for_each(|line| output.line(&line))?;
+    let more = rows::each_row(&report, table, |row| output.line(&json!({ "row": row })))?;
     output.end(more, None, job.explain())
 }
 
@@ -94,5 +93,5 @@ fn gather(plan: Plan<'_>, report: &Report) -> Result<Table> {
     }
     let mut tables = tables.idle.into_inner().0.into_iter();
     let first = tables.next().unwrap_or_default();
-    tables.try_fold(first, Table::merge)
+    tables.try_fold(first, |all, table| all.merge(report, table))
 }

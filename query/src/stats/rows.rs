@@ -1,55 +1,71 @@
 //! A table as rows, in order.
 
-use std::cmp::Reverse;
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value as Json};
 
+use super::measure::Measure;
 use super::report::Report;
 use super::table::{Group, Hashing, Key, Table};
+use crate::Result;
 use crate::range::timestamp;
 
 /// Beyond this, JavaScript rounds a number, and it is likely an id anyway.
 const SAFE_INTEGER_MAX: u64 = 1 << 53;
 
-/// The rows, and whether `top` left some out. With intervals, `top` picks the groups that are largest overall.
-pub fn rows(report: &Report, mut table: Table) -> (impl Iterator<Item = Map<String, Json>>, bool) {
+/// Gives the rows, and says whether `top` left some out.
+pub fn each_row(
+    report: &Report,
+    mut table: Table,
+    mut each: impl FnMut(Map<String, Json>) -> Result<()>,
+) -> Result<bool> {
     if report.by.is_empty() && report.every.is_none() {
         let mut key = Key::default();
         key.start(0);
-        table.add(report, &key, 0, |_, _| {});
+        table.add(report, &key.0, 0, |_, _| {});
     }
-    let mut groups: Vec<(Box<[u8]>, Group)> = table.groups.into_iter().collect();
-    let all = groups.len();
-    if report.top > 0 {
-        let largest = largest(&groups, report.top);
-        groups.retain(|(key, _)| largest.contains(Key::split(key).1));
-    }
-    groups.sort_unstable_by(|(key, group), (other_key, other)| {
-        let first = |key, group: &Group| (Key::split(key).0, Reverse(group.count));
-        first(key, group)
-            .cmp(&first(other_key, other))
-            .then_with(|| Key::values(key).cmp(Key::values(other_key)))
-    });
-    let more = groups.len() < all;
-    (groups.into_iter().map(|(key, group)| row(report, &key, group)), more)
-}
-
-fn largest(groups: &[(Box<[u8]>, Group)], top: usize) -> HashSet<Vec<u8>, Hashing> {
-    let mut totals = HashMap::<&[u8], (u64, &[u8]), Hashing>::default();
-    for (key, group) in groups {
-        totals.entry(Key::split(key).1).or_insert((0, key)).0 += group.count;
-    }
-    let mut totals: Vec<(u64, &[u8])> = totals.into_values().collect();
-    if totals.len() > top {
-        totals.select_nth_unstable_by(top, |one, other| {
-            other.0.cmp(&one.0).then_with(|| Key::values(one.1).cmp(Key::values(other.1)))
+    let mut more = false;
+    let choose = |groups: &mut Vec<Group<'_>>| {
+        let all = groups.len();
+        keep_top(report, groups);
+        more = groups.len() < all;
+        groups.sort_unstable_by(|one, other| {
+            let interval = |group: &Group<'_>| Key::split(group.key).0;
+            let by_size = || larger_first(&(one.count, one.key), &(other.count, other.key));
+            interval(one).cmp(&interval(other)).then_with(by_size)
         });
-    }
-    totals.into_iter().take(top).map(|(_, key)| Key::split(key).1.to_vec()).collect()
+    };
+    table.drain(choose, |group, measures| each(row(report, group, measures)))?;
+    Ok(more)
 }
 
-fn row(report: &Report, key: &[u8], group: Group) -> Map<String, Json> {
+fn larger_first(one: &(u64, &[u8]), other: &(u64, &[u8])) -> Ordering {
+    other.0.cmp(&one.0).then_with(|| Key::values(one.1).cmp(Key::values(other.1)))
+}
+
+/// With intervals, `top` picks the values that are largest overall.
+fn keep_top(report: &Report, groups: &mut Vec<Group<'_>>) {
+    if report.top == 0 {
+        return;
+    }
+    let mut totals = Vec::from_iter(groups.iter().map(|group| (group.count, group.key)));
+    if report.every.is_some() {
+        let mut by_values = HashMap::<&[u8], (u64, &[u8]), Hashing>::default();
+        totals
+            .drain(..)
+            .for_each(|(count, key)| by_values.entry(Key::split(key).1).or_insert((0, key)).0 += count);
+        totals.extend(by_values.into_values());
+    }
+    if totals.len() > report.top {
+        let (largest, ..) = totals.select_nth_unstable_by(report.top, larger_first);
+        let largest = HashSet::<_, Hashing>::from_iter(largest.iter().map(|(_, key)| Key::split(key).1));
+        groups.retain(|group| largest.contains(Key::split(group.key).1));
+    }
+}
+
+fn row(report: &Report, group: &Group<'_>, measures: impl Iterator<Item = Measure>) -> Map<String, Json> {
+    let key = group.key;
     let mut row = Map::new();
     if report.every.is_some() {
         row.insert("time".into(), timestamp(Key::split(key).0).to_string().into());
@@ -60,7 +76,7 @@ fn row(report: &Report, key: &[u8], group: Group) -> Map<String, Json> {
         row.insert(column.name.clone(), typed.unwrap_or_else(|| text.into()));
     }
     row.insert("count".into(), group.count.into());
-    for ((function, column), measure) in report.measures.iter().zip(group.measures) {
+    for ((function, column), measure) in report.measures.iter().zip(measures) {
         measure.write(*function, &column.name, &mut row);
     }
     row

@@ -1,8 +1,9 @@
 //! Turns a stored run into grouped values. This is the only place where a report reads events.
 
+use logweir_model::Event;
 use logweir_parsers::{Clock, Parsed, Value};
 use logweir_store::StoredRun;
-use logweir_store::block::Outline;
+use logweir_store::block::{Outline, Outlined};
 
 use super::report::{Column, Report};
 use super::table::{Key, Table};
@@ -18,9 +19,24 @@ pub fn count(
     stored: StoredRun,
     table: &mut Table,
 ) -> Result<()> {
-    let stored = match (outline(plan, report, run), stored) {
-        (Some(outline), StoredRun::Block(block)) => StoredRun::Plain(outline.decode(&block)?),
-        (_, stored) => stored,
+    let mut interval = (i64::MIN, 0);
+    let mut interval_of = |time_us: i64| {
+        if interval.0 != time_us {
+            interval = (time_us, report.interval(time_us));
+        }
+        interval.1
+    };
+    let (stored, counts) = match (outline(plan, report, run), stored) {
+        (Some(outline), StoredRun::Block(block)) => {
+            let is_in_range = |event: &Event| {
+                plan.selection.times.contains(event.time_us) && run.planned.window.contains(&event.stamp)
+            };
+            let mut class =
+                |event: &Event| if is_in_range(event) { interval_of(event.time_us) } else { i64::MIN };
+            let Outlined { run, counts } = outline.decode(&block, &mut class)?;
+            (StoredRun::Plain(run), counts)
+        }
+        (_, stored) => (stored, Vec::new()),
     };
     let (batch, picks) = plan.open(run, stored)?;
     let place = plan.job.place(&batch.lens);
@@ -30,22 +46,20 @@ pub fn count(
     // An event counts under each item of a list. Only one field is taken apart, so that groups do not multiply.
     let list_of = |parser: &logweir_parsers::Parser| report.by.iter().position(|by| parser.is_list(&by.name));
     let lists: Vec<Option<usize>> = batch.parsers.iter().map(|parser| list_of(parser)).collect();
-    let mut interval = (i64::MIN, 0);
-    for view in picks.into_iter().map(|pick| batch.view(pick)) {
+    for pick in picks {
+        let (view, count) = (batch.view(pick), counts.get(pick as usize).copied().unwrap_or(1));
         if let Some(wanted) = &report.wanted {
             view.parser.parse_wanted(view.bytes, wanted, &mut clock, &mut parsed);
         }
-        if interval.0 != view.event.time_us {
-            interval = (view.event.time_us, report.interval(view.event.time_us));
-        }
+        let interval = interval_of(view.event.time_us);
         let value = |column| value_of(column, place, view, &parsed);
         let mut add = |item: Option<(usize, &[u8])>| {
-            key.start(interval.1);
+            key.start(interval);
             for (index, column) in report.by.iter().enumerate() {
                 let item = item.filter(|(list, _)| *list == index).map(|(_, item)| Value::Text(item));
                 key.push(item.or_else(|| value(column)).map(|value| value.text(&mut scratch)));
             }
-            table.add(report, &key, 1, |index, measure| {
+            table.add(report, &key.0, count.into(), |index, measure| {
                 let column = &report.measures[index].1;
                 match value(column) {
                     Some(Value::Text(items)) if view.parser.is_list(&column.name) => {
@@ -53,7 +67,7 @@ pub fn count(
                             .split(|&byte| byte == b',')
                             .for_each(|item| measure.add(Value::Text(item), &mut scratch));
                     }
-                    Some(value) => measure.add(value, &mut scratch),
+                    Some(value) => (0..count).for_each(|_| measure.add(value, &mut scratch)),
                     None => {}
                 }
             });

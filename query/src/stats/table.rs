@@ -1,7 +1,7 @@
 //! The groups of a report, by their interval and their values as text.
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, Hasher, RandomState};
+use std::hash::{BuildHasher, Hash, Hasher, RandomState};
 
 use super::measure::Measure;
 use super::report::Report;
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 
 const MISSING: u32 = u32::MAX;
 const INTERVAL_BYTES: usize = 8;
-/// A group's record, its place in the map, and its allocations.
+/// A group's place in the map and in the lists, with their spare room.
 const GROUP_BYTES: usize = 120;
 
 /// XXH3 with a random seed: several times faster than the standard hash, and log text cannot aim at it.
@@ -34,6 +34,13 @@ impl Hasher for Hashing {
     #[inline]
     fn write(&mut self, bytes: &[u8]) {
         self.0 = xxhash_rust::xxh3::xxh3_64_with_seed(bytes, self.0);
+    }
+
+    /// Numbers are hashes already.
+    #[inline]
+    fn write_u64(&mut self, hash: u64) {
+        let product = u128::from(hash) * u128::from(self.0 | 1);
+        self.0 = product as u64 ^ (product >> 64) as u64;
     }
 
     /// A slice's length, which hashing its bytes takes in anyway.
@@ -78,20 +85,32 @@ impl Key {
     }
 }
 
-pub struct Group {
+/// A group, as a table gives it up.
+pub struct Group<'a> {
+    pub key: &'a [u8],
     pub count: u64,
-    pub measures: Box<[Measure]>,
+    number: usize,
 }
 
-/// A group's memory, without what its measures gather.
-fn own_bytes(key: &[u8], measures: &[Measure]) -> usize {
-    GROUP_BYTES + key.len() + size_of_val(measures)
-}
-
+/// A group is known by a seeded 128-bit hash of its key, so that counting touches one place in memory.
 #[derive(Default)]
 pub struct Table {
-    pub groups: HashMap<Box<[u8]>, Group, Hashing>,
+    groups: HashMap<KeyHash, (u64, u32), Hashing>,
+    /// The keys, one after another, and where each group's ends.
+    keys: Vec<u8>,
+    key_ends: Vec<usize>,
+    /// The report's measures, for each group in turn.
+    measures: Vec<Measure>,
     bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct KeyHash([u64; 2]);
+
+impl Hash for KeyHash {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(self.0[0]);
+    }
 }
 
 impl Table {
@@ -100,25 +119,44 @@ impl Table {
     pub fn add(
         &mut self,
         report: &Report,
-        key: &Key,
+        key: &[u8],
         count: u64,
         mut measure: impl FnMut(usize, &mut Measure),
     ) {
-        let group = match self.groups.get_mut(&key.0[..]) {
-            Some(group) => group,
-            None => {
-                let measures: Box<[_]> =
-                    report.measures.iter().map(|(function, _)| Measure::new(*function)).collect();
-                self.bytes += own_bytes(&key.0, &measures);
-                self.groups.entry(key.0[..].into()).or_insert(Group { count: 0, measures })
-            }
-        };
-        group.count += count;
-        for (index, state) in group.measures.iter_mut().enumerate() {
+        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(key, self.groups.hasher().0);
+        let (width, next) = (report.measures.len(), self.key_ends.len() as u32);
+        let (total, number) =
+            self.groups.entry(KeyHash([hash as u64, (hash >> 64) as u64])).or_insert((0, next));
+        *total += count;
+        if *number == next {
+            self.keys.extend_from_slice(key);
+            self.key_ends.push(self.keys.len());
+            self.measures.extend(report.measures.iter().map(|(function, _)| Measure::new(*function)));
+            self.bytes += GROUP_BYTES + key.len() + width * size_of::<Measure>();
+        }
+        for (index, state) in self.measures[*number as usize * width..][..width].iter_mut().enumerate() {
             self.bytes -= state.bytes();
             measure(index, state);
             self.bytes += state.bytes();
         }
+    }
+
+    /// Calls `each` with the groups that `choose` leaves, in its order, and with their measures.
+    pub fn drain(
+        mut self,
+        choose: impl FnOnce(&mut Vec<Group<'_>>),
+        mut each: impl FnMut(&Group<'_>, &mut dyn Iterator<Item = Measure>) -> Result<()>,
+    ) -> Result<()> {
+        let starts = [0].into_iter().chain(self.key_ends.iter().copied());
+        let keys = starts.zip(&self.key_ends).map(|(start, &end)| &self.keys[start..end]);
+        let mut groups = Vec::from_iter(keys.zip(0..).map(|(key, number)| Group { key, count: 0, number }));
+        self.groups.into_values().for_each(|(count, number)| groups[number as usize].count = count);
+        let width = self.measures.len() / groups.len().max(1);
+        choose(&mut groups);
+        groups.iter().try_for_each(|group| {
+            let measures = self.measures[group.number * width..][..width].iter_mut();
+            each(group, &mut measures.map(|measure| std::mem::replace(measure, Measure::Values(Vec::new()))))
+        })
     }
 
     pub fn bytes(&self) -> usize {
@@ -137,21 +175,17 @@ impl Table {
         )))
     }
 
-    pub fn merge(mut self, other: Table) -> Result<Table> {
-        for (key, group) in other.groups {
-            match self.groups.get_mut(&key) {
-                Some(known) => {
-                    known.count += group.count;
-                    known.measures.iter_mut().zip(group.measures).for_each(|(known, more)| known.merge(more));
-                }
-                None => _ = self.groups.insert(key, group),
-            }
-        }
-        let bytes_of = |(key, group): (&[u8], &Group)| {
-            own_bytes(key, &group.measures) + group.measures.iter().map(Measure::bytes).sum::<usize>()
-        };
-        self.bytes = self.groups.iter().map(|(key, group)| bytes_of((key, group))).sum();
-        self.check(self.bytes).map(|()| self)
+    pub fn merge(mut self, report: &Report, other: Table) -> Result<Table> {
+        other.drain(
+            |_| {},
+            |group, measures| {
+                self.add(report, group.key, group.count, |_, known| {
+                    measures.next().into_iter().for_each(|more| known.merge(more))
+                });
+                self.check(self.bytes)
+            },
+        )?;
+        Ok(self)
     }
 }
 
@@ -168,12 +202,10 @@ mod tests {
         let table = |values: std::ops::Range<i64>| {
             let mut table = Table::default();
             for value in values {
-                table.add(&report, &Key::default(), 1, |_, measure| {
-                    measure.add(Value::Int(value), &mut Vec::new())
-                });
+                table.add(&report, &[], 1, |_, measure| measure.add(Value::Int(value), &mut Vec::new()));
             }
             table
         };
-        assert_eq!(table(0..1).merge(table(1..1000)).unwrap().bytes(), table(0..1000).bytes());
+        assert_eq!(table(0..1).merge(&report, table(1..1000)).unwrap().bytes(), table(0..1000).bytes());
     }
 }

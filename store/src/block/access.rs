@@ -48,6 +48,10 @@ pub fn split(line: &[u8]) -> Option<AccessLine> {
     if !line[0].is_ascii_graphic() || !line[..open].ends_with(b" ") || !line[..quote].ends_with(b"] ") {
         return None;
     }
+    let head = &line[..open - 1];
+    if !head.ends_with(b" - -") && head.iter().filter(|byte| **byte == b' ').count() < 2 {
+        return None;
+    }
     let method_len = line[quote + 1..].iter().take_while(|byte| byte.is_ascii_uppercase()).count();
     let (target, close) = (quote + method_len + 2, closing_quote(line, quote)?);
     let request = line.get(target - 1..close).filter(|_| method_len > 0)?;

@@ -33,6 +33,7 @@ mod dictionary;
 mod events;
 mod ids;
 mod layout;
+mod outline;
 mod read;
 mod script;
 mod split;
@@ -47,6 +48,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::filter::Terms;
 use crate::{Error, Result};
+pub use outline::{Outline, Outlined};
 use wire::Reader;
 
 const CODEC_PLAIN: u8 = 2;
@@ -78,31 +80,6 @@ pub fn decode(block: &[u8]) -> Result<Run> {
     open(block, None)
 }
 
-/// The fields of the access format that a reader needs.
-#[derive(Clone, Copy, Debug)]
-pub struct Outline(u8);
-
-impl Outline {
-    /// `None` if one of the fields has no column.
-    pub fn of<'a>(fields: impl IntoIterator<Item = &'a str>) -> Option<Outline> {
-        let mut with_column = fields.into_iter().filter(|field| !access::TEMPLATE_FIELDS.contains(field));
-        with_column.try_fold(Outline(0), |Outline(bits), field| {
-            Some(Outline(
-                bits | 1 << access::COLUMNS.iter().position(|column| column.fields.contains(&field))?,
-            ))
-        })
-    }
-
-    /// The run with only these fields read, which is quicker. Stamps, times, flags and sources are exact, but an
-    /// access line may have stand-ins for its time and its other fields, so that many lines become alike.
-    ///
-    /// The `access` format gives the wanted fields of such a line just as it would of the real one. Other formats
-    /// need [`decode`].
-    pub fn decode(self, block: &[u8]) -> Result<Run> {
-        open(block, Some(self.0))
-    }
-}
-
 fn checksum(body: &[u8]) -> [u8; 4] {
     (xxh3_64(body) as u32).to_le_bytes()
 }
@@ -112,13 +89,13 @@ fn seal(block: &mut [u8]) {
     header[1..].copy_from_slice(&checksum(body));
 }
 
-fn open(block: &[u8], wanted: Option<u8>) -> Result<Run> {
+fn open(block: &[u8], outline: Option<outline::Reading<'_>>) -> Result<Run> {
     let damaged = || Error::Corrupt("a block is damaged".into());
     let ([codec, sum @ ..], body) = block.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
     match *codec {
         CODEC_PLAIN | CODEC_COLUMNS if *sum != checksum(body) => None,
         CODEC_PLAIN => read_plain(Reader(body)),
-        CODEC_COLUMNS => read::read(Reader(body), wanted),
+        CODEC_COLUMNS => read::read(Reader(body), outline),
         _ => {
             return Err(Error::Corrupt(format!("a block has codec {codec}, which this build does not know")));
         }

@@ -7,6 +7,7 @@ use logweir_model::Run;
 use super::clock::Clock;
 use super::ids::{Coding, Cue};
 use super::layout::*;
+use super::outline::Reading;
 use super::script::{Script, Slot, Span, Template};
 use super::wire::{Reader, Section, UNPACKED_BYTES_MAX};
 use super::{access, events};
@@ -26,36 +27,41 @@ struct Sections<'a> {
     bytes: Vec<u8>,
 }
 
-/// With `wanted`, which has a bit for each access column, access lines get stand-ins for the other columns.
-pub fn read(mut body: Reader<'_>, wanted: Option<u8>) -> Option<Run> {
+/// In an outline, access lines get stand-ins for the columns that are not wanted.
+pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
+    let wanted = outline.as_ref().map(|reading| reading.outline);
     let mut sections = Sections::new(&mut body)?;
     let (head, times) = (sections.packed[HEAD].unpack()?, sections.packed[TIMES].unpack()?);
     let head = &mut Reader(&head);
     let mut run = events::read(head, Reader(&times))?;
     let text_len = head.up_to(TEXT_BYTES_MAX)?;
     let (line_count, column_count) = (head.up_to(text_len + run.events.len())?, head.up_to(COLUMNS_MAX)?);
-    let (_, lines, template_count) = sections.ids(head, line_count, &[])?;
+    let (_, mut lines, template_count) = sections.ids(head, line_count, &[])?;
     let templates: Vec<Stored> =
         (0..template_count).map(|_| sections.template(head)).collect::<Option<_>>()?;
     let counts = count_values(&lines, &templates, column_count)
         .filter(|counts| counts.iter().sum::<usize>() <= text_len)?;
 
-    let is_wanted =
-        |column: usize| column >= access::COLUMNS.len() || wanted.is_none_or(|bits| bits >> column & 1 != 0);
+    let is_wanted = |column: usize| wanted.is_none_or(|outline| outline.wants(column));
     let needed =
         (0..column_count).rfind(|&column| counts[column] > 0 && is_wanted(column)).map_or(0, |last| last + 1);
-    let mut script = Script::default();
-    let (mut all_ids, mut constants) = (Vec::new(), vec![None; column_count]);
-    for (column, &count) in counts[..needed].iter().enumerate() {
+    let (mut all_ids, mut all_values) = (Vec::new(), Vec::new());
+    for &count in &counts[..needed] {
         let (mode, ids, distinct) =
             if count == 0 { Default::default() } else { sections.ids(head, count, &all_ids)? };
-        let values = sections.values(TEXT + usize::from(mode & VALUES_BITS), distinct)?;
+        all_values.push(sections.values(TEXT + usize::from(mode & VALUES_BITS), distinct)?);
+        all_ids.push(ids);
+    }
+    if let Some(mut outline) = outline {
+        outline.thin(&mut run.events, &mut lines, |id| templates[id as usize].flags, &mut all_ids)?;
+    }
+    let (mut script, mut constants) = (Script::default(), vec![None; column_count]);
+    for (column, (ids, values)) in all_ids.iter().zip(&all_values).enumerate() {
         match values[..] {
             [only] => constants[column] = Some(only),
             _ if is_wanted(column) => script.set_column(column, ids.iter().map(|&id| values[id as usize])),
             _ => {}
         }
-        all_ids.push(ids);
     }
 
     script.bytes = sections.bytes;

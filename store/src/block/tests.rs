@@ -137,7 +137,11 @@ fn a_forged_block_is_corrupt_or_a_sound_run() {
             wire::put_section(&mut forged, &raw);
         }
         seal(&mut forged);
-        for run in [decode(&forged), Outline(random.u8(..)).decode(&forged)].into_iter().flatten() {
+        let outline = Outline { columns: random.u8(..), template: random.bool() };
+        for run in [decode(&forged), outline.decode(&forged, &mut |_| 0).map(|outlined| outlined.run)]
+            .into_iter()
+            .flatten()
+        {
             let in_bounds = |event: &Event| {
                 event.end as usize <= run.text.len() && usize::from(event.source) < run.sources.len()
             };
@@ -152,11 +156,29 @@ fn a_forged_block_is_corrupt_or_a_sound_run() {
 #[test]
 fn an_outline_keeps_the_wanted_fields_and_other_lines() {
     let run = sample_run(12);
-    let outline = Outline::of(["path", "status", "bytes"]).unwrap().decode(&encode(&run).block).unwrap();
+    let fields = Outline::of(["path", "status", "bytes"]).unwrap();
+    let outline = fields.decode(&encode(&run).block, &mut |_| 0).unwrap().run;
     let expected = "- - - [11/Mar/2025:01:00:00 +0100] \"GET /a/1 HTTP/1.1\" 200 21 \"\" \"\"\n";
     assert_eq!(str::from_utf8(outline.bytes(3)), Ok(expected));
     assert_eq!(outline.bytes(4), run.bytes(4));
     assert!(Outline::of(["path", "request_time"]).is_none());
+}
+
+#[test]
+fn an_outline_does_not_mend_a_line_that_the_parser_refuses() {
+    let run = run_of(vec![ACCESS.replace(" - ann", ""); 8]);
+    assert_eq!(Outline::of(["path"]).unwrap().decode(&encode(&run).block, &mut |_| 0).unwrap().run, run);
+}
+
+#[test]
+fn an_outline_gives_alike_lines_of_a_class_once() {
+    let block = encode(&sample_run(12)).block;
+    let counts = |field, class: fn(&Event) -> i64| {
+        Outline::of([field]).unwrap().decode(&block, &mut { class }).unwrap().counts
+    };
+    assert_eq!(counts("path", |_| 0), [4, 1, 1, 1, 1, 1, 1, 1, 1]);
+    assert_eq!(counts("path", |event| (event.stamp.index > 0).into()), [1, 1, 1, 3, 1, 1, 1, 1, 1, 1]);
+    assert_eq!(counts("client", |_| 0), [1; 12]);
 }
 
 /// `LOGWEIR_BLESS=1` writes the files anew. Blocks are only read, since zstd's output may change with its version.
