@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use logweir_model::{Run, visible_text};
 use logweir_store::filter::{Word, is_word_end, is_word_start, words_of};
+use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind};
 
@@ -13,6 +14,8 @@ use crate::limits::REGEX_BYTES_MAX;
 /// The words that a run's filter has if its text can match. An empty `And` rules out nothing.
 pub type Needs = Tree<Word>;
 
+/// Shorter text is in too many events to be worth looking for.
+const LITERAL_BYTES_MIN: usize = 3;
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Text to be found in any letter case.
@@ -52,7 +55,7 @@ impl Phrase {
 
     /// For each event, whether it holds the phrase.
     pub fn find(&self, run: &Run) -> Vec<bool> {
-        find(run, &self.regex, |text, found| {
+        find(run, matches_of(&self.regex, run), |text, found| {
             found.is_some_and(|found| self.fits(text, found)) || self.is_in(text)
         })
     }
@@ -66,6 +69,8 @@ pub struct Pattern {
     looks_around: bool,
     /// It has an anchor other than the usual two, or a Unicode `\b`, which is slow in a long text that is not ASCII.
     needs_event: bool,
+    /// Text that every match holds. The regex itself may stop at each place where a match could begin.
+    literal: Option<Box<Finder<'static>>>,
 }
 
 impl Pattern {
@@ -91,7 +96,9 @@ impl Pattern {
         let looks = hir.properties().look_set();
         let needs_event =
             looks.contains_anchor_haystack() || looks.contains_anchor_lf() || looks.contains_word_unicode();
-        Ok((Pattern { regex, looks_around: !looks.is_empty(), needs_event }, needs_of(&hir)))
+        let literal = Some(longest_literal(&hir)).filter(|literal| literal.len() >= LITERAL_BYTES_MIN);
+        let literal = literal.map(|literal| Box::new(Finder::new(literal).into_owned()));
+        Ok((Pattern { regex, looks_around: !looks.is_empty(), needs_event, literal }, needs_of(&hir)))
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {
@@ -100,15 +107,37 @@ impl Pattern {
 
     /// For each event, whether it matches.
     pub fn find(&self, run: &Run) -> Vec<bool> {
+        if let Some(literal) = &self.literal {
+            let next = |from| {
+                Some(from + literal.find(&run.text[from..])?).map(|at| at..at + literal.needle().len())
+            };
+            return find(run, next, |text, _| self.is_in(text));
+        }
         let events = || (0..run.events.len()).map(|index| run.bytes(index));
         let is_lines = || events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK));
         match self.needs_event || (self.looks_around && !is_lines()) {
             true => events().map(|event| self.is_in(visible_text(event))).collect(),
-            false => find(run, &self.regex, |text, found| {
+            false => find(run, matches_of(&self.regex, run), |text, found| {
                 (found.is_some() && !self.looks_around) || self.is_in(text)
             }),
         }
     }
+}
+
+fn longest_literal(hir: &Hir) -> &[u8] {
+    match hir.kind() {
+        HirKind::Literal(literal) => &literal.0,
+        HirKind::Capture(capture) => longest_literal(&capture.sub),
+        HirKind::Repetition(repetition) if repetition.min > 0 => longest_literal(&repetition.sub),
+        HirKind::Concat(all) => {
+            all.iter().map(longest_literal).max_by_key(|literal| literal.len()).unwrap_or(&[])
+        }
+        _ => &[],
+    }
+}
+
+fn matches_of(regex: &Regex, run: &Run) -> impl Fn(usize) -> Option<Range<usize>> {
+    |from| regex.find_at(&run.text, from).map(|found| found.range())
 }
 
 fn needs_of(hir: &Hir) -> Needs {
@@ -123,25 +152,29 @@ fn needs_of(hir: &Hir) -> Needs {
 }
 
 /// Asks `confirm` about each event in which a match starts. It is given the event's visible text, and the match
-/// if all of it lies there.
-fn find(run: &Run, regex: &Regex, confirm: impl Fn(&[u8], Option<Range<usize>>) -> bool) -> Vec<bool> {
+/// if all of it lies there. `next` gives the first match from a place in the text on.
+fn find(
+    run: &Run,
+    next: impl Fn(usize) -> Option<Range<usize>>,
+    confirm: impl Fn(&[u8], Option<Range<usize>>) -> bool,
+) -> Vec<bool> {
     let mut hits = vec![false; run.events.len()];
     let (mut index, mut from) = (0, 0);
     while index < hits.len()
-        && let Some(found) = regex.find_at(&run.text, from)
+        && let Some(found) = next(from)
     {
-        index += run.events[index..].iter().take_while(|event| event.end as usize <= found.start()).count();
+        index += run.events[index..].iter().take_while(|event| event.end as usize <= found.start).count();
         let Some(event) = run.events.get(index) else { break };
         let (bytes, end) = (run.bytes(index), event.end as usize);
-        if found.end() > end {
+        if found.end > end {
             // Searching on from each event could go over the same long match again and again.
             (index..hits.len()).for_each(|index| hits[index] = confirm(visible_text(run.bytes(index)), None));
             break;
         }
         let text = visible_text(bytes);
         let start = end - bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).len();
-        let inside = found.start() >= start && found.end() <= start + text.len();
-        hits[index] = confirm(text, inside.then(|| found.start() - start..found.end() - start));
+        let inside = found.start >= start && found.end <= start + text.len();
+        hits[index] = confirm(text, inside.then(|| found.start - start..found.end - start));
         (index, from) = (index + 1, end);
     }
     hits
@@ -172,6 +205,9 @@ mod tests {
             r"(?-R)b$",
             r"(?-R)^$",
             r"^\s*b",
+            "ab a+",
+            r"^(ab\n)+a",
+            "a?b é$",
         ]
         .map(|pattern| Pattern::new(pattern).unwrap().0);
         let phrases = ["a", "ab", "b a", "É", "b\na"].map(|text| Phrase::new(text, true, true).unwrap());
