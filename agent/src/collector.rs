@@ -22,6 +22,8 @@ use crate::watch::Watch;
 /// A scan is the truth, whatever inotify says or fails to say.
 const RESCAN_MS: u64 = 5000;
 const RESCAN_UNWATCHED_MS: u64 = 1000;
+/// How often the buffers that a backlog needed are given back.
+const RELEASE_MS: u64 = 10_000;
 /// Scans are at least this far apart, and take at most this share of the time.
 const SCAN_SPACING_MS: u64 = 20;
 const SCAN_SHARE: u64 = 5;
@@ -90,9 +92,14 @@ impl Collector {
     }
 
     fn run(mut self, inputs: &Receiver<Input>) {
+        let mut release_ms = 0;
         loop {
             let due_ms = self.scan().min(self.read());
             self.answer_flushes();
+            if self.now().ms >= release_ms {
+                release_ms = self.now().ms + RELEASE_MS;
+                crate::process::release_memory();
+            }
             match inputs
                 .recv_timeout(Duration::from_millis(due_ms.saturating_sub(self.now().ms).min(RESCAN_MS)))
             {

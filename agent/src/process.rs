@@ -9,6 +9,15 @@ pub fn raise_file_limit() -> u64 {
     getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
+/// Gives back the free memory that [`tune_allocator`] makes glibc keep.
+pub fn release_memory() {
+    // SAFETY: it takes an integer, and may be called from any thread.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Makes glibc keep and reuse buffers of a few megabytes, and share them between threads. Left alone, it faults
 /// each one in afresh, and every short-lived thread leaves an arena of free memory behind.
 pub fn tune_allocator() {
