@@ -8,15 +8,12 @@ use crate::sink::Sink;
 use crate::text::{cut, find_near, take_until, take_while, word};
 use crate::{Parsed, Value};
 
-pub const INDEXED: &[&str] = &["id", "from", "to", "message_id", "queued_as"];
-
 pub static FORMAT: Format = Format {
     name: "mail",
     parse,
     weight,
     refines: Some("syslog"),
     tallied: &["status", "program"],
-    indexed: INDEXED,
     verbatim: &[
         "id",
         "from",

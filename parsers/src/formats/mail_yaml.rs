@@ -2,7 +2,7 @@
 
 use logweir_model::Boundary;
 
-use super::mail::{INDEXED, address};
+use super::mail::address;
 use super::{Format, STRONG};
 use crate::Value;
 use crate::field::Field;
@@ -19,7 +19,7 @@ pub static FORMAT: Format = Format {
         usize::from(known.count() >= 2) * STRONG
     },
     tallied: &["status", "mta"],
-    indexed: INDEXED,
+    indexed: &["id", "from", "to", "message_id"],
     verbatim: &["id", "from", "to", "message_id"],
     lists: &["to"],
     ..Format::BASE
