@@ -1,17 +1,17 @@
 //! Deciding what an unknown file is: a new log, a generation that was missed, a copy, or none of our business.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, Splitter};
 
 use super::Now;
 use super::content::{Content, Head, Key};
-use super::fingerprint::{Fingerprint, TAIL_BYTES};
+use super::fingerprint::Fingerprint;
 use super::listing::{Found, Remark, text};
 use super::locate::Locator;
-use super::names::Form;
+use super::names::{self, Form};
 use super::settings::Settings;
 use super::stream::Stream;
 use super::tracked::{Presence, Tracked};
@@ -37,6 +37,8 @@ pub struct Judge<'a> {
     pub settings: &'a Settings,
     pub path: &'a str,
     pub by_path: &'a HashMap<&'a Path, &'a Found>,
+    /// The listed files that may be the stream's.
+    pub related: &'a [&'a Found],
     /// The log has just been given this stream, so its files were there before collection began.
     pub is_baseline: bool,
     /// Its current file has just been rotated.
@@ -48,6 +50,9 @@ pub struct Judge<'a> {
     pub oldest_ns: u64,
     /// Missed generations that could not be read when they were found.
     pub overdue: &'a [Key],
+    pub far_later: Option<&'a BTreeSet<PathBuf>>,
+    /// It has been seen to rotate to a name like `app-1.log`.
+    pub trusts_doubtful: bool,
 }
 
 /// The stream that an unknown file belongs to. `None` if it is only a known file's old place.
@@ -76,7 +81,8 @@ impl Judge<'_> {
 
     /// Whether the log wants the file's lines.
     fn is_meant(&self, found: &Found) -> bool {
-        let is_doubtful = found.kin.iter().all(|(_, form)| *form == Form::Doubtful)
+        let is_doubtful = (!self.trusts_doubtful
+            && found.kin.iter().all(|(_, form)| *form == Form::Doubtful))
             || self.settings.globs.excludes(&found.path);
         // The stream's folder, and the one behind its link, have been listed from the start.
         let own = Path::new(self.path);
@@ -86,6 +92,7 @@ impl Judge<'_> {
         let may_be_missed = if is_doubtful { self.is_displaced } else { !self.is_unbroken };
         found.wanted
             || self.overdue.contains(&found.stat.key)
+            || (!is_doubtful && self.far_later.is_some_and(|later| later.contains(&found.path)))
             || (may_be_missed && !self.is_baseline && !is_elder)
     }
 
@@ -116,7 +123,7 @@ impl Judge<'_> {
             return Ok(Verdict::Wait);
         }
         if let Some(current) = current.filter(|_| !(self.is_baseline && found.wanted))
-            && self.is_copy(found, &mut content, &head, current)?
+            && self.locator.is_copy(found, &mut content, &head, current)?
         {
             if age_ms < if is_in_place { TWIN_WAIT_MS } else { COPY_WAIT_MS } {
                 return Ok(Verdict::Wait);
@@ -170,31 +177,15 @@ impl Judge<'_> {
         if known.any(|file| file.print.place.ends_with(".tmp") && file.print.has_head(head)) {
             return Ok(true);
         }
-        let Some(plain) = self.by_path.get(&*found.path.with_extension("")) else { return Ok(false) };
+        let source = found.path.with_extension("");
+        let is_source =
+            |other: &&&Found| source.as_os_str() == names::without_temporary(&other.path.to_string_lossy());
+        let plain = self.by_path.get(&*source).or_else(|| self.related.iter().find(is_source));
+        let Some(plain) = plain else { return Ok(false) };
         let Some(mut plain) = Content::reopen(self.locator.allow, &plain.path, plain.stat.key)? else {
             return Ok(true);
         };
         Ok(plain.head()?.bytes.starts_with(&head.bytes))
-    }
-
-    /// Whether all of the file is the start of `current`, and it was made later.
-    fn is_copy(
-        &self,
-        found: &Found,
-        content: &mut Content,
-        head: &Head,
-        current: &Found,
-    ) -> io::Result<bool> {
-        if content.is_gzip() || head.bytes.is_empty() || found.stat.born_ns < current.stat.born_ns {
-            return Ok(false);
-        }
-        let Some(mut original) = Content::reopen(self.locator.allow, &current.path, current.stat.key)? else {
-            return Ok(true);
-        };
-        let end = content.stat()?.size.saturating_sub(TAIL_BYTES as u64);
-        let tail = content.read(end, TAIL_BYTES)?;
-        Ok(original.read(head.start, head.bytes.len())? == head.bytes
-            && original.read(end, tail.len())? == tail)
     }
 }
 

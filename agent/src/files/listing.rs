@@ -15,9 +15,6 @@ use crate::allow::{Allow, OUTSIDE};
 
 /// The most names that one scan looks at.
 const ENTRIES_MAX: usize = 2_000_000;
-/// A file that was moved out of sight is looked for this far below its folder's parent, among this many names.
-const SEARCH_DEPTH: usize = 3;
-const SEARCH_ENTRIES_MAX: usize = 20_000;
 
 #[derive(Clone, Debug)]
 pub struct Found {
@@ -296,45 +293,16 @@ impl Lister<'_> {
             .iter()
             .filter_map(|path| self.look(path, false).ok())
             .filter(|found| self.allow.holds(found.real()));
-        let found = Vec::from_iter(found);
+        let mut found = Vec::from_iter(found);
+        for (name, stream) in self.streams.iter().filter(|(_, stream)| !stream.far_later.is_empty()) {
+            let is_later =
+                |found: &&mut Found| found.kin.is_empty() && stream.far_later.contains(&found.path);
+            found.iter_mut().filter(is_later).for_each(|found| found.kin.push((name.clone(), Form::Suffix)));
+        }
         self.listing.found.extend(found);
     }
 }
 
-fn is_rotated_name(path: &Path, stream: &Path) -> bool {
+pub fn is_rotated_name(path: &Path, stream: &Path) -> bool {
     names::bases(&name_of(path)).iter().any(|(base, _)| *base == name_of(stream))
-}
-
-/// Files in the folders around `stream` that have one of its rotated names, or one of `keys`.
-pub fn search(allow: &Allow, stream: &str, keys: &[Key]) -> Vec<Found> {
-    let own = Path::new(stream);
-    let Some(home) = own.parent().and_then(|folder| fs::canonicalize(folder).ok()) else { return Vec::new() };
-    let mut queue = std::collections::VecDeque::from([(home.clone(), 1)]);
-    queue.extend(home.parent().map(|parent| (parent.into(), 0)));
-    let (mut found, mut budget) = (Vec::new(), SEARCH_ENTRIES_MAX);
-    while let Some((folder, level)) = queue.pop_front().filter(|_| budget > 0) {
-        // A folder with a log of the same name has rotated files of its own.
-        let has_own = folder != home && folder.join(&*name_of(own)).exists();
-        for entry in fs::read_dir(&folder).into_iter().flatten().flatten().take(budget) {
-            budget -= 1;
-            let (path, inode) = (entry.path(), std::os::unix::fs::DirEntryExt::ino(&entry));
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                queue.extend(
-                    (level < SEARCH_DEPTH && path != home && allow.reaches(&path)).then(|| (path, level + 1)),
-                );
-            } else if (keys.iter().any(|key| key.1 == inode) || (!has_own && is_rotated_name(&path, own)))
-                && let Some(stat) =
-                    entry.metadata().ok().filter(|found| found.is_file() && allow.holds(&path))
-            {
-                found.push(Found {
-                    path,
-                    real: None,
-                    stat: Stat::from(&stat),
-                    wanted: false,
-                    kin: Vec::new(),
-                });
-            }
-        }
-    }
-    found
 }

@@ -4,14 +4,17 @@ use std::io;
 use std::path::Path;
 
 use super::Now;
-use super::content::{Content, HEAD_BYTES, Stat};
-use super::fingerprint::Likeness;
+use super::content::{Content, HEAD_BYTES, Head, Stat};
+use super::fingerprint::{Likeness, TAIL_BYTES};
 use super::listing::{Found, text};
 use super::tracked::{Presence, Tracked};
 use crate::allow::Allow;
 
 /// A compressed file larger than this is known by its head and its size, and is not read through to make sure.
 const VERIFIED_BYTES_MAX: u64 = 16 << 20;
+
+/// A compressed copy is compared with its original this far.
+const COMPARED_BYTES_MAX: u64 = 1 << 20;
 
 pub struct Locator<'a> {
     pub allow: &'a Allow,
@@ -191,17 +194,77 @@ impl Locator<'_> {
                 return Ok(Likeness::Other);
             }
         }
+        // All generations may start with one header, so a file that is over does not claim another by that alone.
+        let is_over = !is_in_place && (file.is_finished() || print.mourned);
+        let is_little_known =
+            file.offset < HEAD_BYTES as u64 && (print.head == print.first_line || print.mourned);
         let is_dear = content.is_gzip() && file.offset > VERIFIED_BYTES_MAX;
         match () {
             () if print.skipped && !is_same_size => Ok(Likeness::Other),
+            () if is_over && !is_same_size && is_little_known => Ok(Likeness::Other),
             () if is_dear
                 && print.has_head(&head)
                 && (file.content.is_some() || (is_same_size && file.is_drained())) =>
             {
                 Ok(Likeness::Same)
             }
-            () => print.likeness(file.offset, content, &head),
+            () => Ok(match print.likeness(file.offset, content, &head)? {
+                Likeness::Shorter if is_over => Likeness::Other,
+                likeness => likeness,
+            }),
         }
+    }
+
+    /// Whether all of the file is the start of `current`, and it was made later.
+    pub fn is_copy(
+        &self,
+        found: &Found,
+        content: &mut Content,
+        head: &Head,
+        current: &Found,
+    ) -> io::Result<bool> {
+        // A generation is compressed after the next has begun, and keeps the time of its last write.
+        let is_older = content.is_gzip() && found.stat.modified_ns <= current.stat.born_ns;
+        if is_older || head.bytes.is_empty() || found.stat.born_ns < current.stat.born_ns {
+            return Ok(false);
+        }
+        let Some(mut original) = Content::reopen(self.allow, &current.path, current.stat.key)? else {
+            return Ok(true);
+        };
+        if original.read(head.start, head.bytes.len())? != head.bytes {
+            return Ok(false);
+        }
+        let size = content.stat()?.size.min(if content.is_gzip() { COMPARED_BYTES_MAX } else { u64::MAX });
+        let end = size.saturating_sub(TAIL_BYTES as u64);
+        let tail = content.read(end, TAIL_BYTES)?;
+        Ok(original.read(end, tail.len())? == tail)
+    }
+
+    /// Whether `found` holds what followed the little that was read of `file`, and `current` does not. Then the
+    /// file was copied and truncated, and has begun again with the same header.
+    pub fn is_continued_in(
+        &self,
+        file: &Tracked,
+        others: &[Tracked],
+        found: &Found,
+        current: &Found,
+    ) -> bool {
+        let is_continued = || -> io::Result<bool> {
+            let Some(mut content) = Content::reopen(self.allow, &found.path, found.stat.key)? else {
+                return Ok(false);
+            };
+            let head = content.head()?;
+            let is_known =
+                |other: &Tracked| other.print.head.len > file.print.head.len && other.print.has_head(&head);
+            Ok(head.bytes.len() as u64 > file.offset
+                && file.print.has_head(&head)
+                && !others.iter().any(is_known)
+                && !self.is_copy(found, &mut content, &head, current)?
+                && content.damage().is_none())
+        };
+        found.stat.modified_ns > file.print.modified_ns
+            && found.stat.born_ns > current.stat.born_ns
+            && is_continued().unwrap_or(false)
     }
 
     fn adopt(

@@ -16,6 +16,17 @@ fn uncompressed(name: &str) -> &str {
     COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
+/// Whether it is compressed in a way that the agent cannot read.
+pub fn is_sealed(name: &str) -> bool {
+    uncompressed(name) != name && !name.ends_with(".gz")
+}
+
+/// logback puts a number and `.tmp` after a name until it has compressed the file.
+pub fn without_temporary(name: &str) -> &str {
+    let Some(rest) = name.strip_suffix(".tmp") else { return name };
+    Some(rest.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|kept| *kept != rest).unwrap_or(name)
+}
+
 fn is_counter(text: &str) -> bool {
     (1..=3).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }
@@ -42,6 +53,7 @@ fn split_stamp(name: &str) -> Option<(&str, &str)> {
 
 /// The names that this file may have had before it was rotated, likeliest first.
 pub fn bases(name: &str) -> Vec<(String, Form)> {
+    let name = without_temporary(name);
     let (plain, mut bases) = (uncompressed(name), Vec::new());
     let form = |stamp: &str, sure| {
         if stamp.starts_with('.') || is_date(&stamp[1..]) { sure } else { Form::Doubtful }
@@ -65,9 +77,10 @@ pub fn bases(name: &str) -> Vec<(String, Form)> {
     bases
 }
 
-/// The 2 of `app.log.2.gz`.
+/// The 2 of `app.log.2.gz` or `app.2.log`.
 pub fn counter(name: &str) -> Option<u32> {
-    let (_, stamp) = split_stamp(uncompressed(name))?;
+    let plain = uncompressed(name);
+    let (_, stamp) = split_stamp(plain).or_else(|| split_stamp(plain.rsplit_once('.')?.0))?;
     stamp.strip_prefix('.').filter(|digits| is_counter(digits))?.parse().ok()
 }
 
@@ -81,6 +94,17 @@ pub fn date(name: &str) -> Option<String> {
 pub fn has_date(path: &str) -> bool {
     let runs = path.split(|c: char| !c.is_ascii_digit() && !"-_/".contains(c));
     runs.map(|run| run.replace('/', "-")).any(|run| is_date(run.trim_matches(['-', '_'])))
+}
+
+pub fn is_numeric(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit() || b"-_.".contains(&byte))
+}
+
+/// How many of a folder's last names spell a date together: 3 in `/logs/2026/12/25`.
+pub fn dated_depth(folder: &str) -> usize {
+    let mut names = Vec::from_iter(folder.rsplit('/').take_while(|name| is_numeric(name)));
+    names.reverse();
+    (0..names.len()).find(|&first| is_date(&names[first..].join("-"))).map_or(0, |first| names.len() - first)
 }
 
 /// Whether a name is surely a log's, so that what follows it is a rotation's.
@@ -114,6 +138,9 @@ mod tests {
         check("app.1.log", &[("app.log", Infix)]);
         check("app-12-25-2026-1.log.gz", &[("app-12-25-2026-1.log", Suffix), ("app.log", Infix)]);
         check("app-2026-12-25T18-15-00.000.log", &[("app.log", Infix)]);
+        check("app.2026-12-25.0.log8812734.tmp", &[("app.log", Infix)]);
+        assert_eq!((counter("a.2.log.gz"), counter("a.2026-12-25.1.log")), (Some(2), None));
+        assert_eq!(["/logs/7/2026/12/25", "/logs/2026-12", "/logs/12"].map(dated_depth), [3, 1, 0]);
         check("worker-1.log", &[("worker.log", Doubtful)]);
         assert_eq!((counter("a.log.2.gz"), counter("a.log.2026-12-25.1")), (Some(2), None));
         assert_eq!(

@@ -5,39 +5,30 @@
 //! were looked at, and a stream whose names have changed meanwhile is left for the next scan.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::Path;
-
-use logweir_model::Gap;
+use std::path::{Path, PathBuf};
 
 use super::admit::{Judge, Verdict, next_id, stream_of};
-use super::content::{Content, Key, Stat};
+use super::content::{Content, HEAD_BYTES, Key};
 use super::follower::Follower;
-use super::listing::{self, Found, Listing, name_of, text};
+use super::listing::{Found, Listing, name_of, text};
 use super::locate::Locator;
+use super::names::Form;
 use super::stream::Stream;
 use super::tracked::{Presence, Tracked};
-use super::{Now, names};
+use super::{Now, elsewhere, names};
 
-/// A file that has vanished, with nothing in its place, is given this long to come back before it is a gap.
-const VANISHED_WAIT_MS: u64 = 10_000;
-/// A missing number among rotated files is a gap only once their folder has been still for this long.
-const SHIFT_WAIT_MS: u64 = 500;
 /// The first scan of a log is tried this often while names keep changing, and then stands.
 const BASELINE_TRIES: u32 = 5;
 /// Below the master's limit on marks.
 const FILES_MAX: usize = 99_000;
 
-struct Scan<'a> {
-    locator: Locator<'a>,
-    listing: &'a Listing,
+pub struct Scan<'a> {
+    pub locator: Locator<'a>,
+    pub listing: &'a Listing,
     /// The files that may belong to each stream, oldest first.
-    related: HashMap<String, Vec<&'a Found>>,
-    claimed: HashSet<Key>,
-    unsettled: BTreeSet<String>,
-}
-
-fn is_missed(file: &Tracked) -> bool {
-    file.is_lost() && !file.print.mourned
+    pub related: HashMap<String, Vec<&'a Found>>,
+    pub claimed: HashSet<Key>,
+    pub unsettled: BTreeSet<String>,
 }
 
 impl Follower {
@@ -58,6 +49,9 @@ impl Follower {
 
         let by_key: HashMap<Key, &Found> =
             listing.found.iter().map(|found| (found.stat.key, found)).collect();
+        for (path, stream) in &mut self.streams {
+            scan.check_little_known(path, stream, &by_key);
+        }
         // Files that are open are sure of their inodes, so they go first.
         for open in [true, false] {
             for (path, stream) in &mut self.streams {
@@ -68,12 +62,12 @@ impl Follower {
         }
         for (path, stream) in &mut self.streams {
             scan.by_content(path, stream);
-            scan.by_age(path, stream);
+            scan.by_date(path, stream);
         }
 
         let (mut arrivals, mut is_waiting) = self.judge_unknown(&mut scan);
         let has_changed = |stream: &Stream| {
-            stream.files.iter().any(|file| file.newborn || file.displaced || is_missed(file))
+            stream.files.iter().any(|file| file.newborn || file.displaced || file.is_missed())
         };
         let changed = self.streams.iter().filter(|(_, stream)| has_changed(stream)).map(|(path, _)| path);
         let changed: BTreeSet<String> = changed.chain(arrivals.keys()).cloned().collect();
@@ -90,6 +84,7 @@ impl Follower {
         for path in &changed {
             let stream = self.streams.entry(path.clone()).or_default();
             if !scan.unsettled.contains(path) && scan.check_numbers(path, stream) {
+                scan.check_sealed(path, stream);
                 let new = arrivals.remove(path).unwrap_or_default();
                 is_waiting |= !scan.mourn(path, stream, &new, self.flush_wanted);
                 enrol(stream, path, new, &mut self.last_id, &scan.locator);
@@ -146,6 +141,12 @@ impl Follower {
                 }),
                 oldest_ns: known().map(|file| file.print.modified_ns).min().unwrap_or(u64::MAX),
                 overdue: &self.overdue,
+                far_later: stream.map(|stream| &stream.far_later),
+                related: scan.related.get(&path).map_or(&[], Vec::as_slice),
+                trusts_doubtful: known().any(|file| {
+                    file.print.rotated
+                        && names::bases(&name_of(&file.place)).iter().any(|(_, form)| *form == Form::Doubtful)
+                }),
             };
             // The current file is looked at first. If it has been truncated by then, its copy is complete.
             files.sort_by_cached_key(|found| (found.path.as_os_str() != path.as_str(), found.age_order()));
@@ -203,23 +204,19 @@ impl Scan<'_> {
         let is_homeless =
             |file: &&mut Tracked| file.presence != Presence::Named && !file.print.is_blank() && !file.ended;
         let keys =
-            Vec::from_iter(stream.files.iter().filter(|file| is_missed(file)).map(|file| file.print.key));
+            Vec::from_iter(stream.files.iter().filter(|file| file.is_missed()).map(|file| file.print.key));
         let is_telling = |file: &&Tracked| !file.print.skipped && !file.print.is_blank();
         let newest = stream.files.iter().rfind(is_telling).map(|file| file.id);
         let mut far = None;
         for file in stream.files.iter_mut().filter(is_homeless) {
             let mut near = self.related.get(path).cloned().unwrap_or_default();
             near.sort_by_key(|found| found.path.as_os_str() == path);
-            let is_finished = file.print.rotated && file.is_drained() && !file.displaced;
-            let is_needed = is_missed(file) && !is_finished;
+            let is_needed = file.is_missed() && !file.is_finished();
             // One that is open or finished needs no copy, but the copy shows where a missed generation would be.
-            let is_unknown_successor =
-                |found: &&Found| found.path.as_os_str() == path && !self.claimed.contains(&found.stat.key);
-            let is_signpost =
-                (file.displaced || newest == Some(file.id)) && near.iter().any(is_unknown_successor);
+            let is_signpost = (file.displaced || newest == Some(file.id)) && self.successor(path).is_some();
             let is_sought = (is_needed || is_signpost) && !(file.print.skipped || file.print.dormant);
             if self.claim(file, path, near).is_none() && is_sought {
-                let far = far.get_or_insert_with(|| listing::search(self.locator.allow, path, &keys));
+                let far = far.get_or_insert_with(|| elsewhere::search(self.locator.allow, path, &keys));
                 far.sort_by_cached_key(Found::age_order);
                 // Its new folder has not been listed yet, and may hold later generations.
                 if let Some(key) = self.claim(file, path, far.iter().collect()) {
@@ -234,17 +231,62 @@ impl Scan<'_> {
         }
     }
 
-    /// A file that was empty cannot be known again, but a generation that is no older shows where it went.
-    fn by_age(&mut self, path: &str, stream: &mut Stream) {
-        let is_sought = |file: &&Tracked| file.print.is_blank() && file.displaced && is_missed(file);
-        let Some(file) = stream.files.iter().find(is_sought) else { return };
-        let is_later = |found: &Found| found.stat.modified_ns >= file.print.modified_ns;
-        let mut near = self.related.get(path).into_iter().flatten();
-        if stream.far_copy.is_none() && !near.any(|found| found.path.as_os_str() != path && is_later(found)) {
-            let far = listing::search(self.locator.allow, path, &[]);
-            stream.far_copy = far.into_iter().find(is_later).map(|found| found.path);
-            self.unsettled.extend(stream.far_copy.is_some().then(|| path.into()));
+    /// A newest file of which little or nothing was seen may have been rotated, with nothing in itself to show it.
+    fn check_little_known(&mut self, path: &str, stream: &mut Stream, by_key: &HashMap<Key, &Found>) {
+        let Some(file) =
+            stream.newest().filter(|file| file.offset < HEAD_BYTES as u64 && !file.print.rotated)
+        else {
+            return;
+        };
+        let listed = by_key.get(&file.print.key);
+        if listed.is_some_and(|found| file.print.is_unchanged(&found.stat)) {
+            return;
         }
+        let mut others =
+            self.related.get(path).into_iter().flatten().filter(|found| found.path.as_os_str() != path);
+        if file.print.is_blank() {
+            if file.is_missed() && !others.any(|found| found.stat.modified_ns >= file.print.modified_ns) {
+                let later = elsewhere::after_empty(self.locator.allow, path, &file.print);
+                self.expect(path, stream, later);
+            }
+        } else if let Some(current) =
+            listed.filter(|found| found.path.as_os_str() == path && found.stat.born_ns == file.print.born_ns)
+            && others.any(|found| self.locator.is_continued_in(file, &stream.files, found, current))
+        {
+            let id = file.id;
+            stream
+                .files
+                .iter_mut()
+                .filter(|file| file.id == id)
+                .for_each(|file| self.locator.lose(file, true));
+        }
+    }
+
+    /// When a new file stands at the stream's path, looks for those before it in the folders of other dates.
+    fn by_date(&mut self, path: &str, stream: &mut Stream) {
+        let (Some(successor), Some(newest)) = (self.successor(path), stream.newest()) else { return };
+        let last_moved = stream.files.iter().rfind(|file| !file.print.skipped && file.print.place != path);
+        let known = [successor.real.as_ref(), stream.far_copy.as_ref(), last_moved.map(|file| &file.place)];
+        let beside = |known: &PathBuf| {
+            elsewhere::in_dated_folders(self.locator.allow, path, known, newest.print.modified_ns)
+        };
+        let mut later = Vec::from_iter(known.into_iter().flatten().flat_map(beside));
+        later.retain(|place| place != successor.real());
+        self.expect(path, stream, later);
+    }
+
+    /// Leaves the stream for a scan whose listing has these files.
+    fn expect(&mut self, path: &str, stream: &mut Stream, later: Vec<PathBuf>) {
+        let before = stream.far_later.len();
+        stream.far_later.extend(later);
+        self.unsettled.extend((stream.far_later.len() > before).then(|| path.into()));
+    }
+
+    /// The file at the stream's own path, if it is not a known one.
+    fn successor(&self, path: &str) -> Option<&Found> {
+        let is_it =
+            |found: &&Found| found.path.as_os_str() == path && !self.claimed.contains(&found.stat.key);
+        self.related.get(path)?.iter().copied().find(is_it)
     }
 
     fn claim(&mut self, file: &mut Tracked, path: &str, mut candidates: Vec<&Found>) -> Option<Key> {
@@ -281,78 +323,6 @@ impl Scan<'_> {
             self.unsettled.extend(one.found.iter().filter(differs).flat_map(Found::streams));
         }
     }
-
-    /// Notes a missing number between a rotated file and the current one. False if that cannot be told yet.
-    fn check_numbers(&mut self, path: &str, stream: &mut Stream) -> bool {
-        let Some(file) =
-            stream.files.iter_mut().rfind(|file| file.displaced && file.presence == Presence::Named)
-        else {
-            return true;
-        };
-        let related = self.related.get(path).into_iter().flatten();
-        let numbered: Vec<(u32, u64)> = related
-            .filter_map(|found| Some((names::counter(&name_of(&found.path))?, found.stat.modified_ns)))
-            .collect();
-        let own = names::counter(&name_of(&file.place)).unwrap_or(0);
-        // Some programs count upwards, and delete from the bottom.
-        let counts_up = own > 30
-            || numbered
-                .iter()
-                .any(|&(number, modified_ns)| number < own && modified_ns < file.print.modified_ns);
-        if counts_up || (1..own).all(|missing| numbered.iter().any(|&(number, _)| number == missing)) {
-            return true;
-        }
-        let folder = file.place.parent().and_then(|folder| std::fs::metadata(folder).ok());
-        if folder.is_some_and(|folder| {
-            self.locator.now.wall_ms.abs_diff(Stat::from(&folder).modified_ms()) < SHIFT_WAIT_MS
-        }) {
-            self.unsettled.insert(path.into());
-            return false;
-        }
-        (file.print.before_hole, file.untold) = (true, true);
-        true
-    }
-
-    /// Gives up on the stream's lost files, with a gap where lines may be gone. False if one may yet come back.
-    fn mourn(&self, path: &str, stream: &mut Stream, new: &[Tracked], is_hurried: bool) -> bool {
-        let is_unlistable = |folder: &Path| {
-            self.listing.remarks.get(&text(folder)).is_some_and(|(state, _)| *state == "unreadable")
-        };
-        let is_replaced = !new.is_empty() || stream.files.iter().any(Tracked::is_followed);
-        let is_unknown =
-            |found: &&&Found| found.path.as_os_str() != path && !self.claimed.contains(&found.stat.key);
-        let last_unknown = self.related.get(path).into_iter().flatten().rfind(is_unknown);
-        let mut is_done = true;
-        for file in stream.files.iter_mut().filter(|file| is_missed(file)) {
-            let Presence::Lost { truncated, since_ms } = file.presence else { continue };
-            let print = &file.print;
-            let was_finished = (print.rotated || print.retired) && file.is_drained();
-            // An empty file leaves nothing to know it by, but a new generation that is no older accounts for it.
-            let is_accounted_for =
-                last_unknown.is_some_and(|found| found.stat.modified_ns >= print.modified_ns);
-            let was_empty = print.is_blank() && (truncated || is_accounted_for);
-            if !(print.skipped || print.dormant || was_empty || (was_finished && !truncated)) {
-                let is_overdue = truncated
-                    || is_replaced
-                    || is_hurried
-                    || self.locator.now.ms >= since_ms + VANISHED_WAIT_MS;
-                if !is_overdue || file.place.ancestors().any(is_unlistable) {
-                    is_done = false;
-                    continue;
-                }
-                let reason = match truncated {
-                    true => "the file was truncated, and no copy of it was found",
-                    false => "the file was deleted before it could be read to its end",
-                };
-                let bytes = Some(print.size.saturating_sub(file.offset))
-                    .filter(|&bytes| bytes > 0 && !print.is_blank());
-                file.gap = Some(Gap { file: print.place.clone(), bytes, reason: reason.into() });
-            }
-            (file.print.mourned, file.print.owed, file.untold, file.trouble) = (true, 0, true, None);
-            file.ended = file.print.is_blank();
-        }
-        is_done
-    }
 }
 
 /// Adds a stream's new files, and puts all in their order: what was known, then what is new by age, then the
@@ -384,12 +354,13 @@ fn enrol(stream: &mut Stream, path: &str, new: Vec<Tracked>, last_id: &mut u64, 
         }
         stream.files.push(file);
     }
+    stream.far_later.clear();
     let newest = stream.files.iter().rposition(Tracked::is_followed).unwrap_or(0);
     for (at, file) in stream.files.iter_mut().enumerate() {
         if at < newest && !file.print.rotated && !file.is_lost() {
             (file.print.rotated, file.untold) = (true, true);
             file.rotated_ms = if file.displaced { locator.now.ms } else { file.rotated_ms };
         }
-        (file.displaced, file.newborn) = (file.displaced && is_missed(file), false);
+        (file.displaced, file.newborn) = (file.displaced && file.is_missed(), false);
     }
 }

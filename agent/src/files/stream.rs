@@ -1,6 +1,6 @@
 //! One path's files, oldest first, and whose turn it is among them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use logweir_model::{Gap, Splitter};
@@ -23,6 +23,8 @@ pub struct Stream {
     pub queued: bool,
     /// Where a rotated file of it was last found outside its own folder.
     pub far_copy: Option<PathBuf>,
+    /// Generations in other folders that are about to be admitted.
+    pub far_later: BTreeSet<PathBuf>,
 }
 
 pub enum Turn {
@@ -40,7 +42,7 @@ impl Stream {
             .iter()
             .filter(|file| !file.print.mourned)
             .map(|file| file.place.as_path())
-            .chain(self.far_copy.as_deref())
+            .chain(self.far_copy.iter().chain(&self.far_later).map(PathBuf::as_path))
     }
 
     /// The file that is being written to.
@@ -48,6 +50,11 @@ impl Stream {
         self.files
             .iter_mut()
             .rfind(|file| file.presence == Presence::Named && !file.print.rotated && !file.print.skipped)
+    }
+
+    /// The last file that was meant to be read, wherever it is.
+    pub fn newest(&self) -> Option<&Tracked> {
+        self.files.iter().rfind(|file| !file.print.skipped && !file.print.dormant)
     }
 
     pub fn has_news(&self) -> bool {

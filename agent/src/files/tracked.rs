@@ -123,6 +123,16 @@ impl Tracked {
         matches!(self.presence, Presence::Lost { .. })
     }
 
+    /// It is lost, and has not been given up.
+    pub fn is_missed(&self) -> bool {
+        self.is_lost() && !self.print.mourned
+    }
+
+    /// It was rotated and read to its end before this scan.
+    pub fn is_finished(&self) -> bool {
+        self.print.rotated && self.is_drained() && !self.displaced
+    }
+
     /// Whether it is there, and meant to be read.
     pub fn is_followed(&self) -> bool {
         !self.is_lost() && !self.print.skipped && !self.print.dormant

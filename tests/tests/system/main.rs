@@ -23,6 +23,7 @@ mod disks;
 mod enrolment;
 mod events;
 mod gaps;
+mod generations;
 mod hbase_links;
 mod identity;
 mod lines;

@@ -223,23 +223,6 @@ fn every_scheme_while_the_master_is_away() {
 }
 
 #[test]
-fn a_file_that_was_only_seen_empty_is_found_in_another_folder() {
-    let mut rig = Rig::bare();
-    let path = rig.agent.path("app/app.log");
-    append(&path, "");
-    rig = rig.collecting("app/app.log", "");
-    rig.settle();
-    rig.kill_agent();
-    for _ in 0..2 {
-        rig.lines.append(&path, 300);
-        logrotate(&path, "create, olddir old, createolddir, compress");
-    }
-    rig.lines.append(&path, 300);
-    rig.agent.start();
-    rig.check();
-}
-
-#[test]
 fn dated_files_in_dated_folders_are_each_read_once() {
     let mut rig = Rig::bare().collecting("*/*/app.log", "");
     let days = ["12/30", "12/31", "01/01", "01/02"].map(|day| rig.agent.path(&format!("{day}/app.log")));

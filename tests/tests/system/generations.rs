@@ -1,0 +1,197 @@
+//! Generations that are hard to tell apart or to find: alike, empty, or in folders that change.
+
+use std::fs;
+use std::os::unix::fs::symlink;
+
+use logweir_tests::*;
+
+use crate::rig::*;
+
+const HEADER: &str = "#Fields: date time message\n";
+
+/// The log `a/app.log`, and all that has been written to it.
+struct Story {
+    rig: Rig,
+    written: String,
+}
+
+impl Story {
+    fn new() -> Story {
+        Story { rig: Rig::bare(), written: String::new() }
+    }
+
+    fn path(&self, name: &str) -> String {
+        let path = self.rig.agent.path(&format!("a/{name}"));
+        fs::create_dir_all(path.rsplit_once('/').unwrap().0).unwrap();
+        path
+    }
+
+    fn write(&mut self, header: &str, count: u64) -> &mut Story {
+        let text = format!("{header}{}", self.rig.lines.take(count));
+        // File times are coarse, and generations are ordered by them.
+        let now = || tempfile::tempfile().unwrap().metadata().unwrap().modified().unwrap();
+        let before = now();
+        wait_until("the clock of files to move", || now() > before);
+        append(self.path("app.log"), &text);
+        self.written += &text;
+        self
+    }
+
+    fn collect(&mut self, glob: &str) -> &mut Story {
+        self.rig.add("app", &format!("a/{glob}"), "--format plain");
+        self.check()
+    }
+
+    fn rotate(&mut self, directives: &str) -> &mut Story {
+        logrotate(self.path("app.log"), directives);
+        self
+    }
+
+    fn compress(&mut self, from: &str, to: &str) -> &mut Story {
+        append(self.path(to), gzip(fs::read(self.path(from)).unwrap()));
+        fs::remove_file(self.path(from)).unwrap();
+        self
+    }
+
+    fn while_down(&mut self, steps: impl FnOnce(&mut Story) -> &mut Story) -> &mut Story {
+        self.rig.kill_agent();
+        steps(self).rig.agent.start();
+        self
+    }
+
+    #[track_caller]
+    fn check(&mut self) -> &mut Story {
+        assert_eq!(self.rig.stored("app"), self.written);
+        assert_eq!(self.rig.server.gaps("app"), [] as [serde_json::Value; 0]);
+        self
+    }
+
+    #[track_caller]
+    fn check_lost(&self, lost: std::ops::Range<u64>) {
+        let tally = self.rig.lines.tally(self.rig.stored("app").as_bytes());
+        assert!(tally == Tally { lost: lost.collect(), ..Tally::default() }, "{tally}");
+        assert_eq!(self.rig.server.gaps("app").len(), 1);
+    }
+}
+
+#[test]
+fn a_generation_that_has_aged_out_claims_no_later_one_with_its_header() {
+    for (first, scheme) in
+        [(200, "create, rotate 2"), (0, "create, compress, rotate 2"), (200, "copytruncate, rotate 2")]
+    {
+        let mut story = Story::new();
+        story.write(HEADER, first).collect("app.log");
+        for _ in 0..3 {
+            story.while_down(|story| story.rotate(scheme).write(HEADER, 3)).check();
+        }
+        story
+            .while_down(|story| story.rotate(scheme).write(HEADER, 3).rotate(scheme).write(HEADER, 3))
+            .check();
+    }
+}
+
+#[test]
+fn a_truncation_is_noticed_although_the_file_begins_as_before() {
+    let mut story = Story::new();
+    story.write(HEADER, 0).collect("app.log");
+    story.while_down(|story| story.write("", 200).rotate("copytruncate").write(HEADER, 200)).check();
+}
+
+#[test]
+fn a_file_that_was_only_seen_empty_is_found_in_its_olddir() {
+    for scheme in ["create, compress", "copytruncate"] {
+        let scheme = format!("{scheme}, olddir old, createolddir");
+        let mut story = Story::new();
+        story.write("", 0).collect("app.log");
+        story
+            .while_down(|story| story.write("", 5).rotate(&scheme).write("", 5).rotate(&scheme).write("", 5))
+            .check();
+    }
+}
+
+#[test]
+fn another_programs_generations_are_not_taken_for_those_of_an_empty_file() {
+    for (own, other) in [("x", "y"), ("y", "x")] {
+        let mut story = Story::new();
+        story.write("", 0).collect("app.log").while_down(|story| {
+            story.write("", 5);
+            append(story.path(&format!("../archive/{other}/app.log.1")), "another program's line\n");
+            fs::rename(story.path("app.log"), story.path(&format!("../archive/{own}/app.log.1"))).unwrap();
+            story.write("", 5)
+        });
+        story.check();
+    }
+}
+
+#[test]
+fn an_empty_file_that_may_have_filled_and_gone_leaves_a_notice() {
+    let zstd = "create, compress, compresscmd zstd, compressext .zst";
+    for (scheme, rotations) in [("create, rotate 2", 3), (zstd, 1)] {
+        let mut story = Story::new();
+        story.write("", 5).collect("app.log").rotate(scheme).check();
+        story.while_down(|story| (0..rotations).fold(story, |story, _| story.write("", 5).rotate(scheme)));
+        story.check_lost(5..10);
+    }
+}
+
+#[test]
+fn generations_are_followed_into_the_next_months_folder() {
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").while_down(|story| {
+        story.compress("app.log", "2026-12/app-2026-12-31-1.log.gz").write("", 5);
+        story.compress("app.log", "2027-01/app-2027-01-01-1.log.gz").write("", 5)
+    });
+    story.check();
+}
+
+#[test]
+fn a_link_is_followed_through_the_folders_of_missed_days() {
+    fn day<'a>(story: &'a mut Story, date: &str) -> &'a mut Story {
+        let target = story.path(&format!("{date}/app.log"));
+        append(&target, "");
+        symlink(target, story.path("link")).unwrap();
+        fs::rename(story.path("link"), story.path("app.log")).unwrap();
+        story.write("", 5)
+    }
+    let mut story = Story::new();
+    day(&mut story, "2026/12/30").collect("app.log");
+    story.while_down(|story| day(day(story.write("", 5), "2026/12/31"), "2027/01/01")).check();
+}
+
+#[test]
+fn a_name_with_a_dash_and_a_number_is_trusted_once_the_log_has_rotated_to_one() {
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").compress("app.log", "app-1.log.gz").check();
+    story.while_down(|story| story.write("", 5).compress("app.log", "app-2.log.gz").write("", 5)).check();
+}
+
+#[test]
+fn a_generation_that_logback_has_yet_to_compress_is_read_once() {
+    let temporary = "app.2026-12-01.1.log8812734.tmp";
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").while_down(|story| {
+        story
+            .compress("app.log", "app.2026-12-01.0.log.gz")
+            .write("", 5)
+            .rig
+            .rename("a/app.log", &format!("a/{temporary}"));
+        story.write("", 5)
+    });
+    story.check().compress(temporary, "app.2026-12-01.1.log.gz").check();
+}
+
+#[test]
+fn a_missing_number_before_the_extension_leaves_a_notice() {
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").while_down(|story| {
+        (0..3).for_each(|_| _ = story.rotate("create, extension .log").write("", 5));
+        fs::remove_file(story.path("app.2.log")).unwrap();
+        story
+    });
+    story.check_lost(5..10);
+}
+
+#[test]
+fn a_compressed_copy_of_the_current_file_is_not_read() {
+    Story::new().write("", 3).collect("app.log*").write("", 2).rotate("copy, compress").write("", 5).check();
+}
