@@ -104,12 +104,18 @@ impl Catalog {
         Ok(())
     }
 
-    /// Stops collecting a log. A log that was removed before can still be purged.
+    /// Stops collecting a log. A purge also takes the logs that were removed before under its name.
     pub fn remove_log(&self, name: &LogName, purge: bool) -> Result<()> {
         let view = self.fresh_view();
         let key = name.to_string();
         let log = if purge { view.readable(&key) } else { view.logs.get(&key).map(AsRef::as_ref) };
         let log = log.ok_or_else(|| not_found(name))?;
+        let is_purged_too = |removed: &&RemovedLog| purge && !removed.purge && removed.log.name == *name;
+        for earlier in view.removed_logs().filter(is_purged_too).filter(|earlier| earlier.log.id != log.id) {
+            self.update(&earlier.log.id.to_string(), |old: Option<RemovedLog>| {
+                Ok(old.map(|old| RemovedLog { purge, ..old }))
+            })?;
+        }
         // This record comes first: without either, nobody would ever delete the log's data.
         self.update(&log.id.to_string(), |_| {
             Ok(Some(RemovedLog { log: log.clone(), removed_ms: now_ms(), purge }))
@@ -141,6 +147,9 @@ mod tests {
         assert!(one.fresh_view().logs.is_empty());
         assert_eq!(one.view().readable("shop/access"), Some(&longer));
         assert_ne!(one.add_log(&name, LogSettings::default()).unwrap().id, first.id);
+
+        two.remove_log(&name, true).unwrap();
+        assert_eq!(Vec::from_iter(one.fresh_view().removed_logs().map(|removed| removed.purge)), [true; 2]);
     }
 
     #[test]

@@ -26,7 +26,7 @@ pub struct Flags {
     /// The gRPC address that invites carry
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<String>,
-    /// hbase://HOST:PORT[,HOST:PORT]...[/TABLE_PREFIX] [default: embedded]
+    /// hbase://HOST:PORT[,HOST:PORT]...[/TABLE_PREFIX] [default for `serve`: embedded]
     #[arg(long, value_name = "ADDRESS")]
     store: Option<String>,
     /// The most that the data folder may take; the oldest data goes first

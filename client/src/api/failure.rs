@@ -44,6 +44,9 @@ impl Failure {
     pub fn unreachable(url: &str, error: ureq::Error) -> Failure {
         let cause = error.into_io().to_string();
         let cure = match cause.contains("certificate") {
+            true if cause.contains("CaUsedAsEndEntity") => {
+                "its certificate is marked as an authority's; give it one made with basicConstraints=CA:FALSE"
+            }
             true => {
                 "use the name in its certificate, or set LOGWEIR_CA to a PEM file of it or of its authority"
             }

@@ -96,7 +96,9 @@ impl Logs {
             }
             Logs::Remove { log, purge } => {
                 api.delete(&address(log).with("purge", purge))?;
-                (json!({"name": log}), format!("removed log {log}"))
+                let kept =
+                    if *purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
+                (json!({"name": log}), format!("removed log {log}{kept}"))
             }
             Logs::Show { log } => {
                 let answer = api.get(&address(log))?;
