@@ -37,8 +37,8 @@ pub struct Judge<'a> {
     pub settings: &'a Settings,
     pub path: &'a str,
     pub by_path: &'a HashMap<&'a Path, &'a Found>,
-    /// The listed files that may be the stream's.
-    pub related: &'a [&'a Found],
+    /// The stream's listed files that have temporary names.
+    pub temporary: Vec<&'a Found>,
     /// The log has just been given this stream, so its files were there before collection began.
     pub is_baseline: bool,
     /// Its current file has just been rotated.
@@ -180,7 +180,7 @@ impl Judge<'_> {
         let source = found.path.with_extension("");
         let is_source =
             |other: &&&Found| source.as_os_str() == names::without_temporary(&other.path.to_string_lossy());
-        let plain = self.by_path.get(&*source).or_else(|| self.related.iter().find(is_source));
+        let plain = self.by_path.get(&*source).or_else(|| self.temporary.iter().find(is_source));
         let Some(plain) = plain else { return Ok(false) };
         let Some(mut plain) = Content::reopen(self.locator.allow, &plain.path, plain.stat.key)? else {
             return Ok(true);

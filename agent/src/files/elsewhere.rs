@@ -18,6 +18,11 @@ fn home_of(stream: &str) -> Option<PathBuf> {
     fs::canonicalize(Path::new(stream).parent()?).ok()
 }
 
+/// Whether a file is in a folder of the stream's own folder.
+pub fn is_just_below(path: &Path, stream: &str) -> bool {
+    path.ancestors().nth(2) == home_of(stream).as_deref()
+}
+
 /// Files in the folders around `stream` that have one of its rotated names, or one of `keys`.
 pub fn search(allow: &Allow, stream: &str, keys: &[Key]) -> Vec<Found> {
     let own = Path::new(stream);
@@ -58,16 +63,20 @@ pub fn after_empty(allow: &Allow, stream: &str, print: &Fingerprint) -> Vec<Path
     let mut later = search(allow, stream, &[print.key]);
     later.retain(|found| found.stat.modified_ns >= print.modified_ns && found.path != Path::new(stream));
     let is_it = |found: &&Found| (found.stat.key, found.stat.born_ns) == (print.key, print.born_ns);
-    let (itself, home) = (later.iter().find(is_it), home_of(stream));
+    let itself = later.iter().find(is_it);
     let is_own = |found: &&Found| {
-        let folder = found.path.parent();
         let is_in_own_folder = match itself {
-            Some(itself) => folder == itself.path.parent(),
-            None => folder.and_then(Path::parent) == home.as_deref(),
+            Some(itself) => found.path.parent() == itself.path.parent(),
+            None => is_just_below(&found.path, stream),
         };
         is_it(found) || (is_in_own_folder && is_rotated_name(&found.path, Path::new(stream)))
     };
-    later.iter().filter(is_own).map(|found| found.path.clone()).collect()
+    let own = Vec::from_iter(later.iter().filter(is_own).map(|found| found.path.clone()));
+    // A log has one such folder, or one for each date.
+    let undated = |path: &PathBuf| {
+        path.parent().filter(|folder| names::dated_depth(&folder.to_string_lossy()) == 0).map(PathBuf::from)
+    };
+    if own.iter().all(|path| undated(path) == undated(&own[0])) { own } else { Vec::new() }
 }
 
 /// If `known` is in a folder such as `2026-12` or `2026/12/25`: the files named like it in those of other dates,
@@ -78,15 +87,26 @@ pub fn in_dated_folders(allow: &Allow, stream: &str, known: &Path, since_ns: u64
     if depth == 0 || fs::canonicalize(folder).ok() == home_of(stream) {
         return Vec::new();
     }
-    let names_of = |path: &Path| {
-        let bases = names::bases(&name_of(path)).into_iter().filter(|(_, form)| *form != Form::Doubtful);
-        Vec::from_iter(bases.map(|(base, _)| base).chain([name_of(path).into()]))
+    let bases_of = |name: &str| {
+        let bases = names::bases(name).into_iter().filter(|(_, form)| *form != Form::Doubtful);
+        Vec::from_iter(bases.map(|(base, _)| base))
     };
-    let (family, mut budget) = (names_of(known), SEARCH_ENTRIES_MAX);
+    let own = name_of(known);
+    let family = [bases_of(&own), vec![own.to_string()]].concat();
+    let is_kin = |name: &str| {
+        family.iter().any(|member| name.starts_with(names::stem(member)))
+            && (name == own || bases_of(name).iter().any(|base| family.contains(base)))
+    };
+    let mut budget = SEARCH_ENTRIES_MAX;
     let mut stack = Vec::from_iter(folder.ancestors().nth(depth).map(|top| (top.to_owned(), 0)));
     let mut later = Vec::new();
-    while let Some((folder, level)) = stack.pop() {
-        let entries = fs::read_dir(folder).into_iter().flatten().flatten().take(budget);
+    while let Some((next, level)) = stack.pop() {
+        let is_dated_alike = next.as_os_str().len() == folder.as_os_str().len()
+            && names::dated_depth(&next.to_string_lossy()) == depth;
+        if level == depth && !is_dated_alike {
+            continue;
+        }
+        let entries = fs::read_dir(next).into_iter().flatten().flatten().take(budget);
         let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
         budget -= paths.len();
         if level < depth {
@@ -97,9 +117,9 @@ pub fn in_dated_folders(allow: &Allow, stream: &str, known: &Path, since_ns: u64
             continue;
         }
         let is_later = |found: fs::Metadata| found.is_file() && Stat::from(&found).modified_ns >= since_ns;
-        paths.retain(|path| names_of(path).iter().any(|name| family.contains(name)));
+        paths.retain(|path| is_kin(&name_of(path)) && fs::symlink_metadata(path).is_ok_and(is_later));
         paths.retain(|path| fs::canonicalize(path).is_ok_and(|real| allow.holds(&real)));
-        later.extend(paths.into_iter().filter(|path| fs::symlink_metadata(path).is_ok_and(is_later)));
+        later.extend(paths);
     }
     later
 }

@@ -8,7 +8,7 @@ use std::io;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::content::{Content, Head, Key, Stat};
+use super::content::{Content, HEAD_BYTES, Head, Key, Stat};
 
 /// How much of what was read last is checked before reading on.
 pub const TAIL_BYTES: usize = 1024;
@@ -125,6 +125,11 @@ impl Fingerprint {
     /// Nothing of its content has been seen.
     pub fn is_blank(&self) -> bool {
         self.head.len == 0
+    }
+
+    /// All that has been seen of it is its first line, which other files may share.
+    pub fn has_one_line(&self) -> bool {
+        self.head == self.first_line && (1..HEAD_BYTES as u64).contains(&self.head.len)
     }
 
     pub fn set_stat(&mut self, stat: &Stat) {

@@ -304,5 +304,5 @@ impl Lister<'_> {
 }
 
 pub fn is_rotated_name(path: &Path, stream: &Path) -> bool {
-    names::bases(&name_of(path)).iter().any(|(base, _)| *base == name_of(stream))
+    names::is_rotation_of(&name_of(path), &name_of(stream))
 }

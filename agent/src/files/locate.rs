@@ -196,11 +196,14 @@ impl Locator<'_> {
         }
         // All generations may start with one header, so a file that is over does not claim another by that alone.
         let is_over = !is_in_place && (file.is_finished() || print.mourned);
-        let is_little_known =
-            file.offset < HEAD_BYTES as u64 && (print.head == print.first_line || print.mourned);
+        let is_little_known = print.has_one_line() || (print.mourned && file.offset < HEAD_BYTES as u64);
+        // Some programs that compress keep only the second of the last write.
+        let second_ns = print.modified_ns - print.modified_ns % 1_000_000_000;
+        let is_older = found.stat.modified_ns < print.modified_ns && found.stat.modified_ns != second_ns;
         let is_dear = content.is_gzip() && file.offset > VERIFIED_BYTES_MAX;
         match () {
             () if print.skipped && !is_same_size => Ok(Likeness::Other),
+            () if is_older && print.has_one_line() && !is_same_size => Ok(Likeness::Other),
             () if is_over && !is_same_size && is_little_known => Ok(Likeness::Other),
             () if is_dear
                 && print.has_head(&head)

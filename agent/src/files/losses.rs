@@ -39,11 +39,11 @@ impl Scan<'_> {
         else {
             return true;
         };
+        let generation = |place: &Path| names::generation(&name_of(place), &name_of(Path::new(path)));
         let related = self.related.get(path).into_iter().flatten();
-        let numbered: Vec<(u32, u64)> = related
-            .filter_map(|found| Some((names::counter(&name_of(&found.path))?, found.stat.modified_ns)))
-            .collect();
-        let own = names::counter(&name_of(&file.place)).unwrap_or(0);
+        let numbered: Vec<(u32, u64)> =
+            related.filter_map(|found| Some((generation(&found.path)?, found.stat.modified_ns))).collect();
+        let own = generation(&file.place).unwrap_or(0);
         // Some programs count upwards, and delete from the bottom.
         let counts_up = own > 30
             || numbered
@@ -76,7 +76,8 @@ impl Scan<'_> {
         };
         let last_unknown = self.related.get(path).into_iter().flatten().rfind(is_unknown);
         // If all the older generations have aged out, so may the one that was last seen empty.
-        let elders = || stream.files.iter().filter(|file| file.print.rotated && !file.print.mourned);
+        let is_elder = |file: &&Tracked| file.print.rotated && !file.print.mourned && !file.print.is_blank();
+        let elders = || stream.files.iter().filter(is_elder);
         let have_aged_out = elders().next().is_some() && elders().all(Tracked::is_lost);
         let last_unknown = last_unknown.filter(|_| !have_aged_out);
         let mut is_done = true;

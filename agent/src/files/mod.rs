@@ -1,9 +1,9 @@
 //! One log's files: finding them, knowing them again after rotation, and reading them in order.
 //!
 //! A [`Follower`] has streams, and a stream has files, oldest first. A scan lists the folders (`listing`), finds
-//! each known file by its inode or its content (`locate`), also in other folders (`elsewhere`), admits new ones
-//! (`admit`), and tells of what is gone (`losses`). Between scans, streams take turns to give a frame (`stream`).
-//! Time is always passed in, so tests can run it at any speed.
+//! each known file (`seek`) by its inode or its content (`locate`), also in other folders (`elsewhere`), admits
+//! new ones (`admit`), and tells of what is gone (`losses`). Between scans, streams take turns to give a frame
+//! (`stream`). Time is always passed in, so tests can run it at any speed.
 
 mod admit;
 mod content;
@@ -16,6 +16,7 @@ mod locate;
 mod losses;
 mod names;
 mod scan;
+mod seek;
 mod settings;
 mod stream;
 mod tidy;

@@ -77,11 +77,25 @@ pub fn bases(name: &str) -> Vec<(String, Form)> {
     bases
 }
 
-/// The 2 of `app.log.2.gz` or `app.2.log`.
+/// The 2 of `app.log.2.gz`.
 pub fn counter(name: &str) -> Option<u32> {
-    let plain = uncompressed(name);
-    let (_, stamp) = split_stamp(plain).or_else(|| split_stamp(plain.rsplit_once('.')?.0))?;
+    let (_, stamp) = split_stamp(uncompressed(name))?;
     stamp.strip_prefix('.').filter(|digits| is_counter(digits))?.parse().ok()
+}
+
+/// The 2 of `app.log.2`, or of `app.2.log` if that was `app.log`.
+pub fn generation(name: &str, log: &str) -> Option<u32> {
+    let between = || counter(uncompressed(name).rsplit_once('.')?.0).filter(|_| is_rotation_of(name, log));
+    counter(name).or_else(between).filter(|_| uncompressed(name) != log)
+}
+
+/// What all the rotated names of a log start with.
+pub fn stem(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+pub fn is_rotation_of(name: &str, log: &str) -> bool {
+    name.starts_with(stem(log)) && bases(name).iter().any(|(base, _)| base == log)
 }
 
 /// The date and time that end a name, if they are given to the second.
@@ -104,7 +118,14 @@ pub fn is_numeric(name: &str) -> bool {
 pub fn dated_depth(folder: &str) -> usize {
     let mut names = Vec::from_iter(folder.rsplit('/').take_while(|name| is_numeric(name)));
     names.reverse();
-    (0..names.len()).find(|&first| is_date(&names[first..].join("-"))).map_or(0, |first| names.len() - first)
+    // A port or an account's number must not pass for one.
+    let is_real_date = |names: &[&str]| {
+        let digits = names.concat().replace(['-', '_', '.'], "");
+        [6, 8, 10].contains(&digits.len())
+            && digits.starts_with("20")
+            && ("01"..="12").contains(&&digits[4..6])
+    };
+    (0..names.len()).find(|&first| is_real_date(&names[first..])).map_or(0, |first| names.len() - first)
 }
 
 /// Whether a name is surely a log's, so that what follows it is a rotation's.
@@ -139,8 +160,11 @@ mod tests {
         check("app-12-25-2026-1.log.gz", &[("app-12-25-2026-1.log", Suffix), ("app.log", Infix)]);
         check("app-2026-12-25T18-15-00.000.log", &[("app.log", Infix)]);
         check("app.2026-12-25.0.log8812734.tmp", &[("app.log", Infix)]);
-        assert_eq!((counter("a.2.log.gz"), counter("a.2026-12-25.1.log")), (Some(2), None));
-        assert_eq!(["/logs/7/2026/12/25", "/logs/2026-12", "/logs/12"].map(dated_depth), [3, 1, 0]);
+        assert_eq!(["a.log", "a.2.log"].map(|log| generation("a.2.log.gz", log)), [Some(2), None]);
+        assert_eq!(
+            ["/logs/7/2026/12/25", "/logs/2026-12", "/logs/12", "/2026-12-25/8080"].map(dated_depth),
+            [3, 1, 0, 0]
+        );
         check("worker-1.log", &[("worker.log", Doubtful)]);
         assert_eq!((counter("a.log.2.gz"), counter("a.log.2026-12-25.1")), (Some(2), None));
         assert_eq!(

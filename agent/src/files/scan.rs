@@ -5,17 +5,17 @@
 //! were looked at, and a stream whose names have changed meanwhile is left for the next scan.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::admit::{Judge, Verdict, next_id, stream_of};
-use super::content::{Content, HEAD_BYTES, Key};
+use super::content::{Content, Key};
 use super::follower::Follower;
 use super::listing::{Found, Listing, name_of, text};
 use super::locate::Locator;
 use super::names::Form;
 use super::stream::Stream;
 use super::tracked::{Presence, Tracked};
-use super::{Now, elsewhere, names};
+use super::{Now, names};
 
 /// The first scan of a log is tried this often while names keep changing, and then stands.
 const BASELINE_TRIES: u32 = 5;
@@ -127,6 +127,7 @@ impl Follower {
             let is_new_to_log = |before: &super::globs::Globs| {
                 !before.wants(&path) && !files.iter().any(|found| before.wants(&found.path))
             };
+            let related = scan.related.get(&path).into_iter().flatten().copied();
             let judge = Judge {
                 locator: &scan.locator,
                 settings: &self.settings,
@@ -137,12 +138,13 @@ impl Follower {
                 was_truncated: known().any(|file| file.displaced && file.print.born_ns > 0),
                 is_unbroken: known().any(|file| {
                     file.is_followed()
+                        && file.print.place == path
                         && !(file.print.rotated || file.displaced || file.newborn || file.print.is_blank())
                 }),
                 oldest_ns: known().map(|file| file.print.modified_ns).min().unwrap_or(u64::MAX),
                 overdue: &self.overdue,
                 far_later: stream.map(|stream| &stream.far_later),
-                related: scan.related.get(&path).map_or(&[], Vec::as_slice),
+                temporary: Vec::from_iter(related.filter(|found| name_of(&found.path).ends_with(".tmp"))),
                 trusts_doubtful: known().any(|file| {
                     file.print.rotated
                         && names::bases(&name_of(&file.place)).iter().any(|(_, form)| *form == Form::Doubtful)
@@ -189,113 +191,6 @@ impl Follower {
 }
 
 impl Scan<'_> {
-    fn by_inode(&mut self, file: &mut Tracked, path: &str, by_key: &HashMap<Key, &Found>) {
-        let key = file.print.key;
-        let listed =
-            by_key.get(&key).copied().filter(|_| file.content.is_some() || !self.claimed.contains(&key));
-        match self.locator.by_inode(file, path, listed) {
-            Ok(false) if file.presence != Presence::Named => {}
-            Ok(_) => drop(self.claimed.insert(key)),
-            Err(_) => drop(self.unsettled.insert(path.into())),
-        }
-    }
-
-    fn by_content(&mut self, path: &str, stream: &mut Stream) {
-        let is_homeless =
-            |file: &&mut Tracked| file.presence != Presence::Named && !file.print.is_blank() && !file.ended;
-        let keys =
-            Vec::from_iter(stream.files.iter().filter(|file| file.is_missed()).map(|file| file.print.key));
-        let is_telling = |file: &&Tracked| !file.print.skipped && !file.print.is_blank();
-        let newest = stream.files.iter().rfind(is_telling).map(|file| file.id);
-        let mut far = None;
-        for file in stream.files.iter_mut().filter(is_homeless) {
-            let mut near = self.related.get(path).cloned().unwrap_or_default();
-            near.sort_by_key(|found| found.path.as_os_str() == path);
-            let is_needed = file.is_missed() && !file.is_finished();
-            // One that is open or finished needs no copy, but the copy shows where a missed generation would be.
-            let is_signpost = (file.displaced || newest == Some(file.id)) && self.successor(path).is_some();
-            let is_sought = (is_needed || is_signpost) && !(file.print.skipped || file.print.dormant);
-            if self.claim(file, path, near).is_none() && is_sought {
-                let far = far.get_or_insert_with(|| elsewhere::search(self.locator.allow, path, &keys));
-                far.sort_by_cached_key(Found::age_order);
-                // Its new folder has not been listed yet, and may hold later generations.
-                if let Some(key) = self.claim(file, path, far.iter().collect()) {
-                    let copy = far.iter().find(|found| found.stat.key == key).map(|found| found.path.clone());
-                    if std::mem::replace(&mut stream.far_copy, copy) != stream.far_copy
-                        || file.presence == Presence::Named
-                    {
-                        self.unsettled.insert(path.into());
-                    }
-                }
-            }
-        }
-    }
-
-    /// A newest file of which little or nothing was seen may have been rotated, with nothing in itself to show it.
-    fn check_little_known(&mut self, path: &str, stream: &mut Stream, by_key: &HashMap<Key, &Found>) {
-        let Some(file) =
-            stream.newest().filter(|file| file.offset < HEAD_BYTES as u64 && !file.print.rotated)
-        else {
-            return;
-        };
-        let listed = by_key.get(&file.print.key);
-        if listed.is_some_and(|found| file.print.is_unchanged(&found.stat)) {
-            return;
-        }
-        let mut others =
-            self.related.get(path).into_iter().flatten().filter(|found| found.path.as_os_str() != path);
-        if file.print.is_blank() {
-            if file.is_missed() && !others.any(|found| found.stat.modified_ns >= file.print.modified_ns) {
-                let later = elsewhere::after_empty(self.locator.allow, path, &file.print);
-                self.expect(path, stream, later);
-            }
-        } else if let Some(current) =
-            listed.filter(|found| found.path.as_os_str() == path && found.stat.born_ns == file.print.born_ns)
-            && others.any(|found| self.locator.is_continued_in(file, &stream.files, found, current))
-        {
-            let id = file.id;
-            stream
-                .files
-                .iter_mut()
-                .filter(|file| file.id == id)
-                .for_each(|file| self.locator.lose(file, true));
-        }
-    }
-
-    /// When a new file stands at the stream's path, looks for those before it in the folders of other dates.
-    fn by_date(&mut self, path: &str, stream: &mut Stream) {
-        let (Some(successor), Some(newest)) = (self.successor(path), stream.newest()) else { return };
-        let last_moved = stream.files.iter().rfind(|file| !file.print.skipped && file.print.place != path);
-        let known = [successor.real.as_ref(), stream.far_copy.as_ref(), last_moved.map(|file| &file.place)];
-        let beside = |known: &PathBuf| {
-            elsewhere::in_dated_folders(self.locator.allow, path, known, newest.print.modified_ns)
-        };
-        let mut later = Vec::from_iter(known.into_iter().flatten().flat_map(beside));
-        later.retain(|place| place != successor.real());
-        self.expect(path, stream, later);
-    }
-
-    /// Leaves the stream for a scan whose listing has these files.
-    fn expect(&mut self, path: &str, stream: &mut Stream, later: Vec<PathBuf>) {
-        let before = stream.far_later.len();
-        stream.far_later.extend(later);
-        self.unsettled.extend((stream.far_later.len() > before).then(|| path.into()));
-    }
-
-    /// The file at the stream's own path, if it is not a known one.
-    fn successor(&self, path: &str) -> Option<&Found> {
-        let is_it =
-            |found: &&Found| found.path.as_os_str() == path && !self.claimed.contains(&found.stat.key);
-        self.related.get(path)?.iter().copied().find(is_it)
-    }
-
-    fn claim(&mut self, file: &mut Tracked, path: &str, mut candidates: Vec<&Found>) -> Option<Key> {
-        candidates.retain(|found| !self.claimed.contains(&found.stat.key));
-        let outcome = self.locator.by_content(file, path, &candidates);
-        self.unsettled.extend(outcome.is_err().then(|| path.into()));
-        outcome.ok().flatten().filter(|key| self.claimed.insert(*key))
-    }
-
     fn is_still_intact(&self, file: &mut Tracked) -> bool {
         let was_open = file.content.is_some();
         if !was_open {

@@ -197,6 +197,14 @@ impl Tracked {
             }
         }
         let Some(stat) = self.content.as_ref().map(Content::stat).transpose()? else { return Ok(true) };
+        // If all that was read is a header, only a scan can tell growth from a truncation and a new start.
+        if stat.size != self.print.size
+            && self.print.has_one_line()
+            && self.is_drained()
+            && !self.print.rotated
+        {
+            return Ok(false);
+        }
         // A smaller size is not noted: the larger one says how much was lost.
         let has_shrunk = !self.print.gzip && stat.size < self.print.size;
         let is_rewritten =

@@ -195,3 +195,45 @@ fn a_missing_number_before_the_extension_leaves_a_notice() {
 fn a_compressed_copy_of_the_current_file_is_not_read() {
     Story::new().write("", 3).collect("app.log*").write("", 2).rotate("copy, compress").write("", 5).check();
 }
+
+#[test]
+fn a_file_that_was_only_seen_with_its_header_is_found_in_its_olddir() {
+    for scheme in ["create, compress", "copytruncate"] {
+        let scheme = format!("{scheme}, olddir old, createolddir");
+        let mut story = Story::new();
+        story.write(HEADER, 0).collect("app.log");
+        story.while_down(|story| story.write("", 5).rotate(&scheme).write(HEADER, 1)).check();
+    }
+}
+
+#[test]
+fn a_generation_is_not_missed_after_one_that_was_found_with_no_file_in_its_place() {
+    let rotate = |day| format!("nocreate, dateext, dateformat -%Y%m0{day}");
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log");
+    story.while_down(|story| story.rotate(&rotate(1)).write("", 5).rotate(&rotate(2))).check();
+    story.while_down(|story| story.write("", 1).rotate(&rotate(3)).write("", 1)).check();
+}
+
+#[test]
+fn numbered_folders_beside_a_dated_one_are_not_the_logs() {
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").while_down(|story| {
+        for other in ["8081/app.log", "2027-01/app.log", "1234567/app.log.1"] {
+            append(story.path(other), "another program's line\n");
+        }
+        story.compress("app.log", "2026-12/app-2026-12-31-1.log.gz").write("", 5)
+    });
+    story.check();
+}
+
+#[test]
+fn a_header_alone_does_not_claim_the_generation_before_it() {
+    let mut story = Story::new();
+    story.write(HEADER, 5).collect("app.log").rig.rename("a/app.log", "a/moved");
+    story.write(HEADER, 0).check().while_down(|story| {
+        story.write("", 0).compress("moved", "2026-01/app-2026-01-11-1.log.gz").write("", 5);
+        story.compress("app.log", "2026-02/app-2026-02-12-1.log.gz").write(HEADER, 5)
+    });
+    story.check();
+}
