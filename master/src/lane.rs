@@ -20,6 +20,8 @@ const REFUSAL_HOLD: Duration = Duration::from_secs(10);
 /// Holding back acknowledgements for less than this is ordinary flow control, and is not reported.
 const THROTTLE_REPORTED: Duration = Duration::from_secs(10);
 const BACKLOG_SAMPLES_MAX: usize = 10_000;
+/// With more agents than this, syncs and acknowledgements are spaced further apart.
+const CROWD_AGENTS: usize = 200;
 
 static NO_LEDGER: LazyLock<Ledger> = LazyLock::new(Ledger::default);
 
@@ -99,6 +101,10 @@ impl Lane {
             let cause = "its hourly files have used their room, because the store is down or too slow";
             self.throttled_since.filter(|since| since.elapsed() > THROTTLE_REPORTED).map(|_| cause.into())
         })
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.subscribers.len() > CROWD_AGENTS
     }
 
     pub fn is_throttled(&self) -> bool {
@@ -196,7 +202,12 @@ impl Lane {
             AckLevel::Stored => self.writer.shelf().stored(),
         };
         let window = self.allowance.window(self.subscribers.len());
-        let release = |subscriber: &mut Subscriber| subscriber.release(&self.log, watermark, window);
+        let (is_crowded, now) = (self.is_crowded(), Instant::now());
+        let release = |subscriber: &mut Subscriber| {
+            if !(is_crowded && subscriber.is_patient(now, window)) {
+                subscriber.release(&self.log, watermark, window);
+            }
+        };
         match only {
             Some(agent) => self.subscribers.get_mut(agent).into_iter().for_each(release),
             None => self.subscribers.values_mut().for_each(release),

@@ -24,6 +24,8 @@ const ZONE_BYTES_MAX: usize = 200;
 const AGENTS_MAX: usize = 100_000;
 /// A session that does not answer within this time gives way to a new one of the same agent.
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
+/// A session lets others run after it has been writing for this long.
+const BUSY_MAX: Duration = Duration::from_millis(1);
 
 pub(crate) struct Service(pub Arc<Master>);
 
@@ -65,6 +67,7 @@ impl Collector for Service {
 }
 
 async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Streaming<FromAgent>) {
+    let mut busy = Duration::ZERO;
     loop {
         let message = tokio::select! {
             message = incoming.message() => message,
@@ -73,12 +76,17 @@ async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Stre
         match message.map(|message| message.map(|message| message.message)) {
             // Writing goes to the page cache, and this runtime does nothing else.
             Ok(Some(Some(Message::Batch(batch)))) => {
+                let started = Instant::now();
                 if let Some(lane) = master.lane(LogId(batch.log)) {
                     lane.lock().accept(&session, &batch);
                     master.want_sync(&lane);
                 }
                 // A new part waits for the disk. After many of those in a row, the link would be taken for dead.
-                tokio::task::yield_now().await;
+                busy += started.elapsed();
+                if busy > BUSY_MAX {
+                    busy = Duration::ZERO;
+                    tokio::task::yield_now().await;
+                }
             }
             Ok(Some(Some(Message::Answer(answer)))) => session.take_answer(answer),
             // A newer agent may say things that this master does not know.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use logweir_model::{Gap, Log, Stamp, StartFrom};
 use logweir_parsers::{Parser, detect};
@@ -19,6 +19,8 @@ const FINGERPRINT_BYTES_MAX: usize = 100 << 10;
 const UNACKED_BYTES_MAX: u64 = 64 << 20;
 /// Past this many, batches share an acknowledgement.
 const PENDING_ACKS_MAX: usize = 64;
+/// In a crowd, an agent that sends little is acknowledged no more often than this, which spares both a message.
+const ACK_SPACING: Duration = Duration::from_millis(200);
 /// A file's first frames may be untypical, so each of this many is looked at, and one in this many later.
 const DETECT_FRAMES: u64 = 32;
 
@@ -31,6 +33,7 @@ pub(crate) struct Subscriber {
     pub bytes: BTreeMap<String, u64>,
     /// The stamp that each batch waits for, its last frame, and its size.
     pending: VecDeque<(Stamp, u64, u64)>,
+    acked: Instant,
     /// For the next acknowledgement.
     boundaries: BTreeMap<String, String>,
     /// How many frames of each file have come since it connected.
@@ -53,7 +56,16 @@ fn boundary_of(log: &Log, detected: &str) -> Option<String> {
 impl Subscriber {
     pub fn new(session: Arc<Session>) -> Subscriber {
         let (bytes, pending, boundaries, frames_seen) = Default::default();
-        Subscriber { session, epoch: 0, refusal: None, bytes, pending, boundaries, frames_seen }
+        Subscriber {
+            session,
+            epoch: 0,
+            refusal: None,
+            bytes,
+            pending,
+            acked: Instant::now(),
+            boundaries,
+            frames_seen,
+        }
     }
 
     /// Sends the log's settings and the ledger. `end` is the stamp after all that is in the ledger.
@@ -175,12 +187,19 @@ impl Subscriber {
         self.pending.push_back((end, seq, bytes));
     }
 
+    /// Whether its acknowledgement can wait for more frames without holding it up.
+    pub fn is_patient(&self, now: Instant, window: u64) -> bool {
+        now < self.acked + ACK_SPACING
+            && self.pending.iter().map(|(.., bytes)| bytes).sum::<u64>() < window / 16
+    }
+
     /// Acknowledges the frames before `watermark`.
     pub fn release(&mut self, log: &Log, watermark: Stamp, window: u64) {
         let passed = self.pending.partition_point(|&(end, ..)| end <= watermark);
         if let Some((_, seq, _)) = self.pending.drain(..passed).next_back() {
             // A test may crash here, and has no way to make it fail.
             let _ = logweir_model::fault::point("ack");
+            self.acked = Instant::now();
             let boundaries = std::mem::take(&mut self.boundaries);
             self.session.send(Message::Ack(Ack {
                 log: log.id.0,

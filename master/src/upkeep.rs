@@ -15,6 +15,7 @@ use crate::pressure::{Allowance, Disk};
 const SYNC_THREADS: usize = 4;
 /// A lane is synced no more often than this, so that one sync serves many frames, unless this much is waiting.
 const SYNC_SPACING: Duration = Duration::from_millis(10);
+const CROWDED_SYNC_SPACING: Duration = Duration::from_millis(40);
 const SYNC_AT_ONCE_BYTES: u64 = 256 << 10;
 const TICK: Duration = Duration::from_millis(250);
 
@@ -65,12 +66,16 @@ impl Master {
             self.sync_queue.filled.wait_while(&mut lanes, |lanes| lanes.is_empty());
             lanes.pop_front().expect("the queue is not empty")
         };
-        let (waiting, last_sync) = {
+        let (waiting, last_sync, spacing) = {
             let lane = shared.lock();
-            (lane.unsynced_bytes, lane.last_sync)
+            (
+                lane.unsynced_bytes,
+                lane.last_sync,
+                if lane.is_crowded() { CROWDED_SYNC_SPACING } else { SYNC_SPACING },
+            )
         };
         if waiting < SYNC_AT_ONCE_BYTES {
-            thread::sleep(SYNC_SPACING.saturating_sub(last_sync.elapsed()));
+            thread::sleep(spacing.saturating_sub(last_sync.elapsed()));
         }
         let job = {
             let mut lane = shared.lock();
