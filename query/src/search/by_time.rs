@@ -54,7 +54,7 @@ impl<'a> ByTime<'a> {
             held: BTreeMap::new(),
             held_bytes: 0,
             parts_opened: 0,
-            runs_at_once: 1,
+            runs_at_once: 2,
         }
     }
 
@@ -113,7 +113,7 @@ impl<'a> ByTime<'a> {
         }
         let (mut parts, mut runs, mut bytes) = (Vec::new(), Vec::<Candidate>::new(), 0);
         let (parts_max, last_wanted) =
-            (self.parts_opened.clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
+            ((2 * self.parts_opened).clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
         let mut taken = HashSet::new();
         while let Some(first) = self.waiting.first_entry() {
             let has_room = match first.get() {

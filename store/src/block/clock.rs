@@ -8,7 +8,7 @@ const DIGITS_MAX: u8 = 6;
 const DAY_MINUTES: u32 = 24 * 60;
 
 /// How to write a time as `10:11:12`, `10:11:12.345` or `10:11:12,345678`.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub struct Clock {
     minutes_ahead: u16,
     /// Of the fraction.

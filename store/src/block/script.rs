@@ -62,11 +62,25 @@ impl Script {
     }
 
     /// Gives `run` its text, of at most `room` bytes, and its events their ends.
-    pub fn play(mut self, lines: &[u32], room: usize, run: &mut Run) -> Option<()> {
+    pub fn play(self, lines: &[u32], room: usize, run: &mut Run) -> Option<()> {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx2") {
+            #[target_feature(enable = "avx2")]
+            fn with_wide_copies(script: Script, lines: &[u32], room: usize, run: &mut Run) -> Option<()> {
+                script.portable_play(lines, room, run)
+            }
+            // SAFETY: the processor has AVX2.
+            return unsafe { with_wide_copies(self, lines, room, run) };
+        }
+        self.portable_play(lines, room, run)
+    }
+
+    #[inline(always)]
+    fn portable_play(mut self, lines: &[u32], room: usize, run: &mut Run) -> Option<()> {
         self.bytes.extend([0; STRIDE]);
         let mut text = Vec::with_capacity(room + STRIDE);
         let mut events = run.events.iter_mut();
-        let mut event = None;
+        let (mut event, mut shown) = (None, (None, [0; 16]));
         for &id in lines {
             let template = &self.templates[id as usize];
             if template.starts_event {
@@ -83,7 +97,10 @@ impl Script {
                     }
                     Slot::Clock(clock) => {
                         let end = text.len() + clock.len();
-                        text.extend_from_slice(&clock.show(event.time_us));
+                        if shown.0 != Some((clock, event.time_us)) {
+                            shown = (Some((clock, event.time_us)), clock.show(event.time_us));
+                        }
+                        text.extend_from_slice(&shown.1);
                         text.truncate(end);
                     }
                     Slot::End => event.end = text.len() as u32,
