@@ -56,7 +56,9 @@ impl Failure {
     }
 
     pub fn cut(cause: impl fmt::Display) -> Failure {
-        Failure::Broken(format!("the answer is incomplete: {cause}; check the server, then try again"))
+        Failure::Broken(format!(
+            "the answer is incomplete: {cause}; the server stopped, or old data expired meanwhile; try again"
+        ))
     }
 
     /// The HTTP status, if `error` is a refusal.

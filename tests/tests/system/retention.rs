@@ -34,9 +34,14 @@ fn old_lines_expire_and_readers_are_told(store: &Store) {
 
 /// The log, once two downloads in a row show that nothing more is being removed.
 fn kept_at_rest(rig: &Rig) -> String {
-    let mut last = String::new();
-    wait_until("the log to stop shrinking", || std::mem::replace(&mut last, rig.stored("app")) == last);
-    last
+    rig.settle();
+    let mut last = None;
+    wait_for("the log to stop shrinking", || {
+        // A download that removal overtakes fails, rather than leave a hole.
+        let download = rig.server.attempt("download app");
+        let whole = (download.code == Some(0)).then(|| String::from_utf8(download.stdout).unwrap());
+        std::mem::replace(&mut last, whole).filter(|before| last.as_ref() == Some(before))
+    })
 }
 
 fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
