@@ -44,8 +44,8 @@ mod tests {
     fn negations_are_told_from_options() {
         check("x|search|a|-healthz|-C2|-404|--json", "x|search|a| -healthz|-C2| -404|--json");
         check(
-            "x|--data|tail|tail|a|-fn|5|-n=5|-F|-nginx|-foo",
-            "x|--data|tail|tail|a|-fn|5|-n=5|-F| -nginx| -foo",
+            "x|--data|tail|tail|a|-fn|5|-n=5|-f|-F|-nginx|-foo",
+            "x|--data|tail|tail|a|-fn|5|-n=5|-f|-F| -nginx| -foo",
         );
         check("x|stats|a|-status=200|--|-f", "x|stats|a| -status=200|--|-f");
     }

@@ -112,7 +112,7 @@ impl Subscriber {
         ledger: &Ledger,
         batch: &'a Batch,
     ) -> Result<Vec<(FrameHeader, &'a [u8])>, String> {
-        if self.pending.iter().map(|(.., bytes)| bytes).sum::<u64>() > UNACKED_BYTES_MAX {
+        if self.unacked_bytes() > UNACKED_BYTES_MAX {
             return Err(format!(
                 "more than {UNACKED_BYTES_MAX} bytes were sent without waiting for an acknowledgement"
             ));
@@ -187,10 +187,13 @@ impl Subscriber {
         self.pending.push_back((end, seq, bytes));
     }
 
+    fn unacked_bytes(&self) -> u64 {
+        self.pending.iter().map(|(.., bytes)| bytes).sum()
+    }
+
     /// Whether its acknowledgement can wait for more frames without holding it up.
     pub fn is_patient(&self, now: Instant, window: u64) -> bool {
-        now < self.acked + ACK_SPACING
-            && self.pending.iter().map(|(.., bytes)| bytes).sum::<u64>() < window / 16
+        now < self.acked + ACK_SPACING && self.unacked_bytes() < window / 16
     }
 
     /// Acknowledges the frames before `watermark`.

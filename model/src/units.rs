@@ -113,6 +113,7 @@ mod tests {
         assert_eq!("1.5 gb".parse(), Ok(Size(1_500_000_000)));
         assert_eq!("2MiB".parse::<Size>().unwrap().to_string(), "2MiB");
         assert_eq!("2w".parse::<Span>().unwrap().to_string(), "14d");
+        assert_eq!("90s".parse(), Ok(Span(90_000)));
         assert_eq!("90S".parse(), Ok(Span(90_000)));
         assert_eq!("5m".parse(), Ok(Size(5_000_000)));
         for bad in ["", "7", "0d", "-1d", "d", "1 fortnight", "6M"] {

@@ -55,8 +55,11 @@ impl Scan<'_> {
                 continue;
             }
             if is_sought {
-                let far = far.get_or_insert_with(|| elsewhere::search(self.locator.allow, path, &keys));
-                far.sort_by_cached_key(Found::age_order);
+                let far = far.get_or_insert_with(|| {
+                    let mut far = elsewhere::search(self.locator.allow, path, &keys);
+                    far.sort_by_cached_key(Found::age_order);
+                    far
+                });
                 let moved = far.iter().filter(|found| found.path.as_os_str() != path || last.is_empty());
                 // Its new folder has not been listed yet, and may hold later generations.
                 if let Some(key) = self.claim(file, path, moved.collect()) {

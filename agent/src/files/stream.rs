@@ -98,7 +98,7 @@ impl Stream {
         }
         let mut due_ms = None;
         for file in &mut self.files {
-            if file.is_lost() && !file.print.mourned && !file.print.skipped && !file.print.dormant {
+            if file.is_missed() && !file.print.skipped && !file.print.dormant {
                 // The next scan finds it, or tells of a gap. Either comes before newer lines.
                 return Turn::Idle(due_ms);
             }
