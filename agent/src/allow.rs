@@ -20,9 +20,14 @@ pub struct Allow {
     pub narrow: bool,
 }
 
+/// A path that leads to an open file, whatever has become of its name.
+pub fn descriptor_path(file: &File) -> String {
+    format!("/proc/self/fd/{}", file.as_raw_fd())
+}
+
 /// Where an open file is now.
 pub fn place_of(file: &File) -> io::Result<PathBuf> {
-    fs::read_link(format!("/proc/self/fd/{}", file.as_raw_fd()))
+    fs::read_link(descriptor_path(file))
 }
 
 impl Allow {
@@ -60,6 +65,6 @@ impl Allow {
         let handle = File::options().read(true).custom_flags(OFlags::PATH.bits() as i32).open(path)?;
         self.holds(&place_of(&handle)?).then_some(()).ok_or_else(outside)?;
         handle.metadata()?.is_file().then_some(()).ok_or_else(irregular)?;
-        File::open(format!("/proc/self/fd/{}", handle.as_raw_fd()))
+        File::open(descriptor_path(&handle))
     }
 }

@@ -9,7 +9,7 @@ use logweir_proto::Listing;
 use logweir_proto::listing::Entry;
 
 use crate::allow::{Allow, OUTSIDE};
-use crate::files::{Content, Stat};
+use crate::disk::{Content, Disk, Kind};
 
 const ENTRIES_MAX: usize = 5000;
 const SAMPLE_BYTES: u64 = 64 << 10;
@@ -20,17 +20,18 @@ fn check(allow: &Allow, path: &Path) -> io::Result<()> {
     real.filter(|real| allow.holds(real)).map(drop).ok_or_else(|| io::Error::other(OUTSIDE))
 }
 
-pub fn list(allow: &Allow, folder: &Path) -> io::Result<Listing> {
+pub fn list(disk: &dyn Disk, folder: &Path) -> io::Result<Listing> {
+    let allow = disk.allow();
     let mut paths = allow.folders().to_vec();
     if folder != "" {
         check(allow, folder)?;
-        paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).take(ENTRIES_MAX + 1).collect();
+        paths = disk.list(folder, ENTRIES_MAX + 1)?.iter().map(|entry| folder.join(&entry.name)).collect();
     }
     let more = paths.len() > ENTRIES_MAX;
     let entry = |path: &Path| {
-        let found = check(allow, path).and_then(|()| fs::metadata(path)).ok()?;
-        let (path, modified_ms) = (path.to_string_lossy().into(), Some(Stat::from(&found).modified_ms()));
-        Some(Entry { path, folder: found.is_dir(), size: found.len(), modified_ms })
+        let found = check(allow, path).and_then(|()| disk.stat(path)).ok()?;
+        let (path, modified_ms) = (path.to_string_lossy().into(), Some(found.modified_ms()));
+        Some(Entry { path, folder: found.kind == Kind::Folder, size: found.size, modified_ms })
     };
     let mut entries: Vec<Entry> = paths.iter().take(ENTRIES_MAX).filter_map(|path| entry(path)).collect();
     entries.sort_by(|a, b| (!a.folder, &a.path).cmp(&(!b.folder, &b.path)));
@@ -38,11 +39,14 @@ pub fn list(allow: &Allow, folder: &Path) -> io::Result<Listing> {
 }
 
 /// The last lines of a file, or the first of a compressed one, in UTF-8 if the file has a byte order mark.
-pub fn sample(allow: &Allow, path: &Path) -> io::Result<Vec<u8>> {
-    check(allow, path)?;
-    let mut content = Content::open(allow, path)?;
+pub fn sample(disk: &dyn Disk, path: &Path) -> io::Result<Vec<u8>> {
+    check(disk.allow(), path)?;
+    let mut content = Content::open(disk, path)?;
     let decoder = Decoder::new(None, &content.read(0, 4)?).expect("no encoding is named");
-    let start = if content.is_gzip() { 0 } else { content.stat()?.size.saturating_sub(SAMPLE_BYTES) & !1 };
+    let start = match content.compression() {
+        Some(_) => 0,
+        None => content.file.stat()?.size.saturating_sub(SAMPLE_BYTES) & !1,
+    };
     let bytes = content.read(start, SAMPLE_BYTES as usize + 1)?;
     let text = decoder.decode(&bytes);
     let first_whole = memchr::memchr(b'\n', &text).filter(|_| start > 0).map_or(0, |end| end + 1);

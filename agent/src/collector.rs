@@ -1,7 +1,8 @@
 //! The thread that reads: it gives each log its turn, and answers the master.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -14,10 +15,10 @@ use tokio::sync::mpsc::UnboundedSender;
 
 use crate::allow::Allow;
 use crate::browse;
-use crate::files::{Content, Follower, Now};
+use crate::disk::{RealDisk, Watch};
+use crate::files::{Follower, Now};
 use crate::outbox::{Outbox, weight};
 use crate::pace::Pace;
-use crate::watch::Watch;
 
 /// A scan is the truth, whatever inotify says or fails to say.
 const RESCAN_MS: u64 = 5000;
@@ -54,8 +55,9 @@ struct Log {
 }
 
 struct Collector {
-    allow: Allow,
-    watch: Watch,
+    disk: Rc<RealDisk>,
+    /// What was last logged about inotify.
+    watch_failure: Option<String>,
     pace: Pace,
     started: Instant,
     link: Option<UnboundedSender<FromAgent>>,
@@ -67,21 +69,24 @@ struct Collector {
 
 /// The queue of inputs holds no more than answers to what the collector has sent, and the master's tasks.
 pub fn start(allow: Allow, max_rate: Option<Size>) -> Sender<Input> {
-    Content::set_open_max(crate::process::raise_file_limit() / 2);
+    let open_files_max = crate::process::raise_file_limit() / 2;
     let (sender, inputs) = mpsc::channel();
-    let (watch, pace, started) =
-        (Watch::new(sender.clone()), Pace::new(max_rate.map(|rate| rate.0)), Instant::now());
-    let collector = Collector {
-        allow,
-        watch,
-        pace,
-        started,
-        link: None,
-        logs: BTreeMap::new(),
-        last_turn: 0,
-        flushes: Vec::new(),
-    };
-    std::thread::spawn(move || collector.run(&inputs));
+    let waker = sender.clone();
+    // It fails only when the agent is stopping.
+    let watch = Watch::new(move || _ = waker.send(Input::Hinted));
+    std::thread::spawn(move || {
+        let collector = Collector {
+            disk: Rc::new(RealDisk::new(allow, watch, open_files_max)),
+            watch_failure: None,
+            pace: Pace::new(max_rate.map(|rate| rate.0)),
+            started: Instant::now(),
+            link: None,
+            logs: BTreeMap::new(),
+            last_turn: 0,
+            flushes: Vec::new(),
+        };
+        collector.run(&inputs)
+    });
     sender
 }
 
@@ -94,7 +99,9 @@ impl Collector {
     fn run(mut self, inputs: &Receiver<Input>) {
         let mut release_ms = 0;
         loop {
-            let due_ms = self.scan().min(self.read());
+            self.scan();
+            let read_due_ms = self.read();
+            let due_ms = self.logs.values().map(|log| self.scan_due_ms(log)).fold(read_due_ms, u64::min);
             self.answer_flushes();
             if self.now().ms >= release_ms {
                 release_ms = self.now().ms + RELEASE_MS;
@@ -120,7 +127,7 @@ impl Collector {
                 self.logs.values_mut().for_each(|log| log.may_send = false);
             }
             Input::Hinted => {
-                let hints = self.watch.take_hints();
+                let hints = self.disk.watch.take_hints();
                 self.logs.values_mut().for_each(|log| log.follower.hint(&hints));
             }
             Input::Told(message) => self.obey(*message),
@@ -149,7 +156,7 @@ impl Collector {
         let mut known = self.logs.remove(&task.log);
         let resumed = known.take_if(|log| log.outbox.resume(task) && log.follower.trouble().is_none());
         let mut log = resumed.unwrap_or_else(|| Log {
-            follower: Follower::new(task, self.allow.clone(), self.now()),
+            follower: Follower::new(task, self.disk.clone(), self.now()),
             outbox: Outbox::new(task),
             may_send: false,
             paused: false,
@@ -176,10 +183,10 @@ impl Collector {
             }
             Some(Question::Report(_)) => Some(Reply::Report(self.report())),
             Some(Question::Browse(path)) => Some(
-                browse::list(&self.allow, Path::new(&path))
+                browse::list(&*self.disk, Path::new(&path))
                     .map_or_else(|error| named(&path, error), Reply::Listing),
             ),
-            Some(Question::Sample(path)) => Some(match browse::sample(&self.allow, Path::new(&path)) {
+            Some(Question::Sample(path)) => Some(match browse::sample(&*self.disk, Path::new(&path)) {
                 Ok(bytes) => Reply::Sample(bytes.into()),
                 Err(error) => named(&path, error),
             }),
@@ -190,7 +197,7 @@ impl Collector {
 
     fn report(&mut self) -> Report {
         let (now, mut report) = (self.now(), Report::default());
-        report.warnings.extend(self.watch.failure());
+        report.warnings.extend(self.watch_failure.clone());
         for (&id, log) in &mut self.logs {
             report.pinned_bytes += log.follower.pinned_bytes();
             report.files.extend(
@@ -215,33 +222,34 @@ impl Collector {
         report
     }
 
-    /// Scans the logs that are due, and says when the next one is.
-    fn scan(&mut self) -> u64 {
-        let period_ms = if self.watch.failure().is_some() { RESCAN_UNWATCHED_MS } else { RESCAN_MS };
-        let due_ms = |log: &Log| {
-            log.rested_ms.max(if log.follower.wants_scan() { 0 } else { log.scanned_ms + period_ms })
-        };
+    fn scan_due_ms(&self, log: &Log) -> u64 {
+        let period_ms = if self.watch_failure.is_some() { RESCAN_UNWATCHED_MS } else { RESCAN_MS };
+        log.rested_ms.max(log.follower.scan_due_ms().unwrap_or(u64::MAX).min(log.scanned_ms + period_ms))
+    }
+
+    /// Scans the logs that are due.
+    fn scan(&mut self) {
         let now_ms = self.now().ms;
         let due: Vec<u32> =
-            self.logs.iter().filter(|(_, log)| due_ms(log) <= now_ms).map(|(&id, _)| id).collect();
+            self.logs.iter().filter(|(_, log)| self.scan_due_ms(log) <= now_ms).map(|(&id, _)| id).collect();
         for id in &due {
             let (now, started) = (self.now(), Instant::now());
             let log = self.logs.get_mut(id).expect("it was just listed");
             log.follower.scan(now);
             let took_ms = started.elapsed().as_millis() as u64;
-            (log.scanned_ms, log.rested_ms) = (now.ms, now.ms + (took_ms * SCAN_SHARE).max(SCAN_SPACING_MS));
+            log.scanned_ms = now.ms;
+            log.rested_ms = now.ms + (took_ms * SCAN_SHARE).max(SCAN_SPACING_MS);
         }
         if !due.is_empty() {
-            let folders = self.logs.values().flat_map(|log| log.follower.folders());
-            // What happened between the scan and a new watch was not heard.
-            if self
-                .watch
-                .cover(&folders.map(|(folder, key)| (folder.clone(), *key)).collect::<HashMap<_, _>>())
-            {
-                self.logs.values_mut().for_each(|log| log.follower.want_scan());
+            let followers = || self.logs.values().map(|log| &log.follower);
+            let cursor = followers().filter_map(Follower::event_cursor).min().unwrap_or(u64::MAX);
+            self.disk.watch.keep_only(&followers().flat_map(Follower::folders).collect(), cursor);
+            let failure = self.disk.watch.failure();
+            if let Some(failure) = failure.as_ref().filter(|_| self.watch_failure.is_none()) {
+                tracing::warn!("{failure}");
             }
+            self.watch_failure = failure;
         }
-        self.logs.values().map(due_ms).min().unwrap_or(u64::MAX)
     }
 
     /// Gives each log a turn, and says when there may be more to read.
@@ -274,9 +282,6 @@ impl Collector {
                 // A test may crash here, and has no way to make it fail.
                 let _ = fault::point("send");
                 send(self.link.as_ref(), from_agent::Message::Batch(batch));
-            }
-            if log.follower.wants_scan() {
-                due_ms = due_ms.min(log.rested_ms);
             }
         }
         due_ms

@@ -7,6 +7,7 @@
 mod allow;
 mod browse;
 mod collector;
+mod disk;
 mod files;
 mod link;
 mod outbox;
@@ -15,7 +16,6 @@ pub mod process;
 #[cfg(test)]
 mod simulation;
 mod state;
-mod watch;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

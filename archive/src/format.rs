@@ -10,7 +10,7 @@
 //!
 //! A file without its last line was cut short, and is refused.
 
-use logweir_model::{LogId, LogName, LogSettings};
+use logweir_model::{LogId, LogName, LogSettings, Rest};
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
@@ -39,6 +39,9 @@ pub struct Stretch {
     /// The first event goes on from the stream's previous one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub continued: bool,
+    /// The time and level that the first event takes from the one that it continues.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rest: Option<Rest>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub gap: bool,
 }

@@ -78,6 +78,7 @@ fn stretch_from(run: &Run, first: usize) -> Stretch {
         arrived_ms: event.stamp.millis,
         then_ms: (!keeps_time(event, event.stamp.millis)).then(|| time_ms(event)),
         continued: event.flags.has(Flags::CONTINUED),
+        rest: event.as_rest(),
         gap: event.flags.has(Flags::GAP),
     }
 }

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Event, Flags, Gap, Origin, Source, Stamp, visible_text};
+use logweir_model::{Event, Flags, Gap, Interleaved, Origin, Rest, Source, Stamp, TextEvent, visible_text};
 use logweir_parsers::{Clock, Parsed};
-use logweir_spool::Item;
 use logweir_spool::format::Kind;
+use logweir_spool::{HourFile, Item};
 use logweir_store::{FieldIndex, Minute, NewRun};
 
 use crate::open_run::OpenRun;
@@ -23,6 +23,10 @@ pub struct Text<'a> {
     pub stamp: Stamp,
     /// [`Flags::GAP`] or [`Flags::CONTINUED`].
     pub flags: Flags,
+    /// The events that go on from earlier texts.
+    pub rests: Vec<Rest>,
+    /// See [`PartHeader::has_interleaved_stretches`](logweir_spool::format::PartHeader::has_interleaved_stretches).
+    pub has_interleaved_stretches: bool,
     /// The time of events that have none, and the time near which those without a year are placed.
     pub reference_ms: u64,
     pub bytes: Cow<'a, [u8]>,
@@ -31,7 +35,7 @@ pub struct Text<'a> {
 impl<'a> Text<'a> {
     /// The events of an item of an hourly file, if it has any. `end` is the stamp after the previous item, and
     /// moves past this one.
-    pub(crate) fn of(item: Item<'a>, file: &std::path::Path, end: &mut Stamp) -> Option<Text<'a>> {
+    pub(crate) fn of(item: Item<'a>, file: &HourFile, end: &mut Stamp) -> Option<Text<'a>> {
         match item {
             Item::Frame(frame) => {
                 let header = frame.header;
@@ -45,6 +49,8 @@ impl<'a> Text<'a> {
                 Some(Text {
                     stamp: header.stamp(),
                     flags,
+                    rests: header.rests,
+                    has_interleaved_stretches: file.header.has_interleaved_stretches(),
                     reference_ms: header.then_ms.unwrap_or(header.millis),
                     bytes: frame.text.into(),
                     source: Source {
@@ -55,7 +61,7 @@ impl<'a> Text<'a> {
                 })
             }
             Item::Damaged(bytes) => {
-                let (file, stamp) = (file.display().to_string(), *end);
+                let (file, stamp) = (file.path.display().to_string(), *end);
                 *end = stamp.plus(1);
                 let gap = Gap { file, bytes: Some(bytes), reason: "the master's disk damaged them".into() };
                 let origin = Origin { agent: "master".into(), path: gap.file.clone() };
@@ -64,11 +70,25 @@ impl<'a> Text<'a> {
                     source,
                     stamp,
                     flags: Flags::GAP,
+                    rests: Vec::new(),
+                    has_interleaved_stretches: false,
                     reference_ms: stamp.millis,
                     bytes: gap.to_line().into(),
                 })
             }
         }
+    }
+
+    /// The record of the event at `stamp`, before it is parsed.
+    #[inline]
+    fn event_at(&self, stamp: Stamp) -> Event {
+        let flags = if stamp == self.stamp { self.flags } else { Flags::default() };
+        let mut event = Event { end: 0, source: 0, flags, stamp, time_us: self.reference_ms as i64 * 1000 };
+        if let Some(rest) = self.rests.iter().find(|rest| self.stamp.plus(rest.line) == stamp) {
+            event.flags = Flags::rest(rest.level);
+            event.time_us = rest.time_us.unwrap_or(event.time_us);
+        }
+        event
     }
 }
 
@@ -132,28 +152,17 @@ impl Cutter {
         let is_gap = text.flags.has(Flags::GAP);
         let one_line_each = reader.parser.boundary() == logweir_model::Boundary::Line
             && self.readers.reading.options.multiline_start.is_none();
-        let (mut rest, mut stamp, mut flags, mut source) = (&*text.bytes, text.stamp, text.flags, None);
-        while !rest.is_empty() {
-            let bytes;
-            (bytes, rest) = rest.split_at(if is_gap {
-                rest.len()
-            } else {
-                reader.parser.splitter().first_event_len(rest)
+        let (mut unread, mut stamp, mut source) = (&*text.bytes, text.stamp, None);
+        while !unread.is_empty() {
+            let splitter = reader.parser.splitter();
+            let (bytes, after) = unread.split_at(match is_gap {
+                true => unread.len(),
+                false if text.has_interleaved_stretches => splitter.first_event_len(unread),
+                false => splitter.first_adjacent_event_len(unread),
             });
-            if stamp >= self.cut_from {
+            if stamp >= self.cut_from || self.has_event_to_cut(bytes, stamp, &reader) {
                 let source_number = *source.get_or_insert_with(|| self.open.enter(&text.source, &reader));
-                let event = Event {
-                    end: 0,
-                    source: source_number,
-                    flags,
-                    stamp,
-                    time_us: text.reference_ms as i64 * 1000,
-                };
-                if self.add(bytes, event, &reader, &mut clock) && stamp >= self.count_from {
-                    let (start_ms, errors) =
-                        (stamp.millis - stamp.millis % MINUTE_MS, self.parsed.is_error().into());
-                    add_minute(&mut self.open_minutes, Minute { start_ms, events: 1, errors });
-                }
+                self.add(bytes, Event { source: source_number, ..text.event_at(stamp) }, &reader, &mut clock);
                 if self.open.is_full() {
                     self.close_run();
                     source = None;
@@ -164,29 +173,50 @@ impl Cutter {
             } else {
                 memchr::memchr_iter(b'\n', bytes).count().max(1) as u32
             });
-            flags = Flags::default();
+            unread = after;
         }
         self.streams.get_mut(&text.source).expect("it was inserted above").1 = clock;
     }
 
-    /// Adds an event to the open run, and says whether it counts.
+    /// Whether `bytes` are an interleaved stretch with an event that is not before `cut_from`. A tail may ask from
+    /// the middle of one.
+    fn has_event_to_cut(&self, bytes: &[u8], stamp: Stamp, reader: &Reader) -> bool {
+        let interleaved = reader.parser.splitter().separate(bytes);
+        interleaved
+            .is_some_and(|stretch| stretch.events.iter().any(|event| stamp.plus(event.line) >= self.cut_from))
+    }
+
+    /// Adds an event, or an interleaved stretch, to the open run.
     #[inline]
-    fn add(&mut self, bytes: &[u8], mut event: Event, reader: &Reader, clock: &mut Clock) -> bool {
+    fn add(&mut self, bytes: &[u8], mut event: Event, reader: &Reader, clock: &mut Clock) {
         if event.flags.has(Flags::GAP) || visible_text(bytes).trim_ascii_start().is_empty() {
             event.flags |=
                 if event.flags.has(Flags::GAP) { Flags::TIMELESS } else { Flags::BLANK | Flags::TIMELESS };
-            self.open.push(bytes, event, None);
-            return false;
+            return self.open.push(bytes, event, None);
         }
         let bytes = &*reader.parser.drop_fields(bytes, &self.readers.reading.drop);
-        reader.parser.parse_wanted(bytes, &reader.wanted, clock, &mut self.parsed);
-        match self.parsed.time_us() {
-            Some(time_us) => event.time_us = time_us,
-            None => event.flags |= Flags::TIMELESS,
+        let interleaved = reader.parser.splitter().separate(bytes);
+        let first = interleaved.as_ref().map_or(bytes, |stretch| &stretch.events[0].bytes);
+        reader.parser.parse_flagged(first, event.flags, &reader.wanted, clock, &mut self.parsed);
+        if !event.flags.is_rest() {
+            event.flags |= self.parsed.flags();
+            event.time_us = self.parsed.time_us().unwrap_or(event.time_us);
         }
-        if !self.parsed.is_parsed() {
-            event.flags |= Flags::UNPARSED;
+        let key = self.count(first, event, reader);
+        self.open.push(bytes, event, Some(key));
+        if let Some(Interleaved { events, .. }) = &interleaved {
+            for TextEvent { line, bytes } in &events[1..] {
+                let later =
+                    reader.parser.parse_interleaved(event, *line, bytes, &reader.wanted, &mut self.parsed);
+                self.count(bytes, later, reader);
+                self.open.note_interleaved(later);
+            }
         }
+    }
+
+    /// Takes the event that was just parsed into the index and the statistics, and gives the number of its key.
+    #[inline]
+    fn count(&mut self, bytes: &[u8], event: Event, reader: &Reader) -> u16 {
         for (field, is_list) in &reader.indexed {
             let Some(value) = self.parsed.get(bytes, field) else { continue };
             let value = value.text(&mut self.scratch);
@@ -196,8 +226,13 @@ impl Cutter {
                     .extend(value.split(|&byte| byte == b',').map(|item| FieldIndex::term(field, item)));
             }
         }
-        self.open.push(bytes, event, Some(&self.parsed));
-        true
+        // An error that came in two frames is still one error.
+        let is_error = self.parsed.is_error() && event.flags.inherited_level().is_none();
+        if event.stamp >= self.count_from {
+            let start_ms = event.stamp.millis - event.stamp.millis % MINUTE_MS;
+            add_minute(&mut self.open_minutes, Minute { start_ms, events: 1, errors: is_error.into() });
+        }
+        self.open.count(bytes, event.source, &self.parsed, is_error)
     }
 
     pub fn close_run(&mut self) {

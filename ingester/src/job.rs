@@ -77,7 +77,7 @@ impl Job {
         let limit = place.offset + STEP_BYTES;
         if place.offset < progress.synced {
             for (item, range) in file.window(place.offset..progress.synced)?.items() {
-                if let Some(text) = Text::of(item, &file.path, &mut place.end) {
+                if let Some(text) = Text::of(item, file, &mut place.end) {
                     place.writer.push_at(&text, range.start);
                     place.waiting_since.get_or_insert_with(Instant::now);
                 }

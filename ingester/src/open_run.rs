@@ -47,6 +47,8 @@ impl Counter {
 #[derive(Clone, Default)]
 pub(crate) struct OpenRun {
     run: Run,
+    /// The events that interleaved stretches hold after their first. They are counted, but have no place in `run`.
+    interleaved: Vec<Event>,
     source_numbers: HashMap<Source, u16>,
     /// Countable events by source.
     source_counts: Vec<u64>,
@@ -108,15 +110,23 @@ impl OpenRun {
         })
     }
 
-    /// Adds an event. `parsed` is given unless it is a gap notice or blank.
+    /// Stores an event. `key` is what [`OpenRun::count`] gave; a gap notice or a blank line has none.
     #[inline]
-    pub fn push(&mut self, bytes: &[u8], event: Event, parsed: Option<&Parsed>) {
-        self.run.text.extend_from_slice(bytes);
-        self.run.events.push(Event { end: self.run.text.len() as u32, ..event });
-        let Some(parsed) = parsed else { return self.key_of.push(0) };
-        self.key_of.push(self.keys.add(parsed.key(bytes), 1).unwrap_or(0) as u16);
-        self.source_counts[usize::from(event.source)] += 1;
-        self.errors += u64::from(parsed.is_error());
+    pub fn push(&mut self, bytes: &[u8], event: Event, key: Option<u16>) {
+        self.run.push(bytes, event);
+        self.key_of.push(key.unwrap_or(0));
+    }
+
+    /// Notes a later event of the interleaved stretch that was just pushed.
+    pub fn note_interleaved(&mut self, event: Event) {
+        self.interleaved.push(event);
+    }
+
+    /// Counts an event's fields, and gives the number of its key.
+    #[inline]
+    pub fn count(&mut self, bytes: &[u8], source: u16, parsed: &Parsed, is_error: bool) -> u16 {
+        self.source_counts[usize::from(source)] += 1;
+        self.errors += u64::from(is_error);
         for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.spoilt) {
             if let Some(value) = parsed.get(bytes, field) {
                 counter.add(value.text(&mut self.scratch), 1);
@@ -131,27 +141,33 @@ impl OpenRun {
                 Some(_) => None,
             });
         }
+        self.keys.add(parsed.key(bytes), 1).unwrap_or(0) as u16
     }
 
     /// The run must not be empty.
     pub fn close(self, number: u32) -> NewRun {
         let events = &self.run.events;
-        let flagged = |flag| events.iter().filter(|event| event.flags.has(flag)).count() as u64;
-        let times = || events.iter().map(|event| event.time_us);
+        let all = || events.iter().chain(&self.interleaved);
+        let flagged = |flag| all().filter(|event| event.flags.has(flag)).count() as u64;
+        let times = || all().map(|event| event.time_us);
         let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
         let mut formats = Counter::default();
         for (source, &count) in self.run.sources.iter().zip(&self.source_counts) {
             formats.add(source.format.as_bytes(), count);
         }
         let digest = Digest {
-            count: events.len() as u64,
+            count: (events.len() + self.interleaved.len()) as u64,
             gaps: flagged(Flags::GAP),
             blank: flagged(Flags::BLANK),
             unparsed: flagged(Flags::UNPARSED),
             errors: self.errors,
             raw_bytes: self.run.text.len() as u64,
             first: events[0].stamp,
-            last: events[events.len() - 1].stamp,
+            last: self
+                .interleaved
+                .last()
+                .map_or(Stamp::MIN, |event| event.stamp)
+                .max(events[events.len() - 1].stamp),
             time_min_us: times().min().unwrap_or_default(),
             time_max_us: times().max().unwrap_or_default(),
             origins: self.origins(),

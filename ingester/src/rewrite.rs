@@ -1,11 +1,14 @@
 //! Storing a finished part again under its log's present settings.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use logweir_model::{Flags, Log, Masks, Origin, Run, now_ms};
+use logweir_parsers::parse_again;
 use logweir_spool::format::line_count;
 use logweir_store::{Error, Events, Part, Result};
 
+use crate::readers::Readers;
 use crate::{PartWriter, Text, Upto};
 
 const READ_RUNS: usize = 8;
@@ -24,9 +27,12 @@ pub(crate) fn rewrite(events: &dyn Events, log: &Log, old: &Part) -> Result<Part
         (old.generation + 1).max((now_ms() / 1000).saturating_sub(GENERATION_EPOCH_SECONDS) as u32);
     let masks = Masks::new(&settings.reading.mask).map_err(|error| Error::Incompatible(error.0))?;
     let mut rewriter = Rewriter { writer: PartWriter::new(part), masks, formats: HashMap::new(), text: None };
+    let readers = Readers::new(settings.reading.clone());
     for numbers in Vec::from_iter(0..old.runs).chunks(READ_RUNS) {
         for stored in events.read(old, numbers)? {
-            rewriter.add(&stored.decode()?);
+            let mut run = stored.decode()?;
+            renew_rests(&mut run, &readers);
+            rewriter.add(&run);
         }
         if rewriter.writer.pending_bytes() >= COMMIT_BYTES {
             rewriter.writer.commit(events, Upto::ClosedRuns)?;
@@ -36,6 +42,20 @@ pub(crate) fn rewrite(events: &dyn Events, log: &Log, old: &Part) -> Result<Part
     rewriter.writer.commit(events, Upto::End)?;
     events.discard(old)?;
     Ok(rewriter.writer.part().clone())
+}
+
+/// Gives the rests of `run` the times and levels that their events have under the new settings.
+fn renew_rests(run: &mut Run, readers: &Readers) {
+    if !run.events.iter().any(|event| event.flags.is_rest()) {
+        return;
+    }
+    let parsers =
+        Vec::from_iter(run.sources.iter().map(|source| Arc::new(readers.of(source).parser.clone())));
+    let stored = run.events.clone();
+    parse_again(run, &parsers);
+    for (event, stored) in run.events.iter_mut().zip(stored).filter(|(event, _)| !event.flags.is_rest()) {
+        *event = stored;
+    }
 }
 
 struct Rewriter {
@@ -73,6 +93,8 @@ impl Rewriter {
                 source: source.clone(),
                 stamp: event.stamp,
                 flags,
+                rests: Vec::from_iter(event.as_rest()),
+                has_interleaved_stretches: true,
                 reference_ms,
                 bytes: bytes.to_vec().into(),
             };

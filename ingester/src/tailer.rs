@@ -105,7 +105,7 @@ impl Tailer {
         let mut cutter = Cutter::new(self.readers_of(file));
         cutter.cut_from = covered.start;
         file.scan(offset..file.progress().synced, |item, at| {
-            let text = Text::of(item, &file.path, &mut end);
+            let text = Text::of(item, file, &mut end);
             if let Some(text) = text.filter(|text| end > covered.start && text.stamp < covered.end) {
                 cutter.push(&text);
             }

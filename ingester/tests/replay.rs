@@ -12,9 +12,14 @@ fn texts(random: &mut fastrand::Rng) -> Vec<Text<'static>> {
     let mut millis = START_MS;
     let text = |_| {
         millis += random.choice([1, 1, 1, 20_000, 310_000]).unwrap();
+        let is_container = random.u8(..3) == 0;
         let line = |_| match random.u8(..20) {
             0 => "\n".into(),
             1 => "not an access line\n".into(),
+            n if is_container => {
+                let (stream, tag) = (["stdout", "stderr"][usize::from(n % 2)], if n < 8 { 'P' } else { 'F' });
+                format!("2026-12-25T17:00:{n:02}Z {stream} {tag} client=10.0.0.{n} level=error \n")
+            }
             n => format!(
                 "10.0.0.{n} - - [25/Dec/2026:17:00:{n:02} +0000] \"GET / HTTP/1.1\" {} {n}\n",
                 200 + u32::from(n % 4) * 100
@@ -22,11 +27,17 @@ fn texts(random: &mut fastrand::Rng) -> Vec<Text<'static>> {
         };
         let lines: String = (0..[3, 40, 1100][millis as usize % 3]).map(line).collect();
         let origin = Origin { agent: format!("web{}", random.u8(..3)), path: "/a".into() };
-        let source = Source { origin, format: "access".into(), zone: "UTC".into() };
+        let source = Source {
+            origin,
+            format: if is_container { "container" } else { "access" }.into(),
+            zone: "UTC".into(),
+        };
         Text {
             source,
             stamp: Stamp::at(millis),
             flags: Flags::default(),
+            rests: Vec::new(),
+            has_interleaved_stretches: true,
             reference_ms: millis,
             bytes: lines.into_bytes().into(),
         }

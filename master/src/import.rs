@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use logweir_model::{LogId, Origin, now_ms};
+use logweir_model::{LogId, Origin, Rest, now_ms};
 use logweir_spool::Ledgers;
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 use serde::{Deserialize, Serialize};
@@ -26,6 +26,8 @@ pub struct Piece {
     pub format: String,
     pub zone: String,
     pub continued: bool,
+    #[serde(default)]
+    pub rests: Vec<Rest>,
     pub gap: bool,
     /// For restored events: the time that stands in for their arrival when they are parsed.
     pub then_ms: Option<u64>,
@@ -126,6 +128,7 @@ impl Piece {
             format: self.format.clone(),
             zone: self.zone.clone(),
             continued: self.continued,
+            rests: self.rests.clone(),
             imported: true,
             then_ms: self.then_ms,
             ..FrameHeader::default()

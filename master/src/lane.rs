@@ -10,6 +10,7 @@ use logweir_spool::format::FrameHeader;
 use logweir_spool::{Board, LaneWriter, Ledger, PartSettings};
 use parking_lot::Mutex;
 
+use crate::parsers::Parsers;
 use crate::pressure::Allowance;
 use crate::session::Session;
 use crate::subscriber::Subscriber;
@@ -36,6 +37,7 @@ pub(crate) struct Lane {
     pub unsynced_bytes: u64,
     pub last_sync: Instant,
     board: Arc<Board>,
+    parsers: Parsers,
     allowance: Allowance,
     settings: PartSettings,
     failure: Option<(String, Instant)>,
@@ -62,6 +64,7 @@ impl Lane {
             unsynced_bytes: 0,
             last_sync: Instant::now(),
             board,
+            parsers: Parsers::default(),
             allowance: Allowance::UNLIMITED,
             failure: None,
             throttled_since: None,
@@ -148,7 +151,8 @@ impl Lane {
                 && !held
         };
         let Some(subscriber) = self.subscribers.get_mut(name).filter(is_current) else { return };
-        let refusal = match subscriber.headers(&self.log, ledger_of(&self.writer, name), batch) {
+        let ledger = ledger_of(&self.writer, name);
+        let refusal = match subscriber.headers(&self.log, ledger, &mut self.parsers, batch, now_ms()) {
             Ok(frames) => match self.append(frames) {
                 Some(refusal) => refusal,
                 None => return,

@@ -13,6 +13,7 @@ mod handover;
 mod import;
 mod lane;
 mod master;
+mod parsers;
 mod pressure;
 mod report;
 mod server;

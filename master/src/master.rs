@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use logweir_catalog::{AgentRecord, Catalog, View};
 use logweir_model::{Log, LogId, MasterId, now_ms};
@@ -31,6 +32,8 @@ pub struct Config {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Sighting {
     pub left_ms: u64,
+    /// The same, by a clock that never steps.
+    pub left: Option<Instant>,
     /// When a copy of it was last refused.
     pub copied_ms: Option<u64>,
 }
@@ -242,6 +245,9 @@ impl Master {
             old.end(Status::unavailable("a newer session of this agent took over"));
             self.remove(&old);
         }
+        if let Some(left) = self.sightings.lock().get(&session.name).and_then(|sighting| sighting.left) {
+            session.left_before.get_or_init(|| left);
+        }
         if self.may_stay(session, &applied) {
             self.sessions.write().insert(session.name.clone(), session.clone());
             self.assign(session, &applied);
@@ -258,7 +264,10 @@ impl Master {
         logs.into_iter().filter_map(|log| self.lane(log)).for_each(|lane| lane.lock().unsubscribe(session));
         if self.session(&session.name).is_some_and(|known| Arc::ptr_eq(&known, session)) {
             self.sessions.write().remove(&session.name);
-            self.sightings.lock().entry(session.name.clone()).or_default().left_ms = now_ms();
+            let mut sightings = self.sightings.lock();
+            let sighting = sightings.entry(session.name.clone()).or_default();
+            sighting.left_ms = now_ms();
+            sighting.left = Some(Instant::now());
         }
     }
 

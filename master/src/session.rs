@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc as blocking;
+use std::sync::{OnceLock, mpsc as blocking};
 use std::time::Instant;
 
 use logweir_catalog::AgentRecord;
@@ -32,6 +32,8 @@ pub(crate) struct Session {
     /// `None` until it has had its first roster.
     pub logs: Mutex<Option<BTreeSet<LogId>>>,
     pub ended: Notify,
+    /// When the agent's session before this one ended.
+    pub left_before: OnceLock<Instant>,
     outbox: Outbox,
     asked: Mutex<HashMap<u64, blocking::SyncSender<Option<Reply>>>>,
     last_ask: AtomicU64,
@@ -46,8 +48,8 @@ pub(crate) struct Asked<'a> {
 
 impl Session {
     pub fn new(name: String, record: AgentRecord, zone: String, process: u32, outbox: Outbox) -> Session {
-        let (logs, ended, asked, last_ask) = Default::default();
-        Session { name, record, zone, process, outbox, logs, ended, asked, last_ask }
+        let (logs, ended, left_before, asked, last_ask) = Default::default();
+        Session { name, record, zone, process, outbox, logs, ended, left_before, asked, last_ask }
     }
 
     pub fn send(&self, message: Message) {

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Gap, Log, Stamp, StartFrom};
-use logweir_parsers::{Parser, detect};
+use logweir_model::{Gap, Log, Sequel, Stamp, StartFrom};
+use logweir_parsers::{Continuation, Parser, detect, detect_after_rest};
 use logweir_proto::from_master::Message;
 use logweir_proto::{Ack, Batch, Frame, Mark, Task, frame};
-use logweir_spool::Ledger;
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
+use logweir_spool::{Ledger, StreamEnd};
 
+use crate::parsers::Parsers;
 use crate::session::Session;
 
 const PATH_BYTES_MAX: usize = 4096;
@@ -51,6 +52,18 @@ fn boundary_of(log: &Log, detected: &str) -> Option<String> {
     Parser::new(&log.settings.reading.options, detected, "")
         .ok()
         .map(|parser| parser.boundary().name().into())
+}
+
+/// What `auto` makes of a frame, given the `format` of its file so far. A rest of an event is no sign of a format.
+fn detect_frame(frame: &Frame, format: &str, end: &StreamEnd, stream: Option<&Parser>) -> &'static str {
+    let after_rest = || {
+        let (stream, open) = (stream?, end.open_before(frame.file, frame.from).last()?);
+        match stream.splitter().sequel(open.at, &frame.text, frame.continued) {
+            Sequel::Rest(line) => Some(detect_after_rest(&frame.text, format, stream, line)),
+            Sequel::Ended | Sequel::StillOpen => None,
+        }
+    };
+    after_rest().unwrap_or_else(|| detect(&frame.text, format))
 }
 
 impl Subscriber {
@@ -96,6 +109,7 @@ impl Subscriber {
             hold: hold.or_else(|| self.refusal.as_ref().map(|(refusal, _)| refusal.clone())),
             refused: self.refusal.is_some(),
             paused: settings.paused,
+            left_ms_ago: self.session.left_before.get().map(|left| left.elapsed().as_millis() as u64),
             window,
             seq: ledger.seq,
             writer: ledger.writer,
@@ -110,7 +124,9 @@ impl Subscriber {
         &mut self,
         log: &Log,
         ledger: &Ledger,
+        parsers: &mut Parsers,
         batch: &'a Batch,
+        now_ms: u64,
     ) -> Result<Vec<(FrameHeader, &'a [u8])>, String> {
         if self.unacked_bytes() > UNACKED_BYTES_MAX {
             return Err(format!(
@@ -118,12 +134,26 @@ impl Subscriber {
             ));
         }
         let mut formats: HashMap<u64, String> = HashMap::new();
+        // The ledger learns of the batch only once it is written.
+        let mut ends: HashMap<&str, StreamEnd> = HashMap::new();
         let header = |frame: &'a Frame| {
             let kind = check(frame)?;
             let known = || ledger.marks.get(&frame.file).map(|mark| mark.format.clone()).unwrap_or_default();
             let format = formats.entry(frame.file).or_insert_with(known);
+            let end = ends
+                .entry(&frame.path)
+                .or_insert_with(|| ledger.ends.get(&frame.path).cloned().unwrap_or_default());
+            let mut continuation = Continuation { continued: frame.continued, ..Continuation::default() };
             match kind {
-                Kind::Data => self.take_data(log, ledger, frame, format),
+                Kind::Data => {
+                    self.take_data(log, ledger, end, parsers, frame, format);
+                    if let Some(parser) =
+                        parsers.get(&log.settings.reading.options, format, &self.session.zone)
+                    {
+                        let before = end.open_before(frame.file, frame.from);
+                        continuation = parser.continuation(before, &frame.text, frame.continued, now_ms);
+                    }
+                }
                 Kind::End => {
                     self.frames_seen.remove(&frame.file);
                     if self.bytes.len() > 2 * ledger.marks.len() {
@@ -144,16 +174,27 @@ impl Subscriber {
                 fingerprint: frame.fingerprint.clone(),
                 format: format.clone(),
                 zone: self.session.zone.clone(),
-                continued: frame.continued,
+                continued: continuation.continued,
+                rests: continuation.rests,
+                open: continuation.open,
                 ..FrameHeader::default()
             };
+            end.apply(&header);
             Ok((header, &frame.text[..]))
         };
         batch.frames.iter().map(header).collect()
     }
 
     /// Counts a frame's text, and lets it correct what `auto` has made of its file.
-    fn take_data(&mut self, log: &Log, ledger: &Ledger, frame: &Frame, format: &mut String) {
+    fn take_data(
+        &mut self,
+        log: &Log,
+        ledger: &Ledger,
+        end: &StreamEnd,
+        parsers: &mut Parsers,
+        frame: &Frame,
+        format: &mut String,
+    ) {
         if let Some(bytes) = self.bytes.get_mut(&frame.path) {
             *bytes += frame.text.len() as u64;
         } else if self.bytes.len() < Ledger::MARKS_MAX {
@@ -165,9 +206,11 @@ impl Subscriber {
         {
             return;
         }
-        let mut detected = detect(&frame.text, format);
+        let stream_format = if format.is_empty() { &end.format } else { &*format };
+        let stream = parsers.get(&log.settings.reading.options, stream_format, &self.session.zone);
+        let mut detected = detect_frame(frame, format, end, stream);
         if format.is_empty() && detected == "plain" {
-            // A file may start in the middle of a trace. Its stream's other files know better.
+            // A file may start with a banner. Its stream's other files know better.
             let mut others = ledger.marks.values().rev().filter(|mark| mark.path == frame.path);
             detected = others
                 .find(|mark| !mark.format.is_empty())

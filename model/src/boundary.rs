@@ -3,12 +3,16 @@
 //! Events are whole lines. Whether a line starts one depends only on it and on the last line before it that
 //! is not blank, so text that is cut at an event's start splits as it would have whole. Blank lines between
 //! events are events of their own.
+//!
+//! A container's file has one more rule: nothing is cut while a partial line of stdout or stderr is open.
 
 mod container;
 mod heading;
+mod interleaved;
 #[cfg(test)]
 mod tests;
 pub mod trace;
+mod unfinished;
 
 use std::str::FromStr;
 
@@ -16,6 +20,10 @@ use memchr::{memchr, memrchr};
 use regex::bytes::{Regex, RegexBuilder};
 
 use crate::{FRAME_SOURCE_BYTES_MAX, Invalid, visible_text};
+use container::OpenLines;
+pub use interleaved::{Interleaved, TextEvent};
+use trace::LineKind;
+pub use unfinished::{BreakPoint, OpenEvent, OpenEvents, Rest, Sequel};
 
 const START_BYTES_MAX: usize = 8192;
 const START_COMPILED_BYTES_MAX: usize = 4 << 20;
@@ -98,6 +106,7 @@ impl Splitter {
     }
 
     /// The length of the first event of non-empty `text`, which ends where an event ends. Never zero.
+    /// Where a container's streams interleave, it is a stretch of several events: see [`Splitter::separate`].
     #[inline]
     pub fn first_event_len(&self, text: &[u8]) -> usize {
         let first_len = line_len(text);
@@ -108,15 +117,71 @@ impl Splitter {
     }
 
     /// The length of the longest prefix of `text` that holds only events to which later bytes cannot add.
-    /// It reads backwards, as far as the last event's start.
+    /// It reads backwards, as far as the last event's start. In a container's file it also searches for the last
+    /// line of the other stream.
     pub fn complete_len(&self, text: &[u8]) -> usize {
-        let text = &text[..memrchr(b'\n', text).map_or(0, |end| end + 1)];
-        let Some((_, last)) = lines_backwards(text).next() else { return text.len() };
+        let lines = whole_lines(text);
+        if lines_backwards(lines).next().is_none() {
+            return lines.len();
+        }
         match self.0 {
-            Rule::BuiltIn(Boundary::Line) => text.len(),
-            Rule::BuiltIn(Boundary::Container) if container::partial_stream(last).is_none() => text.len(),
-            Rule::Cautious => cautious_len(text),
-            _ => last_start(text, |previous, line, after| self.starts(previous, line, after)),
+            Rule::BuiltIn(Boundary::Line) => lines.len(),
+            Rule::BuiltIn(Boundary::Container) => container::closed_len(lines),
+            // A frame must not end in a divider that opens a document: there it would close the one before.
+            Rule::BuiltIn(Boundary::Yaml) => self.last_start(lines, |previous, line, after| {
+                self.starts(previous, line, after) && !is_divider(previous)
+            }),
+            Rule::Cautious => self.cautious_len(lines),
+            _ => self.last_start(lines, |previous, line, after| self.starts(previous, line, after)),
+        }
+    }
+
+    /// Whether `text`, which starts at an event, holds a container's piece whose line has not ended.
+    /// A last piece counts as the end of its line only once its own line end is there.
+    pub fn has_open_partial_line(&self, text: &[u8]) -> bool {
+        let lines = whole_lines(text);
+        self.closed_len(lines) < lines.len() || self.closed_len(text) < text.len()
+    }
+
+    /// The length of `lines` without a container's open partial line, and all that follows its first piece.
+    pub(crate) fn closed_len(&self, lines: &[u8]) -> usize {
+        if self.joins_pieces() { container::closed_len(lines) } else { lines.len() }
+    }
+
+    /// Whether this rule keeps the pieces of a container's line together.
+    #[inline]
+    pub fn joins_pieces(&self) -> bool {
+        matches!(self.0, Rule::BuiltIn(Boundary::Container) | Rule::Start(_) | Rule::Cautious)
+    }
+
+    /// Where the last line that `starts` accepts begins, outside any partial line; zero if none does after the first.
+    fn last_start(&self, text: &[u8], starts: impl Fn(&[u8], &[u8], &[u8]) -> bool) -> usize {
+        let mut start_max = text.len();
+        let mut lines = lines_backwards(text).peekable();
+        while let (Some((range, line)), Some((_, previous))) = (lines.next(), lines.peek()) {
+            if range.start <= start_max && starts(previous, line, &text[range.end..]) {
+                start_max = self.closed_len(&text[..range.start]);
+                if start_max == range.start {
+                    return range.start;
+                }
+            }
+        }
+        0
+    }
+
+    fn cautious_len(&self, text: &[u8]) -> usize {
+        let is_sure = |previous: &[u8], line: &[u8], after: &[u8]| {
+            let is_record = line.starts_with(b"{\"") || heading::has_request(line);
+            is_record
+                || heading::starts(|| LineKind::of(previous), line)
+                || is_divider(line) && !is_blank(after)
+        };
+        let first = lines_with_ends(text).map(visible_text).find(|line| !is_blank(line)).unwrap_or_default();
+        match self.last_start(text, is_sure) {
+            // One event may be growing. It is given half a frame before the text counts as plain.
+            0 if text.len() < FRAME_SOURCE_BYTES_MAX / 2 && is_sure(b"", first, text) => 0,
+            0 => self.last_start(text, |previous, line, after| self.starts(previous, line, after)),
+            len => len,
         }
     }
 
@@ -126,6 +191,10 @@ impl Splitter {
         let (mut end, mut next) = (first_len, first_len);
         if is_blank(previous) {
             return end;
+        }
+        let mut open = OpenLines::default();
+        if self.joins_pieces() {
+            open.take_in(previous);
         }
         while next < text.len() {
             // Most lines open with their date, which settles it without a search for their end.
@@ -138,27 +207,34 @@ impl Splitter {
             next += line.len();
             let line = visible_text(line);
             if !is_blank(line) {
-                if self.starts(previous, line, after) {
+                let is_inside_line = self.joins_pieces() && open.take_in(line);
+                if !is_inside_line && self.starts(previous, line, after) {
                     break;
                 }
-                (previous, end) = (line, next);
+                previous = line;
+                end = next;
             }
         }
         end
     }
 
+    /// Whether `line` starts an event, unless a container's partial line is open.
     fn starts(&self, previous: &[u8], line: &[u8], after: &[u8]) -> bool {
+        self.starts_after(|| LineKind::of(previous), line, after)
+    }
+
+    /// Few lines depend on the one before, so `previous` is asked only for those.
+    fn starts_after(&self, previous: impl Fn() -> LineKind, line: &[u8], after: &[u8]) -> bool {
         match &self.0 {
-            Rule::BuiltIn(Boundary::Line) => true,
+            Rule::BuiltIn(Boundary::Line | Boundary::Container) => true,
             Rule::BuiltIn(Boundary::Dated) => heading::is_dated(line),
             Rule::BuiltIn(Boundary::Trace) => {
-                heading::starts(previous, line) || trace::starts(previous, line)
+                heading::starts(&previous, line) || trace::starts(&previous, line)
             }
-            Rule::BuiltIn(Boundary::Container) => !container::continues(previous, line),
             // A divider with nothing after it closes the last document and opens none.
             Rule::BuiltIn(Boundary::Yaml) => is_divider(line) && !is_blank(after),
-            Rule::Start(regex) => regex.is_match(line) && !container::continues(previous, line),
-            Rule::Cautious => !line[0].is_ascii_whitespace() && !container::continues(previous, line),
+            Rule::Start(regex) => regex.is_match(line),
+            Rule::Cautious => is_unindented(line),
         }
     }
 }
@@ -173,6 +249,19 @@ fn is_blank(text: &[u8]) -> bool {
     text.iter().all(u8::is_ascii_whitespace)
 }
 
+fn is_unindented(line: &[u8]) -> bool {
+    line.first().is_some_and(|first| !first.is_ascii_whitespace())
+}
+
+/// `text` up to its last line end.
+fn whole_lines(text: &[u8]) -> &[u8] {
+    &text[..memrchr(b'\n', text).map_or(0, |end| end + 1)]
+}
+
+fn lines_with_ends(mut text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || text.split_off(..line_len(text)).filter(|line| !line.is_empty()))
+}
+
 fn is_divider(line: &[u8]) -> bool {
     matches!(line, [b'-', b'-', b'-'] | [b'-', b'-', b'-', b' ' | b'\t', ..])
 }
@@ -185,33 +274,4 @@ fn lines_backwards(text: &[u8]) -> impl Iterator<Item = (std::ops::Range<usize>,
         Some(start..std::mem::replace(&mut end, start))
     });
     ranges.map(|range| (range.clone(), visible_text(&text[range]))).filter(|(_, line)| !is_blank(line))
-}
-
-/// Where the last line that `starts` accepts begins; zero if none does after the first.
-fn last_start(text: &[u8], starts: impl Fn(&[u8], &[u8], &[u8]) -> bool) -> usize {
-    let mut lines = lines_backwards(text).peekable();
-    while let (Some((range, line)), Some((_, previous))) = (lines.next(), lines.peek()) {
-        if starts(previous, line, &text[range.end..]) {
-            return range.start;
-        }
-    }
-    0
-}
-
-fn cautious_len(text: &[u8]) -> usize {
-    let is_sure = |previous: &[u8], line: &[u8], after: &[u8]| {
-        let is_record = line.starts_with(b"{\"") || heading::has_request(line);
-        (is_record || heading::starts(previous, line) || is_divider(line) && !is_blank(after))
-            && !container::continues(previous, line)
-    };
-    match last_start(text, is_sure) {
-        // One event may be growing. It is given half a frame before the text counts as plain.
-        0 if text.len() < FRAME_SOURCE_BYTES_MAX / 2
-            && is_sure(b"", visible_text(&text[..line_len(text)]), text) =>
-        {
-            0
-        }
-        0 => last_start(text, |previous, line, after| Splitter::cautious().starts(previous, line, after)),
-        len => len,
-    }
 }

@@ -1,7 +1,7 @@
 //! Named steps at which a test can make a process crash or an operation fail. A release build has none of this.
 //!
 //! In a debug build, `LOGWEIR_FAULT=STEP:N:ACTION[,...]` acts the Nth time that STEP is reached. `fail` gives an
-//! I/O error, `crash` kills the process at once, and `outage` first drops what is not synced. The milliseconds
+//! I/O error, `panic` panics, `crash` kills the process at once, and `outage` first drops what is not synced. The milliseconds
 //! in the file named by `LOGWEIR_CLOCK_FILE` are added to the clock.
 
 use std::io;
@@ -42,6 +42,7 @@ fn reach(step: &str) -> io::Result<()> {
             eprintln!("injected fault at {step}");
             match (action.as_str(), OUTAGE.get()) {
                 ("fail", _) => return Err(io::Error::other(format!("injected fault at {step}"))),
+                ("panic", _) => panic!("injected panic at {step}"),
                 ("outage", Some(lose_unsynced)) => lose_unsynced(),
                 _ => {}
             }

@@ -8,15 +8,19 @@ mod decode;
 pub mod fault;
 mod feed;
 mod ids;
+mod level;
 mod log;
 mod mask;
 mod run;
 pub mod units;
 
-pub use boundary::{Boundary, Splitter, trace};
+pub use boundary::{
+    Boundary, BreakPoint, Interleaved, OpenEvent, OpenEvents, Rest, Sequel, Splitter, TextEvent, trace,
+};
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Order};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
+pub use level::Level;
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
 pub use mask::Masks;
 pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};

@@ -5,7 +5,7 @@ use std::ops::{BitOr, BitOrAssign};
 
 use serde::{Deserialize, Serialize};
 
-use crate::Stamp;
+use crate::{Level, Rest, Stamp};
 
 /// The stream that an event belongs to, within its log.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -39,6 +39,29 @@ impl Flags {
     /// It has no time of its own, so its time is that of its first arrival.
     pub const TIMELESS: Flags = Flags(16);
 
+    /// The three highest bits are 0 for an ordinary event, 1 for a rest whose event has no level, and 2 to 7 for
+    /// a rest whose event is `trace` to `fatal`.
+    const REST_SHIFT: u32 = 5;
+
+    /// The flags of a [`Rest`] of an event with this level. Its time is that event's too.
+    pub fn rest(level: Option<Level>) -> Flags {
+        let code = level.map_or(1, |level| level as u8 + 2);
+        Flags::CONTINUED | Flags(code << Flags::REST_SHIFT)
+    }
+
+    /// Whether it has the time and level of the event that it continues. One that continues an unparsed event,
+    /// or that an earlier release stored, is only [`Flags::CONTINUED`].
+    #[inline]
+    pub fn is_rest(self) -> bool {
+        self.0 >> Flags::REST_SHIFT != 0
+    }
+
+    /// The level that a rest has from its event.
+    pub fn inherited_level(self) -> Option<Level> {
+        let code = usize::from(self.0 >> Flags::REST_SHIFT);
+        Some(Level::ALL[code.checked_sub(2)?])
+    }
+
     /// Whether any of `other` is set.
     pub fn has(self, other: Flags) -> bool {
         self.0 & other.0 != 0
@@ -71,7 +94,15 @@ pub struct Event {
     pub time_us: i64,
 }
 
-/// Consecutive events of a lane.
+impl Event {
+    /// How a text that starts with this event describes it, if it is a rest.
+    pub fn as_rest(&self) -> Option<Rest> {
+        let rest = Rest { line: 0, time_us: Some(self.time_us), level: self.flags.inherited_level() };
+        self.flags.is_rest().then_some(rest)
+    }
+}
+
+/// Consecutive events of a lane. As stored, a stretch in which a container's streams interleave is one of them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     /// The events' exact bytes, line ends included. An event may lack a final line end.
@@ -87,6 +118,13 @@ impl Run {
     pub const TEXT_BYTES_FULL: usize = 1 << 20;
     /// A stored run holds events that arrived within this time of its first.
     pub const WINDOW_MS: u64 = 300_000;
+
+    /// Adds an event. Its `end` is set here.
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8], event: Event) {
+        self.text.extend_from_slice(bytes);
+        self.events.push(Event { end: self.text.len() as u32, ..event });
+    }
 
     /// The exact bytes of the event at `index`.
     #[inline]
@@ -144,5 +182,21 @@ impl fmt::Display for Gap {
             Some(bytes) => write!(f, "gap: {bytes} bytes of {} are lost: {}", self.file, self.reason),
             None => write!(f, "gap: lines of {} may be lost: {}", self.file, self.reason),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_flags_of_a_rest_are_pinned() {
+        let levels = [None].into_iter().chain(Level::ALL.map(Some));
+        for (level, stored) in levels.zip([0x22, 0x42, 0x62, 0x82, 0xa2, 0xc2, 0xe2]) {
+            assert_eq!(Flags::rest(level), Flags(stored));
+            assert!(Flags(stored).is_rest());
+            assert_eq!(Flags(stored).inherited_level(), level);
+        }
+        assert!((0..32).all(|stored| !Flags(stored).is_rest() && Flags(stored).inherited_level().is_none()));
     }
 }

@@ -40,6 +40,47 @@ pub fn detect(sample: &[u8], previous: &str) -> &'static str {
     finer.find(|format| score(format, sample, usize::MAX).is_enough).map_or(chosen.name, |format| format.name)
 }
 
+/// Like [`detect`], for a frame that goes on at `rest_line` with an event that `stream` has read. `previous` is the
+/// answer for the file's earlier text, and is `""` if the event began in the file before.
+///
+/// A piece of a trace says nothing about a format, so the events after it decide. But to a rule for traces, a file
+/// of JSON or of access lines is one long rest too: if that opens with a whole record, the program may have changed
+/// its format.
+pub fn detect_after_rest(frame: &[u8], previous: &str, stream: &Parser, rest_line: u32) -> &'static str {
+    let lines = frame.split_inclusive(|byte| *byte == b'\n');
+    let sample = &frame[lines.take(rest_line as usize).map(<[u8]>::len).sum()..];
+    if opens_with_record(sample) {
+        return detect(sample, previous);
+    }
+    detect(&sample[stream.splitter().first_event_len(sample)..], stream.format())
+}
+
+/// Whether the first event is one that no trace is likely to hold.
+fn opens_with_record(sample: &[u8]) -> bool {
+    if sample.first().is_none_or(u8::is_ascii_whitespace) {
+        return false;
+    }
+    let parser = default_parser(detect(sample, ""));
+    let mut parsed = Parsed::default();
+    parser.parse(&sample[..parser.splitter().first_event_len(sample)], &mut timeless_clock(), &mut parsed);
+    let is_record = match parser.boundary() {
+        Boundary::Trace | Boundary::Yaml => parsed.time_us().is_some(),
+        _ => parsed.time_us().is_some() || parsed.level().is_some() || parser.format() == "json",
+    };
+    is_record && parser.format() != "plain"
+}
+
+fn default_parser(format: &str) -> Parser {
+    Parser::new(&FormatOptions::default(), format, "").expect("the default options are valid")
+}
+
+/// Detection must not depend on the day on which it runs.
+fn timeless_clock() -> Clock {
+    let mut clock = Clock::default();
+    clock.set_reference(u64::from(u32::MAX) * 1000);
+    clock
+}
+
 fn is_refined_by(format: &Format, finer: Option<&Format>) -> bool {
     finer.is_some_and(|finer| finer.refines == Some(format.name))
 }
@@ -67,11 +108,8 @@ fn opening(sample: &[u8]) -> &[u8] {
 }
 
 fn score(format: &Format, mut sample: &[u8], signs_max: usize) -> Score {
-    let parser =
-        Parser::new(&FormatOptions::default(), format.name, "").expect("the default options are valid");
-    let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
-    // Detection must not depend on the day on which it runs.
-    clock.set_reference(u64::from(u32::MAX) * 1000);
+    let parser = default_parser(format.name);
+    let (mut clock, mut parsed) = (timeless_clock(), Parsed::default());
     let (mut score, mut events, mut unindented) = (Score::default(), 0, 0);
     while !sample.is_empty() && score.signs < signs_max {
         let event;

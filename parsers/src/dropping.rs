@@ -17,6 +17,16 @@ impl Parser {
         if fields.is_empty() {
             return Cow::Borrowed(event);
         }
+        if let Some(mut interleaved) = self.splitter().separate(event) {
+            for event in &mut interleaved.events {
+                event.bytes = self.drop_from_event(&event.bytes, fields).into_owned().into();
+            }
+            return Cow::Owned(interleaved.in_file_order());
+        }
+        self.drop_from_event(event, fields)
+    }
+
+    fn drop_from_event<'a>(&self, event: &'a [u8], fields: &[String]) -> Cow<'a, [u8]> {
         thread_local!(static PARSED: std::cell::RefCell<Parsed> = Default::default());
         PARSED.with_borrow_mut(|parsed| {
             let mut clock = Clock::default();

@@ -14,28 +14,31 @@
 //! assert_eq!(parsed.time_us(), Some(1_704_161_045_000_000));
 //! ```
 
+mod continuation;
 mod detect;
 mod dropping;
 mod field;
 mod formats;
-mod level;
 mod pairs;
 mod parsed;
 mod parser;
 mod pattern;
 mod preview;
+mod runs;
 mod sink;
 mod template;
 mod text;
 mod time;
 mod value;
 
-pub use detect::detect;
+pub use continuation::Continuation;
+pub use detect::{detect, detect_after_rest};
 pub use field::Wanted;
 pub use formats::formats;
-pub use level::Level;
+pub use logweir_model::Level;
 pub use parsed::Parsed;
 pub use parser::{Parser, check};
 pub use preview::{Preview, PreviewEvent, preview};
+pub use runs::{parse_again, separate_events};
 pub use time::Clock;
 pub use value::Value;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use logweir_model::{Boundary, FormatOptions, Invalid, Splitter, visible_text};
+use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, visible_text};
 
-use crate::field::{self, Wanted};
+use crate::field::{self, Field, Wanted};
 use crate::formats::{Format, access, formats, plain};
 use crate::parsed::{Place, Span};
 use crate::pattern::Pattern;
@@ -171,7 +171,21 @@ impl Parser {
     }
 
     /// Like [`Parser::parse`], but may leave out the fields that are not wanted.
+    #[inline]
     pub fn parse_wanted(&self, event: &[u8], wanted: &Wanted, clock: &mut Clock, out: &mut Parsed) {
+        self.parse_flagged(event, Flags::default(), wanted, clock, out);
+    }
+
+    /// Like [`Parser::parse_wanted`], for an event that may be the rest of another. A rest always counts as parsed.
+    /// It has its event's level, and no time of its own.
+    pub fn parse_flagged(
+        &self,
+        event: &[u8],
+        flags: Flags,
+        wanted: &Wanted,
+        clock: &mut Clock,
+        out: &mut Parsed,
+    ) {
         out.clear();
         let event = &event[..event.len().min(EVENT_BYTES_MAX)];
         let text = trimmed(event);
@@ -193,10 +207,19 @@ impl Parser {
                 Reader::Template(template) => template.parse(text, &mut sink).is_some(),
                 Reader::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
             };
-        if !fits {
+        if flags.is_rest() {
+            if !fits {
+                sink.out.clear();
+                sink.text(Field::Message, text);
+            }
+            if let Some(level) = flags.inherited_level() {
+                sink.replace_level(event, level);
+            }
+        } else if !fits {
             return out.clear();
         }
         let stamp = match sink.stamp {
+            _ if flags.is_rest() => None,
             None if self.times.has_format() => self.times.find_own(first_line(text)),
             stamp => stamp,
         };

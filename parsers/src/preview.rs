@@ -1,6 +1,6 @@
 //! Shows what options make of some text, without storing anything.
 
-use logweir_model::{FormatOptions, Invalid, readable, visible_text};
+use logweir_model::{FormatOptions, Invalid, TextEvent, readable, visible_text};
 
 use crate::text::trimmed;
 use crate::{Clock, Parsed, Parser, check, detect};
@@ -32,14 +32,13 @@ pub fn preview(
     let encoding =
         options.encoding.as_ref().and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
-    let mut rest = text.as_bytes();
-    let parser = Parser::new(options, detect(rest, ""), zone)?;
+    let text = text.as_bytes();
+    let parser = Parser::new(options, detect(text, ""), zone)?;
     let (mut clock, mut parsed, mut events) = (Clock::default(), Parsed::default(), Vec::new());
     clock.set_reference(reference_ms);
-    parser.look_ahead(rest, &mut clock);
-    while !rest.is_empty() {
-        let event;
-        (event, rest) = rest.split_at(parser.splitter().first_event_len(rest));
+    parser.look_ahead(text, &mut clock);
+    for TextEvent { bytes, .. } in parser.splitter().events(text) {
+        let event = &*bytes;
         if !trimmed(event).is_empty() {
             parser.parse(event, &mut clock, &mut parsed);
             events.push(PreviewEvent {

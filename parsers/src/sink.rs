@@ -171,6 +171,15 @@ impl Sink<'_> {
         }
     }
 
+    /// Sets the level, in place of any that was read from `event`.
+    pub fn replace_level(&mut self, event: &[u8], level: Level) {
+        let mut entries = std::mem::take(&mut self.out.entries);
+        entries.retain(|entry| self.out.name(event, entry) != Field::Level.name().as_bytes());
+        self.out.entries = entries;
+        self.out.level = None;
+        self.level(level, b"");
+    }
+
     /// Notes the status for the key and for `is_error`. The caller adds the field.
     #[inline(always)]
     pub fn note_status(&mut self, status: &[u8]) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
 use logweir_model::{Flags, Lane, Log, Order, Origin, Run, Stamp};
-use logweir_parsers::{Clock, Parsed, Value};
+use logweir_parsers::{Clock, Parsed, Value, Wanted};
 use serde_json::json;
 
 use crate::language::{self, Query, Tree};
@@ -30,7 +30,7 @@ pub fn download(
 ) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let tree = Tree::And(vec![language::parse(&request.q)?, Query::stream(&request.agent, &request.path)]);
-    let selection = Selection::with_uncounted(Query::new(tree), times);
+    let selection = Selection::for_export(Query::new(tree), times);
     let plan = Plan { job, selection: &selection };
     job.warnings(times).iter().for_each(|warning| warn(warning));
     if plan.all_parts()?.iter().any(|planned| planned.part.digest.gaps > 0) {
@@ -63,7 +63,7 @@ pub fn walk(
     visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
 ) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::with_uncounted(Query::parse("")?, times);
+    let selection = Selection::for_export(Query::parse("")?, times);
     let arrived = request.arrived_ms.clone().unwrap_or(0..Stamp::MAX.millis);
     let mut merge =
         oldest_first(Plan { job, selection: &selection }, Stamp::at(arrived.start)..Stamp::at(arrived.end))?;
@@ -80,6 +80,7 @@ pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
     let selection = Selection::new(Query::parse("")?, TimeRange::ALL);
     let (mut fields, mut formats) = (Vec::<(String, &str)>::new(), BTreeMap::<String, usize>::new());
     let (mut parsed, mut clock) = (Parsed::default(), Clock::default());
+    let wanted = Wanted::all();
     for (lane, lens) in job.stored_lanes()? {
         let plan = Plan { job, selection: &selection };
         let mut scan = LaneScan::new(plan, lane, lens, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
@@ -90,7 +91,7 @@ pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
             for view in picks.iter().rev().take(left).map(|&pick| batch.view(pick)) {
                 left -= 1;
                 *formats.entry(view.parser.format().into()).or_default() += 1;
-                view.parser.parse(view.bytes, &mut clock, &mut parsed);
+                view.parse(&wanted, &mut clock, &mut parsed);
                 for (name, value) in parsed.fields(view.bytes) {
                     if fields.len() < FIELDS_MAX && !fields.iter().any(|(known, _)| known == name) {
                         fields.push((name.into(), type_of(value)));

@@ -69,7 +69,7 @@ impl Printer {
     fn put_fields(&mut self, view: View<'_>, out: &mut Vec<u8>) {
         let mut clock = Clock::default();
         clock.set_reference(view.event.stamp.millis);
-        view.parser.parse_wanted(view.bytes, &self.wanted, &mut clock, &mut self.parsed);
+        view.parse(&self.wanted, &mut clock, &mut self.parsed);
         out.extend_from_slice(b",\"fields\":{");
         let mut written = std::collections::BTreeSet::new();
         let fields =

@@ -1,7 +1,7 @@
-//! The bytes of an hourly file, version 1. It is text, so `grep` and `less` work on it.
+//! The bytes of an hourly file, version 2. It is text, so `grep` and `less` work on it.
 //!
 //! ```text
-//! #logweir 1 {"lane":…,"number":…,"reading":…,"seal":…}        one PartHeader
+//! #logweir 2 {"lane":…,"number":…,"reading":…,"seal":…}        one PartHeader
 //! #frame CHECKSUM LENGTH {"agent":…,"path":…,"from":…,"to":…}   a FrameHeader,
 //! the raw lines, LENGTH bytes                                   and one more \n if they do not end in one
 //! #frame …
@@ -9,15 +9,18 @@
 //!
 //! CHECKSUM is 16 hex digits: XXH3 of the raw lines, seeded with the XXH3 of the rest of the header line. A
 //! frame that is cut short or fails its checksum ends recovery; nothing after it was ever acknowledged as synced.
+//!
+//! Version 1 has no `rests` or `open` in its frames, and is cut into events by an older rule: see
+//! [`PartHeader::has_interleaved_stretches`].
 
 use std::io::Write;
 
 use logweir_model::units::Span;
-use logweir_model::{Lane, Layout, Reading, Stamp};
+use logweir_model::{Lane, Layout, OpenEvent, Reading, Rest, Stamp};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 /// The most text in a frame. Decoding and masks can make it longer than its source bytes.
 pub const FRAME_TEXT_BYTES_MAX: usize = 2 << 20;
 
@@ -28,6 +31,9 @@ const CHECKSUM_DIGITS: usize = 16;
 /// Freezes what is needed to turn the part into runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartHeader {
+    /// It is written before the JSON.
+    #[serde(skip)]
+    pub version: u32,
     pub lane: Lane,
     pub number: u64,
     pub reading: Reading,
@@ -85,6 +91,12 @@ pub struct FrameHeader {
     /// The first event goes on from the file's previous one.
     #[serde(skip_serializing_if = "is_default")]
     pub continued: bool,
+    /// The events that go on from earlier frames, with the times and levels that they take from there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rests: Vec<Rest>,
+    /// The events that a later frame may go on with. Recovery gives them back to the ledger.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub open: Vec<OpenEvent>,
     /// Set on what is imported or restored, whose mark is kept apart from every agent's.
     #[serde(skip_serializing_if = "is_default")]
     pub imported: bool,
@@ -155,9 +167,15 @@ pub fn read_frame(bytes: &[u8]) -> Option<(Frame<'_>, usize)> {
 }
 
 impl PartHeader {
+    /// Whether a container's partial line goes on past the other stream's lines. A part that is half stored must be
+    /// cut to its end as it was begun, or lines would be lost or repeated where its runs meet.
+    pub fn has_interleaved_stretches(&self) -> bool {
+        self.version >= 2
+    }
+
     pub fn to_line(&self) -> Vec<u8> {
-        format!("{PART_PREFIX}{VERSION} {}\n", serde_json::to_string(self).expect("a part header serialises"))
-            .into()
+        let json = serde_json::to_string(self).expect("a part header serialises");
+        format!("{PART_PREFIX}{} {json}\n", self.version).into()
     }
 
     /// `Err` holds the version of a newer format. `Ok(None)`: the line is cut short or damaged.
@@ -168,7 +186,9 @@ impl PartHeader {
         };
         match split() {
             Some((version, _)) if version > VERSION => Err(version),
-            other => Ok(other.and_then(|(_, json)| serde_json::from_str(json).ok())),
+            other => Ok(other.and_then(|(version, json)| {
+                Some(PartHeader { version, ..serde_json::from_str(json).ok()? })
+            })),
         }
     }
 }

@@ -1,11 +1,12 @@
 //! What a lane has received from each agent. This is all of de-duplication: a frame counts only if it is the
 //! agent's next, and starts at its file's mark.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use logweir_model::Stamp;
 use serde::{Deserialize, Serialize};
 
+use crate::StreamEnd;
 use crate::format::{FrameHeader, Kind};
 
 /// How far one file has been received.
@@ -65,12 +66,18 @@ pub struct Ledger {
     pub marks: BTreeMap<u64, Mark>,
     /// By stream, for the streams that had the latest gaps.
     pub gaps: BTreeMap<String, Gaps>,
+    /// By stream, for the streams whose last events may go on. They outlive marks, since a rotated file may be
+    /// gone before the next one has a line.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub ends: BTreeMap<String, StreamEnd>,
 }
 
 impl Ledger {
     /// Files that one agent may have in one log, rotated ones included.
     pub const MARKS_MAX: usize = 100_000;
     const GAP_STREAMS_MAX: usize = 1000;
+    /// With this many more ends than twice the marks, those of streams that have no file left are forgotten.
+    const SPARE_ENDS_MAX: usize = 1000;
 
     /// Why `frame` cannot be the next one, if it cannot.
     pub fn refusal(&self, frame: &FrameHeader) -> Option<String> {
@@ -103,6 +110,7 @@ impl Ledger {
                 mark.format.clone_from(&frame.format);
             }
         }
+        self.apply_to_end(frame);
         if frame.kind == Kind::Gap {
             let gaps = self.gaps.entry(frame.path.clone()).or_default();
             *gaps = Gaps { count: gaps.count + 1, last_ms: frame.millis };
@@ -110,6 +118,23 @@ impl Ledger {
                 let oldest = self.gaps.values().map(|gaps| gaps.last_ms).min();
                 self.gaps.retain(|_, gaps| Some(gaps.last_ms) != oldest);
             }
+        }
+    }
+
+    fn apply_to_end(&mut self, frame: &FrameHeader) {
+        if !frame.open.is_empty() && !self.ends.contains_key(&frame.path) {
+            self.ends.insert(frame.path.clone(), StreamEnd::default());
+        }
+        if let Some(end) = self.ends.get_mut(&frame.path) {
+            end.apply(frame);
+            end.set_arrival(frame.millis);
+            if !end.has_open_events() {
+                self.ends.remove(&frame.path);
+            }
+        }
+        if self.ends.len() > 2 * self.marks.len() + Ledger::SPARE_ENDS_MAX {
+            let paths: HashSet<&String> = self.marks.values().map(|mark| &mark.path).collect();
+            self.ends.retain(|path, _| paths.contains(path));
         }
     }
 }

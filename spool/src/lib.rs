@@ -12,6 +12,7 @@ pub mod format;
 mod hour_file;
 mod ledger;
 mod recovery;
+mod stream_end;
 mod writer;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ pub use board::{Board, Shelf};
 pub use folder::{LaneFolder, write_durably};
 pub use hour_file::{HourFile, Item, Progress, Window};
 pub use ledger::{Ledger, Ledgers, Mark};
+pub use stream_end::StreamEnd;
 pub use writer::{LaneWriter, PartSettings, SyncJob};
 
 pub type Result<T> = std::result::Result<T, Error>;

@@ -301,6 +301,7 @@ impl LaneWriter {
         }
         let path = self.folder.part_path(number);
         let header = PartHeader {
+            version: VERSION,
             lane: self.folder.lane,
             number,
             reading: settings.reading.clone(),

@@ -1,12 +1,13 @@
 //! A lane's writer against real files: recovery, deletion, and the stored format.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use logweir_model::trace::LineKind;
 use logweir_model::units::Span;
-use logweir_model::{Lane, LogId, MasterId};
-use logweir_spool::format::FrameHeader;
+use logweir_model::{BreakPoint, Lane, Level, LogId, MasterId, OpenEvent, Rest};
+use logweir_spool::format::{FrameHeader, Kind};
 use logweir_spool::{Board, Item, LaneFolder, LaneWriter, PartSettings};
 
 const NOW_MS: u64 = 1_798_221_600_000;
@@ -32,6 +33,10 @@ fn send_from(writer: &mut LaneWriter, from: u64, text: &str, now_ms: u64) -> Opt
     let seq = writer.ledgers().0.get("web1").map_or(0, |ledger| ledger.seq) + 1;
     let (agent, path, to) = ("web1".into(), "/var/log/app.log".into(), from + text.len() as u64);
     let header = FrameHeader { agent, path, file: 7, from, to, seq, ..FrameHeader::default() };
+    append(writer, header, text, now_ms)
+}
+
+fn append(writer: &mut LaneWriter, header: FrameHeader, text: &str, now_ms: u64) -> Option<String> {
     let (reading, layout) = Default::default();
     let settings =
         PartSettings { reading, layout, retain: Span::days(30), bytes_max: 1 << 20, age_ms_max: u64::MAX };
@@ -105,24 +110,95 @@ fn marks_outlive_the_deleted_files_and_a_part_ends_with_its_hour() {
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("two\n", 8));
 }
 
+const GOLDEN_NAMES: [&str; 3] =
+    ["00000001.snapshot", "2026-12-25T18.1798221600000.log", "2026-12-25T18.1798221600001.log"];
+
+fn golden(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name)
+}
+
 #[test]
-fn version_1_is_written_as_it_was_and_opens() {
-    let (spool, golden) =
-        (tempfile::tempdir().unwrap(), Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden"));
+fn version_1_opens() {
+    let spool = tempfile::tempdir().unwrap();
+    let folder = spool.path().join("shop/app");
+    fs::create_dir_all(&folder).unwrap();
+    for name in GOLDEN_NAMES {
+        fs::copy(golden(name), folder.join(name)).unwrap();
+    }
     let (mut writer, _) = open(spool.path());
-    send(&mut writer, "one\r\ntwo\n", NOW_MS);
+    assert_eq!((text(&writer).as_str(), offset(&writer)), ("one\r\ntwo\nno end", 15));
+    assert_eq!(send(&mut writer, "\n", NOW_MS + 2), None);
+    let files = writer.shelf().files();
+    assert_eq!(
+        Vec::from_iter(files.iter().map(|file| file.header.has_interleaved_stretches())),
+        [false, false, true]
+    );
+}
+
+#[test]
+fn version_2_is_written_as_it_was_and_opens() {
+    let spool = tempfile::tempdir().unwrap();
+    let (mut writer, _) = open(spool.path());
+    let open_event = OpenEvent {
+        at: BreakPoint::AfterLine(LineKind::JavaFrame),
+        time_us: None,
+        level: Some(Level::Error),
+    };
+    let header = FrameHeader {
+        agent: "web1".into(),
+        path: "/var/log/app.log".into(),
+        file: 7,
+        to: 9,
+        seq: 1,
+        format: "java".into(),
+        rests: vec![Rest { line: 1, time_us: Some(5), level: Some(Level::Warn) }],
+        open: vec![open_event],
+        ..FrameHeader::default()
+    };
+    append(&mut writer, header, "one\r\ntwo\n", NOW_MS);
     writer.seal().unwrap();
     send(&mut writer, "no end", NOW_MS + 1);
-    let folder = &writer.folder().path;
-    for name in ["00000001.snapshot", "2026-12-25T18.1798221600000.log", "2026-12-25T18.1798221600001.log"] {
+    for name in GOLDEN_NAMES {
+        let (written, golden) = (writer.folder().path.join(name), golden("v2").join(name));
         if std::env::var_os("LOGWEIR_BLESS").is_some() {
-            fs::copy(folder.join(name), golden.join(name)).unwrap();
+            fs::copy(&written, &golden).unwrap();
         }
-        assert_eq!(
-            fs::read_to_string(folder.join(name)).unwrap(),
-            fs::read_to_string(golden.join(name)).unwrap()
-        );
+        assert_eq!(fs::read_to_string(written).unwrap(), fs::read_to_string(golden).unwrap());
     }
     let (writer, _) = open(spool.path());
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("one\r\ntwo\nno end", 15));
+}
+
+#[test]
+fn an_open_event_outlives_restarts_and_its_file_but_not_a_gap() {
+    let spool = tempfile::tempdir().unwrap();
+    let frame = |kind, seq| FrameHeader {
+        kind,
+        agent: "web1".into(),
+        path: "/a".into(),
+        file: 7,
+        seq,
+        ..FrameHeader::default()
+    };
+    let timeless = OpenEvent {
+        at: BreakPoint::AfterLine(LineKind::JavaFrame),
+        time_us: None,
+        level: Some(Level::Error),
+    };
+    let open_before_next_file = || {
+        let (writer, _) = open(spool.path());
+        writer.ledgers().0["web1"].ends.get("/a").map_or(Vec::new(), |end| end.open_before(8, 0).to_vec())
+    };
+    let expected = [OpenEvent { time_us: Some(NOW_MS as i64 * 1000), ..timeless }];
+
+    let (mut writer, _) = open(spool.path());
+    let data = FrameHeader { to: 2, open: vec![timeless], ..frame(Kind::Data, 1) };
+    append(&mut writer, data, "a\n", NOW_MS);
+    append(&mut writer, frame(Kind::End, 2), "", NOW_MS);
+    assert_eq!(open_before_next_file(), expected, "from the frames");
+    writer.seal().unwrap();
+    assert_eq!(open_before_next_file(), expected, "from the snapshot");
+
+    append(&mut writer, frame(Kind::Gap, 3), "{}\n", NOW_MS + 1);
+    assert_eq!(open_before_next_file(), []);
 }

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{Cli, Process, binary, wait_until, words};
+use crate::{Binaries, Cli, Process, wait_until, words};
 
 pub struct Agent {
     process: Option<Process>,
@@ -17,6 +17,8 @@ pub struct Agent {
     /// Further options, split by [`words`].
     pub options: String,
     pub env: Vec<(String, String)>,
+    /// The version that its next start runs.
+    pub binaries: Binaries,
     folder: TempDir,
 }
 
@@ -26,8 +28,17 @@ impl Agent {
         let folder = tempfile::tempdir().unwrap();
         let [state, logs] = ["state", "logs"].map(|name| folder.path().canonicalize().unwrap().join(name));
         std::fs::create_dir(&logs).unwrap();
-        let (name, invite) = (name.into(), invite.into());
-        Agent { process: None, name, invite, state, logs, options: String::new(), env: Vec::new(), folder }
+        Agent {
+            process: None,
+            name: name.into(),
+            invite: invite.into(),
+            state,
+            logs,
+            options: String::new(),
+            env: Vec::new(),
+            binaries: Binaries::current(),
+            folder,
+        }
     }
 
     /// An agent that is running and connected.
@@ -54,7 +65,7 @@ impl Agent {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = binary("logweir-agent");
+        let mut command = self.binaries.command("logweir-agent");
         command.arg("--state").arg(&self.state).arg("--allow").arg(&self.logs);
         command.args(["--name", &self.name, "--join", &self.invite]);
         command.args(words(&self.options)).envs(self.env.clone());

@@ -1,28 +1,12 @@
 //! Running a command to its end.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::{PATIENCE, Process, wait_within};
-
-/// A command for `logweir` or `logweir-agent` that inherits no setting, and whose time zone is UTC.
-pub fn binary(name: &str) -> Command {
-    let folder = std::env::var_os("LOGWEIR_BIN").map(PathBuf::from).unwrap_or_else(|| {
-        let executable = std::env::current_exe().unwrap();
-        executable.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap().into()
-    });
-    let path = folder.join(name);
-    assert!(path.exists(), "there is no {}; run: cargo build -p logweir -p logweir-agent", path.display());
-    let mut command = Command::new(path);
-    for (key, _) in std::env::vars_os().filter(|(key, _)| key.to_string_lossy().starts_with("LOGWEIR_")) {
-        command.env_remove(key);
-    }
-    command.env("TZ", "UTC");
-    command
-}
+use crate::{Binaries, PATIENCE, Process, wait_within};
 
 /// Splits a command line at spaces. Text in single quotes is one word.
 pub fn words(line: &str) -> Vec<String> {
@@ -90,13 +74,19 @@ impl Outcome {
 /// The `logweir` command, as one user of one server. Command lines are split by [`words`].
 #[derive(Clone)]
 pub struct Cli {
+    binaries: Binaries,
     env: Vec<(String, String)>,
 }
 
 impl Cli {
     /// A user whose data folder is `data`.
     pub fn new(data: &Path) -> Cli {
-        Cli { env: Vec::new() }.env("LOGWEIR_DATA", data.to_str().unwrap())
+        Cli { binaries: Binaries::current(), env: Vec::new() }.env("LOGWEIR_DATA", data.to_str().unwrap())
+    }
+
+    /// The same user, with another version's command line.
+    pub fn using(&self, binaries: &Binaries) -> Cli {
+        Cli { binaries: binaries.clone(), env: self.env.clone() }
     }
 
     pub fn env(mut self, key: &str, value: &str) -> Cli {
@@ -105,7 +95,7 @@ impl Cli {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = binary("logweir");
+        let mut command = self.binaries.command("logweir");
         command.args(words(line)).envs(self.env.clone());
         command
     }

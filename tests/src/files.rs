@@ -1,4 +1,4 @@
-//! Writing, rotating and measuring files.
+//! Writing and measuring files.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,7 +9,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 use tempfile::TempDir;
 
-use crate::{Outcome, skip};
+use crate::skip;
 
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -31,22 +31,6 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
     encoder.write_all(bytes.as_ref()).unwrap();
     encoder.finish().unwrap()
-}
-
-/// Rotates a file now, with the real logrotate. `directives` are divided by commas, and keep 50 generations
-/// unless they say otherwise.
-#[track_caller]
-pub fn logrotate(path: impl AsRef<Path>, directives: &str) {
-    let folder = tempfile::tempdir().unwrap();
-    let config = folder.path().join("config");
-    let directives = directives.replace(',', "\n");
-    let text = format!("\"{}\" {{\nrotate 50\n{directives}\n}}\n", path.as_ref().display());
-    fs::write(&config, text).unwrap();
-    // It refuses settings that others may write.
-    fs::set_permissions(&config, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
-    let program = Some("/usr/sbin/logrotate").filter(|path| Path::new(path).exists()).unwrap_or("logrotate");
-    let mut command = Command::new(program);
-    Outcome::of(command.arg("--force").arg("--state").arg(folder.path().join("state")).arg(config), b"").ok();
 }
 
 /// Sorted. Files that vanish meanwhile are left out.

@@ -5,10 +5,13 @@
 //! the running executable.
 
 mod agent;
+mod binaries;
 mod cli;
 mod files;
 mod hbase;
+mod history;
 mod http;
+mod logrotate;
 mod numbered;
 mod process;
 mod proxy;
@@ -16,10 +19,13 @@ mod server;
 mod wait;
 
 pub use agent::Agent;
-pub use cli::{Cli, Outcome, binary, words};
-pub use files::{SmallDisk, append, bytes_below, checkout, files_below, gzip, logrotate, shared_log};
+pub use binaries::{Binaries, binary};
+pub use cli::{Cli, Outcome, words};
+pub use files::{SmallDisk, append, bytes_below, checkout, files_below, gzip, shared_log};
 pub use hbase::Hbase;
+pub use history::{Compressor, Header, History, Outage, Pace, Player, Verdict};
 pub use http::{Http, Reply};
+pub use logrotate::{logrotate, logrotate_days_ago};
 pub use numbered::{Numbered, Tally};
 pub use process::{Process, free_address};
 pub use proxy::{Link, Proxy};

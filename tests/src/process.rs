@@ -1,12 +1,13 @@
 //! A child process whose output goes to a file.
 
 use std::fs::{self, File};
-use std::net::{TcpListener, UdpSocket};
+use std::net::{Ipv4Addr, SocketAddrV4, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Mutex;
 use std::time::Duration;
 
+use rustix::net::{AddressFamily, SocketFlags, SocketType, bind, socket_with, sockopt};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{wait_for, wait_until};
@@ -21,12 +22,20 @@ const TICKS_PER_SECOND: u64 = 100;
 pub fn free_address() -> String {
     static CLAIMS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
     loop {
-        let address = format!("127.0.0.1:{}", fastrand::u16(10_000..20_000));
-        if let (Ok(claim), Ok(_)) = (UdpSocket::bind(&address), TcpListener::bind(&address)) {
+        let address = SocketAddrV4::new(Ipv4Addr::LOCALHOST, fastrand::u16(10_000..20_000));
+        if let (Ok(claim), true) = (UdpSocket::bind(address), can_bind(address)) {
             CLAIMS.lock().unwrap().push(claim);
-            return address;
+            return address.to_string();
         }
     }
+}
+
+/// This does not listen: a child that another thread is starting holds a copy of every socket for a moment, and the
+/// copy of a listener would keep the server off its port.
+fn can_bind(address: SocketAddrV4) -> bool {
+    let probe = socket_with(AddressFamily::INET, SocketType::STREAM, SocketFlags::CLOEXEC, None).unwrap();
+    sockopt::set_socket_reuseaddr(&probe, true).unwrap();
+    bind(&probe, &address).is_ok()
 }
 
 pub struct Process {

@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::{Cli, Hbase, Http, Process, binary, free_address, wait_for, words};
+use crate::{Binaries, Cli, Hbase, Http, Process, free_address, wait_for, words};
 
 #[derive(Clone, Debug)]
 pub enum Store {
@@ -36,6 +36,7 @@ pub struct Server {
     /// Further options, split by [`words`].
     pub options: String,
     pub env: Vec<(String, String)>,
+    binaries: Binaries,
     owner: Cli,
     folder: TempDir,
 }
@@ -49,6 +50,7 @@ impl Server {
             process: None,
             role,
             store: store.clone(),
+            binaries: Binaries::current(),
             owner: Cli::new(&data),
             data,
             http_address: free_address(),
@@ -76,8 +78,15 @@ impl Server {
     }
 
     pub fn data(mut self, data: &Path) -> Server {
-        (self.data, self.owner) = (data.into(), Cli::new(data));
+        self.data = data.into();
+        self.owner = Cli::new(data).using(&self.binaries);
         self
+    }
+
+    /// Sets the version that its next start runs, and that of its client commands.
+    pub fn set_binaries(&mut self, binaries: &Binaries) {
+        self.binaries = binaries.clone();
+        self.owner = self.owner.using(binaries);
     }
 
     #[track_caller]
@@ -87,7 +96,7 @@ impl Server {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = binary("logweir");
+        let mut command = self.binaries.command("logweir");
         command.arg(self.role).arg("--data").arg(&self.data).args(["--http", &self.http_address]);
         if self.role != "web" {
             command.args(["--grpc", &self.grpc_address]);
@@ -163,7 +172,10 @@ impl Server {
 
     /// Commands as the holder of `token`.
     pub fn cli_as(&self, token: &str) -> Cli {
-        Cli::new(&self.path("elsewhere")).env("LOGWEIR_URL", &self.url()).env("LOGWEIR_TOKEN", token.trim())
+        Cli::new(&self.path("elsewhere"))
+            .using(&self.binaries)
+            .env("LOGWEIR_URL", &self.url())
+            .env("LOGWEIR_TOKEN", token.trim())
     }
 
     fn contact(&self) -> Option<Value> {

@@ -1,46 +1,59 @@
 //! One log on this agent: its settings, its streams, and whose turn it is.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use logweir_model::{Masks, Splitter};
 use logweir_proto::{FileReport, Frame, Task, frame};
 
-use super::Now;
-use super::content::Key;
+use super::calm::{Calm, Recorder};
 use super::fingerprint::Fingerprint;
 use super::globs::Globs;
-use super::listing::{Listing, Remark};
+use super::life::Life;
+use super::listing::Remark;
+use super::reading::Rules;
+use super::scan::Scan;
 use super::settings::{Settings, boundary};
-use super::stream::{Stream, Streams, Turn};
-use super::tracked::{Rules, Tracked};
-use crate::allow::Allow;
-use crate::watch::Hints;
+use super::stream::{Stream, Streams, Turn, guarded};
+use super::tracked::{Refreshed, Tracked};
+use super::witness::Witness;
+use super::{Now, report, upkeep};
+use crate::disk::{Disk, Hints};
+
+/// The first scan of a log is tried this often while names keep changing. Then the streams that are settled begin.
+const BASELINE_TRIES: u32 = 5;
+/// While a stream waits for a rotation to end, scans are this far apart.
+const WAITING_RESCAN_MS: u64 = 250;
+/// No file is made, rotated and deleted within the time that an agent takes to restart.
+const RESTART_MS: u64 = 2000;
+/// Timers that are this close share a wake-up.
+const TIMER_STEP_MS: u64 = 20;
 
 pub struct Follower {
-    pub(super) allow: Allow,
-    pub(super) settings: Settings,
-    pub(super) streams: Streams,
-    pub(super) last_id: u64,
-    /// The globs that collection has begun with, while they are not the log's.
-    pub(super) baseline: Option<Globs>,
-    pub(super) baseline_tries: u32,
+    disk: Rc<dyn Disk>,
+    settings: Settings,
+    streams: Streams,
+    witness: Witness,
+    /// What the last scan has found, if it needed no plan and no other has been asked for.
+    calm: Option<Calm>,
+    last_id: u64,
+    /// The globs that collection has begun with, as the master keeps them.
     begun: String,
-    begun_untold: bool,
-    pub(super) wants_scan: bool,
-    /// A flush waits for the next settled scan.
-    pub(super) flush_wanted: bool,
-    /// Paths that are not read: by the last look at files, and by the last listing.
-    pub(super) remarks: BTreeMap<String, Remark>,
-    listed_remarks: BTreeMap<String, Remark>,
-    /// Missed generations that could not be read yet.
-    pub(super) overdue: Vec<Key>,
-    /// Of the last listing, if looking at it again would change nothing.
-    pub(super) digest: Option<u64>,
-    folders: HashMap<PathBuf, Key>,
+    begun_is_stale: bool,
+    /// See [`Scan::watched_until_ns`].
+    watched_until_ns: u64,
+    /// The same, while they are not the log's, and how many scans have been made since.
+    baseline: Option<(Globs, u32)>,
+    /// When the next scan is wanted, if before its usual time.
+    scan_due_ms: Option<u64>,
+    /// A flush waits for the next scan.
+    is_flushing: bool,
+    /// Paths that the globs match, and that are not read.
+    remarks: BTreeMap<String, Remark>,
     /// Streams by the real paths of their files.
     by_real: HashMap<PathBuf, String>,
-    pub(super) queue: VecDeque<String>,
+    queue: VecDeque<String>,
     crowded: Vec<String>,
     timers: BTreeSet<(u64, String)>,
     cautious: Splitter,
@@ -50,69 +63,49 @@ pub struct Follower {
 
 impl Follower {
     /// Takes over the master's marks. [`Follower::set_task`] must follow.
-    pub fn new(task: &Task, allow: Allow, now: Now) -> Follower {
-        let mut follower = Follower {
-            allow,
+    pub fn new(task: &Task, disk: Rc<dyn Disk>, now: Now) -> Follower {
+        let streams = streams_of(task, now);
+        Follower {
+            disk,
             settings: Settings::of(&Task::default()).expect("an empty task is valid"),
-            streams: Streams::new(),
+            trouble: streams
+                .is_none()
+                .then(|| "a newer agent has collected this log here; upgrade logweir-agent".into()),
+            streams: streams.unwrap_or_default(),
+            witness: Witness::default(),
+            calm: None,
             last_id: task.marks.iter().map(|mark| mark.file).max().unwrap_or(0),
-            baseline: None,
-            baseline_tries: 0,
             begun: task.begun.clone(),
-            begun_untold: false,
-            wants_scan: true,
-            flush_wanted: false,
+            begun_is_stale: false,
+            watched_until_ns: task
+                .left_ms_ago
+                .map_or(0, |ago_ms| (now.wall_ms + RESTART_MS).saturating_sub(ago_ms) * 1_000_000),
+            baseline: None,
+            scan_due_ms: Some(0),
+            is_flushing: false,
             remarks: BTreeMap::new(),
-            listed_remarks: BTreeMap::new(),
-            overdue: Vec::new(),
-            digest: None,
-            folders: HashMap::new(),
             by_real: HashMap::new(),
             queue: VecDeque::new(),
             crowded: Vec::new(),
             timers: BTreeSet::new(),
             cautious: Splitter::cautious(),
-            trouble: None,
-        };
-        for mark in &task.marks {
-            match Fingerprint::decode(&mark.fingerprint, &mark.path)
-                .filter(|print| print.tail.len <= mark.offset)
-            {
-                Some(print) => follower
-                    .streams
-                    .entry(mark.path.clone())
-                    .or_default()
-                    .files
-                    .push(Tracked::new(mark.file, mark.offset, print, now)),
-                None => {
-                    follower.trouble =
-                        Some("a newer agent has collected this log here; upgrade logweir-agent".into())
-                }
-            }
         }
-        follower.streams.values_mut().for_each(|stream| stream.files.sort_by_key(|file| file.print.rank));
-        follower
     }
 
     /// Takes the task's settings, and gives its masks if they have changed.
     pub fn set_task(&mut self, task: &Task) -> Option<&Masks> {
         let settings = Settings::of(task).inspect_err(|error| self.trouble = Some(error.to_string())).ok()?;
         let old = std::mem::replace(&mut self.settings, settings);
-        let globs = &self.settings.globs;
-        self.baseline = Globs::parse(&self.begun).ok().filter(|_| self.begun != globs.text);
-        for (path, stream) in &mut self.streams {
-            let is_wanted = globs.wants(path) || stream.places().any(|place| globs.wants(place));
-            for file in &mut stream.files {
-                file.decoder = None;
-                if self.baseline.is_some() && file.print.dormant == is_wanted {
-                    (file.print.dormant, file.untold, file.content) = (!is_wanted, true, None);
-                }
-            }
+        let before = (self.begun != self.settings.globs.text).then(|| Globs::parse(&self.begun).ok());
+        self.baseline = before.flatten().map(|globs| (globs, 0));
+        for stream in self.streams.values_mut() {
+            stream.files.iter_mut().for_each(|file| file.decoder = None);
+            stream.want_plan();
         }
         for mark in &task.marks {
             mark.boundary.iter().for_each(|boundary| self.set_boundary(&mark.path, boundary));
         }
-        (self.wants_scan, self.digest) = (true, None);
+        self.want_scan();
         (old.mask != self.settings.mask).then_some(&self.settings.masks)
     }
 
@@ -127,69 +120,128 @@ impl Follower {
         self.trouble.as_deref()
     }
 
-    pub fn folders(&self) -> &HashMap<PathBuf, Key> {
-        &self.folders
+    /// The folders to watch, without symbolic links.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.witness.folders.keys().map(PathBuf::as_path)
     }
 
-    pub fn wants_scan(&self) -> bool {
-        self.wants_scan
+    /// How far it has taken the disk's name events.
+    pub fn event_cursor(&self) -> Option<u64> {
+        self.witness.cursor
     }
 
-    pub fn want_scan(&mut self) {
-        self.wants_scan = true;
+    /// When the next scan is wanted, if before its usual time.
+    pub fn scan_due_ms(&self) -> Option<u64> {
+        self.scan_due_ms
+    }
+
+    fn want_scan(&mut self) {
+        self.scan_due_ms = Some(0);
     }
 
     pub fn hint(&mut self, hints: &Hints) {
-        self.wants_scan |=
-            hints.overflowed || hints.changed.iter().any(|folder| self.folders.contains_key(folder));
+        if hints.overflowed || hints.changed.iter().any(|folder| self.witness.folders.contains_key(folder)) {
+            self.want_scan();
+        }
         for (real, path) in hints.written.iter().filter_map(|real| self.by_real.get_key_value(real)) {
             if let Some(stream) = self.streams.get_mut(path) {
-                stream
-                    .files
-                    .iter_mut()
-                    .filter(|file| file.content.is_none())
-                    .for_each(|file| file.stale |= file.real == *real);
+                stream.files.iter_mut().for_each(|file| file.may_have_grown |= file.real == *real);
                 enqueue(&mut self.queue, path, stream);
             }
         }
     }
 
     pub fn scan(&mut self, now: Now) {
-        self.wants_scan = false;
-        if self.trouble.is_some() {
-            return;
+        if self.scan_due_ms.take().is_some() {
+            self.calm = None;
         }
-        let mut listing = Listing::new(&self.settings.globs, &self.allow, &self.streams);
-        let is_whole = self.digest != Some(listing.digest());
-        if is_whole {
-            self.digest = (!self.reconcile(&listing, now)).then(|| listing.digest());
+        if self.trouble.is_none()
+            && let Err(cause) = guarded(|| {
+                self.try_scan(now);
+                Ok(())
+            })
+        {
+            self.remarks.insert("*".into(), ("unreadable", cause));
         }
-        self.tidy(now);
-        if is_whole {
-            let followed = self
-                .streams
-                .iter()
-                .flat_map(|(path, stream)| stream.files.iter().map(move |file| (file, path)));
-            self.by_real = followed
-                .filter(|(file, _)| file.is_followed())
-                .map(|(file, path)| (file.real.clone(), path.clone()))
-                .collect();
-        }
-        (self.folders, self.listed_remarks) = (std::mem::take(&mut listing.folders), listing.remarks);
     }
 
-    /// After a scan that left nothing open to doubt.
-    pub(super) fn settle(&mut self) {
-        if self.baseline.take().is_some() {
-            (self.begun, self.begun_untold, self.baseline_tries) =
-                (self.settings.globs.text.clone(), true, 0);
+    fn try_scan(&mut self, now: Now) {
+        self.witness.catch_up(&*self.disk, &self.settings.globs);
+        let calm = self.calm.take().filter(|_| self.witness.has_no_news());
+        self.calm = calm.filter(|calm| calm.stands_in_for_scan(&mut self.streams, &*self.disk, now));
+        if self.calm.is_none() {
+            self.scan_whole(now);
         }
-        if std::mem::take(&mut self.flush_wanted) {
-            let awaited = |file: &Tracked| if file.print.gzip { u64::MAX } else { file.print.size };
-            self.streams
-                .values_mut()
-                .flat_map(|stream| &mut stream.files)
-                .for_each(|file| file.awaited = awaited(file));
+        if upkeep::keep_up(&mut self.streams, &*self.disk, now) {
+            self.want_scan();
+        }
+        // No listing shows the growth of a deleted file, and a log whose window is full gets no turns.
+        self.refresh(now, |file| file.may_have_grown || file.life() == Life::Unlinked);
+        for (path, stream) in &mut self.streams {
+            stream.files.iter_mut().for_each(Tracked::note_writers);
+            if stream.has_news() {
+                enqueue(&mut self.queue, path, stream);
+            }
+        }
+    }
+
+    fn scan_whole(&mut self, now: Now) {
+        let recorder = Recorder::new(&*self.disk, now);
+        let mut next_id = || {
+            self.last_id = (self.last_id + 1).max(now.wall_ms * 1000);
+            self.last_id
+        };
+        let scan = Scan {
+            disk: &recorder,
+            settings: &self.settings,
+            streams: &mut self.streams,
+            witness: &mut self.witness,
+            next_id: &mut next_id,
+            baseline: self.baseline.as_ref().map(|(globs, _)| globs),
+            is_upgrade: Globs::is_version_1(&self.begun),
+            watched_until_ns: self.watched_until_ns,
+            is_flushing: self.is_flushing,
+            now,
+        };
+        let scanned = scan.run();
+        self.calm = recorder.finish(now).filter(|_| !scanned.has_planned && self.baseline.is_none());
+        self.remarks = scanned.remarks;
+        if scanned.is_waiting {
+            self.scan_due_ms = Some(now.ms + WAITING_RESCAN_MS);
+        }
+        let is_settled = !scanned.is_unsettled && !scanned.is_waiting;
+        // A stream that is not settled may keep new files from beginning streams of their own.
+        self.is_flushing &=
+            self.streams.values().any(|stream| stream.is_flushing && !stream.files.is_empty());
+        if let Some((_, tries)) = &mut self.baseline {
+            *tries += 1;
+            if is_settled || *tries >= BASELINE_TRIES {
+                self.baseline = None;
+                self.begun = self.settings.globs.text.clone();
+                self.begun_is_stale = true;
+            }
+        }
+        if scanned.is_unsettled {
+            self.want_scan();
+        }
+        self.by_real.clear();
+        for (path, stream) in &self.streams {
+            let followed = stream.files.iter().filter(|file| file.is_followed());
+            self.by_real.extend(followed.map(|file| (file.real.clone(), path.clone())));
+        }
+    }
+
+    /// Sees how large the files are of the streams that have a followed file of which `is_due` is true.
+    fn refresh(&mut self, now: Now, is_due: impl Fn(&Tracked) -> bool) {
+        let disk = &*self.disk;
+        let mut may_be_copied = may_be_copied(&mut self.witness, disk, &self.settings.globs);
+        for stream in self.streams.values_mut().filter(|stream| stream.settled.is_some()) {
+            if stream.files.iter().any(|file| file.is_followed() && is_due(file)) {
+                if stream.refresh(disk, &mut may_be_copied, now) == Refreshed::Changed {
+                    self.scan_due_ms = Some(0);
+                }
+                stream.spare_descriptors(disk);
+            }
         }
     }
 
@@ -200,35 +252,45 @@ impl Follower {
         }
         while self.timers.first().is_some_and(|(due_ms, _)| *due_ms <= now.ms) {
             let (_, path) = self.timers.pop_first()?;
-            self.streams
-                .get_mut(&path)
-                .into_iter()
-                .for_each(|stream| enqueue(&mut self.queue, &path, stream));
+            if let Some(stream) = self.streams.get_mut(&path) {
+                enqueue(&mut self.queue, &path, stream);
+            }
         }
         if bulk_bytes > 0 {
             self.queue.extend(self.crowded.drain(..));
         }
-        if self.begun_untold {
+        if self.begun_is_stale {
             return Some(self.next_first_mark());
         }
+        let disk = &*self.disk;
+        let mut may_be_copied = may_be_copied(&mut self.witness, disk, &self.settings.globs);
         while let Some(path) = self.queue.pop_front() {
             let Some(stream) = self.streams.get_mut(&path) else { continue };
             let own = stream.splitter.take();
-            let splitter = self.settings.splitter.as_ref().or(own.as_ref()).unwrap_or(&self.cautious);
-            let (encoding, masks) = (self.settings.encoding.as_deref(), &self.settings.masks);
-            let turn =
-                stream.turn(&path, &Rules { allow: &self.allow, encoding, masks, splitter, bulk_bytes }, now);
-            (stream.splitter, stream.queued) = (own, matches!(turn, Turn::Frame(_) | Turn::Crowded));
+            let rules = Rules {
+                disk,
+                stream: &path,
+                encoding: self.settings.encoding.as_deref(),
+                masks: &self.settings.masks,
+                splitter: self.settings.splitter.as_ref().or(own.as_ref()).unwrap_or(&self.cautious),
+                bulk_bytes,
+            };
+            let turn = stream.turn(&rules, &mut may_be_copied, now);
+            stream.splitter = own;
+            stream.is_queued = matches!(turn, Turn::Frame(_) | Turn::Crowded);
             match turn {
                 Turn::Frame(frame) => {
                     self.queue.push_back(path);
                     return Some(frame);
                 }
                 Turn::Crowded => self.crowded.push(path),
-                Turn::Idle(due_ms) => {
-                    self.timers.extend(due_ms.map(|due_ms| (due_ms.next_multiple_of(100), path)))
+                Turn::Idle(Some(due_ms)) if due_ms <= now.ms => _ = self.timers.insert((now.ms, path)),
+                Turn::Idle(Some(due_ms)) => {
+                    _ = self.timers.insert((due_ms.next_multiple_of(TIMER_STEP_MS), path))
                 }
-                Turn::Scan => (self.wants_scan, self.digest) = (true, None),
+                Turn::Idle(None) if stream.files.is_empty() => stream.want_plan(),
+                Turn::Idle(None) => {}
+                Turn::Scan => self.scan_due_ms = Some(0),
             }
         }
         None
@@ -243,59 +305,97 @@ impl Follower {
                 None => self.queue.rotate_left(1),
             }
         }
-        self.begun_untold = false;
+        self.begun_is_stale = false;
         Frame { kind: frame::Kind::Begun.into(), fingerprint: self.begun.clone(), ..Frame::default() }
     }
 
     /// When [`Follower::next_frame`] may give more although nothing has happened.
     pub fn due_ms(&self) -> u64 {
-        self.timers
-            .first()
-            .filter(|_| self.baseline.is_none() && self.trouble.is_none())
-            .map_or(u64::MAX, |(due_ms, _)| *due_ms)
+        let is_reading = self.baseline.is_none() && self.trouble.is_none();
+        self.timers.first().filter(|_| is_reading).map_or(u64::MAX, |(due_ms, _)| *due_ms)
     }
 
     pub fn begin_flush(&mut self) {
-        (self.flush_wanted, self.wants_scan, self.digest) = (true, true, None);
+        self.is_flushing = true;
+        self.streams.values_mut().for_each(|stream| stream.is_flushing = true);
+        self.want_scan();
     }
 
     /// Whether all that was in the files at [`Follower::begin_flush`] has been given as frames.
     pub fn is_flushed(&self) -> bool {
         let is_pending = |file: &Tracked| {
-            let is_unread = file.is_followed()
-                && file.trouble.is_none()
-                && !file.is_drained()
-                && file.offset < file.awaited;
-            is_unread || file.gap.is_some() || (file.print.before_hole && file.is_followed())
+            let is_unread = file.is_followed() && !file.is_drained() && file.offset < file.flush_offset;
+            let has_gap = file.print.loss.is_some() || (file.is_followed() && file.print.original_size > 0);
+            file.fault.is_none() && (is_unread || has_gap)
+        };
+        let is_waited_for = |stream: &Stream| {
+            stream.is_flushing || (stream.settled.is_some() && stream.files.iter().any(is_pending))
         };
         self.trouble.is_some()
-            || !(self.flush_wanted
-                || self.begun_untold
-                || self.streams.values().flat_map(|stream| &stream.files).any(is_pending))
+            || !(self.is_flushing
+                || self.baseline.is_some()
+                || self.begun_is_stale
+                || self.streams.values().any(is_waited_for))
+    }
+
+    pub fn pinned_bytes(&self) -> u64 {
+        upkeep::pinned_bytes(&self.streams)
     }
 
     pub fn report(&mut self, now: Now) -> Vec<FileReport> {
-        let remark = |(path, (state, reason)): (&String, &Remark)| FileReport {
-            path: path.clone(),
-            location: path.clone(),
-            state: (*state).into(),
-            reason: Some(reason.clone()),
-            ..FileReport::default()
-        };
         if let Some(trouble) = &self.trouble {
-            return vec![remark((&"*".into(), &("unreadable", trouble.clone())))];
+            return vec![report::of_remark("*", &("unreadable", trouble.clone()))];
         }
         // A stream that waits for its turn has not looked at its files lately.
-        let waiting =
-            self.streams.values_mut().filter(|stream| stream.queued).flat_map(|stream| &mut stream.files);
-        waiting.filter(|file| file.content.is_some()).for_each(|file| drop(file.refresh(&self.allow, now)));
-        let files = self.streams.iter().flat_map(|(path, stream)| stream.report(path, now));
-        self.listed_remarks.iter().chain(&self.remarks).map(remark).chain(files).collect()
+        self.refresh(now, |file| file.may_have_grown || !file.is_drained());
+        let remarks = self.remarks.iter().map(|(path, remark)| report::of_remark(path, remark));
+        remarks
+            .chain(self.streams.iter().flat_map(|(path, stream)| report::of_stream(path, stream, now)))
+            .collect()
     }
 }
 
-pub(super) fn enqueue(queue: &mut VecDeque<String>, path: &str, stream: &mut Stream) {
-    if !std::mem::replace(&mut stream.queued, true) {
+/// `None` if a mark is of a newer version.
+fn streams_of(task: &Task, now: Now) -> Option<Streams> {
+    let mut streams = Streams::new();
+    let mut carried = HashMap::new();
+    for mark in &task.marks {
+        let mut print = Fingerprint::decode(&mark.fingerprint, &mark.path, mark.offset)?;
+        carried.extend(print.carried.drain(..).map(|carried| (carried.file, carried.to)));
+        let file = Tracked::new(mark.file, mark.offset, print, now);
+        streams.entry(mark.path.clone()).or_default().files.push(file);
+    }
+    for stream in streams.values_mut() {
+        stream.files.sort_by_key(|file| (file.life() == Life::Current, file.print.rank));
+        for file in &mut stream.files {
+            if let Some(&to) = carried.get(&file.id).filter(|to| to.offset > file.offset) {
+                file.print.size = file.print.size.max(to.offset + u64::from(file.print.is_compressed));
+                file.seek(to);
+            }
+        }
+    }
+    Some(streams)
+}
+
+fn may_be_copied<'a>(
+    witness: &'a mut Witness,
+    disk: &'a dyn Disk,
+    globs: &'a Globs,
+) -> impl FnMut(&[&Path], &str) -> bool + 'a {
+    move |folders, log| {
+        witness.catch_up(disk, globs);
+        // Some file systems send no events, so a folder's own time is looked at too.
+        let has_changed = |folder: &Path| {
+            witness.folders.get(folder).is_some_and(|watched| {
+                disk.stat(folder).is_ok_and(|now| now.modified_ns != watched.modified_ns)
+            })
+        };
+        folders.iter().any(|folder| witness.has_new_neighbours(folder, log) || has_changed(folder))
+    }
+}
+
+fn enqueue(queue: &mut VecDeque<String>, path: &str, stream: &mut Stream) {
+    if !std::mem::replace(&mut stream.is_queued, true) {
         queue.push_back(path.into());
     }
 }

@@ -4,14 +4,18 @@ use std::path::{Component, Path, PathBuf};
 
 use globset::{Glob, GlobBuilder, GlobMatcher, GlobSet};
 
+const WILDCARDS: [char; 5] = ['*', '?', '[', '{', '\\'];
 /// How far `**` goes down.
 const DEPTH_MAX: usize = 32;
+/// The master keeps this with the globs. Version 1, which is written without a number, has no marks of files that
+/// are compressed otherwise than with gzip.
+const MARKS_VERSION: u32 = 2;
 
 pub struct Globs {
     pub roots: Vec<Root>,
     paths: GlobSet,
     exclude: GlobSet,
-    /// Both lists as JSON.
+    /// Both lists as JSON, and [`MARKS_VERSION`].
     pub text: String,
 }
 
@@ -26,6 +30,9 @@ pub struct Root {
     pub depth: usize,
 }
 
+#[derive(Default, serde::Deserialize)]
+struct Text(Vec<String>, Vec<String>, #[serde(default)] Option<u32>);
+
 fn compile(glob: &str) -> Result<Glob, globset::Error> {
     GlobBuilder::new(glob).literal_separator(true).build()
 }
@@ -35,7 +42,7 @@ impl Root {
         let tidy: PathBuf = Path::new(glob).components().filter(|name| *name != Component::CurDir).collect();
         let glob = tidy.to_string_lossy().into_owned();
         let folders: Vec<&str> = glob.rsplit_once('/').unwrap_or_default().0.split('/').collect();
-        let literal = folders.iter().take_while(|name| !name.contains(['*', '?', '[', '{', '\\'])).count();
+        let literal = folders.iter().take_while(|name| !name.contains(WILDCARDS)).count();
         let levels =
             folders[literal..].iter().map_while(|name| compile(name).ok().filter(|_| !name.contains("**")));
         Ok(Root {
@@ -52,6 +59,21 @@ impl Root {
     pub fn enters(&self, level: usize, name: &std::ffi::OsStr, is_link: bool) -> bool {
         level < self.depth && self.levels.get(level).map_or(!is_link, |matcher| matcher.is_match(name))
     }
+
+    /// Whether it may match more than one path.
+    pub fn has_wildcard(&self) -> bool {
+        self.glob.contains(WILDCARDS)
+    }
+
+    fn below(&self, folder: &Path) -> Option<PathBuf> {
+        if self.folder.starts_with(folder) {
+            return Some(self.glob.clone().into());
+        }
+        let names = folder.strip_prefix(&self.folder).ok()?;
+        let is_entered = names.iter().enumerate().all(|(level, name)| self.enters(level, name, false));
+        let spelt_out = self.folder.iter().count() + names.iter().count().min(self.levels.len());
+        is_entered.then(|| folder.join(PathBuf::from_iter(Path::new(&self.glob).iter().skip(spelt_out))))
+    }
 }
 
 impl Globs {
@@ -67,14 +89,24 @@ impl Globs {
             paths: GlobSet::new(roots.iter().map(|root| root.matcher.glob()))?,
             exclude: GlobSet::new(excluded.collect::<Result<Vec<_>, _>>()?)?,
             roots,
-            text: serde_json::json!([paths, exclude]).to_string(),
+            text: serde_json::json!([paths, exclude, MARKS_VERSION]).to_string(),
         })
     }
 
     /// From [`Globs::text`]. Empty text names nothing.
     pub fn parse(text: &str) -> Result<Globs, globset::Error> {
-        let (paths, exclude): (Vec<String>, Vec<String>) = serde_json::from_str(text).unwrap_or_default();
+        let Text(paths, exclude, _) = serde_json::from_str(text).unwrap_or_default();
         Globs::new(&paths, &exclude)
+    }
+
+    /// Whether `text` was written with marks of version 1.
+    pub fn is_version_1(text: &str) -> bool {
+        serde_json::from_str(text).is_ok_and(|Text(.., version)| version.is_none())
+    }
+
+    /// The glob that may match files below `folder`, with the names of `folder` in place of its own.
+    pub fn below(&self, folder: &Path) -> Option<PathBuf> {
+        self.roots.iter().find_map(|root| root.below(folder)).filter(|_| !self.excludes(folder))
     }
 
     pub fn excludes(&self, path: &Path) -> bool {

@@ -1,29 +1,52 @@
 //! One log's files: finding them, knowing them again after rotation, and reading them in order.
 //!
-//! A [`Follower`] has streams, and a stream has files, oldest first. A scan lists the folders (`listing`), finds
-//! each known file (`seek`) by its inode or its content (`locate`), also in other folders (`elsewhere`), admits
-//! new ones (`admit`), and tells of what is gone (`losses`). Between scans, streams take turns to give a frame
-//! (`stream`). Time is always passed in, so tests can run it at any speed.
+//! A [`Follower`] has streams, and a stream has files, oldest first. Each file has a `life` and a `fingerprint`.
+//!
+//! | A `scan` | Where |
+//! | --- | --- |
+//! | lists what the globs match, and each stream's rotated files | `listing`, `relatives`, `olddirs`, `search` |
+//! | counts the files that were made since the last one | `witness` |
+//! | decides, without I/O, which seen file is which known one, what is new and what is lost | `plan`, `identity` |
+//! | reads what the plan asks about, until it needs no more | `survey`, `observe` |
+//! | carries the plan out | `apply`, `upkeep` |
+//! | is spared while no name changes | `calm` |
+//!
+//! Between scans, streams take turns to give a frame (`stream`, `reading`). All I/O goes through
+//! [`Disk`](crate::disk::Disk), and time is always passed in, so tests can play any history at any speed.
 
-mod admit;
-mod content;
-mod elsewhere;
+mod apply;
+mod calm;
 mod fingerprint;
+mod folders;
 mod follower;
 mod globs;
+mod identity;
+mod life;
 mod listing;
-mod locate;
-mod losses;
 mod names;
+mod observe;
+mod olddirs;
+mod plan;
+mod reading;
+mod relatives;
+mod report;
 mod scan;
-mod seek;
+mod search;
+mod seen;
 mod settings;
+mod shape;
 mod stream;
-mod tidy;
+mod survey;
 mod tracked;
+mod upkeep;
+mod witness;
 
-pub use content::{Content, Key, Stat};
 pub use follower::Follower;
+#[cfg(test)]
+pub use life::Loss;
+
+/// The clock that stamps files may lag by this much.
+const CLOCK_TICK_MS: u64 = 10;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Now {

@@ -1,108 +1,146 @@
-//! What a file's name says about rotation. It does no I/O.
+//! What a file's name says about rotation. A name is only a hint: content is the evidence.
 
-const COMPRESSED: [&str; 6] = [".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip"];
+use std::borrow::Cow;
+use std::path::Path;
 
+const COMPRESSED: [&str; 18] = [
+    ".tar.gz", ".gz", ".xz", ".bz2", ".zst", ".zstd", ".lz4", ".zip", ".lzo", ".lz", ".Z", ".gzip", ".bz",
+    ".lzma", ".br", ".7z", ".tgz", ".tar",
+];
+const ARCHIVES: [&str; 7] = ["old", "olddir", "oldlogs", "archive", "archived", "archives", "rotated"];
+const DAYS_AND_MONTHS: [&str; 19] = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+    "january",
+    "february",
+    "march",
+    "april",
+    "may",
+    "june",
+    "july",
+    "august",
+    "september",
+    "october",
+    "november",
+    "december",
+];
+
+/// The usual ways to name a rotated file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Form {
     /// `app.log.1`, `app.log-20261225.gz`
     Suffix,
-    /// `app.1.log`, `app-2026-12-25.log`
-    Infix,
-    /// `app-1.log`, which is as likely another program's log.
-    Doubtful,
+    /// `app.1.log`, `app-2026-12-25.log`, `app.log-0001`. It may as well be a log of its own.
+    Ambiguous,
 }
 
-fn uncompressed(name: &str) -> &str {
+pub fn text(path: &Path) -> String {
+    path.to_string_lossy().into()
+}
+
+pub fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+pub fn uncompressed(name: &str) -> &str {
     COMPRESSED.iter().find_map(|ending| name.strip_suffix(ending)).unwrap_or(name)
 }
 
-/// Whether it is compressed in a way that the agent cannot read.
-pub fn is_sealed(name: &str) -> bool {
-    uncompressed(name) != name && !name.ends_with(".gz")
+pub fn is_compressed(name: &str) -> bool {
+    uncompressed(name) != name
 }
 
-/// logback puts a number and `.tmp` after a name until it has compressed the file.
-pub fn without_temporary(name: &str) -> &str {
-    let Some(rest) = name.strip_suffix(".tmp") else { return name };
-    Some(rest.trim_end_matches(|c: char| c.is_ascii_digit())).filter(|kept| *kept != rest).unwrap_or(name)
+/// logrotate's `renamecopy` and logback give a file such a name until they have copied or compressed it.
+pub fn is_temporary(name: &str) -> bool {
+    name.ends_with(".tmp")
+}
+
+/// The name without the endings that compression and temporary files add. logback puts a number before `.tmp`.
+pub fn plain(name: &str) -> &str {
+    let Some(rest) = name.strip_suffix(".tmp") else { return uncompressed(name) };
+    let without_number = rest.trim_end_matches(|c: char| c.is_ascii_digit());
+    if without_number.ends_with(char::is_alphabetic) { uncompressed(without_number) } else { rest }
+}
+
+fn is_digits(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 fn is_counter(text: &str) -> bool {
-    (1..=3).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
+    text.len() <= 3 && is_digits(text)
+}
+
+fn is_year(digits: &str) -> bool {
+    digits.len() >= 4 && (digits.starts_with("20") || digits.starts_with("19"))
+}
+
+/// Whether digits start with a year, or are seconds since the epoch. Such stamps sort by time.
+pub fn starts_with_date(digits: &str) -> bool {
+    is_year(digits) || digits.len() >= 10
 }
 
 /// Digits and separators that spell a date, or seconds since the epoch, with anything numeric after it.
 fn is_date(text: &str) -> bool {
-    let is_year = |group: &str| group.len() >= 4 && (group.starts_with("20") || group.starts_with("19"));
     let groups: Vec<&str> = text.trim_end_matches('Z').split(['-', '_', '.', 'T', ':']).collect();
     let digits = groups.iter().map(|group| group.len()).sum::<usize>();
-    groups.iter().all(|group| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit()))
+    groups.iter().all(|group| is_digits(group))
         && digits >= 6
-        && (is_year(groups[0])
-            || groups[0].len() >= 10
+        && (starts_with_date(groups[0])
             || (groups[0].len() == 2 && groups.get(2).is_some_and(|year| is_year(year))))
 }
 
-/// Splits off the longest ending that is a date, or else a counter. Gives the rest, and the ending with its separator.
-fn split_stamp(name: &str) -> Option<(&str, &str)> {
-    let separators = || name.match_indices(['.', '-', '_']).map(|(at, _)| at).filter(|&at| at > 0);
-    let date = separators().find(|&at| is_date(&name[at + 1..]));
-    date.or_else(|| separators().next_back().filter(|&at| is_counter(&name[at + 1..])))
-        .map(|at| name.split_at(at))
+/// The name without its longest ending that is a date, or else without a counter after a dot.
+fn without_stamp(name: &str) -> Option<&str> {
+    let mut separators = name.match_indices(['.', '-', '_']).map(|(at, _)| at).filter(|&at| at > 0);
+    let undated = separators.find(|&at| is_date(&name[at + 1..])).map(|at| &name[..at]);
+    let uncounted = || name.rsplit_once('.').filter(|(rest, end)| !rest.is_empty() && is_counter(end));
+    undated.or_else(|| uncounted().map(|(rest, _)| rest))
 }
 
 /// The names that this file may have had before it was rotated, likeliest first.
 pub fn bases(name: &str) -> Vec<(String, Form)> {
-    let name = without_temporary(name);
-    let (plain, mut bases) = (uncompressed(name), Vec::new());
-    let form = |stamp: &str, sure| {
-        if stamp.starts_with('.') || is_date(&stamp[1..]) { sure } else { Form::Doubtful }
-    };
-    if !plain.contains(|c: char| c.is_ascii_digit()) {
-        // Most names have no digit, and there may be many thousands of them.
-    } else if let Some((base, stamp)) = split_stamp(plain) {
-        bases.push((base.into(), form(stamp, Form::Suffix)));
-    } else if let Some((stem, extension)) = plain.rsplit_once('.')
-        && let Some((base, stamp)) = split_stamp(stem)
-    {
-        bases.push((format!("{base}.{extension}"), form(stamp, Form::Infix)));
-    }
-    bases.extend(plain.strip_suffix(".old").map(|base| (base.into(), Form::Suffix)));
+    let plain = plain(name);
+    let mut bases = Vec::new();
+    // Most names have no digit, and there may be many thousands of them.
+    let has_digit = plain.contains(|c: char| c.is_ascii_digit());
+    let suffixed = plain.strip_suffix(".old").or_else(|| without_stamp(plain).filter(|_| has_digit));
+    bases.extend(suffixed.map(|base| (base.into(), Form::Suffix)));
     if plain != name {
-        bases.insert(
-            usize::from(bases.first().is_some_and(|(_, form)| *form == Form::Suffix)),
-            (plain.into(), Form::Suffix),
-        );
+        bases.push((plain.into(), Form::Suffix));
     }
+    if let Some((stem, extension)) = plain.rsplit_once('.').filter(|_| has_digit && suffixed.is_none()) {
+        bases.extend(without_stamp(stem).map(|base| (format!("{base}.{extension}"), Form::Ambiguous)));
+    }
+    let numbered = plain.rsplit_once(['.', '-', '_']).filter(|(_, end)| suffixed.is_none() && is_digits(end));
+    bases.extend(numbered.map(|(base, _)| (base.into(), Form::Ambiguous)));
     bases
 }
 
-/// The 2 of `app.log.2.gz`.
-pub fn counter(name: &str) -> Option<u32> {
-    let (_, stamp) = split_stamp(uncompressed(name))?;
-    stamp.strip_prefix('.').filter(|digits| is_counter(digits))?.parse().ok()
-}
-
-/// The 2 of `app.log.2`, or of `app.2.log` if that was `app.log`.
-pub fn generation(name: &str, log: &str) -> Option<u32> {
-    let between = || counter(uncompressed(name).rsplit_once('.')?.0).filter(|_| is_rotation_of(name, log));
-    counter(name).or_else(between).filter(|_| uncompressed(name) != log)
-}
-
-/// What all the rotated names of a log start with.
+/// What all the usual rotated names of a log start with.
 pub fn stem(name: &str) -> &str {
-    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+    name.rsplit_once('.').filter(|(stem, _)| !stem.is_empty()).map_or(name, |(stem, _)| stem)
 }
 
-pub fn is_rotation_of(name: &str, log: &str) -> bool {
-    name.starts_with(stem(log)) && bases(name).iter().any(|(base, _)| base == log)
+/// Whether `name` starts with the stem of `log`, as a whole word.
+pub fn has_stem_of(name: &str, log: &str) -> bool {
+    name.strip_prefix(stem(log)).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
-/// The date and time that end a name, if they are given to the second.
-pub fn date(name: &str) -> Option<String> {
-    let (_, stamp) = split_stamp(uncompressed(name))?;
-    let digits = stamp[1..].split('.').next()?.replace(|c: char| !c.is_ascii_digit(), "");
-    (digits.len() == 14 && digits.starts_with("20")).then_some(digits)
+/// How `name` is made from the name of `log`, if it is one of its usual rotated names.
+pub fn rotation_of(name: &str, log: &str) -> Option<Form> {
+    if !name.starts_with(stem(log)) || name == log {
+        return None;
+    }
+    bases(name).into_iter().find(|(base, _)| base == log).map(|(_, form)| form)
 }
 
 pub fn has_date(path: &str) -> bool {
@@ -110,12 +148,31 @@ pub fn has_date(path: &str) -> bool {
     runs.map(|run| run.replace('/', "-")).any(|run| is_date(run.trim_matches(['-', '_'])))
 }
 
+/// `Mon`, `monday`, `Dec`
+pub fn is_day_or_month(word: &str) -> bool {
+    let is_it = |name: &&str| word.eq_ignore_ascii_case(name) || word.eq_ignore_ascii_case(&name[..3]);
+    DAYS_AND_MONTHS.iter().any(is_it)
+}
+
+/// Whether a path names a period, after which its program moves on: `app-2026-12-25.log`, `postgresql-Mon.log`.
+pub fn names_a_period(path: &Path) -> bool {
+    has_date(&path.to_string_lossy())
+        || name_of(path).split(|c: char| !c.is_alphabetic()).any(is_day_or_month)
+}
+
+/// Whether a folder's name says that it holds rotated files: `old`, `log-archive`.
+pub fn names_an_archive(folder: &str) -> bool {
+    let is_it = |word: &str| ARCHIVES.iter().any(|archive| word.eq_ignore_ascii_case(archive));
+    folder.split(|c: char| !c.is_alphabetic()).any(is_it)
+}
+
 pub fn is_numeric(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_digit() || b"-_.".contains(&byte))
 }
 
 /// How many of a folder's last names spell a date together: 3 in `/logs/2026/12/25`.
-pub fn dated_depth(folder: &str) -> usize {
+pub fn dated_depth(folder: &Path) -> usize {
+    let folder = folder.to_string_lossy();
     let mut names = Vec::from_iter(folder.rsplit('/').take_while(|name| is_numeric(name)));
     names.reverse();
     // A port or an account's number must not pass for one.
@@ -148,29 +205,28 @@ mod tests {
             );
         };
         check("app.log", &[]);
-        check("app.log.12345", &[]);
+        check("app.log.12345", &[("app.log", Ambiguous)]);
+        check("app.log-1.gz", &[("app.log-1", Suffix), ("app.log", Ambiguous)]);
+        check("worker-1.log", &[]);
         check("syslog.1", &[("syslog", Suffix)]);
+        check("app.log.tmp", &[("app.log", Suffix)]);
         check("app.log.2.gz", &[("app.log", Suffix), ("app.log.2", Suffix)]);
         check("app.log-20261225", &[("app.log", Suffix)]);
         check("app.log-1798221600", &[("app.log", Suffix)]);
         check("app.log.2026-12-25-18.3", &[("app.log", Suffix)]);
         check("0.log.20261225-181500", &[("0.log", Suffix)]);
         check("web-1.log.1", &[("web-1.log", Suffix)]);
-        check("app.1.log", &[("app.log", Infix)]);
-        check("app-12-25-2026-1.log.gz", &[("app-12-25-2026-1.log", Suffix), ("app.log", Infix)]);
-        check("app-2026-12-25T18-15-00.000.log", &[("app.log", Infix)]);
-        check("app.2026-12-25.0.log8812734.tmp", &[("app.log", Infix)]);
-        assert_eq!(["a.log", "a.2.log"].map(|log| generation("a.2.log.gz", log)), [Some(2), None]);
-        assert_eq!(
-            ["/logs/7/2026/12/25", "/logs/2026-12", "/logs/12", "/2026-12-25/8080"].map(dated_depth),
-            [3, 1, 0, 0]
-        );
-        check("worker-1.log", &[("worker.log", Doubtful)]);
-        assert_eq!((counter("a.log.2.gz"), counter("a.log.2026-12-25.1")), (Some(2), None));
-        assert_eq!(
-            (date("0.log.20261225-181500.gz"), date("a.log-20261225")),
-            (Some("20261225181500".into()), None)
-        );
-        assert!(has_date("/var/log/2026/12/25/access.log") && !has_date("/var/log/web-1/app.log"));
+        check("app.1.log", &[("app.log", Ambiguous)]);
+        check("app-12-25-2026-1.log.gz", &[("app-12-25-2026-1.log", Suffix), ("app.log", Ambiguous)]);
+        check("app-2026-12-25T18-15-00.000.log", &[("app.log", Ambiguous)]);
+        check("app.2026-12-25.0.log8812734.tmp", &[("app.2026-12-25.0.log", Suffix), ("app.log", Ambiguous)]);
+    }
+
+    #[test]
+    fn dates_are_told_from_other_numbers() {
+        let folders = ["/logs/7/2026/12/25", "/logs/2026-12", "/logs/12", "/2026-12-25/8080"];
+        assert_eq!(folders.map(|folder| dated_depth(Path::new(folder))), [3, 1, 0, 0]);
+        let paths = ["/log/2026/12/25/access.log", "/log/postgresql-Mon.log", "/log/web-1/monitor.log"];
+        assert_eq!(paths.map(|path| names_a_period(Path::new(path))), [true, true, false]);
     }
 }

@@ -1,261 +1,439 @@
 //! A scan: bringing what is known of a log's files up to date.
 //!
-//! A rotation is several steps, and a scan may fall between any two. Finding a known file is safe at any time.
-//! Concluding that one is lost, or that another is new, is not: so the folders are listed again after the files
-//! were looked at, and a stream whose names have changed meanwhile is left for the next scan.
+//! A rotation is several steps, and a scan may fall between any two. So the folders are listed again after the
+//! plans have been made, and a stream whose names have changed meanwhile is left for the next scan. Events are
+//! taken after each listing: for a stream that has none in between, they lead up to just what was listed.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::path::Path;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
-use super::admit::{Judge, Verdict, next_id, stream_of};
-use super::content::{Content, Key};
-use super::follower::Follower;
-use super::listing::{Found, Listing, name_of, text};
-use super::locate::Locator;
-use super::names::Form;
-use super::stream::Stream;
-use super::tracked::{Presence, Tracked};
-use super::{Now, names};
+use super::apply::{gap_marker, put_in_order};
+use super::folders::Folders;
+use super::globs::Globs;
+use super::life::{Life, Loss};
+use super::listing::{Listing, Remark};
+use super::names::{self, Form, folder_of, name_of, text};
+use super::olddirs::Olddirs;
+use super::plan::{ATTENDED_MS, Reach};
+use super::relatives::{Family, Relative};
+use super::search::SCAN_NAMES_MAX;
+use super::seen::{Found, Kinship};
+use super::settings::Settings;
+use super::stream::{Settled, Stream, Streams, guarded, has_stream_below};
+use super::survey::{Postponed, Surveyed, Surveyor, digest, named};
+use super::witness::{Rotations, Watched, Witness};
+use super::{CLOCK_TICK_MS, Now};
+use crate::disk::{Disk, Key};
 
-/// The first scan of a log is tried this often while names keep changing, and then stands.
-const BASELINE_TRIES: u32 = 5;
 /// Below the master's limit on marks.
 const FILES_MAX: usize = 99_000;
 
 pub struct Scan<'a> {
-    pub locator: Locator<'a>,
-    pub listing: &'a Listing,
-    /// The files that may belong to each stream, oldest first.
-    pub related: HashMap<String, Vec<&'a Found>>,
-    pub claimed: HashSet<Key>,
-    pub unsettled: BTreeSet<String>,
+    pub disk: &'a dyn Disk,
+    pub settings: &'a Settings,
+    pub streams: &'a mut Streams,
+    pub witness: &'a mut Witness,
+    pub next_id: &'a mut dyn FnMut() -> u64,
+    /// The globs that collection has begun with, while they are not the log's.
+    pub baseline: Option<&'a Globs>,
+    pub is_upgrade: bool,
+    /// Until when an earlier process watched the log, as far as the master knows.
+    pub watched_until_ns: u64,
+    pub is_flushing: bool,
+    pub now: Now,
 }
 
-impl Follower {
-    /// Says whether the same listing needs another look.
-    pub(super) fn reconcile(&mut self, listing: &Listing, now: Now) -> bool {
-        let (allow, encoding) = (self.allow.clone(), self.settings.encoding.clone());
-        let mut related: HashMap<String, Vec<&Found>> = HashMap::new();
-        listing.found.iter().for_each(|found| {
-            found.streams().for_each(|stream| related.entry(stream).or_default().push(found))
-        });
-        related
-            .values_mut()
-            .filter(|files| files.len() > 1)
-            .for_each(|files| files.sort_by_cached_key(|found| found.age_order()));
-        let locator = Locator { allow: &allow, encoding: encoding.as_deref(), now };
-        let mut scan =
-            Scan { locator, listing, related, claimed: HashSet::new(), unsettled: BTreeSet::new() };
+#[derive(Default)]
+pub struct Scanned {
+    pub remarks: BTreeMap<String, Remark>,
+    /// Some stream was changing while it was looked at.
+    pub is_unsettled: bool,
+    /// Some stream waits for a rotation to end.
+    pub is_waiting: bool,
+    /// Some stream needed a plan.
+    pub has_planned: bool,
+}
 
-        let by_key: HashMap<Key, &Found> =
-            listing.found.iter().map(|found| (found.stat.key, found)).collect();
-        for (path, stream) in &mut self.streams {
-            scan.check_little_known(path, stream, &by_key);
-        }
-        // Files that are open are sure of their inodes, so they go first.
-        for open in [true, false] {
-            for (path, stream) in &mut self.streams {
-                let files =
-                    stream.files.iter_mut().filter(|file| file.content.is_some() == open && !file.ended);
-                files.for_each(|file| scan.by_inode(file, path, &by_key));
+/// What a scan has to remember until its end.
+#[derive(Default)]
+struct Progress {
+    scanned: Scanned,
+    /// Each plan, with its stream's path and the witnessed names that it accounts for.
+    plans: Vec<(String, Surveyed, Vec<PathBuf>)>,
+    /// The witnessed names that a stream has counted as its own.
+    claimed_names: HashSet<PathBuf>,
+    /// Those of them whose streams have not been settled.
+    open_names: HashSet<PathBuf>,
+    /// The folders that were watched before this scan.
+    watched_before: HashMap<PathBuf, Watched>,
+}
+
+impl<'a> Scan<'a> {
+    pub fn run(mut self) -> Scanned {
+        let globs = &self.settings.globs;
+        self.witness.catch_up(self.disk, globs);
+        self.witness.begin_listing();
+        let mut folders = Folders::new(self.disk);
+        let listing = Listing::new(globs, self.streams, &mut folders);
+        // The folders of rotated files must be listed before events are taken, too.
+        for (path, stream) in self.streams.iter_mut() {
+            match listing.wanted.get(Path::new(path).as_os_str()) {
+                Some(own) => stream.target = link_target(own, &mut folders),
+                None if stream.target.is_none() => {
+                    stream.target = missing_link_target(Path::new(path), &folders)
+                }
+                None => {}
             }
+            stream
+                .places()
+                .chain(stream.target.as_deref())
+                .for_each(|place| _ = folders.open_watched(folder_of(place)));
         }
-        for (path, stream) in &mut self.streams {
-            scan.by_content(path, stream);
-            scan.by_date(path, stream);
-        }
+        let mut progress = Progress { watched_before: self.witness.folders.clone(), ..Progress::default() };
+        self.witness.folders.extend(folders.watched.clone());
+        self.witness.catch_up(self.disk, globs);
 
-        let (mut arrivals, mut is_waiting) = self.judge_unknown(&mut scan);
-        let has_changed = |stream: &Stream| {
-            stream.files.iter().any(|file| file.newborn || file.displaced || file.is_missed())
+        let mut surveyor = Surveyor {
+            settings: self.settings,
+            folders,
+            listing,
+            owners: self.owners(),
+            taken: HashSet::new(),
+            search_names_left: SCAN_NAMES_MAX,
+            is_upgrade: self.is_upgrade,
+            watched_until_ns: self.watched_until_ns,
+            now: self.now,
         };
-        let changed = self.streams.iter().filter(|(_, stream)| has_changed(stream)).map(|(path, _)| path);
-        let changed: BTreeSet<String> = changed.chain(arrivals.keys()).cloned().collect();
-        if !changed.is_empty() {
-            scan.compare(&Listing::new(&self.settings.globs, &allow, &self.streams));
-        }
-        if self.baseline.is_some() && !scan.unsettled.is_empty() {
-            self.baseline_tries += 1;
-            match self.baseline_tries < BASELINE_TRIES {
-                true => scan.unsettled.extend(changed.iter().cloned()),
-                false => scan.unsettled.clear(),
-            }
-        }
-        for path in &changed {
-            let stream = self.streams.entry(path.clone()).or_default();
-            if !scan.unsettled.contains(path) && scan.check_numbers(path, stream) {
-                scan.check_sealed(path, stream);
-                let new = arrivals.remove(path).unwrap_or_default();
-                is_waiting |= !scan.mourn(path, stream, &new, self.flush_wanted);
-                enrol(stream, path, new, &mut self.last_id, &scan.locator);
-            }
-        }
-        if scan.unsettled.is_empty() {
-            self.settle();
-        }
-        self.wants_scan |= !scan.unsettled.is_empty();
-        is_waiting || self.wants_scan
+        // A log's name is shorter than its rotated names, so it goes before the streams that have one of those.
+        let mut paths = Vec::from_iter(
+            self.streams.iter().map(|(path, stream)| (stream.files.is_empty(), path.len(), path.clone())),
+        );
+        paths.sort();
+        paths.into_iter().for_each(|(.., path)| self.examine(&path, &mut surveyor, &mut progress));
+        self.begin_streams(&mut surveyor, &mut progress);
+        self.commit(&mut progress);
+        self.report_what_came_and_went(&surveyor.folders, &progress);
+        self.witness.end_scan(surveyor.folders.watched);
+        Scanned { remarks: surveyor.listing.remarks, ..progress.scanned }
     }
 
-    /// The new files of each stream, and whether any file must be looked at again.
-    fn judge_unknown(&mut self, scan: &mut Scan<'_>) -> (BTreeMap<String, Vec<Tracked>>, bool) {
-        let is_displaced = |path: &str| {
-            self.streams.get(path).is_some_and(|stream| stream.files.iter().any(|file| file.displaced))
-        };
-        let mut unknown: BTreeMap<String, Vec<&Found>> = BTreeMap::new();
-        for found in scan.listing.found.iter().filter(|found| !scan.claimed.contains(&found.stat.key)) {
-            stream_of(found, is_displaced)
-                .into_iter()
-                .for_each(|stream| unknown.entry(stream).or_default().push(found));
-        }
-        let by_path: HashMap<&Path, &Found> = scan
-            .listing
-            .found
-            .iter()
-            .filter(|_| !unknown.is_empty())
-            .map(|found| (found.path.as_path(), found))
-            .collect();
-        let mut room = FILES_MAX.saturating_sub(self.streams.values().map(|stream| stream.files.len()).sum());
-        let (mut arrivals, mut is_waiting, mut overdue) = (BTreeMap::new(), false, Vec::new());
-        self.remarks.clear();
-        for (path, mut files) in unknown {
-            let stream = self.streams.get(&path);
-            let known = || stream.iter().flat_map(|stream| &stream.files).filter(|file| !file.print.skipped);
-            if known().any(|file| file.print.dormant) && files.iter().all(|found| !found.wanted) {
+    fn owners(&self) -> HashMap<Key, (u64, u64)> {
+        let files = self.streams.values().flat_map(|stream| &stream.files);
+        // Without a birth time, the inode of a file that is gone says nothing.
+        let owners = files.filter(|file| file.life() != Life::Gone || file.print.born_ns != 0);
+        owners.map(|file| (file.print.key, (file.print.born_ns, file.id))).collect()
+    }
+
+    /// Examines a new stream for each wanted file that no stream has taken.
+    fn begin_streams(&mut self, surveyor: &mut Surveyor<'_>, progress: &mut Progress) {
+        let nobody = Stream::default();
+        let free =
+            surveyor.listing.wanted.values().filter(|found| surveyor.is_available(&found.stat, &nobody));
+        let free = Vec::from_iter(free.cloned());
+        let mut new = Vec::from_iter(free.iter().map(|found| {
+            let (path, is_link) =
+                (self.stream_of(&found.path), link_target(found, &mut surveyor.folders).is_some());
+            // A file with several names goes by one that is no link.
+            (is_link, path.len(), path, Some(found.stat.key))
+        }));
+        let vanished = surveyor.listing.vanished.iter().map(|path| self.stream_of(path));
+        new.extend(vanished.map(|path| (true, path.len(), path, None)));
+        new.sort();
+        for (.., path, key) in new {
+            if self.streams.contains_key(&path) || key.is_some_and(|key| surveyor.taken.contains(&key)) {
                 continue;
             }
-            let is_new_to_log = |before: &super::globs::Globs| {
-                !before.wants(&path) && !files.iter().any(|found| before.wants(&found.path))
-            };
-            let related = scan.related.get(&path).into_iter().flatten().copied();
-            let judge = Judge {
-                locator: &scan.locator,
-                settings: &self.settings,
-                path: &path,
-                by_path: &by_path,
-                is_baseline: self.baseline.as_ref().is_some_and(is_new_to_log),
-                is_displaced: known().any(|file| file.displaced),
-                was_truncated: known().any(|file| file.displaced && file.print.born_ns > 0),
-                is_unbroken: known().any(|file| {
-                    file.is_followed()
-                        && file.print.place == path
-                        && !(file.print.rotated || file.displaced || file.newborn || file.print.is_blank())
-                }),
-                oldest_ns: known().map(|file| file.print.modified_ns).min().unwrap_or(u64::MAX),
-                overdue: &self.overdue,
-                far_later: stream.map(|stream| &stream.far_later),
-                temporary: Vec::from_iter(related.filter(|found| name_of(&found.path).ends_with(".tmp"))),
-                trusts_doubtful: known().any(|file| {
-                    file.print.rotated
-                        && names::bases(&name_of(&file.place)).iter().any(|(_, form)| *form == Form::Doubtful)
-                }),
-            };
-            // The current file is looked at first. If it has been truncated by then, its copy is complete.
-            files.sort_by_cached_key(|found| (found.path.as_os_str() != path.as_str(), found.age_order()));
-            let mut new = Vec::new();
-            for found in files {
-                let original =
-                    found.kin.iter().find_map(|(stream, _)| by_path.get(Path::new(stream)).copied());
-                match judge.judge(found, stream, original) {
-                    Verdict::Track(file) if room > 0 => {
-                        room -= 1;
-                        new.push(*file);
-                    }
-                    Verdict::Track(_) => {
-                        let reason =
-                            format!("a log may have {FILES_MAX} files on one agent; narrow its paths");
-                        self.remarks.insert(text(&found.path), ("unreadable", reason));
-                    }
-                    Verdict::Remark(remark) => {
-                        overdue.extend((!found.wanted).then_some(found.stat.key));
-                        self.remarks.insert(text(&found.path), remark);
-                    }
-                    Verdict::Wait => is_waiting = true,
-                    Verdict::Ignore => {}
-                    Verdict::Unsettled => drop(scan.unsettled.insert(path.clone())),
+            let own = surveyor.listing.wanted.get(Path::new(&path).as_os_str());
+            let target = own.and_then(|own| link_target(own, &mut surveyor.folders));
+            self.streams
+                .insert(path.clone(), Stream { target, is_flushing: self.is_flushing, ..Stream::default() });
+            self.examine(&path, surveyor, progress);
+        }
+    }
+
+    /// The stream of a file that the globs match: `app.log` for `app.log.1`.
+    fn stream_of(&self, path: &Path) -> String {
+        let bases = names::bases(&name_of(path)).into_iter().filter(|(_, form)| *form == Form::Suffix);
+        let is_stream = |base: &PathBuf| {
+            names::is_log(&name_of(base))
+                || self.settings.globs.wants(base)
+                || self.streams.contains_key(&text(base))
+        };
+        text(&bases.map(|(base, _)| path.with_file_name(base)).find(is_stream).unwrap_or_else(|| path.into()))
+    }
+
+    fn examine(&mut self, path: &str, surveyor: &mut Surveyor<'_>, progress: &mut Progress) {
+        let trouble = guarded(|| Ok(self.try_examine(path, surveyor, progress))).flatten().err();
+        if let Some(stream) = self.streams.get_mut(path) {
+            stream.is_flushing &= trouble.is_none();
+            stream.trouble = trouble;
+        }
+    }
+
+    fn try_examine(
+        &mut self,
+        path: &str,
+        surveyor: &mut Surveyor<'_>,
+        progress: &mut Progress,
+    ) -> Result<(), String> {
+        let (globs, witness) = (&self.settings.globs, &*self.witness);
+        let stream = self.streams.get_mut(path).expect("it is a stream's path");
+        let family = Family::new(path, stream);
+        let mut relatives =
+            (family.relatives(&mut surveyor.folders, Some(&surveyor.listing), globs, Reach::Relatives))
+                .map_err(|(folder, failure)| {
+                    format!("{} cannot be listed: {}", folder.display(), failure.reason())
+                })?;
+        let is_listed =
+            |file: &super::tracked::Tracked| surveyor.listing.by_key.contains_key(&file.print.key);
+        stream.is_dormant = !globs.wants(path)
+            && !named(&relatives).any(|found| found.is_wanted)
+            && !stream.files.iter().any(|file| is_listed(file) || globs.wants(&file.place));
+        if stream.is_dormant {
+            stream.files.iter_mut().for_each(|file| file.content = None);
+            stream.settled = None;
+            stream.is_flushing = false;
+            return Ok(());
+        }
+        if let Some(before) = self.baseline {
+            stream.is_baseline =
+                !before.wants(path) && !named(&relatives).any(|found| before.wants(&found.path));
+        }
+        let since_scan = match &stream.settled {
+            Some(settled) => settled.checked_scan,
+            None if stream.files.is_empty() => witness.scan - 1,
+            None => 0,
+        };
+        stream.olddirs = None;
+        if family.shapes.is_empty() && stream.files.last().is_none_or(|file| file.may_be_in_header()) {
+            let (olddirs, files) = Olddirs::find(&family, stream, &mut surveyor.folders, globs);
+            stream.olddirs = Some(olddirs);
+            relatives.extend(files);
+        }
+        let (rotations, names) =
+            family.rotations(witness, &progress.claimed_names, since_scan, &mut surveyor.folders);
+        stream.has_new_neighbours |= rotations.has_new_neighbours;
+        let has_newcomer = relatives.iter().any(|relative| {
+            matches!(relative.kinship, Kinship::Stranger(_))
+                && surveyor.is_available(&relative.found.stat, stream)
+        });
+        if names.is_empty()
+            && !has_newcomer
+            && !stream.is_flushing
+            && note_growth(stream, &relatives, witness.scan, self.now)
+        {
+            surveyor.taken.extend(stream.settled.iter().flat_map(|settled| &settled.taken));
+            return Ok(());
+        }
+
+        progress.scanned.has_planned = true;
+        let has_new_neighbours = stream.has_new_neighbours;
+        let witnessed = |family: &Family, folders: &mut Folders<'_>| Rotations {
+            has_new_neighbours,
+            ..family.rotations(witness, &progress.claimed_names, since_scan, folders).0
+        };
+        let own =
+            relatives.iter().find(|relative| relative.kinship == Kinship::Own).map(|own| own.found.clone());
+        let own = own.filter(|own| stream.files.is_empty() && surveyor.is_available(&own.stat, stream));
+        let keys = Vec::from_iter(relatives.iter().map(|relative| relative.found.stat.key));
+        match surveyor.survey(path, stream, family, relatives, &witnessed) {
+            Ok(surveyed) => {
+                surveyor.taken.extend(&surveyed.prepared.taken);
+                let names = surveyed
+                    .family
+                    .rotations(witness, &progress.claimed_names, since_scan, &mut surveyor.folders)
+                    .1;
+                progress.claimed_names.extend(names.iter().cloned());
+                progress.plans.push((path.into(), surveyed, names));
+            }
+            Err(postponed) => {
+                surveyor.taken.extend(keys);
+                progress.claimed_names.extend(names.iter().cloned());
+                progress.open_names.extend(names);
+                match postponed {
+                    Postponed::Unsettled => progress.scanned.is_unsettled = true,
+                    Postponed::Moving => progress.scanned.is_waiting = true,
+                }
+                stream.postpone();
+                own.inspect(|own| self.witness.note_listed(&own.real));
+            }
+        }
+        Ok(())
+    }
+
+    /// Carries out the plans whose files still have the names that they had.
+    fn commit(&mut self, progress: &mut Progress) {
+        let (globs, mut folders) = (&self.settings.globs, Folders::new(self.disk));
+        let identify = |found: &Found| (found.path.clone(), found.stat.key, found.stat.born_ns);
+        let mut checks = Vec::new();
+        for (path, Surveyed { family, reach, relatives, .. }, _) in &progress.plans {
+            let now_listed = family.relatives(&mut folders, None, globs, *reach);
+            let stream = &self.streams[path];
+            let has_same_olddirs = stream.olddirs.as_ref().is_none_or(|olddirs| {
+                olddirs.have_same_names(&Olddirs::find(family, stream, &mut folders, globs).0)
+            });
+            let has_same_names = has_same_olddirs
+                && now_listed.is_ok_and(|now| named(&now).map(identify).eq(named(relatives).map(identify)));
+            checks.push((has_same_names, family.names_made(self.witness, &mut folders)));
+        }
+        self.witness.catch_up(self.disk, globs);
+        let is_still = |((_, surveyed, _), (has_same_names, made)): (&(_, Surveyed, _), (bool, Vec<_>))| {
+            has_same_names && made == surveyed.family.names_made(self.witness, &mut folders)
+        };
+        let still = Vec::from_iter(progress.plans.iter().zip(checks).map(is_still));
+
+        let mut room = FILES_MAX.saturating_sub(self.streams.values().map(|stream| stream.files.len()).sum());
+        for (plan, is_still) in std::mem::take(&mut progress.plans).into_iter().zip(still) {
+            let (path, Surveyed { mut prepared, family, relatives, .. }, names) = plan;
+            let stream = self.streams.get_mut(&path).expect("it is a stream's path");
+
+            let is_full = prepared.new_files() > room;
+            if !is_still || is_full {
+                progress.open_names.extend(names);
+                progress.scanned.is_unsettled |= !is_still;
+                stream.postpone();
+                if is_full {
+                    stream.trouble =
+                        Some(format!("a log may have {FILES_MAX} files on one agent; narrow its paths"));
+                    stream.is_flushing = false;
+                }
+                if let Some(own) = named(&relatives).find(|found| {
+                    found.path == family.own
+                        && stream.files.is_empty()
+                        && prepared.taken.contains(&found.stat.key)
+                }) {
+                    self.witness.note_listed(&own.real);
+                }
+                continue;
+            }
+            room -= prepared.new_files();
+            names.iter().for_each(|name| self.witness.forget(name));
+            let (taken, remarks) =
+                (std::mem::take(&mut prepared.taken), std::mem::take(&mut prepared.remarks));
+            let (is_waiting, has_released_a_file) = (prepared.is_waiting, prepared.releases_a_file());
+            prepared.commit(stream, self.settings.encoding.as_deref(), self.next_id, self.now);
+            let is_final = !is_waiting && stream.files.iter().all(|file| file.life() != Life::Missing);
+            stream.settled = Some(Settled {
+                since_ns: stream
+                    .settled
+                    .as_ref()
+                    .map_or(self.now.wall_ms.saturating_sub(CLOCK_TICK_MS) * 1_000_000, |settled| {
+                        settled.since_ns
+                    }),
+                checked_ms: self.now.ms,
+                digest: is_final.then(|| digest(&relatives, stream)),
+                checked_scan: self.witness.scan,
+                taken,
+                remarks,
+            });
+            stream.is_baseline = false;
+            stream.has_new_neighbours = false;
+            progress.scanned.is_waiting |= is_waiting;
+            // Its inode is free for a new stream now.
+            progress.scanned.is_unsettled |= has_released_a_file;
+            if stream.is_flushing && !is_waiting && !has_released_a_file {
+                stream.is_flushing = false;
+                for file in &mut stream.files {
+                    file.flush_offset = if file.print.is_compressed { u64::MAX } else { file.print.size };
                 }
             }
-            // A file was taken for no copy because the original differed. That may have been the truncation.
-            let current = self.streams.get_mut(&path).and_then(Stream::current);
-            let new_current = new.iter_mut().find(|file| file.print.place == path);
-            if !current.into_iter().chain(new_current).all(|file| scan.is_still_intact(file)) {
-                scan.unsettled.insert(path.clone());
-            }
-            if !new.is_empty() {
-                arrivals.insert(path, new);
+            if stream.files.is_empty()
+                && stream.settled.as_ref().is_some_and(|settled| settled.taken.is_empty())
+            {
+                self.streams.remove(&path);
             }
         }
-        self.overdue = overdue;
-        (arrivals, is_waiting)
     }
-}
 
-impl Scan<'_> {
-    fn is_still_intact(&self, file: &mut Tracked) -> bool {
-        let was_open = file.content.is_some();
-        if !was_open {
-            match Content::reopen(self.locator.allow, &file.place, file.print.key) {
-                Ok(None) => return false,
-                opened => file.content = opened.ok().flatten(),
+    /// Gives a notice for each wanted name that was made and is gone again, and that no stream has accounted for.
+    fn report_what_came_and_went(&mut self, folders: &Folders<'_>, progress: &Progress) {
+        let globs = &self.settings.globs;
+        let mut made = self.witness.take_old(&progress.open_names);
+        // A folder needs no notice if one of its files has one.
+        made.sort_by_key(|(_, made)| made.is_folder);
+        for (real, made) in made {
+            let Some(path) = self.witness.spelt_as_in_globs(&real) else { continue };
+            if !made.is_folder {
+                if made.created + made.moved_here > made.moved_on
+                    && globs.wants(&path)
+                    && !folders.has_listed(&path)
+                {
+                    self.add_gap(&self.stream_of(&path), Loss::CameAndWent);
+                }
+            } else if let Some(glob) = globs.below(&path).filter(|_| !has_stream_below(self.streams, &path)) {
+                match folders.watched.contains_key(&real) || folders.has_listed(&path) {
+                    // It may have been listed while it was being emptied.
+                    true if !made.was_listed => self.witness.note_listed_folder(&real),
+                    true => {}
+                    false => self.add_gap(&text(&glob), Loss::FolderCameAndWent),
+                }
             }
         }
-        let is_intact = file.is_intact().unwrap_or(true);
-        file.content.take_if(|_| !was_open);
-        is_intact
-    }
-
-    /// Unsettles the streams whose names are not as they were.
-    fn compare(&mut self, later: &Listing) {
-        for (one, other) in [(self.listing, later), (later, self.listing)] {
-            let names: HashSet<_> = other
-                .found
-                .iter()
-                .map(|found| (found.path.as_os_str(), found.stat.key, found.stat.born_ns))
-                .collect();
-            let differs = |found: &&Found| {
-                !names.contains(&(found.path.as_os_str(), found.stat.key, found.stat.born_ns))
+        if self.witness.has_overflowed {
+            let has_changed = |folder: &Path| {
+                let mut below = folders.watched.iter().filter(|(_, now)| now.path.starts_with(folder));
+                below.any(|(real, now)| {
+                    progress
+                        .watched_before
+                        .get(real)
+                        .is_none_or(|before| before.modified_ns != now.modified_ns)
+                })
             };
-            self.unsettled.extend(one.found.iter().filter(differs).flat_map(Found::streams));
+            for root in globs.roots.iter().filter(|root| root.has_wildcard() && has_changed(&root.folder)) {
+                self.add_gap(&root.glob, Loss::TooManyChanges);
+            }
+        }
+    }
+
+    fn add_gap(&mut self, path: &str, loss: Loss) {
+        let stream = self.streams.entry(path.into()).or_default();
+        if stream.files.is_empty() {
+            stream.settled.get_or_insert_with(|| Settled { checked_ms: self.now.ms, ..Settled::default() });
+        }
+        // While the master is away, one notice that waits is enough.
+        if stream.files.iter().all(|file| file.print.loss != Some(loss)) {
+            let at = stream
+                .files
+                .iter()
+                .position(|file| file.life() == Life::Current)
+                .unwrap_or(stream.files.len());
+            stream.files.insert(at, gap_marker(path, loss, self.now));
+            put_in_order(&mut stream.files, self.next_id);
         }
     }
 }
 
-/// Adds a stream's new files, and puts all in their order: what was known, then what is new by age, then the
-/// file at the stream's own path.
-fn enrol(stream: &mut Stream, path: &str, new: Vec<Tracked>, last_id: &mut u64, locator: &Locator<'_>) {
-    let is_current = |file: &Tracked| file.presence == Presence::Named && file.print.place == path;
-    let mut last: Vec<Tracked> =
-        stream.files.extract_if(.., |file| file.newborn || is_current(file)).chain(new).collect();
-    // The kubelet compresses a generation late, which makes it look newer than the next. Its name knows better.
-    let date = |file: &Tracked| names::date(&name_of(&file.place));
-    let is_dated = last.iter().all(|file| is_current(file) || date(file).is_some());
-    last.sort_by_cached_key(|file| {
-        let counter = std::cmp::Reverse(names::counter(&name_of(&file.place)));
-        (
-            is_current(file),
-            date(file).filter(|_| is_dated),
-            file.print.modified_ns,
-            counter,
-            file.place.clone(),
-        )
-    });
-    for mut file in last {
-        let rank = stream.files.last().map_or(0, |last| last.print.rank + 1);
-        if file.id == 0 {
-            file.id = next_id(last_id, locator.now);
+/// Where a listed file is, if its own name is a link.
+fn link_target(found: &Found, folders: &mut Folders<'_>) -> Option<PathBuf> {
+    let folder = folders.open(folder_of(&found.path)).ok()?;
+    let is_link = folder_of(&found.real) != folder.real || found.real.file_name() != found.path.file_name();
+    is_link.then(|| found.real.clone())
+}
+
+/// Where a link leads whose file has just been rotated away.
+fn missing_link_target(path: &Path, folders: &Folders<'_>) -> Option<PathBuf> {
+    let target = folder_of(path).join(folders.has_listed(path).then(|| folders.disk.link_target(path))??);
+    Some(folders.disk.resolve(folder_of(&target)).ok()?.join(target.file_name()?))
+}
+
+/// If nothing has happened to a stream but that its files have grown, notes which, and says so.
+fn note_growth(stream: &mut Stream, relatives: &[Relative], scan: u64, now: Now) -> bool {
+    let digest = digest(relatives, stream);
+    let Some(settled) = stream.settled.as_mut().filter(|settled| settled.digest == Some(digest)) else {
+        return false;
+    };
+    for Found { stat, .. } in named(relatives) {
+        let file = stream.files.iter_mut().find(|file| file.print.key == stat.key && file.is_followed());
+        if let Some(file) = file.filter(|file| !file.print.is_unchanged(stat)) {
+            let was_stalled = now.ms - settled.checked_ms > ATTENDED_MS;
+            if (stream.has_new_neighbours || was_stalled) && file.may_be_in_header() {
+                return false;
+            }
+            file.may_have_grown = true;
         }
-        if file.print.rank < rank {
-            (file.print.rank, file.untold) = (rank, true);
-        }
-        stream.files.push(file);
     }
-    stream.far_later.clear();
-    let newest = stream.files.iter().rposition(Tracked::is_followed).unwrap_or(0);
-    for (at, file) in stream.files.iter_mut().enumerate() {
-        if at < newest && !file.print.rotated && !file.is_lost() {
-            (file.print.rotated, file.untold) = (true, true);
-            file.rotated_ms = if file.displaced { locator.now.ms } else { file.rotated_ms };
-        }
-        (file.displaced, file.newborn) = (file.displaced && file.is_missed(), false);
-    }
+    settled.checked_ms = now.ms;
+    settled.checked_scan = scan;
+    stream.has_new_neighbours = false;
+    true
 }

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use logweir_model::{
-    Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, Splitter, readable, visible_text,
+    Decoder, FRAME_SOURCE_BYTES_MAX, Flags, Flush, FormatOptions, Splitter, TextEvent, now_ms, readable,
+    visible_text,
 };
-use logweir_parsers::{Clock, Parsed, Parser, detect};
+use logweir_parsers::{Clock, Parsed, Parser, Wanted, detect};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -84,39 +85,45 @@ fn parse(
     fill(&mut buffer)?;
     let decoder = Decoder::new(options.encoding.as_deref(), &buffer)?;
     let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
-    let (mut detected, mut continued) = ("", false);
+    let wanted = Wanted::all();
+    let mut detected = "";
+    let mut open = Vec::new();
+    let mut was_cut = false;
     let mut parser = Parser::new(options, detected, zone)?;
     while !buffer.is_empty() {
         // A full buffer is cut as ever, so flushing only affects the end of the file.
         let sample = decoder.cut(&buffer, &Splitter::default(), Flush::All);
         let format = detect(&sample.text, detected);
         if format != detected {
-            (parser, detected) = (Parser::new(options, format, zone)?, format);
+            parser = Parser::new(options, format, zone)?;
+            detected = format;
         }
         let frame = decoder.cut(&buffer, parser.splitter(), Flush::All);
         parser.look_ahead(&frame.text, &mut clock);
-        let mut rest = &frame.text[..];
-        while !rest.is_empty() {
-            let event;
-            (event, rest) = rest.split_at(parser.splitter().first_event_len(rest));
-            let continued = std::mem::take(&mut continued);
-            if !visible_text(event).trim_ascii().is_empty() {
-                parser.parse(event, &mut clock, &mut parsed);
-                each(Event {
-                    time: parsed
-                        .time_us()
-                        .map(jiff::Timestamp::from_microsecond)
-                        .transpose()?
-                        .map(|time| time.to_string()),
-                    raw: &readable(visible_text(event), event),
-                    fields: parsed.to_json(event),
-                    format: parser.format(),
-                    unparsed: !parsed.is_parsed(),
-                    continued,
-                })?;
+        let continuation = parser.continuation(&open, &frame.text, was_cut, now_ms());
+        for TextEvent { line, bytes } in parser.splitter().events(&frame.text) {
+            let event = &*bytes;
+            if visible_text(event).trim_ascii().is_empty() {
+                continue;
             }
+            let rest = continuation.rest_at(line);
+            let flags = rest.map_or(Flags::default(), |rest| Flags::rest(rest.level));
+            parser.parse_flagged(event, flags, &wanted, &mut clock, &mut parsed);
+            let time_us = rest.map_or(parsed.time_us(), |rest| rest.time_us);
+            each(Event {
+                time: time_us
+                    .map(jiff::Timestamp::from_microsecond)
+                    .transpose()?
+                    .map(|time| time.to_string()),
+                raw: &readable(visible_text(event), event),
+                fields: parsed.to_json(event),
+                format: parser.format(),
+                unparsed: !parsed.is_parsed(),
+                continued: rest.is_some() || (line == 0 && continuation.continued),
+            })?;
         }
-        continued = frame.unfinished;
+        open = continuation.open;
+        was_cut = frame.unfinished;
         let taken = frame.len;
         buffer.drain(..taken);
         fill(&mut buffer)?;
@@ -156,6 +163,25 @@ mod tests {
         let events = events(format!("{event}\n").repeat(count).as_bytes(), &options);
         assert_eq!(events.len(), count);
         assert!(events.iter().all(|found| found["raw"] == event));
+    }
+
+    #[test]
+    fn a_trace_too_long_for_a_frame_goes_on_with_its_time_and_level() {
+        let frames = "\tat a.B.c(B.java:1)\n".repeat(FRAME_SOURCE_BYTES_MAX / 8);
+        let text = format!("2024-01-02 03:04:05 WARN [main] a.B - failed\n{frames}");
+        let events = events(
+            text.as_bytes(),
+            &FormatOptions { format: Some("java".into()), ..FormatOptions::default() },
+        );
+        assert_eq!(
+            Vec::from_iter(events.iter().map(|event| event["continued"] == true)),
+            [false, true, true]
+        );
+        assert!(
+            events
+                .iter()
+                .all(|event| event["time"] == "2024-01-02T03:04:05Z" && event["fields"]["level"] == "warn")
+        );
     }
 
     #[test]

@@ -1,5 +1,8 @@
 //! Knows the first line of a message by its look: a time or a level near its start.
 
+use super::is_unindented;
+use super::trace::LineKind;
+
 /// A weekday, a date and a time of day fit in this.
 const TIME_END_BYTES_MAX: usize = 36;
 const LEVEL_END_BYTES_MAX: usize = 100;
@@ -49,22 +52,21 @@ pub fn is_dated(line: &[u8]) -> bool {
 }
 
 /// Whether `line` opens an application's message.
-pub fn starts(previous: &[u8], line: &[u8]) -> bool {
+pub fn starts(previous: impl Fn() -> LineKind, line: &[u8]) -> bool {
     let line = without_colours(line);
     if is_dated(line) {
         return true;
     }
     match level_word(line) {
         // java.util.logging puts `SEVERE: ` on its second line, and quoted errors look the same.
-        Some((0, rest)) if rest.starts_with(b": ") => !is_dated(previous),
+        Some((0, rest)) if rest.starts_with(b": ") => previous() != LineKind::Dated,
         level => level.is_some(),
     }
 }
 
 /// Whether `line` has the `] "` that follows the time in an access log.
 pub fn has_request(line: &[u8]) -> bool {
-    !line[0].is_ascii_whitespace()
-        && line.windows(3).take(2 * LEVEL_END_BYTES_MAX).any(|bytes| bytes == b"] \"")
+    is_unindented(line) && line.windows(3).take(2 * LEVEL_END_BYTES_MAX).any(|bytes| bytes == b"] \"")
 }
 
 /// `3:04:05`

@@ -36,8 +36,8 @@ const DATED: &[&str] = &[
 ];
 const CONTAINER: &[&str] = &[
     "2024-01-02T03:04:05Z stdout P a\n2024-01-02T03:04:05Z stdout P b\n2024-01-02T03:04:05Z stdout F c\n",
-    "2024-01-02T03:04:05Z stdout P the other stream interrupts\n",
     "2024-01-02T03:04:05Z stderr F d\n",
+    "2024-01-02T03:04:05Z stdout P e\n2024-01-02T03:04:05Z stderr F f\n2024-01-02T03:04:05Z stdout F g\n",
     "{\"log\":\"a\\\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n{\"log\":\"b\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n",
     "{\"log\":\"c\\\\\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n",
 ];
@@ -109,4 +109,130 @@ fn names_and_expressions_are_checked() {
     }
     assert!("future".parse::<Boundary>().is_err());
     assert!(Splitter::new(Boundary::Line, Some("(")).unwrap_err().0.starts_with("bad --multiline-start"));
+}
+
+#[test]
+fn short_and_blank_lines_are_cut_at_line_ends() {
+    let lines = ["", "\n", "\r\n", " \n", "\u{feff}\n", "\x1b[0m\n", "[\n", "hello\n", "{\"log\":\",\n"];
+    let splitters = cases().map(|(splitter, _)| splitter);
+    for splitter in splitters.into_iter().chain([Splitter::cautious()]) {
+        for text in lines.iter().flat_map(|first| lines.map(|second| [first, second, "hello\n"].concat())) {
+            let complete = &text[..splitter.complete_len(text.as_bytes())];
+            assert!(complete.is_empty() || complete.ends_with('\n'), "{text:?}");
+            assert_eq!(split(&splitter, &text).concat(), text);
+        }
+    }
+    assert_eq!(Splitter::cautious().complete_len(b"\nhello\nworld\n"), 7);
+}
+
+/// A line as CRI or Docker writes it.
+fn piece(is_docker: bool, stream: &str, is_partial: bool, text: &str) -> String {
+    if is_docker {
+        let end = if is_partial { "" } else { "\\n" };
+        format!("{{\"log\":\"{text}{end}\",\"stream\":\"{stream}\",\"time\":\"2024-01-02T03:04:05Z\"}}\n")
+    } else {
+        format!("2024-01-02T03:04:05Z {stream} {} {text}\n", if is_partial { 'P' } else { 'F' })
+    }
+}
+
+#[test]
+fn no_cut_is_inside_a_partial_line_of_either_stream() {
+    let container = splitter(Boundary::Container);
+    let others = [Splitter::cautious(), Splitter::new(Boundary::Line, Some("start")).unwrap()];
+    for seed in 0..300 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut text, mut is_open, mut closed_ends) = (String::new(), [false; 2], vec![0]);
+        for _ in 0..30 {
+            let stream = usize::from(random.u8(..4) == 0);
+            is_open[stream] = random.u8(..3) == 0;
+            let words = random
+                .choice(["start", "about stderr P and stdout F", &"x".repeat(3000)])
+                .unwrap()
+                .to_owned();
+            text += &piece(seed % 2 == 0, ["stdout", "stderr"][stream], is_open[stream], &words);
+            if is_open == [false; 2] {
+                closed_ends.push(text.len());
+            }
+            assert_eq!(Some(&container.complete_len(text.as_bytes())), closed_ends.last(), "seed {seed}");
+            for splitter in others.iter().chain([&container]) {
+                assert!(closed_ends.contains(&splitter.complete_len(text.as_bytes())), "seed {seed}");
+                assert_eq!(
+                    splitter.has_open_partial_line(text.as_bytes()),
+                    is_open != [false; 2],
+                    "seed {seed}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_partial_line_is_open_until_its_last_piece_has_a_line_end() {
+    let is_open = |text: &str| splitter(Boundary::Container).has_open_partial_line(text.as_bytes());
+    assert!(is_open("t stdout P a"));
+    assert!(is_open("t stdout P a\nt std"));
+    assert!(is_open("t stdout P a\nt stdout F b"));
+    assert!(!is_open("t stdout P a\nt stdout F b\n"));
+    assert!(!is_open("t stdout F a"));
+    assert!(!is_open("t stdout Put\n"));
+    assert!(!Splitter::default().has_open_partial_line(b"t stdout P a\n"));
+}
+
+#[test]
+fn interleaved_streams_are_separate_events_and_go_back_into_file_order() {
+    for (seed, is_docker) in (0..200).zip([true, false].into_iter().cycle()) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut text = String::new();
+        let mut expected: Vec<(u32, String)> = Vec::new();
+        let mut open: [Option<usize>; 2] = [None; 2];
+        for line in 0..20 {
+            let (stream, is_partial) = (random.usize(..2), random.bool());
+            let piece = piece(is_docker, ["stdout", "stderr"][stream], is_partial, &line.to_string());
+            let event = open[stream].unwrap_or_else(|| {
+                expected.push((line, String::new()));
+                expected.len() - 1
+            });
+            expected[event].1 += &piece;
+            open[stream] = is_partial.then_some(event);
+            text += &piece;
+        }
+        let splitter = splitter(Boundary::Container);
+        let events = splitter.events(text.as_bytes()).into_iter();
+        let found =
+            Vec::from_iter(events.map(|event| (event.line, String::from_utf8(event.bytes.into()).unwrap())));
+        assert_eq!(found, expected, "seed {seed}");
+        for stretch in split(&splitter, &text).into_iter().map(str::as_bytes) {
+            assert!(
+                splitter.separate(stretch).is_none_or(|events| events.in_file_order() == stretch),
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn with_an_own_rule_a_trace_stays_with_its_stream() {
+    let splitter = Splitter::new(Boundary::Container, Some("ERROR|INFO")).unwrap();
+    let text =
+        "t stdout P ERROR a\nt stderr F INFO x\nt stdout F b INFO\nt stdout F  at c\nt stdout F INFO d\n";
+    let events = Vec::from_iter(splitter.events(text.as_bytes()).into_iter().map(|event| event.bytes));
+    let expected = [
+        "t stdout P ERROR a\nt stdout F b INFO\nt stdout F  at c\n",
+        "t stderr F INFO x\n",
+        "t stdout F INFO d\n",
+    ];
+    assert_eq!(events, expected.map(str::as_bytes));
+}
+
+#[test]
+fn a_cut_is_never_between_two_dividers() {
+    assert_eq!(splitter(Boundary::Yaml).complete_len(b"a: 1\n---\n---\na: 2\n"), 5);
+}
+
+#[test]
+fn the_older_rule_joins_only_adjacent_pieces() {
+    let first =
+        |text: &'static str| &text[..splitter(Boundary::Container).first_adjacent_event_len(text.as_bytes())];
+    assert_eq!(first("t stdout P a\nt stderr F x\nt stdout F b\n"), "t stdout P a\n");
+    assert_eq!(first("t stdout P a\n\nt stdout F b\n\nt stdout F c\n"), "t stdout P a\n\nt stdout F b\n");
 }

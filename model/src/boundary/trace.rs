@@ -1,24 +1,52 @@
 //! The lines of Java's and Python's stack traces.
 
+use serde::{Deserialize, Serialize};
+
+use super::heading::is_dated;
 pub use super::heading::without_colours;
+use super::is_unindented;
 
 const PYTHON_HEADING: &[u8] = b"Traceback (most recent call last)";
 const JAVA_UNCAUGHT: &[u8] = b"Exception in thread \"";
 
+/// All that the rules need to know of the line before the one that they judge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LineKind {
+    Dated,
+    JavaFrame,
+    /// A class with its package, or any class after `Caused by: `.
+    JavaException,
+    /// A class without a package, as on the last line of a traceback.
+    PythonException,
+    Other,
+}
+
+impl LineKind {
+    pub(super) fn of(line: &[u8]) -> LineKind {
+        let cause = line.strip_prefix(b"Caused by: ");
+        match exception(cause.unwrap_or(line)) {
+            Some(name) if cause.is_some() || name.contains(&b'.') => LineKind::JavaException,
+            Some(_) => LineKind::PythonException,
+            None if is_java_frame(line) => LineKind::JavaFrame,
+            None if is_dated(line) => LineKind::Dated,
+            None => LineKind::Other,
+        }
+    }
+}
+
 /// Whether `line` opens a trace that no message introduces.
-pub(super) fn starts(previous: &[u8], line: &[u8]) -> bool {
-    if line[0].is_ascii_whitespace() {
+pub(super) fn starts(previous: impl Fn() -> LineKind, line: &[u8]) -> bool {
+    if !is_unindented(line) {
         return false;
     }
-    let ends_trace = |line: &[u8]| is_java_frame(line) || exception(line).is_some();
     if is_python_heading(line) {
-        return ends_trace(previous.strip_prefix(b"Caused by: ").unwrap_or(previous));
+        return !matches!(previous(), LineKind::Dated | LineKind::Other);
     }
     // A Java exception's own text may name another on its next line; Python's last line ends its trace.
-    let is_python_end = |line| exception(line).is_some_and(|name| !name.contains(&b'.'));
     line.starts_with(JAVA_UNCAUGHT)
-        || (is_java_frame(previous) || is_python_end(previous))
-            && exception(line).is_some_and(|name| name.contains(&b'.'))
+        || exception(line).is_some_and(|name| name.contains(&b'.'))
+            && matches!(previous(), LineKind::JavaFrame | LineKind::PythonException)
 }
 
 pub fn is_python_heading(line: &[u8]) -> bool {

@@ -58,3 +58,14 @@ fn extra_fields_can_be_dropped() {
         r#"::1 - - [02/Jan/2024:03:04:05 +0000] "GET / HTTP/1.1" 200 1 "-" "-" rt=- token="-""#,
     );
 }
+
+#[test]
+fn values_are_dropped_from_each_event_of_an_interleaved_stretch() {
+    let stretch = |lines: [&str; 3]| lines.map(|line| format!("2024-01-02T03:04:05Z {line}\n")).concat();
+    check(
+        "container",
+        &["token"],
+        &stretch([r#"stdout P {"token":"sec"#, r#"stderr F {"token":"x"}"#, r#"stdout F ret","b":1}"#]),
+        &stretch([r#"stdout P {"token":null"#, r#"stderr F {"token":null}"#, r#"stdout F ,"b":1}"#]),
+    );
+}

@@ -1,5 +1,6 @@
 //! The parsers, through their public API.
 
+mod continuation;
 mod dropping;
 mod fields;
 mod options;

@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use logweir_model::Run;
-use logweir_parsers::{Clock, Parsed, Parser, Value};
+use logweir_parsers::{Clock, Parsed, Parser};
 
-use super::{KEY, Kind, Place, Query, Verdict};
+use super::{Kind, Place, Query, Verdict, field_value};
 
 pub struct Matcher<'a> {
     query: &'a Query,
@@ -48,14 +48,11 @@ impl<'a> Matcher<'a> {
             Kind::Field { name, test, .. } => (name, test),
         };
         let (bytes, parser) = (run.bytes(index), &self.parsers[source]);
+        let flags = run.events[index].flags;
         if self.parsed_index.replace(index) != Some(index) {
-            parser.parse_wanted(bytes, &self.query.wanted, &mut self.clock, &mut self.parsed);
+            parser.parse_flagged(bytes, flags, &self.query.wanted, &mut self.clock, &mut self.parsed);
         }
-        let value = if name == KEY {
-            Some(Value::Text(self.parsed.key(bytes)))
-        } else {
-            self.parsed.get(bytes, name)
-        };
+        let value = field_value(name, bytes, flags, &self.parsed);
         let Some(text) = value.map(|value| value.text(&mut self.scratch)) else { return test.accepts(None) };
         test.accepts(Some(text))
             || (parser.is_list(name) && text.split(|&byte| byte == b',').any(|item| test.accepts(Some(item))))

@@ -11,7 +11,7 @@ use logweir_parsers::Wanted;
 
 pub use matcher::Matcher;
 pub use syntax::Tree;
-pub use term::{KEY, Kind, OriginField, Place, Term};
+pub use term::{Kind, OriginField, Place, Term, field_value};
 pub use test::Test;
 pub use text::{Needs, Phrase};
 pub use verdict::{Verdict, tallied_values};

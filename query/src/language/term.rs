@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::ops::Range;
 
 use ipnet::IpNet;
-use logweir_model::Origin;
-use logweir_parsers::Level;
+use logweir_model::{Flags, Origin};
+use logweir_parsers::{Level, Parsed, Value};
 
 use super::syntax::{Operator, Written};
 use super::test::Bound;
@@ -15,9 +15,21 @@ use crate::limits::{PROBE_WORDS_MAX, QUERY_REGEXES_MAX};
 use crate::{Error, Labels, Result};
 
 /// The field that stands for an event's key.
-pub const KEY: &str = "@key";
+const KEY: &str = "@key";
+/// The field that says whether an event goes on from an earlier one.
+const CONTINUED: &str = "@continued";
 /// Shorter text is in too many events for looking to be cheaper than parsing.
 const NEEDLE_BYTES_MIN: usize = 4;
+
+/// The value of a field that is not about where the event is from.
+#[inline]
+pub fn field_value<'a>(name: &str, bytes: &'a [u8], flags: Flags, parsed: &'a Parsed) -> Option<Value<'a>> {
+    match name {
+        KEY => Some(Value::Text(parsed.key(bytes))),
+        CONTINUED => Some(Value::Bool(flags.has(Flags::CONTINUED))),
+        _ => parsed.get(bytes, name),
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Term {

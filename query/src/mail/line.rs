@@ -55,7 +55,7 @@ impl LineReader {
     /// `None` if the event is not about one mail.
     pub fn read(&mut self, view: View<'_>) -> Option<Line> {
         self.clock.set_reference(view.event.stamp.millis);
-        view.parser.parse_wanted(view.bytes, &self.wanted, &mut self.clock, &mut self.parsed);
+        view.parse(&self.wanted, &mut self.clock, &mut self.parsed);
         let get = |name| {
             let value = self.parsed.get(view.bytes, name)?;
             Some(String::from_utf8_lossy(value.text(&mut Vec::new())).into_owned())

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use logweir_model::{Event, Lane, Position, Run, Source};
-use logweir_parsers::Parser;
+use logweir_parsers::{Clock, Parsed, Parser, Wanted, parse_again, separate_events};
 
 use super::Lens;
 use crate::Result;
@@ -55,13 +55,58 @@ struct Stream {
 
 impl Batch {
     /// `trusted` says that the run's times and flags were made with the log's present settings.
-    pub fn new(lane: Lane, lens: &Arc<Lens>, mut run: Run, trusted: bool) -> Result<Batch> {
+    pub fn new(lane: Lane, lens: &Arc<Lens>, run: Run, trusted: bool) -> Result<Batch> {
+        let stored = Batch::as_stored(lane, lens, run, trusted)?;
+        Ok(stored.separated().unwrap_or(stored))
+    }
+
+    /// Like [`Batch::new`], but a stretch in which a container's streams interleave stays one event.
+    pub fn as_stored(lane: Lane, lens: &Arc<Lens>, mut run: Run, trusted: bool) -> Result<Batch> {
         let parsers = lens.parsers(&run)?;
         lens.mask(&mut run);
         if !trusted {
-            Lens::parse_again(&mut run, &parsers);
+            parse_again(&mut run, &parsers);
         }
         Ok(Batch { lane, lens: lens.clone(), run, parsers, lines: None })
+    }
+
+    /// A stored batch with each interleaved stretch replaced by its events. `None` if it has no such stretch.
+    pub fn separated(&self) -> Option<Batch> {
+        let run = separate_events(&self.run, &self.parsers)?;
+        Some(Batch {
+            lane: self.lane,
+            lens: self.lens.clone(),
+            run,
+            parsers: self.parsers.clone(),
+            lines: None,
+        })
+    }
+
+    /// Leaves of a stored batch only the lines of the events that were picked from [`Batch::separated`].
+    pub fn keep_lines_of(&mut self, separated: &Batch, picks: &[u32]) {
+        let mut kept = Run { sources: self.run.sources.clone(), ..Run::default() };
+        let mut picks = picks.iter().map(|&pick| separated.view(pick).event).peekable();
+        for stored in (0..self.run.events.len() as u32).map(|index| self.view(index)) {
+            let mut take_pick = |line| picks.next_if(|pick| pick.stamp == stored.event.stamp.plus(line));
+            let Some(mut stretch) = stored.parser.splitter().separate(stored.bytes) else {
+                if let Some(event) = take_pick(0) {
+                    kept.push(stored.bytes, event);
+                }
+                continue;
+            };
+            let mut first = None;
+            for event in &mut stretch.events {
+                match take_pick(event.line) {
+                    Some(pick) => first = first.or(Some(pick)),
+                    None => event.bytes.to_mut().clear(),
+                }
+            }
+            if let Some(first) = first {
+                // With the stretch's stamp, a scan that goes on after it does not meet its later events again.
+                kept.push(&stretch.in_file_order(), Event { stamp: stored.event.stamp, ..first });
+            }
+        }
+        self.run = kept;
     }
 
     #[inline]
@@ -83,8 +128,7 @@ impl Batch {
     pub fn copy(&self, picks: &[u32]) -> Run {
         let mut run = Run { sources: self.run.sources.clone(), ..Run::default() };
         for view in picks.iter().map(|&index| self.view(index)) {
-            run.text.extend_from_slice(view.bytes);
-            run.events.push(Event { end: run.text.len() as u32, ..view.event });
+            run.push(view.bytes, view.event);
         }
         run
     }
@@ -118,6 +162,11 @@ impl Found {
 }
 
 impl View<'_> {
+    #[inline]
+    pub fn parse(&self, wanted: &Wanted, clock: &mut Clock, out: &mut Parsed) {
+        self.parser.parse_flagged(self.bytes, self.event.flags, wanted, clock, out);
+    }
+
     pub fn position(&self) -> Position {
         Position { lane: self.lane, stamp: self.event.stamp }
     }

@@ -152,6 +152,8 @@ impl<'a> LaneScan<'a> {
         if order == Order::NewestFirst {
             batches.reverse();
         }
+        // An interleaved stretch comes whole, with events that another chunk covers.
+        let window = window.start.max(covered.start)..window.end.min(covered.end);
         for batch in batches {
             let picks = self.plan.selection.pick(&batch, &window, &job.scope.labels);
             self.ready.extend((!picks.is_empty()).then_some(Found { batch, picks }));

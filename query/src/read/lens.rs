@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Event, Flags, Log, Masks, Run};
-use logweir_parsers::{Clock, Parsed, Parser, Wanted};
+use logweir_model::{Flags, Log, Masks, Run};
+use logweir_parsers::Parser;
 use logweir_store::Part;
 use parking_lot::Mutex;
 
@@ -87,28 +87,5 @@ impl Lens {
             (start, event.end) = (event.end as usize, text.len() as u32);
         }
         run.text = text;
-    }
-
-    /// Gives the events the times and flags that the present settings would have given them.
-    pub fn parse_again(run: &mut Run, parsers: &[Arc<Parser>]) {
-        let (mut parsed, wanted) = (Parsed::default(), Wanted::default());
-        let mut clocks = vec![Clock::default(); parsers.len()];
-        for index in 0..run.events.len() {
-            let Event { source, flags, stamp, time_us, .. } = run.events[index];
-            if flags.has(Flags::GAP | Flags::BLANK) {
-                continue;
-            }
-            let (parser, clock) = (&parsers[usize::from(source)], &mut clocks[usize::from(source)]);
-            // A restored event keeps the time of its first arrival.
-            let arrival_us = if flags.has(Flags::TIMELESS) { time_us } else { stamp.millis as i64 * 1000 };
-            clock.set_reference(arrival_us.max(0) as u64 / 1000);
-            parser.parse_wanted(run.bytes(index), &wanted, clock, &mut parsed);
-            let flag = |flag, is_set| if is_set { flag } else { Flags::default() };
-            let event = &mut run.events[index];
-            event.time_us = parsed.time_us().unwrap_or(arrival_us);
-            event.flags = flag(Flags::CONTINUED, flags.has(Flags::CONTINUED))
-                | flag(Flags::UNPARSED, !parsed.is_parsed())
-                | flag(Flags::TIMELESS, parsed.time_us().is_none());
-        }
     }
 }

@@ -117,8 +117,20 @@ impl Plan<'_> {
     /// A run as its reader may see it, and the events that are wanted.
     pub fn open(self, candidate: &Candidate, stored: StoredRun) -> Result<(Batch, Vec<u32>)> {
         let planned = &candidate.planned;
-        let batch = Batch::new(planned.part.lane, &planned.lens, stored.decode()?, planned.trusted)?;
-        let picks = self.selection.pick(&batch, &planned.window, &self.job.scope.labels);
+        let pick = |batch: &Batch| self.selection.pick(batch, &planned.window, &self.job.scope.labels);
+        let mut batch =
+            Batch::as_stored(planned.part.lane, &planned.lens, stored.decode()?, planned.trusted)?;
+        let Some(separated) = batch.separated() else {
+            let picks = pick(&batch);
+            return Ok((batch, picks));
+        };
+        let picks = pick(&separated);
+        if !self.selection.in_file_order {
+            return Ok((separated, picks));
+        }
+        batch.keep_lines_of(&separated, &picks);
+        let start = batch.run.events.partition_point(|event| event.stamp < planned.window.start);
+        let picks = (start as u32..batch.run.events.len() as u32).collect();
         Ok((batch, picks))
     }
 }

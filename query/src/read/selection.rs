@@ -18,6 +18,8 @@ pub struct Selection {
     gaps: Option<Verdict>,
     /// The same for its blank lines.
     blanks: Option<Verdict>,
+    /// Where a container's streams interleave, the wanted lines stay together as they were stored.
+    pub in_file_order: bool,
 }
 
 /// The stamps of a lane that are being read.
@@ -25,17 +27,22 @@ pub type Window = Range<Stamp>;
 
 impl Selection {
     pub fn new(query: Query, times: TimeRange) -> Selection {
-        Selection { query, times, gaps: None, blanks: None }
+        Selection { query, times, gaps: None, blanks: None, in_file_order: false }
     }
 
     /// Also wants the gap notices of streams that match whole.
     pub fn with_gaps(query: Query, times: TimeRange) -> Selection {
-        Selection { query, times, gaps: Some(Verdict::All), blanks: None }
+        Selection { gaps: Some(Verdict::All), ..Selection::new(query, times) }
     }
 
     /// Also wants the gap notices of streams that may match, and the blank lines of streams that match whole.
     pub fn with_uncounted(query: Query, times: TimeRange) -> Selection {
-        Selection { query, times, gaps: Some(Verdict::Unknown), blanks: Some(Verdict::All) }
+        Selection { gaps: Some(Verdict::Unknown), blanks: Some(Verdict::All), ..Selection::new(query, times) }
+    }
+
+    /// Like [`Selection::with_uncounted`], for those who copy the stored bytes.
+    pub fn for_export(query: Query, times: TimeRange) -> Selection {
+        Selection { in_file_order: true, ..Selection::with_uncounted(query, times) }
     }
 
     /// The ascending indexes of the wanted events.

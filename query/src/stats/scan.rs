@@ -8,7 +8,7 @@ use logweir_store::block::{Outline, Outlined};
 use super::report::{Column, Report};
 use super::table::{Key, Table};
 use crate::Result;
-use crate::language::{KEY, Kind, Place};
+use crate::language::{Kind, Place, field_value};
 use crate::read::{Candidate, Plan, View};
 
 /// Adds the run's wanted events to the table.
@@ -49,7 +49,7 @@ pub fn count(
     for pick in picks {
         let (view, count) = (batch.view(pick), counts.get(pick as usize).copied().unwrap_or(1));
         if let Some(wanted) = &report.wanted {
-            view.parser.parse_wanted(view.bytes, wanted, &mut clock, &mut parsed);
+            view.parse(wanted, &mut clock, &mut parsed);
         }
         let interval = interval_of(view.event.time_us);
         let value = |column| value_of(column, place, view, &parsed);
@@ -101,7 +101,6 @@ fn outline(plan: Plan<'_>, report: &Report, run: &Candidate) -> Option<Outline> 
 fn value_of<'a>(column: &Column, place: Place<'a>, view: View<'a>, parsed: &'a Parsed) -> Option<Value<'a>> {
     match &column.origin {
         Some(field) => field.value(place, &view.source.origin).map(Value::Text),
-        None if column.name == KEY => Some(Value::Text(parsed.key(view.bytes))),
-        None => parsed.get(view.bytes, &column.name),
+        None => field_value(&column.name, view.bytes, view.event.flags, parsed),
     }
 }

@@ -62,6 +62,8 @@ fn fill(world: &mut World, random: &mut Rng) -> Vec<Line> {
                         let gap = Gap { file: "rare".into(), bytes: None, reason: "cart".into() }.to_line();
                         texts.push(logweir_ingester::Text {
                             flags: Flags::GAP,
+                            rests: Vec::new(),
+                            has_interleaved_stretches: true,
                             ..text(agent, "access", millis, gap)
                         });
                         continue;

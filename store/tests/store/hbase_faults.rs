@@ -187,17 +187,17 @@ fn a_killed_gateway_is_passed_over() {
 #[test]
 fn a_table_may_be_disabled_split_moved_and_dropped() {
     let Some(local) = Local::find() else { return };
-    let (own, mut client) = (local.own_tables(), local.client());
+    let own = local.own_tables();
     let table = format!("{}_30d", own.address.prefix);
     let store = hbase::connect(&own.address).unwrap();
     let hasty = hbase::open_lazily(&Address { timeout: Duration::from_secs(2), ..own.address.clone() });
 
     let sample = Sample::new(Layout::Lines, plain_lines(25), 10);
     let part = sample.advance(&store, &sample.empty, 5).unwrap();
-    client.disable_table(table.clone().into()).unwrap();
+    local.client().disable_table(table.clone().into()).unwrap();
     assert_fails(sample.advance(&hasty, &part, 8), "Unavailable", "enable");
     assert!(hbase::check(&own.address, &[]).unwrap()[2].problems[0].contains("disabled"));
-    client.enable_table(table.clone().into()).unwrap();
+    local.client().enable_table(table.clone().into()).unwrap();
     sample.advance(&store, &part, 25).unwrap();
     sample.assert_stored(&store, 25);
 
@@ -232,8 +232,8 @@ fn a_table_may_be_disabled_split_moved_and_dropped() {
     });
     samples.iter().for_each(|sample| sample.assert_stored(&store, 250));
 
-    client.disable_table(table.clone().into()).unwrap();
-    client.delete_table(table.into()).unwrap();
+    local.client().disable_table(table.clone().into()).unwrap();
+    local.client().delete_table(table.into()).unwrap();
     let sample = Sample::new(Layout::Lines, plain_lines(5), 10);
     wait_until("the table is created again", || sample.advance(&hasty, &sample.empty, 5).is_ok());
     sample.assert_stored(&store, 5);

@@ -64,6 +64,7 @@ impl Local {
         text
     }
 
+    /// Use it at once: it does not connect again, and a gateway hangs up on one that was idle for a minute.
     pub fn client(&self) -> impl THbaseSyncClient + use<> {
         let socket = TcpStream::connect(&self.address().gateways[0]).unwrap();
         let input = TBinaryInputProtocol::new(BufReader::new(socket.try_clone().unwrap()), true);

@@ -246,3 +246,26 @@ fn an_overflow_of_inotify_loses_nothing() {
     });
     rig.check_unprompted();
 }
+
+#[test]
+fn a_link_whose_target_is_not_mounted_fails_the_check_until_it_is() {
+    let mut rig = Rig::bare();
+    let (link, target) = (rig.agent.path("pods/web/0.log"), rig.agent.path("docker/abc-json.log"));
+    fs::create_dir_all(rig.agent.path("pods/web")).unwrap();
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    rig = rig.collecting("pods/*/*.log", "");
+    rig.server.attempt("status --check").refused(&["pods/web/0.log", "abc-json.log", "mount"]);
+    rig.lines.append(&target, 3);
+    rig.check();
+    rig.server.run("status --check");
+}
+
+#[test]
+fn a_panic_while_a_file_is_read_stops_neither_the_agent_nor_that_file_for_good() {
+    let server = Server::serve(&Store::Embedded);
+    let agent = Agent::new("web1", &server.invite()).env("LOGWEIR_FAULT", "read:1:panic").connected(&server);
+    let mut rig = Rig::of(agent, server).collecting("app.log", "");
+    rig.write(100);
+    rig.check_unprompted();
+    assert!(rig.agent.process().log().contains("injected panic"));
+}

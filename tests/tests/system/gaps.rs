@@ -1,6 +1,8 @@
 //! Bytes that are known to be gone leave a notice.
 
 use std::fs;
+use std::io::Write;
+use std::time::{Duration, SystemTime};
 
 use logweir_tests::*;
 
@@ -31,6 +33,10 @@ fn check_gap(rig: &Rig, doomed: std::ops::Range<u64>) -> (serde_json::Value, usi
     let piped = rig.server.attempt("tail app -n 100000").ok();
     assert!(piped.stderr.contains("gap") && rig.lines.tally(&piped.stdout) == tally, "{}", piped.stderr);
     (gap, Numbered::new("app").take(rig.lines.count).len() - stored.len())
+}
+
+fn is_held(rig: &Rig) -> bool {
+    rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"))
 }
 
 fn lose_while_stopped(destroy: impl Fn(&str)) {
@@ -97,9 +103,8 @@ fn a_deleted_file_is_drained_and_then_closed() {
     wait_until("the pinned bytes to be shown", || pinned() > 0);
     rig.server.run("logs resume app");
     rig.check();
-    let is_held =
-        || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
-    wait_until("the file to be closed", || !is_held() && pinned() == 0);
+
+    wait_until("the file to be closed", || !is_held(&rig) && pinned() == 0);
 }
 
 #[test]
@@ -113,9 +118,8 @@ fn a_deleted_file_that_pins_too_much_is_let_go_with_a_notice() {
     // Sparse, so it costs the test nothing.
     fs::File::options().write(true).open(&rig.file).unwrap().set_len(1 << 40).unwrap();
     fs::remove_file(&rig.file).unwrap();
-    let is_held =
-        || rig.agent.process().descriptors().iter().any(|path| path.to_string_lossy().contains("app.log"));
-    wait_until("the file to be closed", || !is_held());
+
+    wait_until("the file to be closed", || !is_held(&rig));
     rig.server.run("logs resume app");
     rig.write(10);
     check_gap(&rig, 100..100 + BACKLOG);
@@ -129,5 +133,48 @@ fn a_file_that_was_read_to_its_end_and_deleted_leaves_no_notice() {
         rig.check();
         logrotate(&rig.file, "create, rotate 0");
     }
+    rig.check();
+}
+
+#[test]
+fn a_deleted_file_is_read_for_as_long_as_its_program_has_it_open() {
+    let mut rig = Rig::new();
+    let mut program = fs::File::options().create(true).append(true).open(&rig.file).unwrap();
+    rig.write(100);
+    rig.check();
+    fs::remove_file(&rig.file).unwrap();
+    rig.file_status("app.log", |row| row["state"] == "deleted");
+    rig.check();
+    program.write_all(rig.lines.take(3).as_bytes()).unwrap();
+    rig.check_unprompted();
+    drop(program);
+    wait_until("the file to be closed", || !is_held(&rig));
+    rig.check();
+}
+
+#[test]
+fn a_deleted_file_in_use_that_a_restart_lets_go_leaves_a_notice() {
+    let mut rig = Rig::new();
+    let mut program = fs::File::options().create(true).append(true).open(&rig.file).unwrap();
+    rig.write(100);
+    rig.check();
+    fs::remove_file(&rig.file).unwrap();
+    rig.check();
+    rig.restart_agent();
+    program.write_all(rig.lines.take(3).as_bytes()).unwrap();
+    let (gap, _) = check_gap(&rig, 100..103);
+    assert!(gap["reason"].as_str().unwrap().contains("could still write to it"), "{gap}");
+}
+
+#[test]
+fn a_weekday_file_that_was_read_whole_and_long_quiet_is_overwritten_without_a_notice() {
+    let mut rig = Rig::bare();
+    let monday = rig.agent.path("postgresql-Mon.log");
+    rig.lines.append(&monday, 100);
+    let last_week = SystemTime::now() - Duration::from_secs(6 * 24 * 3600);
+    fs::File::options().write(true).open(&monday).unwrap().set_modified(last_week).unwrap();
+    let mut rig = rig.collecting("postgresql-*.log", "");
+    rig.check();
+    put(&monday, rig.lines.take(10));
     rig.check();
 }

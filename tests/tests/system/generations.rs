@@ -66,6 +66,17 @@ impl Story {
         self
     }
 
+    /// Every line is stored, but one more rotation with a lower `rotate` would have left the very same files.
+    #[track_caller]
+    fn check_doubted(&mut self) {
+        assert_eq!(self.rig.stored("app"), self.written);
+        let gaps = self.rig.server.gaps("app");
+        assert!(
+            matches!(&gaps[..], [gap] if gap["reason"].as_str().unwrap().contains("rotated unseen")),
+            "{gaps:?}"
+        );
+    }
+
     #[track_caller]
     fn check_lost(&self, lost: std::ops::Range<u64>) {
         let tally = self.rig.lines.tally(self.rig.stored("app").as_bytes());
@@ -99,13 +110,13 @@ fn a_truncation_is_noticed_although_the_file_begins_as_before() {
 
 #[test]
 fn a_file_that_was_only_seen_empty_is_found_in_its_olddir() {
-    for scheme in ["create, compress", "copytruncate"] {
+    for (scheme, is_in_doubt) in [("create, compress", true), ("create", false), ("copytruncate", false)] {
         let scheme = format!("{scheme}, olddir old, createolddir");
         let mut story = Story::new();
         story.write("", 0).collect("app.log");
         story
-            .while_down(|story| story.write("", 5).rotate(&scheme).write("", 5).rotate(&scheme).write("", 5))
-            .check();
+            .while_down(|story| story.write("", 5).rotate(&scheme).write("", 5).rotate(&scheme).write("", 5));
+        if is_in_doubt { story.check_doubted() } else { _ = story.check() }
     }
 }
 
@@ -125,8 +136,7 @@ fn another_programs_generations_are_not_taken_for_those_of_an_empty_file() {
 
 #[test]
 fn an_empty_file_that_may_have_filled_and_gone_leaves_a_notice() {
-    let zstd = "create, compress, compresscmd zstd, compressext .zst";
-    for (scheme, rotations) in [("create, rotate 2", 3), (zstd, 1)] {
+    for (scheme, rotations) in [("create, rotate 2", 3), ("create, compress, rotate 1", 2)] {
         let mut story = Story::new();
         story.write("", 5).collect("app.log").rotate(scheme).check();
         story.while_down(|story| (0..rotations).fold(story, |story, _| story.write("", 5).rotate(scheme)));
@@ -198,11 +208,28 @@ fn a_compressed_copy_of_the_current_file_is_not_read() {
 
 #[test]
 fn a_file_that_was_only_seen_with_its_header_is_found_in_its_olddir() {
-    for scheme in ["create, compress", "copytruncate"] {
+    for (scheme, is_in_doubt) in [("create, compress", true), ("create", false), ("copytruncate", false)] {
         let scheme = format!("{scheme}, olddir old, createolddir");
         let mut story = Story::new();
         story.write(HEADER, 0).collect("app.log");
-        story.while_down(|story| story.write("", 5).rotate(&scheme).write(HEADER, 1)).check();
+        story.while_down(|story| story.write("", 5).rotate(&scheme).write(HEADER, 1));
+        if is_in_doubt { story.check_doubted() } else { _ = story.check() }
+    }
+}
+
+#[test]
+fn a_file_that_is_rotated_before_its_first_line_is_read_is_not_missed() {
+    let scheme = "create, compress";
+    for has_earlier_generation in [false, true] {
+        let mut story = Story::new();
+        match has_earlier_generation {
+            true => story.write("", 5).collect("app.log").rotate(scheme).check(),
+            false => story.write("", 0).collect("app.log"),
+        };
+        story.while_down(|story| {
+            story.write("", 50).rotate(scheme).write("", 50).rotate(scheme).write("", 50)
+        });
+        if has_earlier_generation { _ = story.check() } else { story.check_doubted() }
     }
 }
 
@@ -234,6 +261,22 @@ fn a_header_alone_does_not_claim_the_generation_before_it() {
     story.write(HEADER, 0).check().while_down(|story| {
         story.write("", 0).compress("moved", "2026-01/app-2026-01-11-1.log.gz").write("", 5);
         story.compress("app.log", "2026-02/app-2026-02-12-1.log.gz").write(HEADER, 5)
+    });
+    story.check();
+}
+
+#[test]
+fn generations_that_count_up_are_all_read_although_some_are_compressed() {
+    let mut story = Story::new();
+    story.write("", 5).collect("app.log").while_down(|story| {
+        for number in 1..=12 {
+            let name = format!("app.log-{number:04}");
+            story.write("", 5).rig.rename("a/app.log", &format!("a/{name}"));
+            if number % 3 != 2 {
+                story.compress(&name, &format!("{name}.gz"));
+            }
+        }
+        story.write("", 5)
     });
     story.check();
 }

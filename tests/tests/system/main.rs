@@ -25,6 +25,7 @@ mod events;
 mod gaps;
 mod generations;
 mod hbase_links;
+mod histories;
 mod identity;
 mod lines;
 mod links;

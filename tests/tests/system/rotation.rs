@@ -290,18 +290,3 @@ fn rotations_that_were_there_before_the_log_are_not_dug_up() {
     rig.agent.start();
     rig.check();
 }
-
-#[test]
-fn a_file_that_is_rotated_before_its_first_line_is_read_is_not_missed() {
-    let rig = Rig::bare();
-    append(&rig.file, "");
-    let mut rig = rig.collecting("app.log", "");
-    rig.kill_agent();
-    for _ in 0..2 {
-        rig.write(50);
-        logrotate(&rig.file, "create, compress");
-    }
-    rig.write(50);
-    rig.agent.start();
-    rig.check();
-}

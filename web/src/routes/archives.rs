@@ -117,7 +117,19 @@ pub fn restore(call: &Call) -> Result<Value> {
             let (origin, format, zone) =
                 (Origin { agent: stretch.agent, path: stretch.path }, stretch.format, stretch.zone);
             let (continued, gap) = (stretch.continued, stretch.gap);
-            delivery.add(Piece { origin, from, to: bytes, format, zone, continued, gap, then_ms, text })?;
+            let rests = Vec::from_iter(stretch.rest);
+            delivery.add(Piece {
+                origin,
+                from,
+                to: bytes,
+                format,
+                zone,
+                continued,
+                rests,
+                gap,
+                then_ms,
+                text,
+            })?;
         }
     }
     let added_bytes = delivery.finish()?;

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use logweir_cluster::Piece;
-use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, Origin, Splitter};
+use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, OpenEvent, Origin, now_ms};
 use logweir_parsers::{Parser, detect};
 use ring::digest::{Context, SHA256};
 use serde::Deserialize;
@@ -28,30 +28,33 @@ struct Request {
 struct Cutter<'a, R> {
     input: R,
     options: &'a FormatOptions,
+    zone: &'a str,
     /// Read and not yet cut. It starts at `offset`.
     buffer: Vec<u8>,
     offset: u64,
     hash: Context,
     decoder: Option<Decoder>,
     format: &'static str,
-    splitter: Splitter,
+    parser: Parser,
     unfinished: bool,
+    open: Vec<OpenEvent>,
 }
 
 impl<'a, R: Read> Cutter<'a, R> {
-    fn new(input: R, options: &'a FormatOptions) -> Self {
-        let (buffer, hash, splitter) = (Vec::new(), Context::new(&SHA256), Splitter::default());
-        Cutter {
+    fn new(input: R, options: &'a FormatOptions, zone: &'a str) -> Result<Self> {
+        Ok(Cutter {
             input,
             options,
-            buffer,
+            zone,
+            buffer: Vec::new(),
             offset: 0,
-            hash,
+            hash: Context::new(&SHA256),
             decoder: None,
             format: "",
-            splitter,
+            parser: Parser::new(options, "", zone)?,
             unfinished: false,
-        }
+            open: Vec::new(),
+        })
     }
 
     /// The next piece, without its origin. None crosses `resume_at`, where an earlier attempt stopped.
@@ -68,17 +71,22 @@ impl<'a, R: Read> Cutter<'a, R> {
         self.decoder = Some(decoder);
         let format = detect(&decoder.decode(&self.buffer), self.format);
         if std::mem::replace(&mut self.format, format) != format {
-            self.splitter = Parser::new(self.options, format, "")?.splitter().clone();
+            self.parser = Parser::new(self.options, format, self.zone)?;
         }
-        let mut cut = decoder.cut(&self.buffer, &self.splitter, Flush::All);
+        let splitter = self.parser.splitter();
+        let mut cut = decoder.cut(&self.buffer, splitter, Flush::All);
         if (self.offset + 1..self.offset + cut.len as u64).contains(&resume_at) {
-            cut = decoder.cut(&self.buffer[..(resume_at - self.offset) as usize], &self.splitter, Flush::All);
+            cut = decoder.cut(&self.buffer[..(resume_at - self.offset) as usize], splitter, Flush::All);
         }
+        let continuation = self.parser.continuation(&self.open, &cut.text, self.unfinished, now_ms());
+        self.unfinished = cut.unfinished;
+        self.open = continuation.open;
         let piece = Piece {
             from: self.offset,
             to: self.offset + cut.len as u64,
             format: format.into(),
-            continued: std::mem::replace(&mut self.unfinished, cut.unfinished),
+            continued: continuation.continued,
+            rests: continuation.rests,
             text: cut.text.into_owned(),
             ..Piece::default()
         };
@@ -116,7 +124,7 @@ pub fn import(call: &Call) -> Result<Value> {
     let zone = if request.zone.is_empty() { "UTC".into() } else { request.zone };
 
     let (mut delivery, mut upload) = (Delivery::begin(call, &log, &hash)?, call.upload.lock());
-    let mut cutter = Cutter::new(&mut *upload, &log.settings.reading.options);
+    let mut cutter = Cutter::new(&mut *upload, &log.settings.reading.options, &zone)?;
     while let Some(piece) = cutter.next(delivery.offset())? {
         // A byte order mark alone decodes to nothing.
         if !piece.text.is_empty() {
@@ -139,7 +147,7 @@ mod tests {
     use super::*;
 
     fn pieces(bytes: &[u8], options: &FormatOptions, resume_at: u64) -> Vec<Piece> {
-        let mut cutter = Cutter::new(bytes, options);
+        let mut cutter = Cutter::new(bytes, options, "UTC").unwrap();
         std::iter::from_fn(|| cutter.next(resume_at).unwrap()).collect()
     }
 

@@ -1,6 +1,9 @@
 //! Severity, on one scale for all formats.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Level {
     Trace,
     Debug,
@@ -49,7 +52,7 @@ impl Level {
 
     /// Reads a name, a single letter, syslog's 0 to 7, or Bunyan's and Pino's 10 to 60: for text that is
     /// known to be a level.
-    pub(crate) fn of_value(text: &[u8]) -> Option<Level> {
+    pub fn of_value(text: &[u8]) -> Option<Level> {
         match *text {
             [digit @ b'0'..=b'7'] => Some(Level::of_syslog(digit - b'0')),
             [tens @ b'1'..=b'6', b'0'..=b'9'] => Some(Level::ALL[usize::from(tens - b'1')]),
@@ -61,7 +64,7 @@ impl Level {
         }
     }
 
-    pub(crate) fn of_syslog(severity: u8) -> Level {
+    pub fn of_syslog(severity: u8) -> Level {
         match severity {
             0..=2 => Level::Fatal,
             3 => Level::Error,

@@ -1,0 +1,170 @@
+//! Where a known file stands, and why lines of it may be gone.
+//!
+//! The numbers of both enums are kept in fingerprints, and never change.
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Life {
+    /// It is at its stream's path.
+    #[default]
+    Current,
+    /// It has another name.
+    Rotated,
+    /// It has no name that the agent can reach, and is held open.
+    Unlinked,
+    /// It was not found, and may yet come back.
+    Missing,
+    /// It has been given up. Its mark stays for a while, in case it comes back after all.
+    Gone,
+    /// It is known only so that it is not taken for a new file.
+    Ignored(Ignored),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ignored {
+    /// It was rotated before collection began.
+    Earlier,
+    /// It holds nothing that another file of the stream does not.
+    Copy,
+    /// It is compressed, and older than `--ignore-older`.
+    TooOld,
+    UnknownCompression,
+}
+
+impl Life {
+    const ALL: [Life; 9] = [
+        Life::Current,
+        Life::Rotated,
+        Life::Unlinked,
+        Life::Missing,
+        Life::Gone,
+        Life::Ignored(Ignored::Earlier),
+        Life::Ignored(Ignored::Copy),
+        Life::Ignored(Ignored::TooOld),
+        Life::Ignored(Ignored::UnknownCompression),
+    ];
+
+    pub fn number(self) -> u64 {
+        Life::ALL.iter().position(|life| *life == self).expect("all are listed") as u64
+    }
+
+    pub fn from_number(number: u64) -> Option<Life> {
+        Life::ALL.get(number as usize).copied()
+    }
+
+    /// Whether it is there, and meant to be read.
+    pub fn is_followed(self) -> bool {
+        matches!(self, Life::Current | Life::Rotated | Life::Unlinked)
+    }
+
+    pub fn is_ignored(self) -> bool {
+        matches!(self, Life::Ignored(_))
+    }
+}
+
+impl Ignored {
+    pub fn reason(self) -> &'static str {
+        match self {
+            Ignored::Earlier => "it was rotated before it was to be read",
+            Ignored::Copy => "it is a copy of lines that are read from another file",
+            Ignored::TooOld => "it is older than --ignore-older",
+            Ignored::UnknownCompression => {
+                "it is compressed in a way that cannot be read; use gzip, zstd, xz or bzip2"
+            }
+        }
+    }
+}
+
+/// The reason of a gap notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loss {
+    NotFound,
+    Truncated,
+    CopyEndsEarly,
+    Damaged,
+    UnknownCompression,
+    StillInUse,
+    PinsTooMuch,
+    MissingNumber,
+    CameAndWent,
+    MayHaveAgedOut,
+    MayBeReplaced,
+    CopyOrGeneration,
+    CopyElsewhere,
+    FolderCameAndWent,
+    TooManyChanges,
+    UnusualName,
+}
+
+impl Loss {
+    const ALL: [Loss; 16] = [
+        Loss::NotFound,
+        Loss::Truncated,
+        Loss::CopyEndsEarly,
+        Loss::Damaged,
+        Loss::UnknownCompression,
+        Loss::StillInUse,
+        Loss::PinsTooMuch,
+        Loss::MissingNumber,
+        Loss::CameAndWent,
+        Loss::MayHaveAgedOut,
+        Loss::MayBeReplaced,
+        Loss::CopyOrGeneration,
+        Loss::CopyElsewhere,
+        Loss::FolderCameAndWent,
+        Loss::TooManyChanges,
+        Loss::UnusualName,
+    ];
+
+    /// Zero stands for none.
+    pub fn number(loss: Option<Loss>) -> u64 {
+        Loss::ALL.iter().position(|known| Some(*known) == loss).map_or(0, |at| at as u64 + 1)
+    }
+
+    pub fn from_number(number: u64) -> Option<Loss> {
+        Loss::ALL.get(number.checked_sub(1)? as usize).copied()
+    }
+
+    /// Whether the lines in doubt come before what is left to read of the file, and not after it.
+    pub fn comes_first(self) -> bool {
+        matches!(self, Loss::MayHaveAgedOut | Loss::MayBeReplaced | Loss::CopyElsewhere)
+    }
+
+    pub fn reason(self) -> &'static str {
+        match self {
+            Loss::NotFound => {
+                "the file was deleted or moved out of reach before it was known to be read to its end"
+            }
+            Loss::Truncated => "the file was truncated or overwritten, and no copy of it was found",
+            Loss::CopyEndsEarly => "they were written after the file was copied, and the original is gone",
+            Loss::Damaged => "the compressed file is damaged",
+            Loss::UnknownCompression => {
+                "a rotated file is compressed in a way that cannot be read; use gzip, zstd, xz or bzip2"
+            }
+            Loss::StillInUse => {
+                "the agent let go of the deleted file while a program could still write to it"
+            }
+            Loss::PinsTooMuch => "the file was deleted, and was too large to be held open",
+            Loss::MissingNumber => "a number is missing among the rotated files",
+            Loss::CameAndWent => "a file came and went before it could be read",
+            Loss::MayHaveAgedOut => {
+                "it was rotated unseen, and nothing shows that the oldest rotated file was not deleted meanwhile"
+            }
+            Loss::MayBeReplaced => {
+                "another file has taken its place, and starts with all that was known of it"
+            }
+            Loss::CopyOrGeneration => {
+                "a rotated file holds only the start of a later one, and was taken for a copy of it"
+            }
+            Loss::CopyElsewhere => {
+                "a file with one of its rotated names is in another folder, and nothing shows whose it is"
+            }
+            Loss::UnusualName => {
+                "a file named after it was written meanwhile, and was not read, since it is not named like its rotated files"
+            }
+            Loss::FolderCameAndWent => "a folder came and went before its files could be read",
+            Loss::TooManyChanges => {
+                "names changed faster than the agent could follow; raise fs.inotify.max_queued_events"
+            }
+        }
+    }
+}

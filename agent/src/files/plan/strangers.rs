@@ -1,0 +1,197 @@
+//! When a file with an unforeseen name may be taken for a known one.
+//!
+//! The less is known of a file's content, the more its new name and place must speak for it. Otherwise another
+//! program's log, with the same header, would be read as this one's.
+
+use super::copies::Role;
+use super::{Planner, Reach};
+use crate::files::identity::{Inode, Known, Likeness};
+use crate::files::life::Life;
+use crate::files::names::{self, folder_of, name_of};
+use crate::files::seen::{Answer, Distance, Kinship, Seen, all};
+
+/// A file may be written to for this long while it is being copied.
+const COPYING_NS: u64 = 60_000_000_000;
+
+impl Planner<'_> {
+    pub(super) fn drop_unlikely_strangers(&mut self) -> Answer<()> {
+        let open = self.known.iter().zip(&self.matches).filter(|(_, found)| found.is_none());
+        let open = Vec::from_iter(open.map(|(known, _)| known));
+        let is_kept = |seen: &&Seen| {
+            // A new file that the globs match may be a copy that is being made, and must not be read as a log yet.
+            let may_be_copy = seen.may_be_another_log && self.is_named_alike(seen);
+            if !seen.is_stranger() || self.is_matched(seen) || may_be_copy {
+                return Ok(true);
+            }
+            Ok(all(open.iter().map(|known| self.may_be(known, seen)))?.contains(&true))
+        };
+        let mut kept = all(self.files.iter().map(is_kept))?.into_iter();
+        self.files.retain(|_| kept.next() == Some(true));
+        Ok(())
+    }
+
+    pub(super) fn may_be(&self, known: &Known, stranger: &Seen) -> Answer<bool> {
+        let inode = known.inode(stranger.stat());
+        if inode == Inode::Same {
+            return Ok(true);
+        }
+        let is_named_alike = self.is_named_alike(stranger);
+        let is_sought = known.life() != Life::Gone && !known.life().is_ignored();
+        if !is_sought || (!is_named_alike && self.seems_to_stay(known)?) {
+            return Ok(false);
+        }
+        let likeness = known.compare(stranger)?;
+        if !matches!(likeness, Likeness::Same | Likeness::Prefix) {
+            return Ok(false);
+        }
+        let is_distinctive = match likeness {
+            Likeness::Same => known.is_distinctive(stranger, self.own.as_slice())?,
+            _ => !known.is_small(),
+        };
+        if !is_distinctive {
+            let is_near =
+                stranger.kinship == Kinship::Stranger(Distance::Near) && self.has_one_near_folder(known);
+            let is_itself =
+                inode == Inode::SameNumber || known.print.modified_ns == stranger.stat().modified_ns;
+            return Ok(is_named_alike && (is_near || (is_itself && !known.print.is_blank())));
+        }
+        // Two logs may get the same lines. A copy is made after those lines, and a log of its own before them.
+        let born_ns = stranger.stat().born_ns;
+        let is_new = born_ns == 0
+            || (born_ns > known.print.born_ns && born_ns + COPYING_NS >= known.print.modified_ns);
+        let has_stem = name_of(stranger.path()).contains(names::stem(self.situation.log));
+        let is_free =
+            !stranger.may_be_another_log || stranger.has_compressed_name() || self.keeps_its_inode();
+        Ok(inode == Inode::SameNumber || is_named_alike || (is_new && (has_stem || is_free)))
+    }
+
+    /// Strangers that must be the log's although they are no known file: a copy of the current file, a rotated file
+    /// that has been made below it while the agent ran, and, if the newest known file is nowhere or was
+    /// rotated unseen, its successors.
+    pub(super) fn strangers_vouched_for_by_name(&self) -> Vec<&Seen> {
+        let Some(newest) =
+            self.newest.map(|at| &self.known[at]).filter(|known| self.has_one_near_folder(known))
+        else {
+            return Vec::new();
+        };
+        let is_lost = self.newest_may_have_left()
+            && self.newest_match().is_none_or(|found| !found.is_certain)
+            && self.situation.reach == Reach::Far;
+        let is_copy = |seen: &Seen| matches!(self.roles[seen.index], Role::Copy { .. });
+        // Once it has shown which folder is the log's `olddir`, only a name can speak for a second one.
+        let has_olddir =
+            self.newest_match().is_some_and(|found| folder_of(found.seen.path()) != self.situation.folder);
+        let is_successor = |seen: &Seen| {
+            self.was_rotated_unattended()
+                && (!has_olddir || names::names_an_archive(&name_of(folder_of(seen.path()))))
+                && !seen.may_be_another_log
+                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+        };
+        let is_guessed = self.newest_match().is_some_and(|found| !found.is_certain);
+        let is_made_below = |seen: &&Seen| {
+            let is_new =
+                self.situation.followed_since_ns.is_some_and(|since_ns| seen.stat().modified_ns > since_ns);
+            // It has no content to be known by, and may be all that is left to show that the log was rotated.
+            let is_sign = is_guessed && newest.is_no_newer_than(seen) && seen.is_empty() == Ok(true);
+            seen.kinship == Kinship::Stranger(Distance::Near)
+                && self.newest_stays()
+                && !seen.may_be_another_log
+                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+                && (is_new || is_sign)
+        };
+        let later = self
+            .later_namesakes(newest, Distance::Near)
+            .filter(|seen| is_lost || is_copy(seen) || is_successor(seen));
+        later.chain(self.situation.seen.iter().filter(is_made_below)).collect()
+    }
+
+    /// Whether its content gives no reason to look for it anywhere but at the stream's path.
+    fn seems_to_stay(&self, known: &Known) -> Answer<bool> {
+        match self.own.filter(|own| known.inode(own.stat()) != Inode::Other) {
+            Some(own) => Ok(known.compare(own)? == Likeness::Same),
+            None => Ok(known.print.is_blank()),
+        }
+    }
+
+    /// Whether its name would hardly be given to any file but a rotated one of this log.
+    fn is_named_alike(&self, stranger: &Seen) -> bool {
+        let (name, log) = (name_of(stranger.path()), self.situation.log);
+        names::rotation_of(&name, log).is_some()
+            || stranger.name.shape.extends(log)
+            || (names::has_stem_of(&name, log) && stranger.has_compressed_name())
+    }
+
+    /// The strangers with rotated names that were written since `known` was.
+    fn later_namesakes(&self, known: &Known, distance: Distance) -> impl Iterator<Item = &Seen> {
+        self.situation.seen.iter().filter(move |seen| {
+            seen.kinship == Kinship::Stranger(distance)
+                && known.is_no_newer_than(seen)
+                && self.is_named_alike(seen)
+        })
+    }
+
+    /// A log has one folder for its rotated files, or one for each date.
+    fn has_one_near_folder(&self, known: &Known) -> bool {
+        let folders =
+            Vec::from_iter(self.later_namesakes(known, Distance::Near).map(|seen| &seen.name.shape.folder));
+        folders.iter().all(|folder| *folder == folders[0])
+    }
+
+    /// The strangers with the log's usual rotated names that were written since `known` was, and are no known file.
+    /// None in a far folder is suspected once the log has rotated files of its own, since a neighbour's look just the same.
+    fn unclaimed_rotations(&self, known: &Known) -> impl Iterator<Item = &Seen> {
+        let strangers =
+            self.later_namesakes(known, Distance::Near).chain(self.later_namesakes(known, Distance::Far));
+        strangers.filter(|seen| {
+            (self.situation.shapes.is_empty() || seen.kinship == Kinship::Stranger(Distance::Near))
+                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+                && !self.is_matched(seen)
+        })
+    }
+
+    /// Whether a file such as `app.log.before-deploy` may be a generation: it is named after the log, was written after
+    /// the newest known file and before the current one, and is no copy. It may as well be the output of a `grep`.
+    pub(super) fn has_unvouched_successor(&self) -> Answer<bool> {
+        let Some(newest) = self.newest.map(|at| &self.known[at]).filter(|_| self.was_rotated_unattended())
+        else {
+            return Ok(false);
+        };
+        let own_ns = self.own.map_or(u64::MAX, |own| own.stat().modified_ns);
+        let is_between = |seen: &&Seen| {
+            let (stat, name) = (seen.stat(), name_of(seen.path()));
+            seen.kinship == Kinship::Stranger(Distance::Near)
+                && names::rotation_of(&name, self.situation.log).is_none()
+                && name.strip_prefix(self.situation.log).is_some_and(|rest| rest.starts_with(['.', '-', '_']))
+                && !seen.may_be_another_log
+                && !self.is_matched(seen)
+                && stat.modified_ns <= own_ns
+                && (stat.born_ns == 0 || stat.born_ns >= newest.print.modified_ns)
+                && newest.is_no_newer_than(seen)
+        };
+        let has_lines_of_its_own = |seen: &Seen| {
+            // A lock file holds a number, or nothing.
+            let has_a_line = seen.head()?.is_some_and(|head| {
+                head.bytes.contains(&b'\n') && !head.bytes.trim_ascii().iter().all(u8::is_ascii_digit)
+            });
+            let others = self.files.iter().filter(|other| !other.is_stranger() || self.is_matched(other));
+            Ok(has_a_line && !all(others.map(|other| seen.is_start_of(other)))?.contains(&true))
+        };
+        Ok(all(self.situation.seen.iter().filter(is_between).map(has_lines_of_its_own))?.contains(&true))
+    }
+
+    /// Whether `known`, or its successors, may be in a folder that nothing ties to the log.
+    pub(super) fn has_rotation_elsewhere(&self, known: &Known) -> bool {
+        self.unclaimed_rotations(known).next().is_some()
+    }
+
+    /// Whether a file that could not be taken for a copy of `known` may be one all the same.
+    pub(super) fn may_have_copy_elsewhere(&self, known: &Known, own: &Seen) -> Answer<bool> {
+        let temporary = self.files.iter().find(|seen| names::is_temporary(&name_of(seen.path())));
+        let fits = |seen: &Seen| {
+            let is_copy =
+                seen.is_start_of(own)? || temporary.map_or(Ok(false), |source| seen.is_start_of(source))?;
+            Ok(known.compare(seen)? == Likeness::Same && !is_copy)
+        };
+        Ok(all(self.unclaimed_rotations(known).map(fits))?.contains(&true))
+    }
+}
