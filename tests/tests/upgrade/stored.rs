@@ -1,0 +1,88 @@
+//! Events that the old server has stored, or has only put into its hourly files.
+
+use std::fs;
+
+use logweir_tests::*;
+
+use crate::answers::{Answers, text};
+use crate::samples::{self, EVENTS, SAMPLES};
+use crate::site::{Backend, Site};
+
+on_every_backend!(
+    every_query_answers_as_before,
+    lines_that_are_only_in_hourly_files_are_stored,
+    an_import_is_still_known,
+);
+
+fn every_query_answers_as_before(backend: &Backend) {
+    let mut site = Site::old(backend);
+    samples::collect(&mut site);
+    let answers = Answers::about_samples(&site.server);
+    let last_events = SAMPLES.map(|sample| site.server.json(&format!("tail {} -n 1", sample.log)).remove(0));
+
+    site.upgrade(|| ());
+    answers.check(&site.server);
+    for sample in &SAMPLES {
+        sample.check_download(&site.server, EVENTS);
+        sample.append(&site, EVENTS..EVENTS + 30);
+    }
+    site.settle();
+    // The second start reads what the first has made of the old data.
+    site.server.start();
+    site.server.settle();
+    for (sample, last) in SAMPLES.iter().zip(&last_events) {
+        sample.check_download(&site.server, EVENTS + 30);
+        let later = site.server.json(&format!("tail {} --after {}", sample.log, text(last, "cursor")));
+        assert_eq!(later.len(), 30, "{}", sample.log);
+        assert_eq!(site.server.gaps(sample.log).len(), 0, "{}", sample.log);
+    }
+}
+
+fn lines_that_are_only_in_hourly_files_are_stored(backend: &Backend) {
+    let mut site = Site::old(backend);
+    let mut lines = Numbered::new("app");
+    let file = site.agent.path("app.log");
+    lines.append(&file, 1500);
+    site.add_log("app", "app.log", "");
+    site.settle();
+
+    // Far more failures than the server has time to try commits.
+    let faults = Vec::from_iter((1..=2000).map(|attempt| format!("commit:{attempt}:fail")));
+    let mut command = site.server.command();
+    command.env("LOGWEIR_FAULT", faults.join(","));
+    site.server.start_as(command);
+    lines.append(&file, 1500);
+    // A new agent does not wait out a back-off.
+    site.agent.start();
+    // A tail shows lines once they are synced.
+    wait_until("the lines to reach an hourly file", || {
+        lines.tally(&site.server.attempt("tail app -n 3000").stdout).is_exact()
+    });
+    assert_eq!(site.server.json("stats app")[0]["count"], 1500);
+    site.agent.kill();
+    site.server.kill();
+
+    // No agent runs, so the lines cannot come from their file again.
+    site.upgrade_server();
+    site.server.settle();
+    lines.assert_once(&site.server.download("app"));
+    assert_eq!(site.server.json("stats app")[0]["count"], 3000);
+
+    lines.append(&file, 10);
+    site.upgrade_agent();
+    site.settle();
+    lines.assert_once(&site.server.download("app"));
+}
+
+fn an_import_is_still_known(backend: &Backend) {
+    let mut site = Site::old(backend);
+    let mut lines = Numbered::new("imported");
+    let file = site.server.path("imported.log");
+    fs::write(&file, lines.take(1500)).unwrap();
+    site.server.run(&format!("import imported {} --layout {}", file.display(), site.layout));
+
+    site.upgrade_server();
+    lines.assert_once(&site.server.download("imported"));
+    site.server.run(&format!("import imported {}", file.display()));
+    lines.assert_once(&site.server.download("imported"));
+}
