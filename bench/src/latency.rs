@@ -42,7 +42,7 @@ fn measure(options: &Options, readers: u16) -> Result<()> {
     server.run(&format!("logs add live --path '{}'", agent.path("live.log")));
     settle(&server)?;
     let limit = options.duration.duration() + PATIENCE;
-    let tails = (0..readers).map(|_| follow(&server, limit)).collect::<Result<Vec<_>>>()?;
+    let tails = (0..readers).map(|_| follow(&server, "live", limit)).collect::<Result<Vec<_>>>()?;
 
     let lines = (options.rate * options.duration.0 / 1000).max(1);
     let (start, cpu_before) = (Instant::now(), server.process().cpu());
@@ -67,15 +67,15 @@ fn measure(options: &Options, readers: u16) -> Result<()> {
     Ok(())
 }
 
-/// Opens a tail, and reads until it is live.
-fn follow(server: &Server, limit: Duration) -> Result<impl BufRead + Send + use<>> {
-    let request = ureq::get(format!("{}/api/v1/tail?log=live&follow=true", server.url()));
+/// Opens a tail without a backlog, and reads until it is live.
+pub fn follow(server: &Server, log: &str, limit: Duration) -> Result<impl BufRead + Send + use<>> {
+    let request = ureq::get(format!("{}/api/v1/tail?log={log}&n=0&follow=true", server.url()));
     let request = request.config().proxy(None).timeout_global(Some(limit)).build();
     let response = request.header("authorization", format!("Bearer {}", server.token())).call()?;
     let (mut tail, mut first) =
         (BufReader::with_capacity(1 << 16, response.into_body().into_reader()), String::new());
     tail.read_line(&mut first)?;
-    ensure!(first.starts_with(r#"{"live""#), "the tail of an empty log began with {first:?}");
+    ensure!(first.starts_with(r#"{"live""#), "a tail without a backlog began with {first:?}");
     Ok(tail)
 }
 

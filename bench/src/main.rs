@@ -3,9 +3,12 @@
 mod collect;
 mod fleet;
 mod hbase;
+mod histories;
 mod input;
 mod latency;
 mod measure;
+mod pods;
+mod quiet;
 mod report;
 mod soak;
 mod storm;
@@ -34,10 +37,16 @@ enum Command {
     Table(table::Options),
     /// Rotations and kills, after which every line must be there once
     Storm(storm::Options),
+    /// Random histories with the real logrotate, in which no line may be lost in silence
+    Histories(histories::Options),
+    /// Short-lived pod folders on a starved agent, each of which must leave its lines or a notice
+    Pods(pods::Options),
     /// Disk, memory and descriptors over a long run
     Soak(soak::Options),
     /// The time from a write until the live tail shows it
     Latency(latency::Options),
+    /// The same for a single line in a quiet syslog or Java log
+    Quiet(quiet::Options),
     /// One master under a thousand simulated agents
     Fleet(fleet::Options),
     /// The rate into HBase in each layout
@@ -53,8 +62,11 @@ fn main() -> Result<()> {
     match command {
         Command::Table(options) => table::run(&options, &work),
         Command::Storm(options) => storm::run(&options, &work),
+        Command::Histories(options) => histories::run(&options, &work),
+        Command::Pods(options) => pods::run(&options),
         Command::Soak(options) => soak::run(&options),
         Command::Latency(options) => latency::run(&options),
+        Command::Quiet(options) => quiet::run(&options),
         Command::Fleet(options) => fleet::run(&options, &work),
         Command::Hbase(options) => hbase::run(&options, &work),
     }

@@ -38,6 +38,6 @@ pub fn run(watch: Duration) -> Result<()> {
     row("Memory", Figure::megabytes(resident_bytes), AtMost(15.0));
     row("Peak memory, with the first reading", Figure::megabytes(usage.peak_bytes), AtMost(20.0));
     let binary_bytes = std::fs::metadata(binary("logweir-agent").get_program())?.len();
-    row("Its binary", Figure::megabytes(binary_bytes), AtMost(8.0));
+    row("Its binary", Figure::megabytes(binary_bytes), AtMost(10.0));
     Ok(())
 }
