@@ -289,3 +289,24 @@ fn a_neighbours_rotated_file_gives_no_notice_once_the_log_has_its_own() {
     world.flush();
     assert_eq!(world.text(), "first\nsecond\n");
 }
+
+/// The empty copy passes for a generation here, since the compressed file of its number comes after it.
+#[test]
+fn a_copy_that_was_seen_while_it_was_empty_is_no_gap() {
+    let mut world = collecting(Traits::default(), LOG);
+    world.files().append(format!("{LOG}.1.gz"), compress(Compression::Gzip, b"first\n"));
+    world.files().remove(LOG);
+    world.files().append(LOG, "");
+    world.run(5000);
+
+    world.files().append(LOG, "second\n");
+    let copy = world.files().open(Path::new(&format!("{LOG}.1")));
+    world.run(100);
+    world.files().write(copy, |bytes| bytes.extend(b"second\n"));
+    world.files().change(LOG, Vec::clear);
+    world.files().close(copy);
+    world.run(5000);
+    world.files().append(LOG, "third\n");
+    world.flush();
+    assert_eq!(world.text(), "first\nsecond\nthird\n");
+}

@@ -47,6 +47,8 @@ pub struct Writer {
     rotations: usize,
     /// The inode that the program has open.
     open: Option<u64>,
+    /// The inode that a copy or a compression is being written to.
+    output: Option<u64>,
     /// The rest of a line that is half written.
     half: String,
 }
@@ -76,6 +78,7 @@ impl Writer {
             random,
             rotations: 0,
             open,
+            output: None,
             half,
         }
     }
@@ -162,17 +165,20 @@ impl Writer {
         let Some(step) = self.steps.pop_front() else { return };
         self.story.push(format!("{step:?}").replace("/logs/a/", "").replace('"', ""));
         let write_halves = |files: &mut Files, to: &Path, whole: &[u8], halves: usize| match halves {
-            _ if halves == 0 || whole.is_empty() => {
-                let inode = files.open(to);
-                files.close(inode);
-            }
+            _ if halves == 0 || whole.is_empty() => {}
             _ => files.change(to, |bytes| {
                 bytes.extend(whole.get(bytes.len()..whole.len() * halves / 2).unwrap_or_default())
             }),
         };
+        if let Step::Copy(_, to, 0) | Step::Compress(_, to, 0) = &step {
+            self.output = Some(files.open(to));
+        }
         match step {
             Step::Rename(from, to) => files.rename(from, to),
-            Step::Create(path) => write_halves(files, &path, b"", 0),
+            Step::Create(path) => {
+                let inode = files.open(&path);
+                files.close(inode);
+            }
             Step::Link(target) => {
                 files.link("/logs/a/link", target);
                 files.rename("/logs/a/link", LOG);
@@ -188,7 +194,7 @@ impl Writer {
                 let text = files.bytes(&from).unwrap().to_vec();
                 write_halves(files, &to, &text, halves);
             }
-            Step::Compress(_, to, 0) => write_halves(files, &to, b"", 0),
+            Step::Compress(.., 0) => {}
             Step::Compress(from, to, halves) => {
                 let packed = scheme::compress(self.scheme.compression.unwrap(), files.bytes(&from).unwrap());
                 write_halves(files, &to, &packed, halves);
@@ -207,5 +213,11 @@ impl Writer {
                 self.aged_out += usize::from(self.scheme.method != Method::Copy);
             }
         }
+        // logrotate keeps a copy open until it has truncated the original.
+        let goes_on = matches!(
+            self.steps.front(),
+            Some(Step::Copy(.., 1..) | Step::Compress(.., 1..) | Step::Truncate)
+        );
+        self.output.take_if(|_| !goes_on).inspect(|&inode| files.close(inode));
     }
 }

@@ -112,12 +112,18 @@ impl Planner<'_> {
         let is_no_text = under_its_inode.is_some_and(|seen| {
             matches!(seen.facts.start, Some(Start::NotText(_) | Start::UnknownCompression))
         });
+        // It was seen empty, and has turned out to be the copy of another known file, which reads on in it.
+        let is_taken_over = !known.was_current()
+            && under_its_inode
+                .is_some_and(|seen| known.inode(seen.stat()) == Inode::Same && self.is_matched(seen));
         match known.life() {
             Life::Gone => return silently(Outcome::Unchanged),
             // With all its folder, it may only be out of sight for a moment.
             Life::Ignored(_) if self.files.is_empty() => return silently(Outcome::Unchanged),
             Life::Ignored(_) => return silently(Outcome::Forgotten),
-            _ if known.print.is_blank() && is_no_text => return silently(Outcome::Forgotten),
+            _ if known.print.is_blank() && (is_no_text || is_taken_over) => {
+                return silently(Outcome::Forgotten);
+            }
             _ if known.is_open && self.is_unlinked(known) => {
                 let is_rotated = self.files.iter().any(|seen| !seen.is_own() && !seen.is_stranger());
                 return silently(Outcome::Held { copy: None, is_rotated });
