@@ -105,6 +105,7 @@ impl Collector {
             self.answer_flushes();
             if self.now().ms >= release_ms {
                 release_ms = self.now().ms + RELEASE_MS;
+                self.logs.values_mut().for_each(|log| log.outbox.release_memory());
                 crate::process::release_memory();
             }
             match inputs

@@ -70,6 +70,11 @@ impl Outbox {
         }
     }
 
+    /// Gives back the room that a burst of frames needed.
+    pub fn release_memory(&mut self) {
+        self.frames.shrink_to_fit();
+    }
+
     pub fn last(&self) -> u64 {
         self.acked + self.frames.len() as u64
     }

@@ -32,9 +32,8 @@ impl Calm {
     /// Does the work of a scan if nothing has happened but that files have grown, and says whether it did.
     pub fn stands_in_for_scan(&self, streams: &mut Streams, disk: &dyn Disk, now: Now) -> bool {
         let is_settled = streams.values().filter(|stream| !stream.is_dormant).all(|stream| {
-            let settled = stream.settled.as_ref().filter(|_| !stream.is_flushing && stream.trouble.is_none());
-            settled
-                .is_some_and(|settled| settled.digest.is_some() && now.ms - settled.checked_ms <= ATTENDED_MS)
+            let settled = stream.settled.as_ref().filter(|_| !stream.is_flushing && stream.is_in_order());
+            settled.is_some_and(|settled| now.ms - settled.checked_ms <= ATTENDED_MS)
         });
         if !is_settled || now.ms >= self.scanned_ms + TRUSTED_MS {
             return false;

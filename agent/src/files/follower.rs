@@ -231,12 +231,13 @@ impl Follower {
         }
     }
 
-    /// Sees how large the files are of the streams that have a followed file of which `is_due` is true.
+    /// Sees how large the files are of the streams that have a followed file of which `is_due` is true, and of those
+    /// whose growth the last scan has not noted.
     fn refresh(&mut self, now: Now, is_due: impl Fn(&Tracked) -> bool) {
         let disk = &*self.disk;
         let mut may_be_copied = may_be_copied(&mut self.witness, disk, &self.settings.globs);
         for stream in self.streams.values_mut().filter(|stream| stream.settled.is_some()) {
-            if stream.files.iter().any(|file| file.is_followed() && is_due(file)) {
+            if !stream.is_in_order() || stream.files.iter().any(|file| file.is_followed() && is_due(file)) {
                 if stream.refresh(disk, &mut may_be_copied, now) == Refreshed::Changed {
                     self.scan_due_ms = Some(0);
                 }
@@ -335,7 +336,7 @@ impl Follower {
             || !(self.is_flushing
                 || self.baseline.is_some()
                 || self.begun_is_stale
-                || self.streams.values().any(is_waited_for))
+                || self.streams.values().any(|stream| is_waited_for(stream)))
     }
 
     pub fn pinned_bytes(&self) -> u64 {
@@ -347,7 +348,7 @@ impl Follower {
             return vec![report::of_remark("*", &("unreadable", trouble.clone()))];
         }
         // A stream that waits for its turn has not looked at its files lately.
-        self.refresh(now, |file| file.may_have_grown || !file.is_drained());
+        self.refresh(now, |file| file.may_have_grown || file.content.is_some() || !file.is_drained());
         let remarks = self.remarks.iter().map(|(path, remark)| report::of_remark(path, remark));
         remarks
             .chain(self.streams.iter().flat_map(|(path, stream)| report::of_stream(path, stream, now)))

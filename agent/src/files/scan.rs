@@ -145,8 +145,8 @@ impl<'a> Scan<'a> {
             }
             let own = surveyor.listing.wanted.get(Path::new(&path).as_os_str());
             let target = own.and_then(|own| link_target(own, &mut surveyor.folders));
-            self.streams
-                .insert(path.clone(), Stream { target, is_flushing: self.is_flushing, ..Stream::default() });
+            let stream = Stream { target, is_flushing: self.is_flushing, ..Stream::default() };
+            self.streams.insert(path.clone(), stream.into());
             self.examine(&path, surveyor, progress);
         }
     }

@@ -23,8 +23,8 @@ const RETRY_MS: u64 = 500;
 /// After this long they go ahead, and it is tried again with each scan.
 const FAULT_BLOCKS_MS: u64 = 2000;
 
-/// By path.
-pub type Streams = BTreeMap<String, Stream>;
+/// By path. They are boxed because the map's nodes are half empty.
+pub type Streams = BTreeMap<String, Box<Stream>>;
 
 #[derive(Default)]
 pub struct Stream {
@@ -116,6 +116,11 @@ impl Stream {
         if let Some(settled) = &mut self.settled {
             settled.digest = None;
         }
+    }
+
+    /// Whether the last scan has left it with no need of another plan.
+    pub fn is_in_order(&self) -> bool {
+        self.trouble.is_none() && self.settled.as_ref().is_some_and(|settled| settled.digest.is_some())
     }
 
     pub fn has_news(&self) -> bool {

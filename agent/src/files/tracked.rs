@@ -55,7 +55,7 @@ pub struct Tracked {
 
     pub decoder: Option<Decoder>,
     pub fault: Option<Fault>,
-    /// It may have been written to since it was closed.
+    /// It may have been written to since it was last looked at.
     pub may_have_grown: bool,
     /// It may not be what it was, and is not read on until a plan has been made.
     pub is_suspect: bool,
@@ -221,6 +221,8 @@ impl Tracked {
         };
         let stat = content.file.stat()?;
         if (stat.size, stat.modified_ns) == (self.print.size, self.print.modified_ns) {
+            // Each scan sees a current file by its name. A rotated one may have a name that no scan lists.
+            self.may_have_grown &= self.life() != Life::Current;
             return Ok(Refreshed::Intact);
         }
         let may_begin_again = self.life() == Life::Current && self.may_be_in_header();
