@@ -202,6 +202,13 @@ impl Head {
         magics.iter().any(|magic| self.bytes.starts_with(magic))
     }
 
+    /// Whether it has a line, and none of the control characters that any compressor's output has.
+    pub fn is_surely_text(&self) -> bool {
+        self.start == 0
+            && self.bytes.contains(&b'\n')
+            && !self.bytes.iter().any(|&byte| byte == 0 || is_unusual_control(byte))
+    }
+
     /// What the file is, if it is plainly not text.
     pub fn foreign_kind(&self) -> Option<&'static str> {
         if self.has_unknown_compression() {
@@ -215,7 +222,7 @@ impl Head {
             (b"LPKSHHRH", "a binary journal, not text"),
         ];
         let bytes = &self.bytes;
-        let controls = bytes.iter().filter(|byte| matches!(byte, 1..=6 | 14..=26 | 28..=31)).count();
+        let controls = bytes.iter().filter(|&&byte| is_unusual_control(byte)).count();
         let has_line_end = bytes.contains(&b'\n');
         let is_noise = bytes.len() >= 128 && controls * 16 > bytes.len() && str::from_utf8(bytes).is_err();
         let is_records = !has_line_end
@@ -225,4 +232,9 @@ impl Head {
         let known = MAGICS.iter().find(|(magic, _)| bytes.starts_with(magic)).map(|(_, kind)| *kind);
         known.or((!is_utf16 && (is_noise || is_records)).then_some("binary data, not text"))
     }
+}
+
+/// Text has tabs, line ends, bells and escapes, but not these.
+fn is_unusual_control(byte: u8) -> bool {
+    matches!(byte, 1..=6 | 14..=26 | 28..=31)
 }

@@ -290,6 +290,10 @@ impl Tracked {
         let has_other_inode = (stat.key, stat.born_ns) != (self.print.key, self.print.born_ns);
         let is_other_file =
             head.is_some() && (has_other_inode || to.is_compressed != self.print.is_compressed);
+        if is_other_file && was_blank && !has_other_inode {
+            // It could not be read so far, and its size was not that of its text.
+            self.print.size = 0;
+        }
         if is_other_file {
             self.switch_to_copy(to.is_compressed, is_exhausted, stat.size);
         }

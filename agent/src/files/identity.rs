@@ -138,7 +138,9 @@ impl Known {
     fn compare_bytes(&self, seen: &Seen) -> Answer<Likeness> {
         let head = match seen.start()? {
             Start::Text(head) => head,
-            Start::Unreadable(_) | Start::UnknownCompression => return Ok(Likeness::CannotTell),
+            Start::Unreadable | Start::UnknownCompression | Start::Damaged => {
+                return Ok(Likeness::CannotTell);
+            }
             Start::NotText(_) => return Ok(Likeness::Different),
         };
         let print = &self.print;

@@ -28,10 +28,11 @@ pub enum Ignored {
     /// It is compressed, and older than `--ignore-older`.
     TooOld,
     UnknownCompression,
+    Damaged,
 }
 
 impl Life {
-    const ALL: [Life; 9] = [
+    const ALL: [Life; 10] = [
         Life::Current,
         Life::Rotated,
         Life::Unlinked,
@@ -41,6 +42,7 @@ impl Life {
         Life::Ignored(Ignored::Copy),
         Life::Ignored(Ignored::TooOld),
         Life::Ignored(Ignored::UnknownCompression),
+        Life::Ignored(Ignored::Damaged),
     ];
 
     pub fn number(self) -> u64 {
@@ -67,6 +69,7 @@ impl Ignored {
             Ignored::Earlier => "it was rotated before it was to be read",
             Ignored::Copy => "it is a copy of lines that are read from another file",
             Ignored::TooOld => "it is older than --ignore-older",
+            Ignored::Damaged => Loss::Damaged.reason(),
             Ignored::UnknownCompression => {
                 "it is compressed in a way that cannot be read; use gzip, zstd, xz or bzip2"
             }

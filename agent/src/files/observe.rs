@@ -102,8 +102,8 @@ impl<'a> Observer<'a> {
                 return Ok(());
             }
             Ok(_) => return Err(Unsettled),
-            Err(error) => {
-                seen.facts.start = Some(Start::Unreadable(error.to_string()));
+            Err(_) => {
+                seen.facts.start = Some(Start::Unreadable);
                 return Ok(());
             }
         };
@@ -122,8 +122,13 @@ impl<'a> Observer<'a> {
         }
         seen.found.stat = stat;
         seen.facts.compression = compression;
+        let gives_no_text = match compression {
+            Some(_) => is_damaged && !head.bytes.contains(&b'\n'),
+            None => seen.has_compressed_name() && !head.is_surely_text(),
+        };
         seen.facts.start = Some(match head.foreign_kind() {
             Some(_) if head.has_unknown_compression() => Start::UnknownCompression,
+            _ if gives_no_text => Start::Damaged,
             Some(kind) if !(has_encoding && kind.starts_with("binary")) => Start::NotText(kind),
             _ => Start::Text(head),
         });

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::life::{Ignored, Loss};
 use super::names::{self, Form, folder_of, name_of};
 use super::shape::RotatedName;
 use crate::disk::{Compression, HEAD_BYTES, Head, Stat};
@@ -49,8 +50,11 @@ pub enum Distance {
 pub enum Start {
     Text(Head),
     UnknownCompression,
+    /// It is compressed, by its first bytes or by its name, and gives no line. Its compressor may only have begun.
+    Damaged,
     NotText(&'static str),
-    Unreadable(String),
+    /// The cause is reported when it is tried again.
+    Unreadable,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -161,13 +165,13 @@ impl Seen {
         Ok(self.head()?.is_some_and(|head| head.bytes.is_empty()))
     }
 
-    /// Whether no text can be had from it so far, as when a compressor has only begun to write it.
-    pub fn shows_no_text(&self) -> Answer<bool> {
-        let Some(head) = self.head()? else { return Ok(true) };
-        Ok(match self.facts.compression {
-            Some(_) => head.bytes.is_empty() && self.facts.is_damaged,
-            None => self.stat().size < Compression::MAGIC_BYTES as u64,
-        })
+    /// If it is compressed and gives no text: why it is not read, and why its lines are lost.
+    pub fn obstacle(&self) -> Option<(Ignored, Loss)> {
+        match self.facts.start.as_ref()? {
+            Start::UnknownCompression => Some((Ignored::UnknownCompression, Loss::UnknownCompression)),
+            Start::Damaged => Some((Ignored::Damaged, Loss::Damaged)),
+            Start::Text(_) | Start::NotText(_) | Start::Unreadable => None,
+        }
     }
 
     /// Fewer than `len` bytes only at the end.

@@ -155,6 +155,8 @@ pub struct Age<'a> {
     /// When it was made, or last written if that is earlier or all that is known. A late line or `touch` leaves it alone.
     pub begun_ns: u64,
     pub is_compressed: bool,
+    /// Its time of last write is that of its text, and not of a compressor's work.
+    pub has_original_time: bool,
     /// An empty file has the time at which it was made, when the one before it may still have been written to.
     pub is_empty: bool,
 }
@@ -168,7 +170,8 @@ pub struct Direction {
 /// The indexes of `files`, oldest first.
 ///
 /// Times of last write give the order, but they may be equal, and some programs stamp a file when they compress it,
-/// long after the next has been written. So among siblings the names decide, unless plain files contradict them.
+/// long after the next has been written. So among siblings the names decide, unless plain files contradict them or
+/// a number has been given twice.
 pub fn oldest_first(files: &[Age<'_>], shown: Option<&Direction>) -> Vec<usize> {
     let mut order = Vec::from_iter(0..files.len());
     order.sort_by_key(|&at| files[at].modified_ns);
@@ -187,6 +190,12 @@ pub fn oldest_first(files: &[Age<'_>], shown: Option<&Direction>) -> Vec<usize> 
 fn by_name(files: &[Age<'_>], mut siblings: Vec<usize>, shown: Option<&Direction>) -> Option<Vec<usize>> {
     let compare = |a: &usize, b: &usize| files[*a].name.compare_stamps(files[*b].name);
     siblings.sort_by(|a, b| compare(a, b).then(files[*a].is_compressed.cmp(&files[*b].is_compressed)));
+    let is_given_twice = |pair: &[usize]| {
+        compare(&pair[0], &pair[1]).is_eq() && are_two_generations(&files[pair[0]], &files[pair[1]])
+    };
+    if siblings.windows(2).any(is_given_twice) {
+        return None;
+    }
     // A compressed file beside its source says nothing more.
     let mut voters = siblings.clone();
     voters.dedup_by(|later, first| compare(later, first).is_eq() && files[*later].is_compressed);
@@ -221,6 +230,16 @@ fn by_name(files: &[Age<'_>], mut siblings: Vec<usize>, shown: Option<&Direction
     };
     let has_stamps = siblings.iter().all(|&at| files[at].name.has_stamp());
     (has_stamps && (shown.is_some() || !voters.windows(2).any(is_contradicted))).then_some(siblings)
+}
+
+/// Whether `compressed`, which has the stamp of `other`, was not made of it. When its compression is changed, logrotate
+/// leaves the files with the old ending as they are, and counts anew.
+fn are_two_generations(other: &Age<'_>, compressed: &Age<'_>) -> bool {
+    // Some compressors keep only the second.
+    let second_ns = other.modified_ns - other.modified_ns % 1_000_000_000;
+    compressed.is_compressed
+        && ![other.modified_ns, second_ns].contains(&compressed.modified_ns)
+        && (compressed.has_original_time || compressed.modified_ns < other.modified_ns)
 }
 
 /// The numbers that are skipped between two siblings that follow each other.
@@ -276,6 +295,7 @@ mod tests {
                 modified_ns,
                 begun_ns: modified_ns,
                 is_compressed: path.ends_with(".gz"),
+                has_original_time: !path.ends_with(".gz"),
                 is_empty: false,
             });
             assert_eq!(

@@ -11,6 +11,7 @@
 
 mod by_hand;
 mod cases;
+mod compressed;
 mod scheme;
 mod verdict;
 mod world;

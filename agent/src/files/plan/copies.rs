@@ -57,7 +57,7 @@ impl<'a> Planner<'a> {
 
     /// `app.log.1.gz` beside `app.log.1`, and `app.log.1` beside `app.log.tmp`.
     fn judge_by_name(&self, seen: &Seen) -> Answer<Role> {
-        let is_unfinished = seen.has_compressed_name() && seen.shows_no_text()?;
+        let is_unfinished = seen.has_compressed_name() && seen.head()?.is_none();
         for source in
             self.files.iter().filter(|source| !source.has_compressed_name() && source.index != seen.index)
         {

@@ -8,7 +8,7 @@ use crate::files::fingerprint::{Point, Sample, TAIL_BYTES};
 use crate::files::identity::{Inode, Known, Likeness};
 use crate::files::life::{Ignored, Life, Loss};
 use crate::files::names;
-use crate::files::seen::{Answer, Start, all};
+use crate::files::seen::{Answer, Seen, Start, all};
 
 /// A file that has vanished, with nothing in its place, is given this long to come back before it is a gap.
 const VANISHED_WAIT_MS: u64 = 10_000;
@@ -44,8 +44,10 @@ impl Planner<'_> {
         }
         // A file that cannot be read under its new name is remembered, so that it is not reported a second time.
         for (found, fate) in self.matches.iter().zip(&plan.fates) {
-            if let Some(found) = found.filter(|_| fate.outcome == Outcome::Gone) {
-                plan.additions.insert(0, Addition::Ignore(found.seen.index, Ignored::UnknownCompression));
+            if let Some(found) = found.filter(|_| fate.outcome == Outcome::Gone)
+                && let Some((why, _)) = found.seen.obstacle()
+            {
+                plan.additions.insert(0, Addition::Ignore(found.seen.index, why));
                 plan.earlier += 1;
             }
         }
@@ -75,9 +77,9 @@ impl Planner<'_> {
                 loss: None,
             });
         }
-        if !is_itself && matches!(seen.facts.start, Some(Start::UnknownCompression)) {
+        if !is_itself && let Some((_, loss)) = seen.obstacle() {
             let is_lost = !known.life().is_ignored() && (known.was_current() || !known.is_drained());
-            return Ok(Fate { outcome: Outcome::Gone, loss: is_lost.then_some(Loss::UnknownCompression) });
+            return Ok(Fate { outcome: Outcome::Gone, loss: is_lost.then_some(loss) });
         }
         // A copy shows that it was rotated, and so that its program has been told to move on.
         let had_writer = known.print.may_grow && !known.print.has_unknown_writers;
@@ -110,12 +112,14 @@ impl Planner<'_> {
         let under_its_inode =
             self.situation.seen.iter().find(|seen| known.inode(seen.stat()) != Inode::Other);
         let is_no_text = under_its_inode.is_some_and(|seen| {
-            matches!(seen.facts.start, Some(Start::NotText(_) | Start::UnknownCompression))
+            matches!(seen.facts.start, Some(Start::NotText(_))) || seen.obstacle().is_some()
         });
-        // It was seen empty, and has turned out to be the copy of another known file, which reads on in it.
+        // It was empty or unreadable, and has turned out to be what became of another known file, which reads on in it.
         let is_taken_over = !known.was_current()
-            && under_its_inode
-                .is_some_and(|seen| known.inode(seen.stat()) == Inode::Same && self.is_matched(seen));
+            && under_its_inode.is_some_and(|seen| {
+                let is_it = known.inode(seen.stat()) == Inode::Same || known.has_time_of(seen);
+                is_it && self.is_matched(seen)
+            });
         match known.life() {
             Life::Gone => return silently(Outcome::Unchanged),
             // With all its folder, it may only be out of sight for a moment.
@@ -150,10 +154,20 @@ impl Planner<'_> {
         };
         let is_hurried = self.situation.is_hurried && !known.print.has_returned;
         let may_come_back = !is_replaced && !is_hurried && known.sought_ms.unwrap_or(0) < VANISHED_WAIT_MS;
-        match self.awaits_unreadable() == Some(at) || (may_come_back && known.was_current()) {
+        match self.awaits_unreadable(known) || (may_come_back && known.was_current()) {
             true => silently(Outcome::Missing),
             false => Fate { outcome: Outcome::Gone, loss: Some(loss) },
         }
+    }
+
+    /// Whether a file that was not found may be one of those that cannot be read.
+    fn awaits_unreadable(&self, known: &Known) -> bool {
+        let may_be_it = |seen: &&Seen| {
+            matches!(seen.facts.start, Some(Start::Unreadable))
+                && !seen.is_own()
+                && known.is_no_newer_than(seen)
+        };
+        known.was_current() && !known.is_open && self.files.iter().any(may_be_it)
     }
 
     /// Whether an open file is under none of the names that were seen.

@@ -34,7 +34,7 @@ enum Evidence {
     Order,
     /// The seen file passes for a copy of the current one, but the known file is nowhere else.
     LastResort,
-    /// Only its time fits: it is compressed in an unknown way.
+    /// Only its time fits: it is compressed, and gives no text.
     Time,
 }
 
@@ -310,13 +310,11 @@ impl<'a> Planner<'a> {
                     && evidence_of_later_form(known, seen, false, true) == Some(Evidence::Content))
                 .then_some(Evidence::LastResort)
             }
-            Likeness::CannotTell
-                if inode != Inode::Other && matches!(seen.start()?, Start::Unreadable(_)) =>
-            {
+            Likeness::CannotTell if inode != Inode::Other && matches!(seen.start()?, Start::Unreadable) => {
                 Some(Evidence::Content)
             }
             Likeness::CannotTell => {
-                let is_sealed = matches!(seen.start()?, Start::UnknownCompression) && !seen.is_own();
+                let is_sealed = seen.obstacle().is_some() && !seen.is_own();
                 (is_sealed && known.life() != Life::Gone && known.is_no_newer_than(seen))
                     .then_some(Evidence::Time)
             }

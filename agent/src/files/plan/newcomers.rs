@@ -1,7 +1,7 @@
 //! What to do with a file that is no known one: read it, or only remember it.
 
 use super::copies::Role;
-use super::{Addition, Plan, Planner};
+use super::{Addition, Need, Plan, Planner};
 use crate::disk::Compression;
 use crate::files::life::{Ignored, Life, Loss};
 use crate::files::listing::Remark;
@@ -23,13 +23,15 @@ enum Verdict {
 }
 
 impl Planner<'_> {
-    pub(super) fn add_newcomers(&self, plan: &mut Plan) -> Answer<()> {
+    pub(super) fn add_newcomers(&self, plan: &mut Plan) -> Result<(), Need> {
         let (matched, unknown): (Vec<&Seen>, Vec<&Seen>) =
             self.files.iter().partition(|seen| self.is_matched(seen));
         plan.taken.extend(matched.iter().map(|seen| seen.index));
         let newest_position = self.newest_match().map(|found| self.position(found.seen));
         for (seen, verdict) in unknown.iter().zip(all(unknown.iter().map(|seen| self.judge(seen)))?) {
             match verdict {
+                // Once a later file is known, the one that is waited for would pass for one from before collection.
+                Verdict::Add(_) if plan.is_waiting => return Err(Need::Stillness),
                 Verdict::Add(additions) => plan.additions.extend(additions),
                 Verdict::Keep => {}
                 Verdict::Wait => plan.is_waiting = true,
@@ -80,16 +82,17 @@ impl Planner<'_> {
                 let gap = is_missed.then_some(Addition::Gap(Loss::UnknownCompression));
                 Verdict::Add(gap.into_iter().chain([ignore(Ignored::UnknownCompression)]).collect())
             }
-            // Once it can be read, it may turn out to be a known file.
-            (_, Start::Unreadable(cause)) if !seen.is_own() && self.awaits_unreadable().is_some() => {
-                Verdict::Remark(("unreadable", cause.clone()))
+            (_, Start::Damaged) if is_fresh => Verdict::Wait,
+            // Reading it gives the notice, with its name.
+            (_, Start::Damaged) if is_meant && seen.facts.compression.is_some() => {
+                Verdict::Add(vec![Addition::Read(seen.index)])
             }
-            (_, Start::Text(_)) if is_fresh && seen.has_compressed_name() && seen.shows_no_text()? => {
-                Verdict::Wait
-            }
-            // Even an empty file has some bytes when it is compressed.
-            _ if is_packed && seen.stat().size == 0 => {
+            // A slow compressor may yet fill it.
+            (_, Start::Damaged) if is_meant && seen.stat().size == 0 => {
                 Verdict::Add(vec![Addition::Gap(Loss::Damaged), Addition::Read(seen.index)])
+            }
+            (_, Start::Damaged) if is_meant => {
+                Verdict::Add(vec![Addition::Gap(Loss::Damaged), ignore(Ignored::Damaged)])
             }
             _ if is_meant && !self.was_passed_over_by_old_agent(seen) => {
                 Verdict::Add(vec![Addition::Read(seen.index)])
@@ -140,18 +143,5 @@ impl Planner<'_> {
             modified_ns > self.situation.followed_since_ns.unwrap_or(u64::MAX).min(newest.found_ns());
         let is_unread_copy = record.is_some() && !(seen.may_be_another_log && found.seen.is_own());
         is_after || is_unread_copy || (is_since && seen.has_original_time() && is_after_elders())
-    }
-
-    /// The known file that was not found, if it may be one of the files that cannot be read.
-    pub(super) fn awaits_unreadable(&self) -> Option<usize> {
-        let at = self.newest.filter(|&at| self.matches[at].is_none() && self.known[at].was_current())?;
-        let known = &self.known[at];
-        let may_be_it = |seen: &&Seen| {
-            matches!(seen.facts.start, Some(Start::Unreadable(_)))
-                && !seen.is_own()
-                && !self.is_matched(seen)
-                && known.is_no_newer_than(seen)
-        };
-        (!known.is_open && self.files.iter().any(may_be_it)).then_some(at)
     }
 }

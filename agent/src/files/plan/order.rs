@@ -26,6 +26,7 @@ fn age(seen: &Seen) -> Age<'_> {
         modified_ns: if is_newest { u64::MAX } else { stat.modified_ns },
         begun_ns: if has_birth_time { stat.born_ns.min(stat.modified_ns) } else { stat.modified_ns },
         is_compressed,
+        has_original_time: seen.has_original_time(),
         is_empty: stat.size <= if is_compressed { EMPTY_COMPRESSED_BYTES_MAX } else { 0 },
     }
 }

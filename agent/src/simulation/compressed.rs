@@ -1,0 +1,134 @@
+//! Compressed files that are damaged or unreadable, and changes of compression, while the agent is down.
+
+use std::path::Path;
+
+use super::scheme::{LOG, compress};
+use super::world::World;
+use crate::disk::Compression::{self, Bzip2, Gzip, Xz, Zstd};
+use crate::disk::memory::{Failure, Traits};
+use crate::files::Loss;
+
+const ENDINGS: [(&str, Compression); 4] = [("gz", Gzip), ("zst", Zstd), ("xz", Xz), ("bz2", Bzip2)];
+
+/// The agent has read line 1. Then line 2 is added, and the log is rotated to each of `suffixes` in turn, with one more
+/// line after each. A suffix such as `.1.gz` makes a compressed file with the time of its source, as logrotate does.
+fn rotated_unseen(has_birth_times: bool, glob: &str, suffixes: &[String]) -> World {
+    let mut world = World::new(Traits { has_birth_times, ..Traits::default() }, glob);
+    world.files().append(LOG, "10:00:00 1\n");
+    world.flush();
+    world.kill_agent();
+    world.files().append(LOG, "10:00:00 2\n");
+    for (suffix, number) in suffixes.iter().zip(3..) {
+        world.pass(5000);
+        let (mut files, rotated) = (world.files(), format!("{LOG}{suffix}"));
+        match ENDINGS.iter().find(|(ending, _)| suffix.ends_with(ending)) {
+            Some(&(_, compression)) => {
+                let packed = compress(compression, files.bytes(Path::new(LOG)).unwrap());
+                files.append(&rotated, packed);
+                files.copy_time(Path::new(LOG), Path::new(&rotated));
+                files.remove(LOG);
+            }
+            None => files.rename(LOG, rotated),
+        }
+        files.append(LOG, format!("10:00:00 {number}\n"));
+    }
+    world.pass(5000);
+    world
+}
+
+/// The numbers of the stored lines, and the notices.
+fn stored(world: &mut World) -> String {
+    world.run(12_000);
+    world.text().replace("10:00:00 ", "").trim_end().replace('\n', " ")
+}
+
+fn three_generations(ending: &str) -> [String; 3] {
+    [3, 2, 1].map(|number| format!(".{number}.{ending}"))
+}
+
+#[test]
+fn a_file_that_is_damaged_before_its_first_line_leaves_a_true_notice() {
+    let damages: [(&str, fn(&mut Vec<u8>)); 5] = [
+        ("emptied", Vec::clear),
+        ("cut within its first bytes", |bytes| bytes.truncate(2)),
+        ("cut after them", |bytes| bytes.truncate(8)),
+        ("with its start zeroed", |bytes| bytes[..16].fill(0)),
+        ("with another first byte", |bytes| bytes[0] = b'x'),
+    ];
+    let gap = format!("gap: {}", Loss::Damaged.reason());
+    let outcomes = [format!("1 {gap} 3 4 5"), format!("1 2 {gap} 4 5"), format!("1 2 3 {gap} 5")];
+    let mut wrong = Vec::new();
+    for (ending, _) in ENDINGS {
+        let suffixes = three_generations(ending);
+        for (suffix, expected) in suffixes.iter().zip(&outcomes) {
+            for (how, damage) in damages {
+                for (has_birth_times, glob, age_ms) in
+                    [(true, LOG, 0), (true, "/logs/a/app.log*", 5000), (false, LOG, 5000)]
+                {
+                    let mut world = rotated_unseen(has_birth_times, glob, &suffixes);
+                    world.files().change(format!("{LOG}{suffix}"), damage);
+                    world.pass(age_ms);
+                    let text = stored(&mut world);
+                    if text != *expected {
+                        wrong.push(format!("{suffix} {how}, {has_birth_times}, {glob}, {age_ms}: {text:?}"));
+                    }
+                }
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn a_known_file_that_breaks_off_in_its_first_line_repeats_nothing() {
+    let mut world = rotated_unseen(true, LOG, &[".1.zst".into()]);
+    // zstd stores so short a text as it is, after nine bytes.
+    world.files().change(format!("{LOG}.1.zst"), |bytes| bytes.truncate(14));
+    assert_eq!(stored(&mut world), format!("1 gap: {} 3", Loss::Damaged.reason()));
+}
+
+#[test]
+fn plain_text_under_a_compressed_name_is_read() {
+    let mut world = rotated_unseen(true, LOG, &[".2".into(), ".1".into()]);
+    world.files().rename(format!("{LOG}.1"), format!("{LOG}.1.gz"));
+    assert_eq!(stored(&mut world), "1 2 3 4");
+}
+
+#[test]
+fn unreadable_files_are_no_gap_and_are_read_once_they_can_be() {
+    let suffixes = three_generations("gz");
+    for (denied, expected) in [(0..1, "1 3 4 5 2"), (1..2, "1 2 4 5 3"), (0..3, "1 5 2 3 4")] {
+        for (has_birth_times, is_restarted) in [(true, false), (true, true), (false, false)] {
+            let mut world = rotated_unseen(has_birth_times, LOG, &suffixes);
+            for suffix in &suffixes[denied.clone()] {
+                world.files().failures.insert(format!("{LOG}{suffix}").into(), Failure::Denied);
+            }
+            world.run(30_000);
+            let unreadable = world.report().iter().filter(|file| file.state == "unreadable").count();
+            assert_eq!(unreadable, denied.len());
+            if is_restarted {
+                world.kill_agent();
+                world.run(30_000);
+            }
+            world.files().failures.clear();
+            assert_eq!(stored(&mut world), expected, "{denied:?}, {has_birth_times}, {is_restarted}");
+        }
+    }
+}
+
+/// logrotate shifts only the files that have its present ending, so numbers are given twice.
+#[test]
+fn a_change_of_compression_keeps_the_order() {
+    for suffixes in [
+        [".3.gz", ".2.gz", ".1.gz", ".1"],
+        [".2.gz", ".1.gz", ".2", ".1"],
+        [".1.gz", ".3", ".2", ".1"],
+        [".3", ".2", ".2.gz", ".1.gz"],
+        [".2", ".3.gz", ".2.gz", ".1.gz"],
+        [".2.gz", ".1.gz", ".2.zst", ".1.zst"],
+        [".1.xz", ".3.gz", ".2.gz", ".1.gz"],
+    ] {
+        let mut world = rotated_unseen(true, LOG, &suffixes.map(String::from));
+        assert_eq!(stored(&mut world), "1 2 3 4 5 6", "{suffixes:?}");
+    }
+}
