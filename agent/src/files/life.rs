@@ -96,10 +96,11 @@ pub enum Loss {
     FolderCameAndWent,
     TooManyChanges,
     UnusualName,
+    CompressionBegun,
 }
 
 impl Loss {
-    const ALL: [Loss; 16] = [
+    const ALL: [Loss; 17] = [
         Loss::NotFound,
         Loss::Truncated,
         Loss::CopyEndsEarly,
@@ -116,6 +117,7 @@ impl Loss {
         Loss::FolderCameAndWent,
         Loss::TooManyChanges,
         Loss::UnusualName,
+        Loss::CompressionBegun,
     ];
 
     /// Zero stands for none.
@@ -160,6 +162,9 @@ impl Loss {
             }
             Loss::CopyElsewhere => {
                 "a file with one of its rotated names is in another folder, and nothing shows whose it is"
+            }
+            Loss::CompressionBegun => {
+                "a compressed file follows a plain one; turning on compress makes logrotate overwrite a rotated file"
             }
             Loss::UnusualName => {
                 "a file named after it was written meanwhile, and was not read, since it is not named like its rotated files"

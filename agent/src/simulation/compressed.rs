@@ -48,7 +48,8 @@ fn three_generations(ending: &str) -> [String; 3] {
 
 #[test]
 fn a_file_that_is_damaged_before_its_first_line_leaves_a_true_notice() {
-    let damages: [(&str, fn(&mut Vec<u8>)); 5] = [
+    type Damage = fn(&mut Vec<u8>);
+    let damages: [(&str, Damage); 5] = [
         ("emptied", Vec::clear),
         ("cut within its first bytes", |bytes| bytes.truncate(2)),
         ("cut after them", |bytes| bytes.truncate(8)),
@@ -123,12 +124,24 @@ fn a_change_of_compression_keeps_the_order() {
         [".3.gz", ".2.gz", ".1.gz", ".1"],
         [".2.gz", ".1.gz", ".2", ".1"],
         [".1.gz", ".3", ".2", ".1"],
-        [".3", ".2", ".2.gz", ".1.gz"],
-        [".2", ".3.gz", ".2.gz", ".1.gz"],
+        [".3", ".2", ".2.gz", ".1"],
         [".2.gz", ".1.gz", ".2.zst", ".1.zst"],
         [".1.xz", ".3.gz", ".2.gz", ".1.gz"],
     ] {
         let mut world = rotated_unseen(true, LOG, &suffixes.map(String::from));
         assert_eq!(stored(&mut world), "1 2 3 4 5 6", "{suffixes:?}");
+    }
+}
+
+#[test]
+fn turning_on_compression_leaves_a_notice_where_logrotate_overwrites_a_file() {
+    let gap = format!("gap: {}", Loss::CompressionBegun.reason());
+    for (suffixes, expected) in [
+        ([".3", ".2", ".1", ".1.gz"], format!("1 2 3 {gap} 5 6")),
+        ([".2", ".1", ".2.gz", ".1.gz"], format!("1 2 {gap} 4 5 6")),
+    ] {
+        let mut world = rotated_unseen(true, LOG, &suffixes.map(String::from));
+        world.files().remove(format!("{LOG}.1"));
+        assert_eq!(stored(&mut world), expected, "{suffixes:?}");
     }
 }

@@ -264,28 +264,47 @@ impl<'a> Planner<'a> {
         let later = &siblings[siblings.partition_point(|seen| self.position(seen) < self.position(start))..];
         let numbers = BTreeSet::from_iter(siblings.iter().filter_map(|seen| seen.name.counter()));
         // Numbers that wrap around skip some that are there.
-        let is_hole = |pair: &&[&Seen]| {
-            shape::skipped_numbers(&pair[0].name, &pair[1].name).any(|number| !numbers.contains(&number))
+        let hole_in = |pair: &[&Seen]| {
+            if shape::skipped_numbers(&pair[0].name, &pair[1].name).any(|number| !numbers.contains(&number)) {
+                return Some(Loss::MissingNumber);
+            }
+            self.is_successor_overwritten(pair[0], pair[1], &siblings).then_some(Loss::CompressionBegun)
         };
-        let after_holes = later.windows(2).filter(is_hole);
-        let mut after_holes = Vec::from_iter(after_holes.map(|pair| self.position(pair[1])));
+        let mut after_holes = Vec::from_iter(
+            later.windows(2).filter_map(|pair| Some((self.position(pair[1]), hole_in(pair)?))),
+        );
         if self.is_newest_number_missing(&siblings) {
-            after_holes.extend(siblings.last().map(|last| self.position(last) + 1));
+            after_holes.extend(siblings.last().map(|last| (self.position(last) + 1, Loss::MissingNumber)));
         }
         if !after_holes.is_empty()
             && siblings.iter().any(|seen| self.age_ms(seen.stat().changed_ns) < SHIFT_MS)
         {
             return Err(Need::Stillness);
         }
-        for position in after_holes {
+        for (position, loss) in after_holes {
             let is_after = |addition: &Addition| match *addition {
                 Addition::Read(seen) | Addition::Ignore(seen, _) => self.positions[seen] >= position,
                 Addition::Gap(_) => false,
             };
             let at = plan.additions.iter().position(is_after).unwrap_or(plan.additions.len());
-            plan.additions.insert(at.max(plan.earlier), Addition::Gap(Loss::MissingNumber));
+            plan.additions.insert(at.max(plan.earlier), Addition::Gap(loss));
         }
         Ok(())
+    }
+
+    /// `app.log.2` is plain, and `app.log.1` is there only compressed. Once `compress` is turned on, logrotate no longer
+    /// moves a plain `app.log.1` out of the way.
+    fn is_successor_overwritten(&self, older: &Seen, next: &Seen, siblings: &[&Seen]) -> bool {
+        let Some(number) = older.name.counter().and_then(|number| number.checked_sub(1)) else {
+            return false;
+        };
+        let successors = Vec::from_iter(siblings.iter().filter(|seen| {
+            seen.name.counter() == Some(number) && self.position(seen) > self.position(older)
+        }));
+        !older.has_compressed_name()
+            && next.facts.compression.is_some()
+            && !successors.is_empty()
+            && successors.iter().all(|seen| seen.has_compressed_name())
     }
 
     /// `app.log.2` is there and `app.log.1` is not. That is as it should be with logrotate's `start 2`.
