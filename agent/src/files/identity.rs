@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use super::CLOCK_TICK_MS;
 use super::fingerprint::{DEEP_OFFSET, Fingerprint, Point};
 use super::life::Life;
 use super::names::{self, folder_of, name_of};
 use super::seen::{Answer, Seen, Start, all};
+use super::{CLOCK_TICK_MS, is_kept_time};
 use crate::disk::{Head, Stat};
 
 /// No header or banner is longer. Files that have this much in common are copies of one file.
@@ -118,9 +118,7 @@ impl Known {
 
     pub fn has_time_of(&self, seen: &Seen) -> bool {
         let times = [self.print.modified_ns, self.print.copy_modified_ns];
-        times
-            .iter()
-            .any(|time_ns| [*time_ns, time_ns - time_ns % 1_000_000_000].contains(&seen.stat().modified_ns))
+        times.into_iter().any(|time_ns| is_kept_time(seen.stat().modified_ns, time_ns))
     }
 
     pub fn compare(&self, seen: &Seen) -> Answer<Likeness> {

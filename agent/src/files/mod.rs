@@ -48,6 +48,11 @@ pub use life::Loss;
 /// The clock that stamps files may lag by this much.
 const CLOCK_TICK_MS: u64 = 10;
 
+/// Whether a file with the time `kept_ns` may have been given `source_ns`. Some compressors keep only the second.
+fn is_kept_time(kept_ns: u64, source_ns: u64) -> bool {
+    [source_ns, source_ns - source_ns % 1_000_000_000].contains(&kept_ns)
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Now {
     /// By a clock that never steps.

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use super::is_kept_time;
 use super::names::{self, folder_of, name_of};
 
 /// These stand for the parts of a name that vary. No name has a `/`.
@@ -235,10 +236,8 @@ fn by_name(files: &[Age<'_>], mut siblings: Vec<usize>, shown: Option<&Direction
 /// Whether `compressed`, which has the stamp of `other`, was not made of it. When its compression is changed, logrotate
 /// leaves the files with the old ending as they are, and counts anew.
 fn are_two_generations(other: &Age<'_>, compressed: &Age<'_>) -> bool {
-    // Some compressors keep only the second.
-    let second_ns = other.modified_ns - other.modified_ns % 1_000_000_000;
     compressed.is_compressed
-        && ![other.modified_ns, second_ns].contains(&compressed.modified_ns)
+        && !is_kept_time(compressed.modified_ns, other.modified_ns)
         && (compressed.has_original_time || compressed.modified_ns < other.modified_ns)
 }
 

@@ -180,7 +180,7 @@ impl<'a> Planner<'a> {
 
     /// Whether the stream's path has lost the file that it had, which shows that the log is rotated by renaming.
     fn has_new_inode(&self) -> bool {
-        let Some(newest) = self.newest.map(|at| &self.known[at]) else { return false };
+        let Some(newest) = self.newest_known() else { return false };
         let is_made_since =
             |own: &Seen| self.situation.rotations.created > 0 || own.stat().born_ns > newest.print.born_ns;
         !self.keeps_its_inode() && (newest.was_current() || self.own.is_none_or(is_made_since))

@@ -223,6 +223,15 @@ impl<'a> Planner<'a> {
         self.matches.iter().flatten().any(|found| found.seen.index == seen.index)
     }
 
+    /// Whether it is named as rotation usually names this log's files, in whatever folder.
+    fn has_usual_name(&self, seen: &Seen) -> bool {
+        names::rotation_of(&names::name_of(seen.path()), self.situation.log).is_some()
+    }
+
+    fn newest_known(&self) -> Option<&'a Known> {
+        self.newest.map(|at| &self.known[at])
+    }
+
     fn newest_match(&self) -> Option<Match<'a>> {
         self.matches[self.newest?]
     }

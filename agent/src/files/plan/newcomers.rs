@@ -116,7 +116,7 @@ impl Planner<'_> {
     /// Whether a rotated file holds lines that were written since collection began, and that have not been read.
     pub(super) fn is_missed(&self, seen: &Seen) -> bool {
         let is_sure = seen.kinship != Kinship::Rotated(Form::Ambiguous);
-        let Some(newest) = self.newest.map(|at| &self.known[at]) else {
+        let Some(newest) = self.newest_known() else {
             return !self.situation.is_baseline && !seen.is_own() && (is_sure || self.own.is_some());
         };
         let record = self.copy_records[seen.index].map(|at| &self.known[at]);

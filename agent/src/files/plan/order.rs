@@ -37,8 +37,7 @@ impl Planner<'_> {
     pub(super) fn direction_against_the_times(&self) -> Option<Direction> {
         let newest = &self.known[self.newest?];
         let found = self.newest_match().filter(|found| found.is_certain)?.seen;
-        let is_usual = names::rotation_of(&name_of(found.path()), self.situation.log).is_some()
-            && folder_of(found.path()) == self.situation.folder;
+        let is_usual = self.has_usual_name(found) && folder_of(found.path()) == self.situation.folder;
         let number = found.name.counter().filter(|_| is_usual && !self.situation.is_upgrade)?;
         let is_new = |seen: &&&Seen| {
             seen.name.shape == found.name.shape

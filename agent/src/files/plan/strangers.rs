@@ -69,9 +69,7 @@ impl Planner<'_> {
     /// that has been made below it while the agent ran, and, if the newest known file is nowhere or was
     /// rotated unseen, its successors.
     pub(super) fn strangers_vouched_for_by_name(&self) -> Vec<&Seen> {
-        let Some(newest) =
-            self.newest.map(|at| &self.known[at]).filter(|known| self.has_one_near_folder(known))
-        else {
+        let Some(newest) = self.newest_known().filter(|known| self.has_one_near_folder(known)) else {
             return Vec::new();
         };
         let is_lost = self.newest_may_have_left()
@@ -85,7 +83,7 @@ impl Planner<'_> {
             self.was_rotated_unattended()
                 && (!has_olddir || names::names_an_archive(&name_of(folder_of(seen.path()))))
                 && !seen.may_be_another_log
-                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+                && self.has_usual_name(seen)
         };
         let is_guessed = self.newest_match().is_some_and(|found| !found.is_certain);
         let is_made_below = |seen: &&Seen| {
@@ -96,7 +94,7 @@ impl Planner<'_> {
             seen.kinship == Kinship::Stranger(Distance::Near)
                 && self.newest_stays()
                 && !seen.may_be_another_log
-                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+                && self.has_usual_name(seen)
                 && (is_new || is_sign)
         };
         let later = self
@@ -116,7 +114,7 @@ impl Planner<'_> {
     /// Whether its name would hardly be given to any file but a rotated one of this log.
     fn is_named_alike(&self, stranger: &Seen) -> bool {
         let (name, log) = (name_of(stranger.path()), self.situation.log);
-        names::rotation_of(&name, log).is_some()
+        self.has_usual_name(stranger)
             || stranger.name.shape.extends(log)
             || (names::has_stem_of(&name, log) && stranger.has_compressed_name())
     }
@@ -144,7 +142,7 @@ impl Planner<'_> {
             self.later_namesakes(known, Distance::Near).chain(self.later_namesakes(known, Distance::Far));
         strangers.filter(|seen| {
             (self.situation.shapes.is_empty() || seen.kinship == Kinship::Stranger(Distance::Near))
-                && names::rotation_of(&name_of(seen.path()), self.situation.log).is_some()
+                && self.has_usual_name(seen)
                 && !self.is_matched(seen)
         })
     }
@@ -152,15 +150,14 @@ impl Planner<'_> {
     /// Whether a file such as `app.log.before-deploy` may be a generation: it is named after the log, was written after
     /// the newest known file and before the current one, and is no copy. It may as well be the output of a `grep`.
     pub(super) fn has_unvouched_successor(&self) -> Answer<bool> {
-        let Some(newest) = self.newest.map(|at| &self.known[at]).filter(|_| self.was_rotated_unattended())
-        else {
+        let Some(newest) = self.newest_known().filter(|_| self.was_rotated_unattended()) else {
             return Ok(false);
         };
         let own_ns = self.own.map_or(u64::MAX, |own| own.stat().modified_ns);
         let is_between = |seen: &&Seen| {
             let (stat, name) = (seen.stat(), name_of(seen.path()));
             seen.kinship == Kinship::Stranger(Distance::Near)
-                && names::rotation_of(&name, self.situation.log).is_none()
+                && !self.has_usual_name(seen)
                 && name.strip_prefix(self.situation.log).is_some_and(|rest| rest.starts_with(['.', '-', '_']))
                 && !seen.may_be_another_log
                 && !self.is_matched(seen)
