@@ -2,30 +2,20 @@
 
 use std::path::Path;
 
+use super::outage;
 use super::scheme::{LOG, compress};
 use super::world::World;
 use crate::disk::Compression;
 use crate::disk::memory::{Files, Traits};
 use crate::files::Loss;
 
-/// The agent has read line 1. Then line 2 is added, and the log is renamed to each of `names` in turn, with one more
-/// line after each. Gives the numbers of the lines that are stored once `meddle` has run, and the notices.
+/// What is stored if the log is rotated to each of `names` while the agent is down, and then `meddle` runs.
 fn stored(traits: Traits, names: &[&str], meddle: impl FnOnce(&mut Files)) -> String {
-    let mut world = World::new(traits, LOG);
-    world.files().append(LOG, "10:00:00 1\n");
-    world.flush();
-    world.kill_agent();
-    world.files().append(LOG, "10:00:00 2\n");
-    for (name, number) in names.iter().zip(3..) {
-        world.pass(5000);
-        world.files().rename(LOG, path(name));
-        world.files().append(LOG, format!("10:00:00 {number}\n"));
-    }
-    world.pass(5000);
+    let mut world = outage::rotate(traits, LOG, names.iter().copied().map(path));
     meddle(&mut world.files());
     world.pass(5000);
     world.flush();
-    world.text().replace("10:00:00 ", "").trim_end().replace('\n', " ")
+    outage::numbers(&world)
 }
 
 fn path(name: &str) -> String {

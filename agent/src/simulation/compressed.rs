@@ -1,45 +1,19 @@
 //! Compressed files that are damaged or unreadable, and changes of compression, while the agent is down.
 
-use std::path::Path;
-
-use super::scheme::{LOG, compress};
+use super::outage::{self, ENDINGS};
+use super::scheme::LOG;
 use super::world::World;
-use crate::disk::Compression::{self, Bzip2, Gzip, Xz, Zstd};
 use crate::disk::memory::{Failure, Traits};
 use crate::files::Loss;
 
-const ENDINGS: [(&str, Compression); 4] = [("gz", Gzip), ("zst", Zstd), ("xz", Xz), ("bz2", Bzip2)];
-
-/// The agent has read line 1. Then line 2 is added, and the log is rotated to each of `suffixes` in turn, with one more
-/// line after each. A suffix such as `.1.gz` makes a compressed file with the time of its source, as logrotate does.
 fn rotated_unseen(has_birth_times: bool, glob: &str, suffixes: &[String]) -> World {
-    let mut world = World::new(Traits { has_birth_times, ..Traits::default() }, glob);
-    world.files().append(LOG, "10:00:00 1\n");
-    world.flush();
-    world.kill_agent();
-    world.files().append(LOG, "10:00:00 2\n");
-    for (suffix, number) in suffixes.iter().zip(3..) {
-        world.pass(5000);
-        let (mut files, rotated) = (world.files(), format!("{LOG}{suffix}"));
-        match ENDINGS.iter().find(|(ending, _)| suffix.ends_with(ending)) {
-            Some(&(_, compression)) => {
-                let packed = compress(compression, files.bytes(Path::new(LOG)).unwrap());
-                files.append(&rotated, packed);
-                files.copy_time(Path::new(LOG), Path::new(&rotated));
-                files.remove(LOG);
-            }
-            None => files.rename(LOG, rotated),
-        }
-        files.append(LOG, format!("10:00:00 {number}\n"));
-    }
-    world.pass(5000);
-    world
+    let paths = suffixes.iter().map(|suffix| format!("{LOG}{suffix}"));
+    outage::rotate(Traits { has_birth_times, ..Traits::default() }, glob, paths)
 }
 
-/// The numbers of the stored lines, and the notices.
 fn stored(world: &mut World) -> String {
     world.run(12_000);
-    world.text().replace("10:00:00 ", "").trim_end().replace('\n', " ")
+    outage::numbers(world)
 }
 
 fn three_generations(ending: &str) -> [String; 3] {

@@ -12,6 +12,7 @@
 mod by_hand;
 mod cases;
 mod compressed;
+mod outage;
 mod scheme;
 mod verdict;
 mod world;

@@ -136,13 +136,19 @@ fn a_file_that_was_read_to_its_end_and_deleted_leaves_no_notice() {
     rig.check();
 }
 
-#[test]
-fn a_deleted_file_is_read_for_as_long_as_its_program_has_it_open() {
+/// The log is deleted after 100 lines. Its program still has it open.
+fn deleted_while_in_use() -> (Rig, fs::File) {
     let mut rig = Rig::new();
-    let mut program = fs::File::options().create(true).append(true).open(&rig.file).unwrap();
+    let program = fs::File::options().create(true).append(true).open(&rig.file).unwrap();
     rig.write(100);
     rig.check();
     fs::remove_file(&rig.file).unwrap();
+    (rig, program)
+}
+
+#[test]
+fn a_deleted_file_is_read_for_as_long_as_its_program_has_it_open() {
+    let (mut rig, mut program) = deleted_while_in_use();
     rig.file_status("app.log", |row| row["state"] == "deleted");
     rig.check();
     program.write_all(rig.lines.take(3).as_bytes()).unwrap();
@@ -154,11 +160,7 @@ fn a_deleted_file_is_read_for_as_long_as_its_program_has_it_open() {
 
 #[test]
 fn a_deleted_file_in_use_that_a_restart_lets_go_leaves_a_notice() {
-    let mut rig = Rig::new();
-    let mut program = fs::File::options().create(true).append(true).open(&rig.file).unwrap();
-    rig.write(100);
-    rig.check();
-    fs::remove_file(&rig.file).unwrap();
+    let (mut rig, mut program) = deleted_while_in_use();
     rig.check();
     rig.restart_agent();
     program.write_all(rig.lines.take(3).as_bytes()).unwrap();
