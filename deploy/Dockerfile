@@ -7,7 +7,6 @@ WORKDIR /source
 COPY . .
 RUN cargo build --release --locked -p logweir -p logweir-agent
 
-# It includes the time zone database, which both programs read.
 FROM debian:bookworm-slim AS base
 RUN useradd --uid 7040 --user-group --shell /usr/sbin/nologin logweir \
     && install -d -m 0700 -o logweir -g logweir /var/lib/logweir /var/lib/logweir-agent
@@ -20,9 +19,10 @@ ENTRYPOINT ["logweir-agent", "--state", "/var/lib/logweir-agent"]
 
 FROM base AS server
 COPY --from=build /source/target/release/logweir /usr/bin/
-ENV LOGWEIR_DATA=/var/lib/logweir
+# A container's output goes to a log, so it must not hold the owner's token: this is --no-link for any command.
+ENV LOGWEIR_DATA=/var/lib/logweir LOGWEIR_NO_LINK=true
 VOLUME /var/lib/logweir
 EXPOSE 7040 7041
 ENTRYPOINT ["logweir"]
 # It refuses to start until it is given a certificate or --allow-plain-http.
-CMD ["serve", "--http", "0.0.0.0:7040", "--grpc", "0.0.0.0:7041"]
+CMD ["serve", "--no-link", "--http", "0.0.0.0:7040", "--grpc", "0.0.0.0:7041"]

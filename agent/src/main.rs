@@ -1,10 +1,10 @@
 //! The `logweir-agent` command.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{CommandFactory, Parser};
 use logweir_agent::Config;
 use logweir_model::units::Size;
@@ -65,22 +65,34 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
     pair.map(|(key, value)| (key.into(), value.into())).ok_or("write KEY=VALUE, such as role=web")
 }
 
-fn config(flags: Flags) -> Result<Config> {
-    let read = |path: &PathBuf| {
-        std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+/// An invite may be deleted or emptied once it has been used.
+fn read_invite(path: &Path, has_joined: bool) -> Result<Option<String>> {
+    let text = match std::fs::read_to_string(path) {
+        Err(error) if has_joined && error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+        text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
+    match (text.trim().is_empty(), has_joined) {
+        (false, _) => Ok(Some(text)),
+        (true, true) => Ok(None),
+        (true, false) => {
+            bail!("{} is empty; put the line that `logweir agents invite` prints into it", path.display())
+        }
+    }
+}
+
+fn config(flags: Flags) -> Result<Config> {
     let file: File = match &flags.config {
         Some(path) => {
-            toml::from_str(&read(path)?).with_context(|| format!("bad settings in {}", path.display()))?
+            let text =
+                std::fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+            toml::from_str(&text).with_context(|| format!("bad settings in {}", path.display()))?
         }
         None => File::default(),
     };
     let state = flags.state.or(file.state).context("name a folder for this agent's identity with --state")?;
     let invite = match (flags.join, flags.join_file, file.join, file.join_file) {
         (Some(invite), ..) | (_, None, Some(invite), _) => Some(invite),
-        // An invite may be deleted once it has been used.
-        (_, None, _, Some(path)) if !path.exists() && state.join("agent.json").exists() => None,
-        (_, Some(path), ..) | (.., Some(path)) => Some(read(&path)?),
+        (_, Some(path), ..) | (.., Some(path)) => read_invite(&path, state.join("agent.json").exists())?,
         _ => None,
     };
     Ok(Config {

@@ -18,6 +18,8 @@ use crate::format::Stretch;
 use crate::{ArchiveEvery, Writer};
 
 const VERSION: u32 = 1;
+/// Servers that share a folder may disagree this much about the time.
+const CLOCK_SLACK_MS: u64 = 600_000;
 const DRAFTS: &str = ".open";
 
 pub type Visit<'a> = &'a mut dyn FnMut(&Run) -> io::Result<()>;
@@ -27,6 +29,9 @@ struct Progress {
     version: u32,
     /// All that arrived before this is in an archive or in the draft.
     until_ms: u64,
+    /// Just after the last event that was copied. Copying goes on from here if the clock is set back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    copied_ms: Option<u64>,
     draft: Option<Draft>,
 }
 
@@ -37,6 +42,9 @@ struct Draft {
     period_ms: Range<u64>,
     file_bytes: u64,
     text_bytes: u64,
+    /// Those that its header names, which all its text has had. Drafts of version 1 did not record them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    masks: Option<Vec<String>>,
 }
 
 /// Holding one keeps every other server out of the folder.
@@ -68,8 +76,16 @@ impl Folder {
         walk: impl Fn(Range<u64>, Visit<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
         let horizon_ms = log.horizon_ms(now_ms);
-        let first = Progress { version: VERSION, until_ms: horizon_ms, draft: None };
+        let first = Progress { version: VERSION, until_ms: horizon_ms, copied_ms: Some(0), draft: None };
         let mut progress = self.load(log.id)?.unwrap_or(first);
+        let masks = &log.settings.reading.mask;
+        let has_other_masks = |draft: &Draft| draft.masks.as_ref().is_some_and(|own| own != masks);
+        let rewound_ms = progress.copied_ms.filter(|_| progress.until_ms > now_ms + CLOCK_SLACK_MS);
+        if rewound_ms.is_some() || progress.draft.as_ref().is_some_and(has_other_masks) {
+            progress.until_ms = rewound_ms.map_or(progress.until_ms, |copied_ms| copied_ms.max(horizon_ms));
+            progress.draft.iter_mut().for_each(|draft| draft.period_ms.end = progress.until_ms);
+            self.save(log.id, &progress)?;
+        }
         loop {
             if let Some(draft) = progress.draft.take_if(|draft| draft.period_ms.end <= progress.until_ms) {
                 self.publish(log.id, &draft)?;
@@ -79,16 +95,24 @@ impl Folder {
                 return self.save(log.id, &progress);
             }
             let (period_ms, name) = self.every.period(progress.until_ms);
-            let blank =
-                Draft { name: format!("{}-{name}", log.name), period_ms, file_bytes: 0, text_bytes: 0 };
-            let mut draft = progress.draft.take().unwrap_or(blank);
+            let mut draft = progress.draft.take().unwrap_or_else(|| Draft {
+                name: format!("{}-{name}", log.name),
+                period_ms: progress.until_ms..period_ms.end,
+                file_bytes: 0,
+                text_bytes: 0,
+                masks: Some(masks.clone()),
+            });
             let range = progress.until_ms..until_ms.min(draft.period_ms.end);
             progress.until_ms = range.end;
             self.extend(log, &mut draft, |writer| {
                 if range.start < horizon_ms {
                     note_gap(writer, log, range.start)?;
                 }
-                walk(range, &mut |run| writer.add(run))
+                walk(range, &mut |run| {
+                    progress.copied_ms =
+                        progress.copied_ms.max(run.events.last().map(|last| last.stamp.millis + 1));
+                    writer.add(run)
+                })
             })?;
             // A period without events gets no file.
             if draft.text_bytes > 0 {
@@ -268,6 +292,29 @@ mod tests {
         advance(folder.path(), &Log { id: LogId(8), ..log() }, 12, false).unwrap();
         assert_eq!(hours(folder.path(), "app-20261225.zst").len(), 2);
         assert_eq!(hours(folder.path(), "app-20261225.2.zst").len(), 12);
+    }
+
+    #[test]
+    fn a_new_mask_starts_a_new_file_so_that_each_header_is_true() {
+        let (folder, mut masked) = (tempfile::tempdir().unwrap(), log());
+        masked.settings.reading.mask = vec!["secret".into()];
+        advance(folder.path(), &log(), 2, false).unwrap();
+        advance(folder.path(), &masked, 12, false).unwrap();
+        assert_eq!(hours(folder.path(), "app-20261225.zst"), [Some(0), Some(1)]);
+        assert_eq!(hours(folder.path(), "app-20261225.2.zst"), (2..12).map(Some).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn copying_goes_on_after_a_clock_that_ran_ahead_is_set_right() {
+        let folder = tempfile::tempdir().unwrap();
+        advance(folder.path(), &log(), 2, false).unwrap();
+        let ahead_ms = NOON_MS + 100 * HOUR_MS;
+        let locked = Folder::lock(folder.path(), ArchiveEvery::Day).unwrap().unwrap();
+        locked.advance(&log(), ahead_ms, ahead_ms, |_, _| Ok(())).unwrap();
+        drop(locked);
+        advance(folder.path(), &log(), 12, false).unwrap();
+        assert_eq!(hours(folder.path(), "app-20261225.zst"), [Some(0), Some(1)]);
+        assert_eq!(hours(folder.path(), "app-20261225.2.zst"), (2..12).map(Some).collect::<Vec<_>>());
     }
 
     #[test]

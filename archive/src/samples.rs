@@ -12,13 +12,7 @@ pub const NOON_MS: u64 = 1_798_200_000_000;
 pub type Sample = (&'static str, u16, Flags, u64, u64);
 
 pub fn log() -> Log {
-    Log {
-        id: LogId(7),
-        name: "shop/app".parse().unwrap(),
-        settings: Default::default(),
-        trimmed_ms: 0,
-        created_ms: 0,
-    }
+    Log::new(LogId(7), "shop/app".parse().unwrap(), Default::default(), 0)
 }
 
 pub fn run(samples: &[Sample]) -> Run {

@@ -4,15 +4,20 @@
 //! Every change also replaces the key `revision`, which servers poll. Reads come from a [`View`] in memory,
 //! which is kept on disk too, so that a server starts and goes on working while the store is down.
 
+mod batch;
+mod damage;
+mod expired;
 mod logs;
 mod records;
 mod shared;
 mod view;
 
+pub use batch::Batch;
+pub use expired::Expired;
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, Role, SessionRecord,
-    TokenRecord, UserRecord,
+    AgentRecord, DamageRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, Role,
+    SessionRecord, TokenRecord, UserRecord,
 };
 pub use shared::Catalog;
 pub use view::{Record, Table, View};

@@ -2,7 +2,7 @@
 
 use logweir_model::{Invalid, Log, LogId, LogName, LogSettings, Masks, now_ms};
 
-use crate::{Catalog, Error, RemovedLog, Result};
+use crate::{Batch, Catalog, Error, RemovedLog, Result};
 
 const LOGS_MAX: usize = 10_000;
 /// The longest list in a log's settings, and the most that all its settings may take as JSON.
@@ -46,54 +46,16 @@ fn not_found(name: &LogName) -> Error {
 }
 
 impl Catalog {
-    pub fn add_log(&self, name: &LogName, settings: LogSettings) -> Result<Log> {
-        check_settings(&settings)?;
-        let exists = || Error::Conflict(format!("the log {name} exists; change it with `logweir logs set`"));
-        let view = self.fresh_view();
-        if view.logs.contains_key(&name.to_string()) {
-            return Err(exists());
-        }
-        if view.logs.len() >= LOGS_MAX {
-            return Err(Invalid(format!(
-                "there may be {LOGS_MAX} logs; remove one, or let one have more paths"
-            ))
-            .into());
-        }
-        let log = Log {
-            id: LogId(self.claim_id("log")?),
-            name: name.clone(),
-            settings,
-            trimmed_ms: 0,
-            created_ms: now_ms(),
-        };
-        self.update(&name.to_string(), |old: Option<Log>| match old {
-            Some(old) if old.id != log.id => Err(exists()),
-            _ => Ok(Some(log.clone())),
-        })?;
-        Ok(log)
+    /// A batch that starts from other servers' latest changes, for adding, changing and removing logs.
+    pub fn fresh_batch(&self) -> Batch<'_> {
+        self.fresh_view();
+        self.batch()
     }
 
-    pub fn change_log(
-        &self,
-        name: &LogName,
-        change: impl Fn(&LogSettings) -> std::result::Result<LogSettings, Invalid>,
-    ) -> Result<Log> {
-        let changed = self.update(&name.to_string(), |old: Option<Log>| {
-            let old = old.ok_or_else(|| not_found(name))?;
-            let settings = change(&old.settings)?;
-            check_settings(&settings)?;
-            // What has expired may be partly gone, so a longer retention does not bring it back.
-            let longer = settings.retain > old.settings.retain;
-            let trimmed_ms = if longer { old.horizon_ms(now_ms()) } else { old.trimmed_ms };
-            Ok(Some(Log { settings, trimmed_ms, ..old }))
-        })?;
-        changed.ok_or_else(|| not_found(name))
-    }
-
-    /// Records that what arrived before `before_ms` is being removed.
+    /// Records that a size limit is removing what arrived before `before_ms`.
     pub fn trim_log(&self, log: &Log, before_ms: u64) -> Result<()> {
-        let trim = |old: Log| match old.id == log.id {
-            true => Log { trimmed_ms: old.trimmed_ms.max(before_ms), ..old },
+        let trim = |old: Log| match old.id == log.id && old.trimmed_ms < before_ms {
+            true => Log { trimmed_ms: before_ms, trimmed_by_retain: false, ..old },
             false => old,
         };
         if self.update(&log.name.to_string(), |old| Ok(old.map(trim)))?.is_none_or(|live| live.id != log.id) {
@@ -103,16 +65,62 @@ impl Catalog {
         }
         Ok(())
     }
+}
+
+impl Batch<'_> {
+    pub fn add_log(&mut self, name: &LogName, settings: LogSettings) -> Result<Log> {
+        check_settings(&settings)?;
+        let exists = || Error::Conflict(format!("the log {name} exists; change it with `logweir logs set`"));
+        if self.view.logs.contains_key(&name.to_string()) {
+            return Err(exists());
+        }
+        if self.view.logs.len() >= LOGS_MAX {
+            return Err(Invalid(format!(
+                "there may be {LOGS_MAX} logs; remove one, or let one have more paths"
+            ))
+            .into());
+        }
+        let log = Log::new(LogId(self.catalog.claim_id("log")?), name.clone(), settings, now_ms());
+        self.update(&name.to_string(), |old: Option<Log>| match old {
+            Some(old) if old.id != log.id => Err(exists()),
+            _ => Ok(Some(log.clone())),
+        })?;
+        Ok(log)
+    }
+
+    /// `expiry_ms` is the time by which data is being deleted: the present, unless the clock is in doubt.
+    pub fn change_log(
+        &mut self,
+        name: &LogName,
+        expiry_ms: u64,
+        change: impl Fn(&LogSettings) -> std::result::Result<LogSettings, Invalid>,
+    ) -> Result<Log> {
+        let changed = self.update(&name.to_string(), |old: Option<Log>| {
+            let old = old.ok_or_else(|| not_found(name))?;
+            let mut new = Log { settings: change(&old.settings)?, ..old.clone() };
+            check_settings(&new.settings)?;
+            // What has expired may be partly gone, so a longer retention does not bring it back.
+            if new.settings.retain > old.settings.retain && old.horizon_ms(expiry_ms) > old.trimmed_ms {
+                new.trimmed_ms = old.horizon_ms(expiry_ms);
+                new.trimmed_by_retain = true;
+            }
+            Ok(Some(new))
+        })?;
+        changed.ok_or_else(|| not_found(name))
+    }
 
     /// Stops collecting a log. A purge also takes the logs that were removed before under its name.
-    pub fn remove_log(&self, name: &LogName, purge: bool) -> Result<()> {
-        let view = self.fresh_view();
+    pub fn remove_log(&mut self, name: &LogName, purge: bool) -> Result<()> {
         let key = name.to_string();
-        let log = if purge { view.readable(&key) } else { view.logs.get(&key).map(AsRef::as_ref) };
-        let log = log.ok_or_else(|| not_found(name))?;
-        let is_purged_too = |removed: &&RemovedLog| purge && !removed.purge && removed.log.name == *name;
-        for earlier in view.removed_logs().filter(is_purged_too).filter(|earlier| earlier.log.id != log.id) {
-            self.update(&earlier.log.id.to_string(), |old: Option<RemovedLog>| {
+        let log = if purge { self.view.readable(&key) } else { self.view.logs.get(&key).map(AsRef::as_ref) };
+        let log = log.ok_or_else(|| not_found(name))?.clone();
+        let namesakes = if purge {
+            Vec::from_iter(self.view.namesakes(&log).map(|earlier| earlier.id))
+        } else {
+            Vec::new()
+        };
+        for earlier in namesakes {
+            self.update(&earlier.to_string(), |old: Option<RemovedLog>| {
                 Ok(old.map(|old| RemovedLog { purge, ..old }))
             })?;
         }
@@ -137,18 +145,20 @@ mod tests {
         let open = |cache| Catalog::open(store.catalog.clone(), &folder.path().join(cache)).unwrap();
         let (one, two, name) = (open("one"), open("two"), "shop/access".parse().unwrap());
 
-        let first = one.add_log(&name, LogSettings::default()).unwrap();
-        assert!(matches!(two.add_log(&name, LogSettings::default()), Err(Error::Conflict(_))));
-        let longer =
-            two.change_log(&name, |old| Ok(LogSettings { retain: Span::days(90), ..old.clone() })).unwrap();
+        let first = one.fresh_batch().add_log(&name, LogSettings::default()).unwrap();
+        assert!(matches!(two.fresh_batch().add_log(&name, LogSettings::default()), Err(Error::Conflict(_))));
+        let longer = two
+            .fresh_batch()
+            .change_log(&name, now_ms(), |old| Ok(LogSettings { retain: Span::days(90), ..old.clone() }))
+            .unwrap();
         assert!(longer.horizon_ms(now_ms()) + 1000 > first.horizon_ms(now_ms()));
 
-        two.remove_log(&name, false).unwrap();
+        two.fresh_batch().remove_log(&name, false).unwrap();
         assert!(one.fresh_view().logs.is_empty());
         assert_eq!(one.view().readable("shop/access"), Some(&longer));
-        assert_ne!(one.add_log(&name, LogSettings::default()).unwrap().id, first.id);
+        assert_ne!(one.fresh_batch().add_log(&name, LogSettings::default()).unwrap().id, first.id);
 
-        two.remove_log(&name, true).unwrap();
+        two.fresh_batch().remove_log(&name, true).unwrap();
         assert_eq!(Vec::from_iter(one.fresh_view().removed_logs().map(|removed| removed.purge)), [true; 2]);
     }
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use logweir_model::{Log, MasterId};
+use logweir_store::damage::Damage;
 use serde::{Deserialize, Serialize};
 
 /// A log that is no longer collected, by its id. Its data stays until it expires, unless it is purged.
@@ -11,6 +12,13 @@ pub struct RemovedLog {
     pub log: Log,
     pub removed_ms: u64,
     pub purge: bool,
+}
+
+/// A damaged part, by its id, until it is repaired or expires.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DamageRecord {
+    pub damage: Damage,
+    pub found_ms: u64,
 }
 
 /// By the agent's name.

@@ -7,24 +7,24 @@ use std::time::{Duration, Instant};
 use logweir_spool::write_durably;
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Error, Record, Result, View};
+use crate::{Batch, Error, Record, Result, View};
 
-const PREFIX: &str = "v1/";
-const REVISION: &str = "revision";
+pub(crate) const PREFIX: &str = "v1/";
+pub(crate) const REVISION: &str = "revision";
 const POLL: Duration = Duration::from_millis(500);
 /// A writer may crash between a record and the revision, so everything is read again this often.
 const RELOAD: Duration = Duration::from_secs(30);
-const ATTEMPTS_MAX: usize = 100;
 
+/// The revision that was last loaded, and when.
+pub(crate) type Loaded = Option<(Option<Vec<u8>>, Instant)>;
 type Listener = Box<dyn Fn() + Send + Sync>;
 
 pub struct Catalog {
     raw: Arc<dyn logweir_store::Catalog>,
     cache: PathBuf,
     view: RwLock<Arc<View>>,
-    /// The revision that was last loaded, and when. Held while the view is replaced, so that a slow load
-    /// cannot undo a later change.
-    loaded: Mutex<Option<(Option<Vec<u8>>, Instant)>>,
+    /// Held while the view is replaced, so that a slow load cannot undo a later change.
+    loaded: Mutex<Loaded>,
     trouble: Mutex<Option<String>>,
     listeners: RwLock<Vec<Listener>>,
 }
@@ -109,7 +109,7 @@ impl Catalog {
         Ok(())
     }
 
-    fn publish(&self, view: View) {
+    pub(crate) fn publish(&self, view: View) {
         if *self.view() != view {
             *self.view.write() = Arc::new(view);
             self.listeners.read().iter().for_each(|listener| listener());
@@ -126,51 +126,18 @@ impl Catalog {
         }
     }
 
-    /// Changes one record. `change` gets the stored record, if any, and gives the one to store, if any. It is
-    /// called again if somebody else changed the record meanwhile. The view has the result when this returns.
+    pub fn batch(&self) -> Batch<'_> {
+        let loaded = self.loaded.lock();
+        Batch { catalog: self, loaded, view: View::clone(&self.view()), has_changed: false }
+    }
+
+    /// [`Batch::update`] by itself. The view has the result when this returns.
     pub fn update<R: Record>(
         &self,
         name: &str,
-        mut change: impl FnMut(Option<R>) -> Result<Option<R>>,
+        change: impl FnMut(Option<R>) -> Result<Option<R>>,
     ) -> Result<Option<R>> {
-        let key = format!("{PREFIX}{}/{name}", R::KIND);
-        let mut loaded = self.loaded.lock();
-        for _ in 0..ATTEMPTS_MAX {
-            let stored = self.raw.get(&key)?;
-            let old: Option<R> = stored
-                .as_deref()
-                .map(serde_json::from_slice)
-                .transpose()
-                .map_err(|error| corrupt(&key, &error))?;
-            let new = change(old.clone())?;
-            if new != old {
-                let json =
-                    new.as_ref().map(|record| serde_json::to_vec(record).expect("a record serialises"));
-                if !self.raw.compare_and_put(&key, stored.as_deref(), json.as_deref())? {
-                    continue;
-                }
-                // The change is made. Without a new revision it only reaches other servers later.
-                if let Err(error) = self.revise(&mut loaded) {
-                    tracing::warn!(%error, "cannot announce a change of the catalog");
-                }
-            }
-            let mut view = View::clone(&self.view());
-            view.put(name, new.clone());
-            self.publish(view);
-            return Ok(new);
-        }
-        Err(Error::Conflict(format!("others keep changing {name}; try again")))
-    }
-
-    fn revise(&self, loaded: &mut Option<(Option<Vec<u8>>, Instant)>) -> Result<()> {
-        let (old, new) = (self.raw.get(REVISION)?, fastrand::u64(..).to_string().into_bytes());
-        // If this loses, another writer's revision, made after our change, announces both.
-        if self.raw.compare_and_put(REVISION, old.as_deref(), Some(&new))?
-            && let Some((known, _)) = loaded.as_mut().filter(|(known, _)| *known == old)
-        {
-            *known = Some(new);
-        }
-        Ok(())
+        self.batch().update(name, change)
     }
 
     /// A number that nothing of this kind has had before.
@@ -184,6 +151,6 @@ impl Catalog {
     }
 }
 
-fn corrupt(key: &str, error: &serde_json::Error) -> Error {
+pub(crate) fn corrupt(key: &str, error: &serde_json::Error) -> Error {
     logweir_store::Error::Corrupt(format!("the catalog's record {key}: {error}")).into()
 }

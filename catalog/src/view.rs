@@ -8,7 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord, TokenRecord, UserRecord,
+    AgentRecord, DamageRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord,
+    TokenRecord, UserRecord,
 };
 
 /// Records of one kind, by name. Views share the tables and the records that did not change.
@@ -60,6 +61,7 @@ view! {
     users: UserRecord,
     tokens: TokenRecord,
     sessions: SessionRecord,
+    damage: DamageRecord,
 }
 
 impl View {
@@ -80,6 +82,21 @@ impl View {
     pub fn removed_logs(&self) -> impl Iterator<Item = &RemovedLog> {
         let is_live = |log: &Log| self.logs.get(&log.name.to_string()).is_some_and(|live| live.id == log.id);
         self.removed.values().map(Arc::as_ref).filter(move |removed| !is_live(&removed.log))
+    }
+
+    /// The other logs that have had the name of `log`, and whose data is kept.
+    pub fn namesakes<'a>(&'a self, log: &'a Log) -> impl Iterator<Item = &'a Log> {
+        self.kept_logs_removed().filter(|other| other.name == log.name && other.id != log.id)
+    }
+
+    /// The removed logs that were not purged.
+    fn kept_logs_removed(&self) -> impl Iterator<Item = &Log> {
+        self.removed_logs().filter(|removed| !removed.purge).map(|removed| &removed.log)
+    }
+
+    /// Every log whose data is kept, removed or not.
+    pub fn kept_logs(&self) -> impl Iterator<Item = &Log> {
+        self.logs.values().map(Arc::as_ref).chain(self.kept_logs_removed())
     }
 
     /// What can be read under a name: the log, or else the last one removed, if it was not purged.

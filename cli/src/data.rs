@@ -11,9 +11,11 @@ use logweir_model::MasterId;
 use logweir_proto::new_secret;
 use logweir_spool::write_durably;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 const VERSION: u32 = 1;
-const SERVER_FILE: &str = "server.json";
+pub const EMBEDDED_FOLDER: &str = "store";
+pub const SERVER_FILE: &str = "server.json";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Identity {
@@ -29,6 +31,9 @@ pub struct Identity {
     pub grpc_port: Option<u16>,
     /// The folders of the files that have been named to `serve`.
     pub allow: Vec<PathBuf>,
+    /// The last `--max-disk`, to tell when it is lowered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_disk: Option<u64>,
 }
 
 pub struct DataFolder {
@@ -36,6 +41,8 @@ pub struct DataFolder {
     pub identity: Identity,
     saved: Option<Identity>,
     lock: Option<File>,
+    /// What `server.json` has, but for the token.
+    announced: serde_json::Value,
 }
 
 pub fn read_identity(folder: &Path) -> Result<Option<Identity>> {
@@ -68,6 +75,18 @@ impl DataFolder {
                 path.display()
             );
         }
+        let has_files =
+            |folder: &&str| fs::read_dir(path.join(folder)).is_ok_and(|mut files| files.next().is_some());
+        if let Some(folder) =
+            [Node::SPOOL_FOLDER, EMBEDDED_FOLDER].into_iter().find(has_files).filter(|_| saved.is_none())
+        {
+            bail!(
+                "{} has data in {folder}/, but {} is missing; restore that file or the whole folder from a backup, or \
+                 give a new --data",
+                path.display(),
+                Node::IDENTITY_FILE
+            );
+        }
         let identity = saved.clone().unwrap_or_else(|| Identity {
             version: VERSION,
             store,
@@ -77,8 +96,9 @@ impl DataFolder {
             peer_secret: new_secret(),
             grpc_port: None,
             allow: Vec::new(),
+            max_disk: None,
         });
-        let mut folder = DataFolder { path: path.into(), identity, saved, lock: None };
+        let mut folder = DataFolder { path: path.into(), identity, saved, lock: None, announced: json!({}) };
         if path.exists() {
             folder.take_lock()?;
         }
@@ -115,12 +135,30 @@ impl DataFolder {
     }
 
     /// Tells client commands where the server is.
-    pub fn announce(&self, url: &str, certificate: Option<&Path>) -> io::Result<()> {
-        let mut json = serde_json::json!({ "url": url, "token": self.identity.owner_token });
+    pub fn announce(&mut self, url: &str, certificate: Option<&Path>) -> io::Result<()> {
+        self.announced = json!({ "url": url });
         if let Some(certificate) = certificate {
-            json["ca"] = certificate.to_string_lossy().into();
+            self.announced["ca"] = certificate.to_string_lossy().into();
         }
+        self.write_server_file()
+    }
+
+    fn write_server_file(&self) -> io::Result<()> {
+        let mut json = self.announced.clone();
+        json["token"] = self.identity.owner_token.as_str().into();
         write_durably(&self.path.join(SERVER_FILE), format!("{json}\n").as_bytes())
+    }
+
+    /// After a failure, the old token is still the one to use.
+    pub fn replace_owner_token(&mut self, token: &str) -> Result<()> {
+        let old = std::mem::replace(&mut self.identity.owner_token, token.into());
+        let saved = self.write_server_file().context("cannot write server.json").and_then(|()| self.save());
+        if saved.is_err() {
+            self.identity.owner_token = old;
+            // The first failure says why.
+            let _ = self.write_server_file();
+        }
+        saved
     }
 
     pub fn withdraw(&self) {

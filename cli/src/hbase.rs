@@ -20,6 +20,10 @@ pub enum Command {
         /// How many regions each table of events starts with
         #[arg(long, default_value_t = hbase::REGIONS_DEFAULT, value_parser = clap::value_parser!(u8).range(1..))]
         regions: u8,
+        /// How HBase compresses the tables. Only GZ and NONE work on an HBase as it comes
+        #[arg(long, default_value = hbase::COMPRESSION_DEFAULT, ignore_case = true,
+              value_parser = ["GZ", "SNAPPY", "LZ4", "ZSTD", "NONE"])]
+        compression: String,
     },
     /// Verify families, TTL and splits, and report skew over regions
     Check {
@@ -60,9 +64,9 @@ impl Tables {
 pub fn run(command: Command, data: Option<PathBuf>) -> Result<ExitCode> {
     let mut out = std::io::stdout();
     match command {
-        Command::Schema { tables, regions } => {
+        Command::Schema { tables, regions, compression } => {
             let prefix = tables.address(data)?.map_or(hbase::PREFIX_DEFAULT.into(), |address| address.prefix);
-            write!(out, "{}", hbase::schema(&prefix, &tables.retain, regions))?;
+            write!(out, "{}", hbase::schema(&prefix, &tables.retain, regions, &compression.to_uppercase()))?;
             Ok(ExitCode::SUCCESS)
         }
         Command::Check { tables, json } => {

@@ -1,6 +1,7 @@
 //! The `logweir` command: the servers, and the commands that talk to them.
 
 mod data;
+mod disk_limit;
 mod hbase;
 mod named_files;
 mod server;

@@ -91,9 +91,9 @@ impl NamedFiles {
                 LogSettings { paths, agents, ..old.clone() }
             };
             match catalog.view().logs.get(&name.to_string()) {
-                None => drop(catalog.add_log(name, extend(&LogSettings::default()))?),
+                None => drop(catalog.fresh_batch().add_log(name, extend(&LogSettings::default()))?),
                 Some(log) if extend(&log.settings) == log.settings => {}
-                Some(_) => drop(catalog.change_log(name, |old| Ok(extend(old)))?),
+                Some(_) => drop(catalog.fresh_batch().change_log(name, now_ms(), |old| Ok(extend(old)))?),
             }
         }
         Ok(())

@@ -9,17 +9,18 @@ use anyhow::{Context, Result, anyhow, bail};
 use logweir_catalog::Catalog;
 use logweir_cluster::{Cluster, Node, NodeConfig};
 use logweir_model::MasterId;
+use logweir_store::embedded::Age;
 use logweir_store::{Store, embedded, hbase};
+use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::data::DataFolder;
+use crate::data::{DataFolder, EMBEDDED_FOLDER, SERVER_FILE};
+use crate::disk_limit;
 use crate::named_files::{NamedFiles, built_in_agent};
 use crate::settings::Settings;
-
-const EMBEDDED: &str = "store";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -58,7 +59,8 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     data.identity.allow.extend(new_folders);
     data.save()?;
     data.withdraw();
-    let store = remote_store.map_or_else(|| embedded::open(&data.path.join(EMBEDDED)), Ok)?;
+    let age = if data.identity.master.is_some() { Age::Used } else { Age::MayBeNew };
+    let store = remote_store.map_or_else(|| embedded::open_as(&data.path.join(EMBEDDED_FOLDER), age), Ok)?;
     let catalog = Catalog::open(store.catalog.clone(), &data.path.join(Node::CATALOG_FILE))?;
     named.add_logs(&catalog)?;
 
@@ -70,14 +72,24 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
         settings.hbase.as_ref().filter(|_| role != Role::Master).map(|_| data.identity.peer_secret.clone());
     let cluster = Cluster::new(catalog.clone(), node.clone(), secret, answering.handle().clone())?;
     let owner_token = data.identity.owner_token.clone();
-    let config = logweir_web::Config { owner_token, api: role != Role::Master, ..settings.web.clone() };
+    let data = Arc::new(Mutex::new(data));
+    let shared = data.clone();
+    let save_owner_token = Arc::new(move |token: &str| {
+        shared.lock().replace_owner_token(token).map_err(|error| format!("{error:#}"))
+    });
+    let config = logweir_web::Config {
+        owner_token,
+        save_owner_token,
+        api: role != Role::Master,
+        ..settings.web.clone()
+    };
     let outcome = answering.block_on(async {
         let (mut terminate, mut interrupt) =
             (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let stop = async move {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         };
-        announce(role, settings, &data, http.local_addr()?);
+        announce(role, settings, &mut data.lock(), http.local_addr()?);
         logweir_web::serve(
             tokio::net::TcpListener::from_std(http)?,
             config,
@@ -88,7 +100,7 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
         )
         .await
     });
-    data.withdraw();
+    data.lock().withdraw();
     node.inspect(|node| node.stop());
     [collecting, answering].into_iter().for_each(Runtime::shutdown_background);
     Ok(outcome?)
@@ -148,8 +160,17 @@ fn start_node(
         data: data.path.clone(),
         address: settings.advertise.clone().unwrap_or(own_address),
         disk_bytes_max: settings.max_disk.map(|size| size.0),
-        embedded: settings.hbase.is_none().then(|| data.path.join(EMBEDDED)),
+        embedded: settings.hbase.is_none().then(|| data.path.join(EMBEDDED_FOLDER)),
     };
+    if config.disk_bytes_max.is_some_and(|new| data.identity.max_disk.is_none_or(|old| new < old)) {
+        disk_limit::confirm(&config, &*store.events, &catalog.view(), !settings.yes)?;
+    }
+    let with_old_limit = data.identity.clone();
+    data.identity.max_disk = config.disk_bytes_max;
+    // A full disk must not keep out the limit that would free it.
+    if data.save().is_err() {
+        data.identity = with_old_limit;
+    }
     let node = Node::start(config, catalog.clone(), store.events.clone())?;
     let _entered = runtime.enter();
     tokio::spawn(node.clone().serve(tokio::net::TcpListener::from_std(grpc)?));
@@ -164,7 +185,7 @@ fn start_node(
     Ok(node)
 }
 
-fn announce(role: Role, settings: &Settings, data: &DataFolder, http: SocketAddr) {
+fn announce(role: Role, settings: &Settings, data: &mut DataFolder, http: SocketAddr) {
     let certificate = settings.web.tls.as_ref().map(|(certificate, _)| certificate.as_path());
     let url = match certificate {
         Some(certificate) => format!("https://{}", certified_address(certificate, settings, reachable(http))),
@@ -176,6 +197,10 @@ fn announce(role: Role, settings: &Settings, data: &DataFolder, http: SocketAddr
     }
     let message = match role {
         Role::Master => format!("logweir is collecting. Its health and metrics are at {url}"),
+        _ if settings.no_link => format!(
+            "logweir is ready at {url}\nThe owner's token is in {}; `logweir users add` gives a person a password.",
+            data.path.join(SERVER_FILE).display()
+        ),
         _ => format!("logweir is ready. This link signs you in:\n{url}/#token={}", data.identity.owner_token),
     };
     // Nobody may be reading.

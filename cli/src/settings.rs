@@ -1,16 +1,20 @@
 //! A server's settings, from its flags and its TOML file.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use logweir_model::check_local_path;
 use logweir_model::units::Size;
 use logweir_proto::Target;
 use logweir_store::hbase::Address;
-use logweir_web::ArchiveEvery;
+use logweir_web::{ArchiveEvery, READ_MEMORY_BYTES_DEFAULT};
 use serde::Deserialize;
 
 /// Below this, the store's own files would leave no room for logs.
 const DISK_BYTES_MIN: Size = Size(5_000_000);
+/// Below this, ordinary queries would be refused.
+const READ_MEMORY_MIN: Size = Size(32_000_000);
 
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -29,9 +33,19 @@ pub struct Flags {
     /// hbase://HOST:PORT[,HOST:PORT]...[/TABLE_PREFIX] [default for `serve`: embedded]
     #[arg(long, value_name = "ADDRESS")]
     store: Option<String>,
-    /// The most that the data folder may take; the oldest data goes first
+    /// The most that the data folder may take; the largest logs lose their oldest data
     #[arg(long, value_name = "SIZE")]
     max_disk: Option<Size>,
+    /// Do not ask on a terminal before a lower --max-disk deletes stored lines
+    #[arg(long, short)]
+    #[serde(skip)]
+    yes: bool,
+    /// The most memory that all queries and tails together may hold [default: 512MB]
+    #[arg(long, value_name = "SIZE")]
+    read_memory: Option<Size>,
+    /// Do not print the link that holds the owner's token, for when output goes to a log
+    #[arg(long, env = "LOGWEIR_NO_LINK", value_parser = clap::builder::BoolishValueParser::new())]
+    no_link: bool,
     /// Serve HTTPS with this certificate chain, in PEM
     #[arg(long, value_name = "FILE")]
     tls_cert: Option<PathBuf>,
@@ -66,8 +80,10 @@ pub struct Settings {
     pub advertise: Option<String>,
     pub hbase: Option<Address>,
     pub max_disk: Option<Size>,
+    pub yes: bool,
+    pub no_link: bool,
     pub allow_plain_http: bool,
-    /// Without the owner's token, which is in the data folder.
+    /// Without the owner's token, which is in the data folder, or a way to save it.
     pub web: logweir_web::Config,
 }
 
@@ -104,24 +120,32 @@ impl Settings {
         };
         let proxies =
             if flags.trusted_proxies.is_empty() { file.trusted_proxies } else { flags.trusted_proxies };
+        let read_memory = flags.read_memory.or(file.read_memory);
+        if read_memory.is_some_and(|size| size < READ_MEMORY_MIN) {
+            bail!("--read-memory is too small for ordinary queries; give at least {READ_MEMORY_MIN}");
+        }
+        let data = data.or(file.data).unwrap_or_else(logweir_client::default_data_folder);
+        check_local_path("--data", &data)?;
         let web = logweir_web::Config {
             tls,
             proxy_header: flags.proxy_header.or(file.proxy_header),
             trusted_proxies: proxies.iter().map(network).collect::<Result<_>>()?,
             owner_token: String::new(),
+            save_owner_token: Arc::new(|_| Err("this server has no data folder".into())),
+            read_memory_bytes: read_memory.map_or(READ_MEMORY_BYTES_DEFAULT, |size| size.0 as usize),
             store_kind: if hbase.is_some() { "hbase" } else { "embedded" },
             api: true,
             archive_folder: flags.archive_folder.or(file.archive_folder),
             archive_every: flags.archive_every.or(file.archive_every).unwrap_or_default(),
         };
         let settings = Settings {
-            data: std::path::absolute(
-                data.or(file.data).unwrap_or_else(logweir_client::default_data_folder),
-            )?,
+            data: std::path::absolute(data)?,
             http: flags.http.or(file.http).unwrap_or_else(|| "127.0.0.1:7040".into()),
             grpc: flags.grpc.or(file.grpc).unwrap_or_else(|| "127.0.0.1:7041".into()),
             advertise: flags.advertise.or(file.advertise),
             max_disk: flags.max_disk.or(file.max_disk),
+            yes: flags.yes,
+            no_link: flags.no_link || file.no_link,
             allow_plain_http: flags.allow_plain_http || file.allow_plain_http,
             hbase,
             web,

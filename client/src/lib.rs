@@ -8,7 +8,7 @@ mod arguments;
 mod commands;
 mod input;
 mod output;
-mod prompt;
+pub mod prompt;
 mod reading;
 mod server;
 

@@ -24,6 +24,13 @@ pub fn line(what: &str) -> Result<String> {
     Ok(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).into())
 }
 
+/// Asks whether to go on, and fails unless the answer is yes.
+pub fn confirm() -> Result<()> {
+    let answer = line("Go on? [y/N]")?.trim().to_lowercase();
+    ensure!(matches!(&*answer, "y" | "yes"), "nothing was changed");
+    Ok(())
+}
+
 /// Like [`line`], but not shown as it is typed, and never empty.
 pub fn secret(what: &str) -> Result<String> {
     let secret = match tcgetattr(io::stdin()) {

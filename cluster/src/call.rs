@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use logweir_master::{Handover, Listing, Piece, Report, Sample};
-use logweir_model::{Chunk, Feed, FeedError, Head, LogId, MasterId, Order, Stamp};
+use logweir_model::{Chunk, Feed, FeedError, Head, Heads, LogId, MasterId, Order, Stamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Peer, Reindexed, Result};
+use crate::{Checked, Error, Peer, Reindexed, Result};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Call {
@@ -19,8 +19,10 @@ pub(crate) enum Call {
     Browse { agent: String, path: String },
     Sample { agent: String, path: String },
     Imported { log: LogId, file: u64 },
-    Import { log: LogId, file: u64, pieces: Vec<Piece> },
+    Import { log: LogId, file: u64, masked: Option<Vec<String>>, pieces: Vec<Piece> },
     Reindex { log: LogId },
+    Check { log: LogId, repair: bool },
+    Heads { logs: Vec<LogId> },
     Release { agent: String },
     Adopt { agent: String, handover: Handover },
 }
@@ -37,7 +39,11 @@ pub(crate) enum Answer {
         covered: Range<Stamp>,
         #[serde(skip)]
         runs: Vec<logweir_model::Run>,
+        #[serde(default)]
+        masked: Vec<String>,
     },
+    Heads(Heads),
+    Checked(Checked),
     Report(Report),
     Listing(Listing),
     Sample(Sample),
@@ -91,6 +97,15 @@ impl Feed for Caller {
         head().map_err(|error: Error| FeedError(error.to_string()))
     }
 
+    fn heads(&self, logs: &[LogId]) -> std::result::Result<Heads, FeedError> {
+        let at_once = || ask!(self, Call::Heads { logs: logs.into() }, Answer::Heads(heads) => heads);
+        // An older master knows only one at a time.
+        at_once().or_else(|_: Error| {
+            let heads = logs.iter().map(|&log| self.head(log)).collect::<std::result::Result<_, _>>()?;
+            Ok(Heads { heads, floor_ms: None })
+        })
+    }
+
     fn read(
         &self,
         log: LogId,
@@ -98,7 +113,7 @@ impl Feed for Caller {
         order: Order,
     ) -> std::result::Result<Option<Chunk>, FeedError> {
         let call = Call::Read { log, range, newest_first: order == Order::NewestFirst };
-        let read = || ask!(self, call, Answer::Chunk { covered, runs } => Some(Chunk { runs, covered }), Answer::Done => None);
+        let read = || ask!(self, call, Answer::Chunk { covered, runs, masked } => Some(Chunk { runs, covered, masked }), Answer::Done => None);
         read().map_err(|error: Error| FeedError(error.to_string()))
     }
 }
@@ -124,11 +139,15 @@ impl Peer for Caller {
         ask!(self, Call::Imported { log, file }, Answer::Offset(offset) => offset)
     }
 
-    fn import(&self, log: LogId, file: u64, pieces: Vec<Piece>) -> Result<()> {
-        ask!(self, Call::Import { log, file, pieces }, Answer::Done => ())
+    fn import(&self, log: LogId, file: u64, masked: &[String], pieces: Vec<Piece>) -> Result<()> {
+        ask!(self, Call::Import { log, file, masked: Some(masked.into()), pieces }, Answer::Done => ())
     }
 
     fn reindex(&self, log: LogId) -> Result<Reindexed> {
         ask!(self, Call::Reindex { log }, Answer::Reindexed(done) => done)
+    }
+
+    fn check(&self, log: LogId, repair: bool) -> Result<Checked> {
+        ask!(self, Call::Check { log, repair }, Answer::Checked(checked) => checked)
     }
 }

@@ -114,8 +114,8 @@ impl Cluster {
         Ok(())
     }
 
-    /// Copies this server's data folder into `folder`, which must be empty or new.
-    pub fn back_up(&self, folder: &Path) -> Result<()> {
+    /// Copies this server's data folder into `folder`, which must be empty or new. Says what was too damaged to copy.
+    pub fn back_up(&self, folder: &Path) -> Result<Vec<String>> {
         let no_data = "`logweir web` keeps no data; back up HBase, and the data folder of each master";
         let node = self.local.as_ref().ok_or_else(|| Error::Refused(no_data.into()))?;
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);

@@ -13,8 +13,9 @@ mod service;
 mod signals;
 
 pub use cluster::Cluster;
+pub use logweir_ingester::{Checked, Finding, Outcome, Reindexed};
 pub use logweir_master::{
     AgentReport, Entry, Error, FileReport, LaneReport, Listing, Piece, Report, Result, Sample, StreamReport,
 };
 pub use node::{Node, NodeConfig};
-pub use peer::{Peer, Reindexed};
+pub use peer::Peer;

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use logweir_catalog::{Catalog, MasterRecord};
-use logweir_ingester::{DiskLimit, Ingester, Keeper, Tailer};
+use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Ingester, Keeper, Rewrites, Tailer};
 use logweir_master::{Certificates, Config, Master};
-use logweir_model::{MasterId, Order};
+use logweir_model::{Heads, Log, LogId, MasterId, Order};
 use logweir_proto::Target;
 use logweir_spool::Board;
 use logweir_store::Events;
@@ -17,14 +17,14 @@ use tokio::net::TcpListener;
 
 use crate::call::{Answer, Call, Callee};
 use crate::signals::Signals;
-use crate::{Error, Reindexed, Result};
+use crate::{Checked, Error, Finding, Outcome, Result};
 
 const WORKERS: std::ops::RangeInclusive<usize> = 2..=16;
 /// How long a reindex waits for what is still in hourly files.
 const FINISH_TIMEOUT: Duration = Duration::from_secs(600);
 const SPARE_BYTES: u64 = 1_500_000;
 const KEYS: &str = "keys";
-const SPOOL: &str = "spool";
+const CLOCK_FILE: &str = "clock.json";
 
 pub struct NodeConfig {
     pub id: MasterId,
@@ -37,6 +37,18 @@ pub struct NodeConfig {
     pub embedded: Option<PathBuf>,
 }
 
+impl NodeConfig {
+    /// The limits are checked after the fact, so a tenth and a little more is left for what is on its way.
+    fn tenths_of_disk(&self, tenths: u64) -> Option<u64> {
+        self.disk_bytes_max.map(|bytes| bytes.saturating_sub(SPARE_BYTES) / 10 * tenths)
+    }
+
+    pub fn store_limit(&self) -> Option<DiskLimit> {
+        let bytes_max = self.tenths_of_disk(7)? + logweir_store::embedded::RESERVE_BYTES;
+        Some(DiskLimit { folder: self.embedded.clone()?, bytes_max })
+    }
+}
+
 pub struct Node {
     pub(crate) master: Arc<Master>,
     pub(crate) catalog: Arc<Catalog>,
@@ -46,6 +58,7 @@ pub struct Node {
     events: Arc<dyn Events>,
     ingester: Ingester,
     keeper: Arc<Keeper>,
+    checker: Arc<Checker>,
     tailer: Tailer,
 }
 
@@ -53,6 +66,7 @@ impl Node {
     /// The file in a data folder that says whose it is, and the one that caches the catalog.
     pub const IDENTITY_FILE: &str = "logweir.json";
     pub const CATALOG_FILE: &str = "catalog.json";
+    pub const SPOOL_FOLDER: &str = "spool";
 
     pub fn start(config: NodeConfig, catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Result<Arc<Node>> {
         let (id, certificates) = (config.id, Certificates::open(&config.data.join(KEYS))?);
@@ -65,16 +79,11 @@ impl Node {
         if catalog.view().masters.get(&id.to_string()).is_none_or(|known| **known != record) {
             catalog.update(&id.to_string(), |_| Ok(Some(record.clone())))?;
         }
-        // Both limits are checked after the fact, so a tenth and a little more is left for what is on its way.
-        let tenths =
-            |tenths| config.disk_bytes_max.map(|bytes| bytes.saturating_sub(SPARE_BYTES) / 10 * tenths);
-        let spool_bytes_max = tenths(if config.embedded.is_some() { 2 } else { 8 });
-        let limit =
-            config.embedded.clone().zip(tenths(7)).map(|(folder, bytes_max)| DiskLimit { folder, bytes_max });
-
+        let spool_bytes_max = config.tenths_of_disk(if config.embedded.is_some() { 2 } else { 8 });
         let (board, signals) = (Arc::<Board>::default(), Signals::new());
         let raised = signals.clone();
-        let (spool, on_growth) = (config.data.join(SPOOL), Box::new(move |log| raised.raise(log)));
+        let (spool, on_growth) =
+            (config.data.join(Node::SPOOL_FOLDER), Box::new(move |log| raised.raise(log)));
         let master = Master::start(
             Config { id, spool, spool_bytes_max, certificates, on_growth },
             catalog.clone(),
@@ -83,9 +92,12 @@ impl Node {
         let workers = std::thread::available_parallelism()
             .map_or(1, usize::from)
             .clamp(*WORKERS.start(), *WORKERS.end());
+        let rewrites = Rewrites::new(catalog.clone(), events.clone());
+        let clock = ExpiryClock::open(config.data.join(CLOCK_FILE));
         Ok(Arc::new(Node {
-            ingester: Ingester::start(board.clone(), events.clone(), workers),
-            keeper: Keeper::start(catalog.clone(), events.clone(), id, limit),
+            ingester: Ingester::start(board.clone(), catalog.clone(), events.clone(), workers),
+            keeper: Keeper::start(rewrites.clone(), id, clock, config.store_limit()),
+            checker: Checker::start(rewrites, board.clone(), id),
             tailer: Tailer::new(board),
             master,
             catalog,
@@ -129,16 +141,17 @@ impl Node {
     }
 
     /// Copies the data folder, so that a server can be started on the copy.
-    pub(crate) fn back_up(&self, folder: &Path) -> Result<()> {
+    pub(crate) fn back_up(&self, folder: &Path) -> Result<Vec<String>> {
         let failed =
             |error: io::Error| Error::Unavailable(format!("cannot write {}: {error}", folder.display()));
         // The store is copied before the hourly files, and none is deleted meanwhile. So each line is in one
         // copy or in both, and the marks cover all that the store has.
         let _kept = self.master.keep_files();
-        if let Some(embedded) = &self.config.embedded {
-            self.events.back_up(&folder.join(embedded.file_name().unwrap_or_default()))?;
-        }
-        self.master.back_up(&folder.join(SPOOL)).map_err(failed)?;
+        let mut damaged = match &self.config.embedded {
+            Some(embedded) => self.events.back_up(&folder.join(embedded.file_name().unwrap_or_default()))?,
+            None => Vec::new(),
+        };
+        damaged.extend(self.master.back_up(&folder.join(Node::SPOOL_FOLDER)).map_err(failed)?);
         let copy = |name: &Path| fs::copy(self.config.data.join(name), folder.join(name)).map(drop);
         fs::create_dir_all(folder.join(KEYS)).map_err(failed)?;
         for name in ["current.pem", "next.pem"] {
@@ -149,7 +162,23 @@ impl Node {
         // This goes last, and after a sync: a folder without it is not a backup.
         fs::File::open(folder).and_then(|opened| Ok(rustix::fs::syncfs(opened)?)).map_err(failed)?;
         let identity = fs::read(self.config.data.join(Node::IDENTITY_FILE)).map_err(failed)?;
-        logweir_spool::write_durably(&folder.join(Node::IDENTITY_FILE), &identity).map_err(failed)
+        logweir_spool::write_durably(&folder.join(Node::IDENTITY_FILE), &identity).map_err(failed)?;
+        Ok(damaged)
+    }
+
+    fn kept_log(&self, id: LogId) -> Result<Log> {
+        let log = self.catalog.view().kept_logs().find(|log| log.id == id).cloned();
+        log.ok_or_else(|| Error::Refused("the log has been removed".into()))
+    }
+
+    fn check(&self, log: LogId, repair: bool) -> Result<Checked> {
+        self.master.catch_up();
+        let finish = || self.master.finish(log, FINISH_TIMEOUT);
+        let mut checked = self.checker.check(&self.kept_log(log)?, repair.then_some(&finish))?;
+        let unopened =
+            self.master.why_broken(log).map(|damage| Finding { damage, outcome: Outcome::Damaged });
+        checked.findings.extend(unopened);
+        Ok(checked)
     }
 }
 
@@ -165,15 +194,27 @@ impl Callee for Node {
                 let order = if newest_first { Order::NewestFirst } else { Order::OldestFirst };
                 let chunk =
                     self.tailer.read(log, range, order).map_err(|error| Error::Unavailable(error.0))?;
-                chunk.map_or(Answer::Done, |chunk| Answer::Chunk { covered: chunk.covered, runs: chunk.runs })
+                chunk.map_or(Answer::Done, |chunk| Answer::Chunk {
+                    covered: chunk.covered,
+                    runs: chunk.runs,
+                    masked: chunk.masked,
+                })
+            }
+            Call::Heads { logs } => {
+                let floor_ms = Some(master.floor_ms());
+                Answer::Heads(Heads {
+                    heads: logs.into_iter().map(|log| self.tailer.head(log)).collect(),
+                    floor_ms,
+                })
             }
             Call::Report { files } => {
                 let (mut report, (commits, took)) = (master.report(files), self.ingester.health.commits());
                 (report.commits, report.commit_seconds) = (commits, took.as_secs_f64());
-                report
-                    .lanes
-                    .iter_mut()
-                    .for_each(|lane| lane.store_error = self.ingester.health.error(lane.log));
+                report.clock_ahead_ms = self.keeper.clock.lag_ms();
+                for lane in &mut report.lanes {
+                    lane.store_error = self.ingester.health.error(lane.log);
+                    lane.damaged_file = self.ingester.health.damaged_file(lane.log);
+                }
                 Answer::Report(report)
             }
             Call::Settle { logs, agents, timeout } => {
@@ -182,14 +223,14 @@ impl Callee for Node {
             Call::Browse { agent, path } => Answer::Listing(master.browse(&agent, &path)?),
             Call::Sample { agent, path } => Answer::Sample(master.sample(&agent, &path)?),
             Call::Imported { log, file } => Answer::Offset(master.imported(log, file)?),
-            Call::Import { log, file, pieces } => master.import(log, file, &pieces).map(|()| Answer::Done)?,
+            Call::Import { log, file, masked, pieces } => {
+                master.import(log, file, masked.as_deref(), &pieces).map(|()| Answer::Done)?
+            }
             Call::Reindex { log } => {
                 master.finish(log, FINISH_TIMEOUT)?;
-                let view = self.catalog.view();
-                let log = view.log(log).ok_or_else(|| Error::Refused("the log has been removed".into()))?;
-                let (parts, events) = self.keeper.reindex(log)?;
-                Answer::Reindexed(Reindexed { parts, events })
+                Answer::Reindexed(self.keeper.reindex(&self.kept_log(log)?)?)
             }
+            Call::Check { log, repair } => Answer::Checked(self.check(log, repair)?),
             Call::Release { agent } => Answer::Handover(master.release(&agent)?),
             Call::Adopt { agent, handover } => master.adopt(&agent, &handover).map(|()| Answer::Done)?,
         })

@@ -2,15 +2,9 @@
 
 use std::time::Duration;
 
+use logweir_ingester::{Checked, Reindexed};
 use logweir_master::{Listing, Piece, Report, Result, Sample};
 use logweir_model::{Feed, LogId};
-use serde::{Deserialize, Serialize};
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Reindexed {
-    pub parts: u64,
-    pub events: u64,
-}
 
 /// One master with its ingester. Calls block, so make them off the async runtime's threads.
 pub trait Peer: Feed {
@@ -30,9 +24,12 @@ pub trait Peer: Feed {
     fn imported(&self, log: LogId, file: u64) -> Result<u64>;
 
     /// Adds a few megabytes to an import, waiting while the spool is full. Refused if they do not start where
-    /// [`Peer::imported`] says.
-    fn import(&self, log: LogId, file: u64, pieces: Vec<Piece>) -> Result<()>;
+    /// [`Peer::imported`] says, or if `masked` are not the log's masks.
+    fn import(&self, log: LogId, file: u64, masked: &[String], pieces: Vec<Piece>) -> Result<()>;
 
     /// Rewrites its parts of a log under the log's present settings.
     fn reindex(&self, log: LogId) -> Result<Reindexed>;
+
+    /// Reads all that it has of a log, and with `repair` rebuilds what is damaged.
+    fn check(&self, log: LogId, repair: bool) -> Result<Checked>;
 }

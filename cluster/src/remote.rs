@@ -86,8 +86,11 @@ impl Callee for Remote {
         if let Call::Import { pieces, .. } = &mut call {
             envelope.texts = pieces.drain(..).map(|piece| piece.text.into()).collect();
         }
-        let timeout =
-            if matches!(call, Call::Head { .. } | Call::Read { .. }) { READ_TIMEOUT } else { Duration::MAX };
+        let timeout = if matches!(call, Call::Head { .. } | Call::Heads { .. } | Call::Read { .. }) {
+            READ_TIMEOUT
+        } else {
+            Duration::MAX
+        };
         let Envelope { json, texts } = self.exchange(envelope, timeout)?;
         let odd = |error: &dyn std::fmt::Display| {
             Error::Refused(format!(

@@ -6,7 +6,9 @@ tests:
     input_series:
       - {series: 'up{job="logweir"}', values: 1+0x60}
       - {series: logweir_store_up, values: 1+0x60}
-      - {series: 'logweir_gaps_total{log="a"}', values: 3+0x40 0+0x20}
+      - {series: 'logweir_gaps_total{log="a"}', values: 3+0x39 _ _ 3+0x18}
+      - {series: 'logweir_master_up{master="m"}', values: 1+0x39 0 1+0x19}
+      - {series: 'logweir_damaged_parts{log="a"}', values: 0+0x60}
       - {series: 'logweir_lag_bytes{log="a",agent="w"}', values: 0+0x50 500000000+0x9}
       - {series: logweir_spool_bytes, values: 0+1000000x60}
       - {series: logweir_commit_seconds_sum, values: 0+1x60}
@@ -22,6 +24,8 @@ tests:
     input_series:
       - {series: 'up{job="logweir"}', values: 0+0x300}
       - {series: logweir_store_up, values: 0+0x300}
+      - {series: 'logweir_master_up{master="m"}', values: 0+0x300}
+      - {series: 'logweir_damaged_parts{log="a"}', values: 1+0x300}
       - {series: 'logweir_gaps_total{log="old"}', values: 0+0x298 1 1}
       - {series: 'logweir_gaps_total{log="new"}', values: _x299 1 1}
       - {series: 'logweir_log_held{log="a"}', values: 1+0x300}
@@ -38,7 +42,7 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25h
-        exp_samples: [{value: 12}]
+        exp_samples: [{value: 14}]
       - expr: count(ALERTS{alertname="LogweirLinesLost"})
         eval_time: 25h
         exp_samples: [{value: 2}]

@@ -18,6 +18,21 @@ groups:
           summary: "{{ $labels.instance }} cannot reach its store"
           description: Searches fail, and collection goes on while the spool has room. Check HBase or the disk.
 
+      - alert: LogweirMasterDown
+        expr: logweir_master_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "master {{ $labels.master }} does not answer"
+          description: Its agents wait, and their lines with them, until rotation deletes those. Start it again.
+
+      - alert: LogweirDataDamaged
+        expr: logweir_damaged_parts > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "stored data of {{ $labels.log }} is damaged"
+          description: "`logweir check` says what is lost. Look at the disk, then restore a backup or add --repair."
+
       - alert: LogweirLinesLost
         # A counter that first appears above zero shows no increase, hence the second clause.
         expr: |

@@ -5,11 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Order, Stamp, fault};
-use logweir_spool::{Board, HourFile, Shelf};
-use logweir_store::{Events, Part};
+use logweir_model::{Stamp, fault};
+use logweir_spool::{HourFile, Item, Shelf};
+use logweir_store::Part;
+use logweir_store::damage::{Depth, examine};
 
-use crate::{Health, PartWriter, Text, Upto};
+use crate::workers::Shared;
+use crate::{PartWriter, Text, Upto, resume};
 
 /// A step reads about this much, and commits it.
 const STEP_BYTES: u64 = 4 << 20;
@@ -23,6 +25,8 @@ pub(crate) struct Job {
     /// Dropped after a failure, so that a store that is down for hours costs no memory.
     place: Option<Place>,
     retry_at: Instant,
+    /// Whether the file and its part have been looked over for damage since there was last a reason to.
+    is_examined: bool,
 }
 
 struct Place {
@@ -32,24 +36,30 @@ struct Place {
     end: Stamp,
     /// When the oldest event that the store lacks was read.
     waiting_since: Option<Instant>,
+    /// The damaged generation that the writer's is to replace.
+    replaced: Option<Part>,
 }
 
 impl Job {
     pub fn new(shelf: Arc<Shelf>, file: Arc<HourFile>) -> Job {
-        Job { file, shelf, place: None, retry_at: Instant::now() }
+        Job { file, shelf, place: None, retry_at: Instant::now(), is_examined: false }
     }
 
     /// Says whether there is more to do at once.
-    pub fn step(&mut self, board: &Board, events: &dyn Events, health: &Health) -> bool {
+    pub fn step(&mut self, shared: &Shared) -> bool {
         if Instant::now() < self.retry_at || (self.place.is_none() && !self.is_next()) {
             return false;
         }
         // A bug that one line sets off must show in the status, and must not stop this worker's other logs.
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.try_step(board, events, health)))
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.try_step(shared)))
             .unwrap_or_else(|_| Err("the ingester hit a bug; see the server's output".into()));
-        health.record_error(&self.file, outcome.as_ref().err().map(ToString::to_string));
-        outcome.unwrap_or_else(|_| {
-            (self.place, self.retry_at) = (None, Instant::now() + RETRY_DELAY);
+        shared.health.record_error(&self.file, outcome.as_ref().err().map(ToString::to_string));
+        outcome.unwrap_or_else(|error| {
+            self.is_examined &= !matches!(error.downcast_ref(), Some(logweir_store::Error::Corrupt(_)));
+            if let Some(Place { writer, replaced: Some(_), .. }) = self.place.take() {
+                writer.give_up(&*shared.events);
+            }
+            self.retry_at = Instant::now() + RETRY_DELAY;
             false
         })
     }
@@ -63,30 +73,31 @@ impl Job {
         self.shelf.files().iter().take_while(|file| !Arc::ptr_eq(file, &self.file)).all(is_known)
     }
 
-    fn try_step(
-        &mut self,
-        board: &Board,
-        events: &dyn Events,
-        health: &Health,
-    ) -> Result<bool, Box<dyn Error>> {
+    fn try_step(&mut self, shared: &Shared) -> Result<bool, Box<dyn Error>> {
+        let (board, events, health) = (&*shared.board, &*shared.events, &*shared.health);
+        if self.place.take_if(|place| shared.catalog.view().is_damaged(place.writer.part().id())).is_some() {
+            self.is_examined = false;
+        }
         let (file, progress) = (&*self.file, self.file.progress());
         let Some(place) = &mut self.place else {
-            self.place = self.find_place(board, events)?;
+            self.place = self.find_place(shared)?;
             return Ok(true);
         };
         let limit = place.offset + STEP_BYTES;
-        if place.offset < progress.synced {
-            for (item, range) in file.window(place.offset..progress.synced)?.items() {
-                if let Some(text) = Text::of(item, file, &mut place.end) {
-                    place.writer.push_at(&text, range.start);
-                    place.waiting_since.get_or_insert_with(Instant::now);
-                }
-                place.offset = range.end;
-                if place.offset >= limit {
-                    break;
-                }
+        file.scan(place.offset..progress.synced, |item, range| {
+            if let Item::Damaged(_) = item {
+                health.record_damage(file);
+                self.is_examined = false;
+                // The notice must not be passed over, although the damage may begin in what is stored.
+                place.end = place.end.max(place.writer.cut_from());
             }
-        }
+            if let Some(text) = Text::of(item, file, &mut place.end) {
+                place.writer.push_at(&text, range.start);
+                place.waiting_since.get_or_insert_with(Instant::now);
+            }
+            place.offset = range.end;
+            place.offset < limit
+        })?;
         let more = place.offset < progress.synced;
         let is_due =
             |since: Instant| since.elapsed() >= OPEN_RUN_DELAY || self.shelf.awaited() > progress.stored;
@@ -103,10 +114,21 @@ impl Job {
             health.record_commit(started.elapsed());
             fault::point("offset")?;
         }
+        if let Some(old) = place.replaced.take_if(|_| place.writer.is_published()) {
+            events.discard(&old)?;
+            shared.catalog.forget_damage(old.id())?;
+        }
+        // The last moment at which the hourly file can make good what the store has lost.
+        if upto == Upto::End && place.writer.is_published() && is_damaged(shared, place.writer.part())? {
+            self.is_examined = false;
+            return Err("the store has damaged a part; it is stored again from its hourly file".into());
+        }
         if upto == Upto::ClosedRuns {
             board.record_stored(file, place.writer.closed_end(), place.writer.part().spool_offset, false);
-        } else if place.offset > progress.stored_offset || upto == Upto::End {
-            place.waiting_since = None;
+        } else if place.waiting_since.take().is_some()
+            || place.offset > progress.stored_offset
+            || upto == Upto::End
+        {
             board.record_stored(file, place.end, place.offset, upto == Upto::End);
         }
         // The next part's worker may be waiting for this one's first commit.
@@ -117,17 +139,10 @@ impl Job {
     }
 
     /// Where to go on, by what the store has. `None` if it has everything.
-    fn find_place(&self, board: &Board, events: &dyn Events) -> Result<Option<Place>, Box<dyn Error>> {
-        let header = &self.file.header;
-        let writer = match events
-            .parts(header.lane, header.number..header.number + 1, Order::OldestFirst, 1)?
-            .pop()
-        {
-            Some(part) if part.finished => {
-                board.record_stored(&self.file, part.digest.last.plus(1), self.file.progress().synced, true);
-                return Ok(None);
-            }
-            Some(part) => PartWriter::resume(events, part)?,
+    fn find_place(&mut self, shared: &Shared) -> Result<Option<Place>, Box<dyn Error>> {
+        let (events, file, header) = (&*shared.events, &*self.file, &self.file.header);
+        let stored = events.part(header.lane, header.number)?;
+        let writer = match &stored {
             None => PartWriter::new(Part::new(
                 header.lane,
                 header.number,
@@ -135,8 +150,31 @@ impl Job {
                 header.layout,
                 header.retain,
             )),
+            Some(part) if self.is_examined && !part.finished => PartWriter::resume(events, part.clone())?,
+            Some(part) => {
+                let log = shared.log_name(header.lane.log);
+                let Some(writer) = resume::writer(events, &log, file, part, is_damaged(shared, part)?)?
+                else {
+                    shared.board.record_stored(file, part.digest.last.plus(1), file.progress().synced, true);
+                    return Ok(None);
+                };
+                writer
+            }
         };
-        let offset = writer.part().spool_offset.max(self.file.start);
-        Ok(Some(Place { writer, offset, end: Stamp::at(header.number), waiting_since: None }))
+        let replaced = stored.filter(|stored| stored.generation != writer.part().generation);
+        self.is_examined = replaced.is_none();
+        Ok(Some(Place {
+            offset: writer.part().spool_offset.max(file.start),
+            end: Stamp::at(header.number),
+            waiting_since: replaced.is_some().then(Instant::now),
+            writer,
+            replaced,
+        }))
     }
+}
+
+/// On HBase only what a reader has met counts, since reading it all again would double its load.
+fn is_damaged(shared: &Shared, part: &Part) -> logweir_store::Result<bool> {
+    Ok(shared.catalog.view().is_damaged(part.id())
+        || (shared.events.is_local() && examine(&*shared.events, part, Depth::Checksums, |_| {})?.is_some()))
 }

@@ -1,21 +1,22 @@
 //! Looks after stored parts: removes those past a log's horizon, moves horizons to keep within size limits,
-//! and rewrites parts.
+//! and has parts rewritten.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_catalog::{Catalog, RemovedLog, Result};
+use logweir_catalog::{Catalog, RemovedLog, Result, View};
 use logweir_model::units::Span;
-use logweir_model::{Lane, Log, LogId, MasterId, Order, now_ms};
-use logweir_store::{Events, Part};
+use logweir_model::{Lane, Log, LogId, MasterId, now_ms};
+use logweir_store::retention::{Held, horizons};
+use logweir_store::{Events, Part, each_part};
 use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use crate::retention::{Held, horizons};
-use crate::rewrite::rewrite;
+use crate::rewrite::Settings;
+use crate::{ExpiryClock, Rewrites};
 
-const PAGE_PARTS: usize = 100;
 const ROUND: Duration = Duration::from_secs(1);
 /// Other masters rewrite their parts, so what is known of a lane is read again this often.
 const RELIST: Duration = Duration::from_secs(600);
@@ -29,6 +30,22 @@ pub struct DiskLimit {
     pub bytes_max: u64,
 }
 
+impl DiskLimit {
+    /// How far the folder is over it.
+    pub fn excess(&self) -> u64 {
+        folder_bytes(&self.folder).saturating_sub(self.bytes_max)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Reindexed {
+    pub parts: u64,
+    pub events: u64,
+    /// For people: the damage that became gap notices.
+    #[serde(default)]
+    pub lost: Vec<String>,
+}
+
 struct Listed {
     /// By number.
     parts: BTreeMap<u64, Held>,
@@ -40,30 +57,25 @@ struct Listed {
 }
 
 pub struct Keeper {
+    pub clock: ExpiryClock,
     catalog: Arc<Catalog>,
     events: Arc<dyn Events>,
+    rewrites: Arc<Rewrites>,
     master: MasterId,
     limit: Option<DiskLimit>,
-    lanes: Mutex<HashMap<Lane, Listed>>,
-    /// Held while a part is rewritten or discarded.
-    changing: Mutex<()>,
+    lanes: Mutex<BTreeMap<Lane, Listed>>,
 }
 
 impl Keeper {
     pub fn start(
-        catalog: Arc<Catalog>,
-        events: Arc<dyn Events>,
+        rewrites: Arc<Rewrites>,
         master: MasterId,
+        clock: ExpiryClock,
         limit: Option<DiskLimit>,
     ) -> Arc<Keeper> {
-        let keeper = Arc::new(Keeper {
-            catalog,
-            events,
-            master,
-            limit,
-            lanes: Mutex::default(),
-            changing: Mutex::default(),
-        });
+        let (catalog, events) = (rewrites.catalog.clone(), rewrites.events.clone());
+        let keeper =
+            Arc::new(Keeper { clock, catalog, events, rewrites, master, limit, lanes: Mutex::default() });
         let weak = Arc::downgrade(&keeper);
         std::thread::spawn(move || {
             let mut failed = false;
@@ -81,29 +93,28 @@ impl Keeper {
         keeper
     }
 
-    /// Rewrites this master's finished parts of a log, and counts the parts and their events.
-    pub fn reindex(&self, log: &Log) -> Result<(u64, u64)> {
+    /// Rewrites this master's finished parts of a log.
+    pub fn reindex(&self, log: &Log) -> Result<Reindexed> {
         let outcome = self.rewrite_parts(log, |_| true);
         self.lanes.lock().remove(&Lane { log: log.id, master: self.master });
         outcome
     }
 
     fn round(&self) -> Result<()> {
+        self.clock.save_if_due();
         let view = self.catalog.view();
         let live = view.logs.values().map(|log| (&**log, None));
         let logs: Vec<_> =
             live.chain(view.removed_logs().map(|removed| (&removed.log, Some(removed)))).collect();
         // One log's trouble must not keep the others from expiring.
-        let outcomes: Vec<_> = logs.iter().map(|&(log, removed)| self.keep(log, removed)).collect();
+        let mut outcomes: Vec<_> = logs.iter().map(|&(log, removed)| self.keep(log, removed)).collect();
         if let Some(limit) = &self.limit {
             let parts: Vec<Held> =
                 self.lanes.lock().values().flat_map(|lane| lane.parts.values().copied()).collect();
-            let horizons =
-                horizons(parts.into_iter(), folder_bytes(&limit.folder).saturating_sub(limit.bytes_max));
-            for (log, _) in logs.iter().filter(|(log, _)| horizons.contains_key(&log.id)) {
-                self.trim(log, horizons[&log.id])?;
-            }
+            let horizons = horizons(parts.into_iter(), limit.excess());
+            outcomes.extend(logs.iter().filter_map(|(log, _)| Some(self.trim(log, *horizons.get(&log.id)?))));
         }
+        outcomes.push(self.forget_old_damage(&view));
         outcomes.into_iter().collect()
     }
 
@@ -111,23 +122,24 @@ impl Keeper {
         for master in self.events.lanes(log.id)? {
             self.list(Lane { log: log.id, master })?;
         }
-        let purged = removed.is_some_and(|removed| removed.purge);
-        self.discard_before(log.id, if purged { u64::MAX } else { log.horizon_ms(now_ms()) })?;
-        let parts: Vec<Held> = self.held(log.id).into_iter().map(|(_, part)| part).collect();
+        let (purged, now_ms) = (removed.is_some_and(|removed| removed.purge), self.clock.now_ms());
+        self.discard_before(log.id, if purged { u64::MAX } else { log.horizon_ms(now_ms) })?;
+        let parts: Vec<Held> = self.held(log.id).into_iter().flat_map(|(_, parts)| parts).collect();
         if let Some(max) = log.settings.max_size {
-            let excess = parts.iter().map(|part| part.bytes).sum::<u64>().saturating_sub(max.0);
+            let excess = parts.iter().map(|part| part.sums.stored_bytes).sum::<u64>().saturating_sub(max.0);
             horizons(parts.iter().copied(), excess)
                 .into_values()
                 .try_for_each(|before_ms| self.trim(log, before_ms))?;
         }
         match removed {
             None => self.lengthen(log),
-            Some(removed) if parts.is_empty() && now_ms() > removed.removed_ms + PURGED_MS => {
-                let expired = purged || log.horizon_ms(now_ms()) > removed.removed_ms;
+            Some(removed) if parts.is_empty() && now_ms > removed.removed_ms + PURGED_MS => {
                 self.lanes.lock().retain(|lane, _| lane.log != log.id);
-                self.catalog
-                    .update(&log.id.to_string(), |old: Option<RemovedLog>| Ok(old.filter(|_| !expired)))
-                    .map(drop)
+                if purged || log.horizon_ms(now_ms) > removed.removed_ms {
+                    self.catalog.forget_expired(log.id)?;
+                    self.catalog.update::<RemovedLog>(&log.id.to_string(), |_| Ok(None))?;
+                }
+                Ok(())
             }
             Some(_) => Ok(()),
         }
@@ -140,7 +152,7 @@ impl Keeper {
             known.unwrap_or(Listed { parts: BTreeMap::new(), settled: 0, kept: None, since: Instant::now() });
         // Workers take files out of order, so a part may yet appear below a recent one that is finished.
         let (mut unbroken, recent_ms) = (true, now_ms().saturating_sub(RELIST.as_millis() as u64));
-        self.each_part(lane, listed.settled, |part| {
+        each_part(&*self.events, lane, listed.settled, |part| -> Result<()> {
             unbroken &= part.finished && part.digest.last.millis < recent_ms;
             if unbroken {
                 listed.settled = part.number + 1;
@@ -152,20 +164,12 @@ impl Keeper {
         Ok(())
     }
 
-    fn each_part(&self, lane: Lane, mut from: u64, mut visit: impl FnMut(Part) -> Result<()>) -> Result<()> {
-        loop {
-            let page = self.events.parts(lane, from..u64::MAX, Order::OldestFirst, PAGE_PARTS)?;
-            let next = page.get(PAGE_PARTS - 1).map(|last| last.number + 1);
-            page.into_iter().try_for_each(&mut visit)?;
-            let Some(next) = next else { return Ok(()) };
-            from = next;
-        }
-    }
-
-    fn held(&self, log: LogId) -> Vec<(Lane, Held)> {
+    /// Each lane of a log, with its parts, oldest first.
+    fn held(&self, log: LogId) -> Vec<(Lane, Vec<Held>)> {
         let lanes = self.lanes.lock();
-        let of_log = lanes.iter().filter(|(lane, _)| lane.log == log);
-        of_log.flat_map(|(lane, listed)| listed.parts.values().map(|part| (*lane, *part))).collect()
+        let of_log =
+            lanes.range(Lane { log, master: MasterId(0) }..=Lane { log, master: MasterId(u32::MAX) });
+        of_log.map(|(lane, listed)| (*lane, listed.parts.values().copied().collect())).collect()
     }
 
     fn trim(&self, log: &Log, before_ms: u64) -> Result<()> {
@@ -176,42 +180,60 @@ impl Keeper {
 
     /// Any master discards any lane's parts, so that those of a master that is gone for good expire too.
     fn discard_before(&self, log: LogId, horizon_ms: u64) -> Result<()> {
-        let is_due = |lane: &Lane, part: &Held| {
-            let abandoned = lane.master != self.master && part.number + Part::SPAN_MS_MAX < horizon_ms;
-            part.last_ms < horizon_ms && (part.finished || abandoned || horizon_ms == u64::MAX)
-        };
-        for (lane, held) in self.held(log).into_iter().filter(|(lane, part)| is_due(lane, part)) {
-            let _changing = self.changing.lock();
-            self.stored(lane, held.number)?.iter().try_for_each(|part| self.events.discard(part))?;
-            self.lanes.lock().get_mut(&lane).map(|listed| listed.parts.remove(&held.number));
+        for (lane, parts) in self.held(log) {
+            let is_due = |part: &Held| {
+                let abandoned = lane.master != self.master && part.number + Part::SPAN_MS_MAX < horizon_ms;
+                part.sums.last_ms < horizon_ms && (part.finished || abandoned || horizon_ms == u64::MAX)
+            };
+            let Some(last) = parts.iter().rposition(is_due) else { continue };
+            // Room on the disk matters more than a counter.
+            if let Err(error) = self.catalog.count_expired(lane, &parts[..=last]) {
+                tracing::debug!(%error, "cannot count what expires");
+            }
+            for held in parts.iter().filter(|part| is_due(part)) {
+                let _paused = self.rewrites.pause();
+                self.events.part(lane, held.number)?.iter().try_for_each(|part| self.events.discard(part))?;
+                self.lanes.lock().get_mut(&lane).map(|listed| listed.parts.remove(&held.number));
+            }
         }
         Ok(())
     }
 
-    fn stored(&self, lane: Lane, number: u64) -> Result<Option<Part>> {
-        Ok(self.events.parts(lane, number..number + 1, Order::OldestFirst, 1)?.pop())
+    /// Drops the records of damaged parts that have expired, or have been replaced.
+    fn forget_old_damage(&self, view: &View) -> Result<()> {
+        for id in view.damage.values().map(|record| record.damage.part) {
+            if self.events.part(id.lane, id.number)?.is_none_or(|part| part.id() != id) {
+                self.catalog.forget_damage(id)?;
+            }
+        }
+        Ok(())
     }
 
     /// Rewrites the parts that the store would drop before the log's retention is over.
     fn lengthen(&self, log: &Log) -> Result<()> {
         let (lane, retain) = (Lane { log: log.id, master: self.master }, log.settings.retain);
         if self.lanes.lock().get(&lane).is_some_and(|listed| listed.kept != Some(retain)) {
-            self.rewrite_parts(log, |part| !self.events.keeps(part, retain))?;
+            let done = self.rewrite_parts(log, |part| !self.events.keeps(part, retain))?;
+            done.lost.iter().for_each(|lost| tracing::error!("{lost}; gap notices stand in their place"));
             // Parts that were not finished yet have their turn after the next listing from the start.
             self.lanes.lock().entry(lane).and_modify(|listed| listed.kept = Some(retain));
         }
         Ok(())
     }
 
-    fn rewrite_parts(&self, log: &Log, is_wanted: impl Fn(&Part) -> bool) -> Result<(u64, u64)> {
-        let (lane, mut done, horizon_ms) =
-            (Lane { log: log.id, master: self.master }, (0, 0), log.horizon_ms(now_ms()));
-        self.each_part(lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |listed| {
-            if listed.finished && listed.digest.last.millis >= horizon_ms && is_wanted(&listed) {
-                let _changing = self.changing.lock();
-                if let Some(part) = self.stored(lane, listed.number)? {
-                    done = (done.0 + 1, done.1 + rewrite(&*self.events, log, &part)?.digest.countable());
-                }
+    fn rewrite_parts(&self, log: &Log, is_wanted: impl Fn(&Part) -> bool) -> Result<Reindexed> {
+        let (lane, horizon_ms) =
+            (Lane { log: log.id, master: self.master }, log.horizon_ms(self.clock.now_ms()));
+        let mut done = Reindexed::default();
+        each_part(&*self.events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |part| -> Result<()> {
+            if part.finished
+                && part.digest.last.millis >= horizon_ms
+                && is_wanted(&part)
+                && let Some(rewritten) = self.rewrites.rewrite(log, &part, Settings::OfLog)?
+            {
+                done.parts += 1;
+                done.events += rewritten.part.digest.countable();
+                done.lost.extend(rewritten.damage.map(|damage| damage.describe(&log.name)));
             }
             Ok(())
         })?;

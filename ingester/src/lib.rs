@@ -4,21 +4,27 @@
 //! cutter parses it and cuts runs, and which commits them. Runs are a function of the part's bytes, so a replay
 //! after a crash writes the same runs again and counts nothing twice.
 //!
-//! [`Tailer`] serves the newest events straight from the hourly files, and [`Keeper`] removes the oldest.
+//! [`Tailer`] serves the newest events straight from the hourly files, [`Keeper`] removes the oldest, and
+//! [`Checker`] looks for damage.
 
+mod check;
+mod clock;
 mod cutter;
 mod job;
 mod keeper;
 mod open_run;
 mod part_writer;
 mod readers;
-mod retention;
+mod resume;
 mod rewrite;
 mod tailer;
 mod workers;
 
+pub use check::{Checked, Checker, Finding, Outcome};
+pub use clock::ExpiryClock;
 pub use cutter::Text;
-pub use keeper::{DiskLimit, Keeper};
+pub use keeper::{DiskLimit, Keeper, Reindexed};
 pub use part_writer::{PartWriter, Upto};
+pub use rewrite::Rewrites;
 pub use tailer::Tailer;
 pub use workers::{Health, Ingester};

@@ -1,6 +1,7 @@
 //! Commits one part's runs, and keeps its summary.
 
-use logweir_model::Stamp;
+use logweir_model::units::Span;
+use logweir_model::{Layout, Reading, Stamp, now_ms};
 use logweir_store::{Commit, Digest, Events, Part, Result};
 
 use crate::Text;
@@ -23,25 +24,35 @@ pub struct PartWriter {
     cutter: Cutter,
     /// Over the runs that are closed and committed.
     closed: Digest,
-    /// Whether the summary is written before the part is finished.
-    publish_early: bool,
+    /// The summary is written once the part has the event at this stamp, or is finished.
+    publish_from: Stamp,
+    is_published: bool,
 }
 
 impl PartWriter {
     /// Begins `part`, which has no runs yet. A generation after the first stays hidden until it is finished.
     pub fn new(part: Part) -> PartWriter {
         let cutter = Cutter::new(Readers::new(part.reading.clone()));
-        PartWriter { publish_early: part.generation == 0, part, cutter, closed: Digest::default() }
+        let publish_from = if part.generation == 0 { Stamp::MIN } else { Stamp::MAX };
+        PartWriter { publish_from, is_published: false, part, cutter, closed: Digest::default() }
+    }
+
+    /// Begins the next generation of `old`, which takes its place as soon as it has caught up.
+    pub(crate) fn replacing(old: &Part) -> PartWriter {
+        let part = next_generation(old, old.reading.clone(), old.layout, old.retain);
+        PartWriter { publish_from: old.digest.last, ..PartWriter::new(part) }
     }
 
     /// Goes on with an unfinished part. Push its text again from [`Part::spool_offset`] of the writer's part.
     pub fn resume(events: &dyn Events, stored: Part) -> Result<PartWriter> {
-        let mut writer = PartWriter::new(stored.clone());
+        let mut writer = PartWriter { publish_from: Stamp::MIN, ..PartWriter::new(stored.clone()) };
         writer.cutter.minutes = stored.minutes;
         writer.cutter.count_from = stored.digest.last.plus(1);
         if !stored.indexed.is_empty() {
             // The index is kept in memory until the end, so it takes all the text again.
-            (writer.part.runs_closed, writer.part.spool_offset) = (0, 0);
+            writer.part.runs_closed = 0;
+            writer.part.spool_offset = 0;
+            writer.part.stored_bytes = 0;
             return Ok(writer);
         }
         for descriptor in events.descriptors(&writer.part, &Vec::from_iter(0..stored.runs_closed))? {
@@ -54,6 +65,32 @@ impl PartWriter {
 
     pub fn part(&self) -> &Part {
         &self.part
+    }
+
+    pub(crate) fn is_published(&self) -> bool {
+        self.is_published
+    }
+
+    /// Frees the room of a later generation that was never published. On HBase a failed commit may yet land, so
+    /// there it is left to the TTL.
+    pub(crate) fn give_up(&self, events: &dyn Events) {
+        let is_unused =
+            |published: Option<Part>| published.is_some_and(|published| published.id() != self.part.id());
+        if events.is_local() && events.part(self.part.lane, self.part.number).is_ok_and(is_unused) {
+            // If this fails too, the next start frees it.
+            let _ = events.discard(&self.part);
+        }
+    }
+
+    /// Events before this are passed over.
+    pub(crate) fn cut_from(&self) -> Stamp {
+        self.cutter.cut_from
+    }
+
+    /// Says that it has all before `stamp`, and goes on at `offset` in the hourly file.
+    pub(crate) fn skip_to(&mut self, stamp: Stamp, offset: u64) {
+        self.cutter.cut_from = stamp;
+        self.part.spool_offset = offset;
     }
 
     pub fn push(&mut self, text: &Text<'_>) {
@@ -98,7 +135,19 @@ impl PartWriter {
         }
         part.minutes = cutter.minutes(upto == Upto::OpenRun);
         part.indexed = cutter.indexed.clone().unwrap_or_default();
-        let (index, publish) = (part.finished.then_some(&cutter.index), self.publish_early || part.finished);
-        events.commit(part, Commit { runs: &runs, index, publish })
+        let publish = part.finished || part.digest.last >= self.publish_from;
+        events
+            .commit(part, Commit { runs: &runs, index: part.finished.then_some(&cutter.index), publish })?;
+        self.is_published |= publish;
+        Ok(())
     }
+}
+
+/// An empty part that is to follow `old`.
+pub(crate) fn next_generation(old: &Part, reading: Reading, layout: Layout, retain: Span) -> Part {
+    /// Generations count seconds from here, so that one that a crash cut short is never used again.
+    const EPOCH_SECONDS: u64 = 1_700_000_000;
+    let generation = (old.generation + 1).max((now_ms() / 1000).saturating_sub(EPOCH_SECONDS) as u32);
+    let earlier_masks = old.masked().into_iter().filter(|mask| !reading.mask.contains(mask)).collect();
+    Part { generation, earlier_masks, ..Part::new(old.lane, old.number, reading, layout, retain) }
 }

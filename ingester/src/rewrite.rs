@@ -1,13 +1,17 @@
-//! Storing a finished part again under its log's present settings.
+//! Storing a part again: under its log's present settings, or under its own to repair it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Flags, Log, Masks, Origin, Run, now_ms};
+use logweir_catalog::Catalog;
+use logweir_model::{Flags, Log, LogName, Masks, Origin, Run, Stamp};
 use logweir_parsers::parse_again;
 use logweir_spool::format::line_count;
+use logweir_store::damage::{Damage, LostRun, read_each};
 use logweir_store::{Error, Events, Part, Result};
+use parking_lot::{Mutex, MutexGuard};
 
+use crate::part_writer::next_generation;
 use crate::readers::Readers;
 use crate::{PartWriter, Text, Upto};
 
@@ -15,22 +19,80 @@ const READ_RUNS: usize = 8;
 const COMMIT_BYTES: usize = 4 << 20;
 /// Events are joined into texts of about this size, so that a new rule for where they start can split them anew.
 const TEXT_BYTES_FULL: usize = 1 << 20;
-/// Generations count seconds from here, so that one that a crash cut short is never used again.
-const GENERATION_EPOCH_SECONDS: u64 = 1_700_000_000;
 
-/// Writes the next generation of `old`, publishes it, and discards `old`. Gives the new summary.
-pub(crate) fn rewrite(events: &dyn Events, log: &Log, old: &Part) -> Result<Part> {
-    let settings = &log.settings;
-    let mut part =
-        Part::new(old.lane, old.number, settings.reading.clone(), settings.layout, settings.retain);
-    part.generation =
-        (old.generation + 1).max((now_ms() / 1000).saturating_sub(GENERATION_EPOCH_SECONDS) as u32);
-    let masks = Masks::new(&settings.reading.mask).map_err(|error| Error::Incompatible(error.0))?;
-    let mut rewriter = Rewriter { writer: PartWriter::new(part), masks, formats: HashMap::new(), text: None };
-    let readers = Readers::new(settings.reading.clone());
+/// Whose settings a part's next generation has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Settings {
+    OfLog,
+    /// So that no new mask or drop takes anything.
+    OfPart,
+}
+
+pub(crate) struct Rewritten {
+    pub part: Part,
+    /// What could not be read, and has gap notices in its place.
+    pub damage: Option<Damage>,
+}
+
+/// Rewrites finished parts, one at a time.
+pub struct Rewrites {
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) events: Arc<dyn Events>,
+    changing: Mutex<()>,
+}
+
+impl Rewrites {
+    pub fn new(catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Arc<Rewrites> {
+        Arc::new(Rewrites { catalog, events, changing: Mutex::default() })
+    }
+
+    /// No part is rewritten while this is held.
+    pub(crate) fn pause(&self) -> MutexGuard<'_, ()> {
+        self.changing.lock()
+    }
+
+    /// Writes the next generation of a part, publishes it, and discards the old. `None`: the part has gone.
+    pub(crate) fn rewrite(
+        &self,
+        log: &Log,
+        listed: &Part,
+        settings: Settings,
+    ) -> logweir_catalog::Result<Option<Rewritten>> {
+        let (_changing, events) = (self.pause(), &*self.events);
+        let Some(old) = events.part(listed.lane, listed.number)? else { return Ok(None) };
+        let mut writer = PartWriter::new(match settings {
+            Settings::OfLog => {
+                next_generation(&old, log.settings.reading.clone(), log.settings.layout, log.settings.retain)
+            }
+            Settings::OfPart => next_generation(&old, old.reading.clone(), old.layout, old.retain),
+        });
+        let copied = copy_events(events, &log.name, &old, &mut writer);
+        let committed = copied.and_then(|damage| writer.commit(events, Upto::End).map(|()| damage));
+        let damage = committed.inspect_err(|_| writer.give_up(events))?;
+        events.discard(&old)?;
+        self.catalog.forget_damage(old.id())?;
+        Ok(Some(Rewritten { part: writer.part().clone(), damage }))
+    }
+}
+
+/// Pushes the events of `old` into `writer`, with gap notices for those that are lost, and says what those are.
+pub(crate) fn copy_events(
+    events: &dyn Events,
+    log: &LogName,
+    old: &Part,
+    writer: &mut PartWriter,
+) -> Result<Option<Damage>> {
+    let reading = writer.part().reading.clone();
+    let masks =
+        Masks::new(&reading.mask).map_err(|error| Error::Incompatible(error.0))?.without(&old.masked());
+    let mut rewriter = Rewriter { writer, masks, formats: HashMap::new(), text: None };
+    let (readers, mut damage) = (Readers::new(reading), None);
     for numbers in Vec::from_iter(0..old.runs).chunks(READ_RUNS) {
-        for stored in events.read(old, numbers)? {
-            let mut run = stored.decode()?;
+        for (&number, stored) in numbers.iter().zip(read_each(events, old, numbers)?) {
+            let mut run = LostRun::decode(events, old, number, stored)?.unwrap_or_else(|lost| {
+                lost.damage().add_to(&mut damage);
+                lost.with_notices(log, Stamp::MIN, i64::MIN)
+            });
             renew_rests(&mut run, &readers);
             rewriter.add(&run);
         }
@@ -39,9 +101,7 @@ pub(crate) fn rewrite(events: &dyn Events, log: &Log, old: &Part) -> Result<Part
         }
     }
     rewriter.flush();
-    rewriter.writer.commit(events, Upto::End)?;
-    events.discard(old)?;
-    Ok(rewriter.writer.part().clone())
+    Ok(damage)
 }
 
 /// Gives the rests of `run` the times and levels that their events have under the new settings.
@@ -58,8 +118,8 @@ fn renew_rests(run: &mut Run, readers: &Readers) {
     }
 }
 
-struct Rewriter {
-    writer: PartWriter,
+struct Rewriter<'a> {
+    writer: &'a mut PartWriter,
     masks: Masks,
     /// What `auto` makes of each stream that was stored without it.
     formats: HashMap<Origin, &'static str>,
@@ -67,7 +127,7 @@ struct Rewriter {
     text: Option<(Text<'static>, u32)>,
 }
 
-impl Rewriter {
+impl Rewriter<'_> {
     fn add(&mut self, run: &Run) {
         for (at, event) in run.events.iter().enumerate() {
             let (bytes, source) = (run.bytes(at), run.source(at));

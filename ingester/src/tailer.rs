@@ -95,7 +95,7 @@ impl Tailer {
         });
         let mut covered = range.start..files.get(begun).map_or(range.end, |next| begins(next).min(range.end));
         let Some(file) = begun.checked_sub(1).map(|at| &files[at]) else {
-            return Ok(Chunk { runs: Vec::new(), covered });
+            return Ok(Chunk { covered, ..Chunk::default() });
         };
         let (mut end, mut offset) = file.seek_before(range.start.plus(1), 0)?;
         if order == Order::NewestFirst {
@@ -104,19 +104,19 @@ impl Tailer {
         }
         let mut cutter = Cutter::new(self.readers_of(file));
         cutter.cut_from = covered.start;
-        file.scan(offset..file.progress().synced, |item, at| {
+        file.scan(offset..file.progress().synced, |item, place| {
             let text = Text::of(item, file, &mut end);
             if let Some(text) = text.filter(|text| end > covered.start && text.stamp < covered.end) {
                 cutter.push(&text);
             }
-            if order == Order::OldestFirst && at > offset + CHUNK_BYTES && end > covered.start {
+            if order == Order::OldestFirst && place.start > offset + CHUNK_BYTES && end > covered.start {
                 covered.end = covered.end.min(end);
             }
             end < covered.end
         })?;
         cutter.close_run();
         let runs = cutter.closed.into_iter().filter_map(|new| before(new.run, covered.end)).collect();
-        Ok(Chunk { runs, covered })
+        Ok(Chunk { runs, covered, masked: file.header.reading.mask.clone() })
     }
 
     fn readers_of(&self, file: &HourFile) -> Arc<Readers> {

@@ -6,7 +6,8 @@ use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use logweir_model::LogId;
+use logweir_catalog::Catalog;
+use logweir_model::{LogId, LogName, now_ms};
 use logweir_spool::{Board, HourFile};
 use logweir_store::Events;
 use parking_lot::Mutex;
@@ -21,6 +22,23 @@ const LOOK: Duration = Duration::from_millis(125);
 pub struct Health {
     commits: Mutex<(u64, Duration)>,
     errors: Mutex<BTreeMap<(LogId, u64), String>>,
+    damaged_files: Mutex<BTreeMap<LogId, (String, u64)>>,
+}
+
+/// What all workers use.
+pub(crate) struct Shared {
+    pub board: Arc<Board>,
+    pub catalog: Arc<Catalog>,
+    pub events: Arc<dyn Events>,
+    pub health: Arc<Health>,
+}
+
+impl Shared {
+    /// For a message. A log that the catalog has lost goes by its id.
+    pub fn log_name(&self, id: LogId) -> LogName {
+        let name = self.catalog.view().kept_logs().find(|log| log.id == id).map(|log| log.name.clone());
+        name.unwrap_or_else(|| LogName { project: LogName::DEFAULT_PROJECT.into(), name: id.to_string() })
+    }
 }
 
 impl Health {
@@ -32,6 +50,15 @@ impl Health {
     /// Why the last attempt on one of this log's files failed.
     pub fn error(&self, log: LogId) -> Option<String> {
         self.errors.lock().range((log, 0)..=(log, u64::MAX)).next().map(|(_, error)| error.clone())
+    }
+
+    /// The last of a log's hourly files in which damage became a gap notice, and when.
+    pub fn damaged_file(&self, log: LogId) -> Option<(String, u64)> {
+        self.damaged_files.lock().get(&log).cloned()
+    }
+
+    pub(crate) fn record_damage(&self, file: &HourFile) {
+        self.damaged_files.lock().insert(file.header.lane.log, (file.path.display().to_string(), now_ms()));
     }
 
     pub(crate) fn record_commit(&self, took: Duration) {
@@ -61,14 +88,19 @@ pub struct Ingester {
 }
 
 impl Ingester {
-    pub fn start(board: Arc<Board>, events: Arc<dyn Events>, workers: usize) -> Ingester {
+    pub fn start(
+        board: Arc<Board>,
+        catalog: Arc<Catalog>,
+        events: Arc<dyn Events>,
+        workers: usize,
+    ) -> Ingester {
         let (health, stopping) = (Arc::<Health>::default(), Arc::<AtomicBool>::default());
         let (mut threads, mut queues) = (Vec::new(), Vec::new());
+        let shared = Arc::new(Shared { board: board.clone(), catalog, events, health: health.clone() });
         for _ in 0..workers {
             let (queue, dealt) = mpsc::channel();
-            let (board, events, health, stopping) =
-                (board.clone(), events.clone(), health.clone(), stopping.clone());
-            threads.push(thread::spawn(move || work(&board, &*events, &health, &dealt, &stopping)));
+            let (shared, stopping) = (shared.clone(), stopping.clone());
+            threads.push(thread::spawn(move || work(&shared, &dealt, &stopping)));
             queues.push(queue);
         }
         let watched = (board.clone(), stopping.clone());
@@ -96,13 +128,7 @@ fn watch(board: &Board, queues: &[mpsc::Sender<Job>], stopping: &AtomicBool) {
     }
 }
 
-fn work(
-    board: &Board,
-    events: &dyn Events,
-    health: &Health,
-    dealt: &mpsc::Receiver<Job>,
-    stopping: &AtomicBool,
-) {
+fn work(shared: &Shared, dealt: &mpsc::Receiver<Job>, stopping: &AtomicBool) {
     let (mut jobs, mut seen) = (Vec::new(), 0);
     while !stopping.load(Ordering::Relaxed) {
         jobs.extend(dealt.try_iter());
@@ -110,14 +136,14 @@ fn work(
         let mut logs = HashSet::new();
         let mut busy = false;
         for job in jobs.iter_mut().filter(|job| logs.insert(job.file.header.lane.log)) {
-            busy |= !job.file.progress().finished && job.step(board, events, health);
+            busy |= !job.file.progress().finished && job.step(shared);
         }
         for job in jobs.extract_if(.., |job| job.file.progress().finished) {
-            health.record_error(&job.file, None);
+            shared.health.record_error(&job.file, None);
             busy = true;
         }
         if !busy {
-            board.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
+            shared.board.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
         }
     }
 }

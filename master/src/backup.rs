@@ -12,8 +12,10 @@ impl Master {
         self.board.keep_files()
     }
 
-    /// Copies each lane's snapshot, and the synced part of its files, into the spool folder `spool`.
-    pub fn back_up(&self, spool: &Path) -> io::Result<()> {
+    /// Copies each lane's snapshot, and the synced part of its files, into the spool folder `spool`. Names the
+    /// files that are missing.
+    pub fn back_up(&self, spool: &Path) -> io::Result<Vec<String>> {
+        let mut missing = Vec::new();
         for lane in self.lanes() {
             let (folder, snapshot, files) = {
                 let lane = lane.lock();
@@ -31,8 +33,15 @@ impl Master {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
                 snapshot => copy(&folder.snapshot_path(), snapshot?, u64::MAX)?,
             }
-            files.iter().try_for_each(|(path, length)| copy(path, File::open(path)?, *length))?;
+            for (path, length) in files {
+                match File::open(&path) {
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                        missing.push(format!("{} is missing", path.display()));
+                    }
+                    file => copy(&path, file?, length)?,
+                }
+            }
         }
-        Ok(())
+        Ok(missing)
     }
 }

@@ -41,8 +41,8 @@ impl Master {
         if self.lane(log).is_none() {
             self.catch_up();
         }
-        self.lane(log).ok_or_else(|| match self.broken.lock().get(&log) {
-            Some(error) => Error::Unavailable(error.clone()),
+        self.lane(log).ok_or_else(|| match self.why_broken(log) {
+            Some(error) => Error::Unavailable(error),
             None => Error::Refused("the log has been removed".into()),
         })
     }
@@ -67,8 +67,9 @@ impl Master {
         Ok(offset)
     }
 
-    /// Adds to an import, and returns once that is synced.
-    pub fn import(&self, log: LogId, file: u64, pieces: &[Piece]) -> Result<()> {
+    /// Adds to an import, and returns once that is synced. `masked` names the masks that the pieces have had, which an
+    /// older web server does not say.
+    pub fn import(&self, log: LogId, file: u64, masked: Option<&[String]>, pieces: &[Piece]) -> Result<()> {
         let is_too_big = |Piece { origin, format, zone, text, .. }: &Piece| {
             text.len() > FRAME_TEXT_BYTES_MAX
                 || origin.agent.len() + origin.path.len() + format.len() + zone.len() > DESCRIPTION_BYTES_MAX
@@ -85,6 +86,10 @@ impl Master {
         };
         self.wait_for(&shared, deadline, has_room)?;
         let mut lane = shared.lock();
+        // Readers take the part's word for which masks its text has had.
+        if masked.is_some_and(|masked| masked != lane.log.settings.reading.mask) {
+            return Err(Error::Refused("the log's masks changed meanwhile; import again to go on".into()));
+        }
         let ledger = ledger_of(&lane.writer, Ledgers::IMPORTS);
         let overtaken =
             || Error::Refused("the same content is being imported by somebody else; try again".into());

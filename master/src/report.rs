@@ -14,6 +14,8 @@ pub struct Report {
     pub agents: Vec<AgentReport>,
     pub lanes: Vec<LaneReport>,
     pub files: Vec<FileReport>,
+    /// How far its clock is ahead of the time by which it deletes, after a step or a long downtime.
+    pub clock_ahead_ms: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -34,6 +36,8 @@ pub struct LaneReport {
     pub held: Option<String>,
     /// Why the ingester's last attempt failed.
     pub store_error: Option<String>,
+    /// The last hourly file in which damage became a gap notice, and when.
+    pub damaged_file: Option<(String, u64)>,
     /// What the hourly files have and the store has not.
     pub behind_bytes: u64,
     pub streams: Vec<StreamReport>,

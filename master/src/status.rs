@@ -55,6 +55,7 @@ impl Master {
                 log,
                 held,
                 store_error: None,
+                damaged_file: None,
                 behind_bytes,
                 streams: streams.collect(),
             });
@@ -77,10 +78,24 @@ impl Master {
             log,
             held: Some(error.clone()),
             store_error: None,
+            damaged_file: None,
             behind_bytes: 0,
             streams: Vec::new(),
         }));
         report
+    }
+
+    /// Why a log's hourly files could not be opened.
+    pub fn why_broken(&self, log: LogId) -> Option<String> {
+        self.broken.lock().get(&log).cloned()
+    }
+
+    /// See [`logweir_model::Heads::floor_ms`]. Ask before the heads are read.
+    pub fn floor_ms(&self) -> u64 {
+        // The clock first: a frame that comes after its lane was looked at is stamped no earlier.
+        let now_ms = now_ms();
+        let unsynced = self.lanes().into_iter().filter_map(|lane| lane.lock().writer.first_unsynced());
+        unsynced.fold(now_ms, |floor_ms, stamp| floor_ms.min(stamp.millis))
     }
 
     fn agents_seen(&self) -> BTreeMap<String, AgentReport> {
@@ -100,6 +115,13 @@ impl Master {
         for session in self.sessions() {
             let agent = agents.entry(session.name.clone()).or_default();
             (agent.name, agent.connected, agent.last_seen_ms) = (session.name.clone(), true, now_ms());
+            if !logweir_parsers::is_known_zone(&session.zone) {
+                agent.warnings.push(format!(
+                    "its time zone {:?} is unknown here, so times without a zone are taken for UTC; give its logs a \
+                     --timezone, or upgrade the server",
+                    session.zone
+                ));
+            }
         }
         agents
     }

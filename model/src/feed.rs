@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use crate::{LogId, MasterId, Run, Stamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,7 +13,7 @@ pub enum Order {
 }
 
 /// The part of a lane that its hourly files hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
     /// Every event before this is in the store. Events from here on can be read from the feed.
     pub start: Stamp,
@@ -24,6 +26,18 @@ pub struct Head {
 pub struct Chunk {
     pub runs: Vec<Run>,
     pub covered: Range<Stamp>,
+    /// The masks that the text has had.
+    pub masked: Vec<String>,
+}
+
+/// Where many lanes of one master stand.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Heads {
+    /// In the order in which the logs were given.
+    pub heads: Vec<Head>,
+    /// Every event of the master that is not before its lane's [`Head::end`] is from this millisecond or later,
+    /// unless the master's clock steps back. `None`: the master does not say.
+    pub floor_ms: Option<u64>,
 }
 
 /// The master cannot be reached, or cannot read its files.
@@ -39,6 +53,8 @@ pub trait Feed: Send + Sync {
     fn name(&self) -> String;
 
     fn head(&self, log: LogId) -> Result<Head, FeedError>;
+
+    fn heads(&self, logs: &[LogId]) -> Result<Heads, FeedError>;
 
     /// Reads about a megabyte of a non-empty `range` that ends at or before [`Head::end`], from its start
     /// (`OldestFirst`) or from its end (`NewestFirst`). `covered` is never empty. `None` means that this end

@@ -18,7 +18,7 @@ pub use boundary::{
     Boundary, BreakPoint, Interleaved, OpenEvent, OpenEvents, Rest, Sequel, Splitter, TextEvent, trace,
 };
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
-pub use feed::{Chunk, Feed, FeedError, Head, Order};
+pub use feed::{Chunk, Feed, FeedError, Head, Heads, Order};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
 pub use level::Level;
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
@@ -29,6 +29,20 @@ pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
+
+/// A download or an archive in frames, whose end a client can verify. `docs/api.md` describes them.
+pub const FRAMES_MEDIA_TYPE: &str = "application/vnd.logweir.frames";
+
+/// Refuses `s3://bucket/logs` as a path, which would make a local folder called `s3:`.
+pub fn check_local_path(what: &str, path: &std::path::Path) -> Result<(), Invalid> {
+    let text = path.to_string_lossy();
+    match text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/')) {
+        true => Err(Invalid(format!(
+            "{what} {text} is a URL, and only a folder of this machine will do; mount the storage, and name its folder"
+        ))),
+        false => Ok(()),
+    }
+}
 
 /// Milliseconds since the Unix epoch, by the system clock.
 pub fn now_ms() -> u64 {

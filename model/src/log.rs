@@ -195,12 +195,26 @@ pub struct Log {
     /// Data that arrived before this was removed early, to keep within a size limit or an earlier `retain`.
     #[serde(default)]
     pub trimmed_ms: u64,
+    /// `trimmed_ms` is where an earlier `retain` ended, and not the work of a size limit.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trimmed_by_retain: bool,
     /// Nothing arrived before this, so a horizon before it hides nothing.
     #[serde(default)]
     pub created_ms: u64,
 }
 
 impl Log {
+    /// A log that has lost nothing yet.
+    pub fn new(id: LogId, name: LogName, settings: LogSettings, created_ms: u64) -> Log {
+        Log { id, name, settings, trimmed_ms: 0, trimmed_by_retain: false, created_ms }
+    }
+
+    /// Whether a size limit has removed events that `retain` would still keep.
+    pub fn is_cut_by_size(&self, now_ms: u64) -> bool {
+        !self.trimmed_by_retain
+            && self.trimmed_ms > now_ms.saturating_sub(self.settings.retain.0).max(self.created_ms)
+    }
+
     /// Events that arrived before this millisecond are gone, whether or not the store still holds them.
     pub fn horizon_ms(&self, now_ms: u64) -> u64 {
         now_ms.saturating_sub(self.settings.retain.0).max(self.trimmed_ms)

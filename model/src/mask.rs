@@ -36,6 +36,13 @@ impl Masks {
         patterns.iter().map(compile).collect::<Result<_, _>>().map(Masks)
     }
 
+    /// The masks that text still needs when it has had those in `applied`. A mask must not run twice: `^[^,]+,` would
+    /// take one more field each time.
+    pub fn without(&self, applied: &[String]) -> Masks {
+        let is_new = |regex: &&Regex| !applied.iter().any(|pattern| pattern == regex.as_str());
+        Masks(self.0.iter().filter(is_new).cloned().collect())
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -83,6 +90,13 @@ mod tests {
         assert_eq!(&*masks.apply(b"a key=1\r\n42\nb key=2 c"), b"a ***\r\n***\nb *** c");
         assert!(matches!(masks.apply(b"nothing\n"), Cow::Borrowed(_)));
         assert!(Masks::new(&["a*".into()]).unwrap_err().0.contains("empty"));
+    }
+
+    #[test]
+    fn a_mask_that_was_applied_is_left_out() {
+        let patterns = ["^[^,]+,".into(), "EUR".into()];
+        let rest = Masks::new(&patterns).unwrap().without(&patterns[..1]);
+        assert_eq!(&*rest.apply(b"***paid,42,EUR\n"), b"***paid,42,***\n");
     }
 
     #[test]

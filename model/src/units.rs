@@ -94,6 +94,17 @@ quantity! {
     Span, SPAN_UNITS, "a span of time; write a number above zero and a unit, such as 90s, 15m, 12h or 30d (months have no unit)"
 }
 
+impl Size {
+    /// For people: `1.2 GB`.
+    pub fn rounded(self) -> String {
+        let units = [("TB", 1e12), ("GB", 1e9), ("MB", 1e6), ("kB", 1e3)];
+        match units.into_iter().find(|(_, scale)| self.0 as f64 >= *scale) {
+            Some((unit, scale)) => format!("{:.1} {unit}", self.0 as f64 / scale),
+            None => format!("{} B", self.0),
+        }
+    }
+}
+
 impl Span {
     pub const fn days(days: u64) -> Span {
         Span(days * DAY_MS)

@@ -40,5 +40,5 @@ pub use parsed::Parsed;
 pub use parser::{Parser, check};
 pub use preview::{Preview, PreviewEvent, preview};
 pub use runs::{parse_again, separate_events};
-pub use time::Clock;
+pub use time::{Clock, is_known_zone};
 pub use value::Value;

@@ -2,46 +2,71 @@
 
 use std::collections::HashMap;
 use std::io::Write;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Weak};
 
 use logweir_model::{Lane, Log, LogId, Run};
 use logweir_store::Events;
+use logweir_store::damage::Damage;
 use parking_lot::Mutex;
 
-use crate::limits::{LENSES_MAX, QUERIES_RUNNING_MAX};
+use crate::budget::{Budget, Places};
+use crate::limits::{
+    CALLER_QUERIES_MAX, CALLER_TAILS_MAX, LENSES_MAX, LIGHT_TAIL_EVENTS_MAX, QUERIES_RUNNING_MAX,
+    QUERY_BASE_BYTES, SORT_FILE_BYTES_MAX, TAILS_MAX,
+};
 use crate::read::{Cores, Job, Lens};
 use crate::tail::Recent;
 use crate::{
-    DownloadRequest, Error, MailRequest, Result, Scope, SearchRequest, ShowRequest, StatsRequest, Tail,
-    TailRequest, WalkRequest, export, mail, search, stats,
+    DownloadRequest, MailRequest, Result, Scope, SearchRequest, ShowRequest, StatsRequest, Tail, TailRequest,
+    WalkRequest, export, mail, search, stats,
 };
 
-/// Cheap to clone. Clones share the limit on running queries, and what followers of a log have in common.
+/// Is told of the damage that a query has met, before the query's answer ends.
+pub type OnDamage = Box<dyn Fn(&Damage) + Send + Sync>;
+
+/// Cheap to clone. Clones share their limits, and what followers of a log have in common.
 #[derive(Clone)]
 pub struct Engine(Arc<Shared>);
 
-struct Shared {
-    events: Arc<dyn Events>,
-    cores: Cores,
-    running: AtomicUsize,
+pub(crate) struct Shared {
+    pub events: Arc<dyn Events>,
+    pub cores: Cores,
+    pub memory: Arc<Budget>,
+    pub sort_files: Arc<Budget>,
+    pub queries: Arc<Places>,
+    pub on_damage: OnDamage,
+    tails: Arc<Places>,
     lenses: Mutex<HashMap<LogId, Arc<Lens>>>,
     recent: Mutex<HashMap<Lane, Weak<Recent>>>,
 }
 
-/// A place among the running queries.
-struct Running<'a>(&'a AtomicUsize);
-
-impl Drop for Running<'_> {
-    fn drop(&mut self) {
-        self.0.fetch_sub(1, Ordering::Relaxed);
-    }
-}
-
 impl Engine {
-    pub fn new(events: Arc<dyn Events>) -> Engine {
-        let (running, lenses, recent) = Default::default();
-        Engine(Arc::new(Shared { events, cores: Cores::new(), running, lenses, recent }))
+    /// All reading together keeps within `memory_bytes`.
+    pub fn new(events: Arc<dyn Events>, memory_bytes: usize, on_damage: OnDamage) -> Engine {
+        Engine(Arc::new(Shared {
+            events,
+            cores: Cores::new(),
+            memory: Budget::new(memory_bytes, "memory for reading", ". --read-memory gives a server more"),
+            sort_files: Budget::new(
+                SORT_FILE_BYTES_MAX,
+                "temporary files for sorting",
+                ". `download` needs none",
+            ),
+            queries: Places::new(QUERIES_RUNNING_MAX, CALLER_QUERIES_MAX, "queries running"),
+            tails: Places::new(TAILS_MAX, CALLER_TAILS_MAX, "open tails"),
+            on_damage,
+            lenses: Mutex::default(),
+            recent: Mutex::default(),
+        }))
+    }
+
+    /// How much of the memory for reading is taken.
+    pub fn held_bytes(&self) -> usize {
+        self.0.memory.held_bytes()
+    }
+
+    pub fn open_tails(&self) -> usize {
+        self.0.tails.taken()
     }
 
     /// Writes NDJSON: warnings, events, `end`.
@@ -64,7 +89,7 @@ impl Engine {
         self.run(scope, |job| mail::mail(job, request, out))
     }
 
-    /// Writes raw bytes. `warn` is called only before the first of them.
+    /// Writes raw bytes. `warn` is called before the first of them, and after the last for damage that was met.
     pub fn download(
         &self,
         scope: &Scope,
@@ -82,33 +107,32 @@ impl Engine {
 
     /// Visits every stored event in the range, masked, in arrival order, gap notices and blank lines included.
     /// The events of one call come from one lane. An error from `visit` ends the walk with
-    /// [`Error::Cancelled`].
+    /// [`crate::Error::Cancelled`]. `warn` is called as for a download.
     pub fn walk(
         &self,
         scope: &Scope,
         request: &WalkRequest,
+        warn: &mut dyn FnMut(&str),
         visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
     ) -> Result<()> {
-        self.run(scope, |job| export::walk(job, request, visit))
+        self.run(scope, |job| export::walk(job, request, warn, visit))
     }
 
     /// Checks the request and finds where the tail starts. Nothing is written until it is polled.
     pub fn tail(&self, scope: &Scope, request: &TailRequest) -> Result<Tail> {
-        // With no query it reads little, and all the readers of a page come back together after a restart.
-        match request.q.is_empty() {
-            true => Tail::new(self, &self.job(scope)?, request),
-            false => self.run(scope, |job| Tail::new(self, job, request)),
+        let place = self.0.tails.take(&scope.caller)?;
+        // All the readers of a page come back together after a restart, and must not be refused.
+        match request.q.is_empty() && (request.n <= LIGHT_TAIL_EVENTS_MAX || !request.after.is_empty()) {
+            true => Tail::new(self, &self.job(scope)?, request, place),
+            false => self.run(scope, |job| Tail::new(self, job, request, place)),
         }
     }
 
     fn run<T>(&self, scope: &Scope, query: impl FnOnce(&Job<'_>) -> Result<T>) -> Result<T> {
-        let (others, _running) = (self.0.running.fetch_add(1, Ordering::Relaxed), Running(&self.0.running));
-        if others >= QUERIES_RUNNING_MAX {
-            return Err(Error::Limit(format!(
-                "{QUERIES_RUNNING_MAX} queries are running already; try again shortly"
-            )));
-        }
-        query(&self.job(scope)?)
+        let _running = self.0.queries.take(&scope.caller)?;
+        let job = self.job(scope)?;
+        let _base = job.memory.claim(QUERY_BASE_BYTES)?;
+        query(&job)
     }
 
     pub(crate) fn job<'a>(&'a self, scope: &'a Scope) -> Result<Job<'a>> {
@@ -122,7 +146,7 @@ impl Engine {
             None => Ok(known.entry(log.id).insert_entry(Arc::new(Lens::new(log)?)).get().clone()),
         };
         let lenses = scope.logs.iter().map(lens).collect::<Result<_>>()?;
-        Ok(Job::new(&*self.0.events, &self.0.cores, scope, lenses))
+        Ok(Job::new(&self.0, scope, lenses))
     }
 
     /// It lasts while a tail holds it.
@@ -130,7 +154,12 @@ impl Engine {
         let mut all = self.0.recent.lock();
         all.get(&lane).and_then(Weak::upgrade).unwrap_or_else(|| {
             let recent = Arc::default();
-            all.retain(|_, recent| recent.strong_count() > 0);
+            // Only when the map would grow, so that a tail of many logs does not sweep it for each.
+            if all.len() == all.capacity() {
+                all.retain(|_, recent| recent.strong_count() > 0);
+                let len = all.len();
+                all.reserve(len);
+            }
             all.insert(lane, Arc::downgrade(&recent));
             recent
         })

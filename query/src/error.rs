@@ -11,7 +11,7 @@ pub enum Error {
     Invalid { message: String, at: Option<Range<usize>> },
     #[error("{0}")]
     NotFound(String),
-    /// Too many queries at once, or a report too large to hold.
+    /// Too many queries at once, or one that needs too much memory.
     #[error("{0}")]
     Limit(String),
     #[error(transparent)]
@@ -19,6 +19,9 @@ pub enum Error {
     /// A master failed while its hourly files were being read.
     #[error("{0}")]
     Master(String),
+    /// The server's own disk failed.
+    #[error("{0}")]
+    Disk(String),
     /// The reader went away: the scope was cancelled, or a write failed.
     #[error("the query was cancelled")]
     Cancelled,
@@ -32,7 +35,7 @@ impl Error {
             Error::NotFound(_) => 404,
             Error::Limit(_) => 429,
             Error::Store(logweir_store::Error::Corrupt(_)) => 500,
-            Error::Store(_) | Error::Master(_) => 503,
+            Error::Store(_) | Error::Master(_) | Error::Disk(_) => 503,
         }
     }
 
@@ -64,7 +67,7 @@ impl From<logweir_model::Invalid> for Error {
     }
 }
 
-/// The only I/O of this crate is writing to the reader.
+/// For writing to the reader.
 impl From<std::io::Error> for Error {
     fn from(_: std::io::Error) -> Error {
         Error::Cancelled

@@ -7,7 +7,7 @@ use logweir_model::{Flags, Lane, Log, Order, Origin, Run, Stamp};
 use logweir_parsers::{Clock, Parsed, Value, Wanted};
 use serde_json::json;
 
-use crate::language::{self, Query, Tree};
+use crate::language::Query;
 use crate::limits::{FIELDS_EVENTS_MAX, FIELDS_MAX};
 use crate::range::TimeRange;
 use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
@@ -29,8 +29,8 @@ pub fn download(
     out: &mut dyn Write,
 ) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let tree = Tree::And(vec![language::parse(&request.q)?, Query::stream(&request.agent, &request.path)]);
-    let selection = Selection::for_export(Query::new(tree), times);
+    let query = Query::parse_within(&request.q, Query::stream(&request.agent, &request.path), &job.memory)?;
+    let selection = Selection::for_export(query, times);
     let plan = Plan { job, selection: &selection };
     job.warnings(times).iter().for_each(|warning| warn(warning));
     if plan.all_parts()?.iter().any(|planned| planned.part.digest.gaps > 0) {
@@ -54,16 +54,19 @@ pub fn download(
             unended = (!view.bytes.ends_with(b"\n")).then(|| (view.lane, view.source.origin.clone()));
         }
     }
+    job.damage_warnings().iter().for_each(|warning| warn(warning));
     Ok(out.flush()?)
 }
 
 pub fn walk(
     job: &Job<'_>,
     request: &WalkRequest,
+    warn: &mut dyn FnMut(&str),
     visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
 ) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::for_export(Query::parse("")?, times);
+    let selection = Selection::for_export(Query::everything(), times);
+    job.warnings(times).iter().for_each(|warning| warn(warning));
     let arrived = request.arrived_ms.clone().unwrap_or(0..Stamp::MAX.millis);
     let mut merge =
         oldest_first(Plan { job, selection: &selection }, Stamp::at(arrived.start)..Stamp::at(arrived.end))?;
@@ -73,11 +76,12 @@ pub fn walk(
             false => visit(&batch.lens.log, &batch.copy(&picks))?,
         }
     }
+    job.damage_warnings().iter().for_each(|warning| warn(warning));
     Ok(())
 }
 
 pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
-    let selection = Selection::new(Query::parse("")?, TimeRange::ALL);
+    let selection = Selection::new(Query::everything(), TimeRange::ALL);
     let (mut fields, mut formats) = (Vec::<(String, &str)>::new(), BTreeMap::<String, usize>::new());
     let (mut parsed, mut clock) = (Parsed::default(), Clock::default());
     let wanted = Wanted::all();

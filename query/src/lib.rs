@@ -4,6 +4,7 @@
 //! Every call blocks and writes its answer as it goes. A request is checked before the first byte is written;
 //! after that, the caller ends a failed stream with [`Error::to_json`].
 
+mod budget;
 mod cursor;
 mod engine;
 mod error;
@@ -20,7 +21,7 @@ mod search;
 mod stats;
 mod tail;
 
-pub use engine::Engine;
+pub use engine::{Engine, OnDamage};
 pub use error::{Error, Result};
 pub use request::{
     DownloadRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest, WalkRequest,

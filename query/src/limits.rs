@@ -1,7 +1,21 @@
 //! Every limit on a query. `docs/query.md` lists those that a reader can meet.
 
-/// Searches, reports and downloads that run at once. Following a tail does not count.
-pub const QUERIES_RUNNING_MAX: usize = 32;
+/// What all reading on one server may hold, unless it is set otherwise. `budget.rs` says how callers share it.
+pub const MEMORY_BYTES_DEFAULT: usize = 512_000_000;
+/// What every query takes of that from its start: a run for each core that it uses, and its output.
+pub const QUERY_BASE_BYTES: usize = 2 << 20;
+/// Temporary files in which events are sorted, compressed. Callers share this too.
+pub const SORT_FILE_BYTES_MAX: usize = 16_000_000_000;
+
+/// Searches, reports and downloads that run at once: in all, and for one caller. Following a tail does not count.
+pub const QUERIES_RUNNING_MAX: usize = 192;
+pub const CALLER_QUERIES_MAX: usize = 32;
+pub const TAILS_MAX: usize = 2000;
+pub const CALLER_TAILS_MAX: usize = 1000;
+/// A tail that starts with more events than this, or has a query, counts as a query until it has found its start.
+pub const LIGHT_TAIL_EVENTS_MAX: usize = 1000;
+/// A tail of more logs than this has a cursor with a place for each master, not for each log.
+pub const EXACT_CURSOR_LOGS_MAX: usize = 64;
 
 pub const QUERY_CHARS_MAX: usize = 16_384;
 pub const QUERY_TERMS_MAX: usize = 512;
@@ -15,6 +29,7 @@ pub const TAIL_EVENTS_MAX: usize = 100_000;
 pub const CONTEXT_EVENTS_MAX: usize = 1000;
 /// Matches whose neighbours are looked for together, so that none of them is given as a neighbour.
 pub const CONTEXT_PAGE_EVENTS_MAX: usize = 1000;
+pub const CONTEXT_PAGE_BYTES_MAX: usize = 8 << 20;
 /// How far from an event its neighbours are looked for, in runs that may hold its stream.
 pub const CONTEXT_RUNS_MAX: usize = 2000;
 
@@ -25,9 +40,11 @@ pub const EXACT_VALUES_MAX: usize = 65_536;
 /// Groups, distinct values and percentile sketches of one report.
 pub const STATS_BYTES_MAX: usize = 256 << 20;
 
-/// Events held to put them in order. Past this, some are dropped and read again in their turn.
+/// Events held to put them in order, when memory is short and when it is not. The rest wait in a temporary file.
+pub const HELD_BYTES_MIN: usize = 2 << 20;
 pub const HELD_BYTES_MAX: usize = 32 << 20;
-/// What one poll of a tail reads before it lets its caller check on the reader.
+/// What one poll of a tail writes before it lets its caller check on the reader, when memory is short and when not.
+pub const POLL_BYTES_MIN: usize = 64 << 10;
 pub const POLL_BYTES_MAX: usize = 4 << 20;
 /// What the readers that follow one lane share of its feed, and for how long.
 pub const RECENT_BYTES_MAX: usize = 4 << 20;
@@ -53,7 +70,7 @@ pub const LISTED_PARTS_MAX: usize = 1024;
 /// Parsers that are kept for one log. There is one for each format and zone among its streams.
 pub const PARSERS_MAX: usize = 1000;
 /// Logs whose compiled masks and parsers are kept between requests.
-pub const LENSES_MAX: usize = 4096;
+pub const LENSES_MAX: usize = 20_000;
 /// Runs in one read of the store.
 pub const READ_RUNS_MAX: usize = 16;
 /// Words of a query that are checked against filters; the rest only narrow the scan.

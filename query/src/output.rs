@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::Result;
 use crate::range::timestamp;
-use crate::read::{Batch, Explain, View};
+use crate::read::{Batch, Explain, Job, View};
 
 /// The fields that colour a line, and are given even with `fields=false`.
 const FEW_FIELDS: [&str; 2] = ["level", "status"];
@@ -165,6 +165,12 @@ impl<'a> Output<'a> {
         self.buffer.extend_from_slice(&lines[index as usize]);
         Printer::close_event(cursor, false, &mut self.buffer);
         self.end_line()
+    }
+
+    /// Ends the answer of a request that had one job.
+    pub fn finish(&mut self, job: &Job<'_>, more: bool, cursor: Option<String>) -> Result<()> {
+        self.warnings(job.damage_warnings())?;
+        self.end(more, cursor, job.explain())
     }
 
     pub fn end(&mut self, more: bool, cursor: Option<String>, explain: Explain) -> Result<()> {

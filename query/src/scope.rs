@@ -18,6 +18,8 @@ pub struct Scope {
     pub labels: Arc<Labels>,
     /// One for every master, also those that are down: their calls should fail at once, and the answer names them.
     pub feeds: Vec<Arc<dyn Feed>>,
+    /// Whose share of the server the reading takes.
+    pub caller: String,
     pub now_ms: u64,
     /// Set it when the reader goes away.
     pub cancel: Arc<AtomicBool>,

@@ -8,9 +8,10 @@
 //! ```
 //!
 //! CHECKSUM is 16 hex digits: XXH3 of the raw lines, seeded with the XXH3 of the rest of the header line. A
-//! frame that is cut short or fails its checksum ends recovery; nothing after it was ever acknowledged as synced.
+//! frame that is cut short or fails its checksum is damage if a seal or a later frame's `synced` lies beyond it.
+//! Otherwise a crash tore it: it ends recovery, and agents send it again.
 //!
-//! Version 1 has no `rests` or `open` in its frames, and is cut into events by an older rule: see
+//! Version 1 has no `rests`, `open` or `synced` in its frames, and is cut into events by an older rule: see
 //! [`PartHeader::has_interleaved_stretches`].
 
 use std::io::Write;
@@ -103,6 +104,9 @@ pub struct FrameHeader {
     /// For restored events: the time to use in place of the arrival time when parsing.
     #[serde(skip_serializing_if = "is_default")]
     pub then_ms: Option<u64>,
+    /// How much of the file was synced when this was written, if any frame was.
+    #[serde(skip_serializing_if = "is_default")]
+    pub synced: Option<u64>,
 }
 
 impl FrameHeader {

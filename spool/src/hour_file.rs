@@ -5,16 +5,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use logweir_model::Stamp;
-use memmap2::{Mmap, MmapOptions};
 use parking_lot::Mutex;
 
-use crate::format::{self, FRAME_PREFIX, FRAME_TEXT_BYTES_MAX, Frame, PartHeader};
-use crate::{Result, at};
+use crate::format::{FRAME_TEXT_BYTES_MAX, PartHeader};
+use crate::scanner::Scanner;
+use crate::{Item, Result, at};
 
-/// The most that is mapped at a time.
-const WINDOW_BYTES_MAX: u64 = 10_000_000;
-/// A frame with its header line is shorter than this.
-const FRAME_BYTES_MAX: usize = FRAME_TEXT_BYTES_MAX + (256 << 10);
 /// Frames are signposted about this far apart, for readers that start in the middle.
 const SIGNPOST_BYTES: u64 = 32 << 10;
 
@@ -42,20 +38,6 @@ pub struct HourFile {
     signposts: Mutex<Vec<(Stamp, u64)>>,
 }
 
-/// A mapped stretch of an hourly file that starts at a frame.
-pub struct Window {
-    map: Mmap,
-    start: u64,
-    /// Whether the stretch ends where a frame ends.
-    whole: bool,
-}
-
-pub enum Item<'a> {
-    Frame(Box<Frame<'a>>),
-    /// This many bytes were synced once and cannot be read now.
-    Damaged(u64),
-}
-
 impl HourFile {
     pub(crate) fn new(path: PathBuf, header: PartHeader, start: u64) -> HourFile {
         let stored = Stamp::at(header.number);
@@ -75,35 +57,31 @@ impl HourFile {
         }
     }
 
-    /// Maps the start of `range`, which begins and ends at frames.
-    pub fn window(&self, range: Range<u64>) -> Result<Window> {
-        let len = (range.end - range.start).min(WINDOW_BYTES_MAX);
-        let map = || {
-            let file = File::open(&self.path)?;
-            if file.metadata()?.len() < range.start + len {
-                return Err(std::io::Error::other("it is shorter than what was synced"));
+    /// Calls `visit` with each item of `range`, which begins and ends at frames, and with its place, until it returns
+    /// false. A file that is missing before the store has it is all damage.
+    pub fn scan(&self, range: Range<u64>, mut visit: impl FnMut(Item<'_>, Range<u64>) -> bool) -> Result<()> {
+        match File::open(&self.path) {
+            _ if range.is_empty() => Ok(()),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound && !self.progress().finished => {
+                visit(Item::Damaged(range.end - range.start), range);
+                Ok(())
             }
-            // SAFETY: an hourly file never shrinks and is never rewritten, and the folder has one owner.
-            unsafe { MmapOptions::new().offset(range.start).len(len as usize).map(&file) }
-        };
-        Ok(Window {
-            map: map().map_err(at(&self.path))?,
-            start: range.start,
-            whole: range.start + len == range.end,
-        })
+            file => file
+                .and_then(|file| Scanner::new(file, range.end).run(range.start, visit))
+                .map_err(at(&self.path)),
+        }
     }
 
-    /// Calls `visit` with each item of `range` and its offset, until it returns false.
-    pub fn scan(&self, mut range: Range<u64>, mut visit: impl FnMut(Item<'_>, u64) -> bool) -> Result<()> {
-        while !range.is_empty() {
-            for (item, place) in self.window(range.clone())?.items() {
-                if !visit(item, place.start) {
-                    return Ok(());
-                }
-                range.start = place.end;
+    /// How many of the synced bytes cannot be read.
+    pub fn damaged_bytes(&self) -> Result<u64> {
+        let mut bytes = 0;
+        self.scan(self.start..self.progress().synced, |item, _| {
+            if let Item::Damaged(len) = item {
+                bytes += len;
             }
-        }
-        Ok(())
+            true
+        })?;
+        Ok(bytes)
     }
 
     /// The stamp and offset of a frame at least `bytes` before the last frame that starts before `stamp`, or
@@ -112,10 +90,10 @@ impl HourFile {
         // A file from before a restart is signposted when it is first read in the middle.
         let unposted =
             self.signposts.lock().last().map_or(self.start, |&(_, offset)| offset)..self.progress().synced;
-        if unposted.end > unposted.start + FRAME_BYTES_MAX as u64 {
-            self.scan(unposted, |item, offset| {
+        if unposted.end > unposted.start + FRAME_TEXT_BYTES_MAX as u64 {
+            self.scan(unposted, |item, place| {
                 if let Item::Frame(frame) = item {
-                    self.signpost(frame.header.stamp(), offset);
+                    self.signpost(frame.header.stamp(), place.start);
                 }
                 true
             })?;
@@ -124,30 +102,5 @@ impl HourFile {
         let (_, offset) =
             signposts[signposts.partition_point(|&(posted, _)| posted < stamp).saturating_sub(1)];
         Ok(signposts[signposts.partition_point(|&(_, posted)| posted + bytes <= offset).saturating_sub(1)])
-    }
-}
-
-impl Window {
-    /// The items that lie wholly in the window, with their places in the file. There is at least one.
-    pub fn items(&self) -> impl Iterator<Item = (Item<'_>, Range<u64>)> {
-        let mut at = 0;
-        std::iter::from_fn(move || {
-            let rest = &self.map[at..];
-            let (item, len) = match format::read_frame(rest) {
-                Some((frame, len)) => (Item::Frame(Box::new(frame)), len),
-                None if rest.is_empty() || (!self.whole && at > 0) => return None,
-                None => {
-                    // Damage is judged from the start of a window, so that it is not mistaken for the window's end.
-                    let limit = if self.whole { rest.len() } else { rest.len() - FRAME_BYTES_MAX };
-                    let mut starts = memchr::memmem::find_iter(&rest[..limit], FRAME_PREFIX);
-                    let len =
-                        starts.find(|&start| format::read_frame(&rest[start..]).is_some()).unwrap_or(limit);
-                    (Item::Damaged(len as u64), len)
-                }
-            };
-            let start = self.start + at as u64;
-            at += len;
-            Some((item, start..start + len as u64))
-        })
     }
 }

@@ -1,7 +1,7 @@
 //! Hourly files: what a master has received, until the store has it.
 //!
 //! A lane's files are `spool/PROJECT/LOG/2026-12-25T18.PART.log`, named by the UTC hour of arrival and the
-//! part's number. A file never shrinks and is never rewritten, so mapping it is safe. [`format`] has the bytes.
+//! part's number. A file never shrinks and is never rewritten. [`format`] has the bytes.
 //!
 //! The master writes through a [`LaneWriter`], which also recovers after a crash. Readers learn of files, and
 //! of how far they are synced, from the [`Board`], and never read further than that.
@@ -11,7 +11,9 @@ mod folder;
 pub mod format;
 mod hour_file;
 mod ledger;
+mod part_file;
 mod recovery;
+mod scanner;
 mod stream_end;
 mod writer;
 
@@ -19,8 +21,9 @@ use std::path::{Path, PathBuf};
 
 pub use board::{Board, Shelf};
 pub use folder::{LaneFolder, write_durably};
-pub use hour_file::{HourFile, Item, Progress, Window};
+pub use hour_file::{HourFile, Progress};
 pub use ledger::{Ledger, Ledgers, Mark};
+pub use scanner::Item;
 pub use stream_end::StreamEnd;
 pub use writer::{LaneWriter, PartSettings, SyncJob};
 

@@ -58,21 +58,33 @@ fn replay(file: &HourFile, seal: Option<u64>, snapshot: &mut Snapshot) -> Result
     let on_disk = File::open(&file.path)
         .and_then(|opened| opened.sync_all().and_then(|()| opened.metadata()))
         .map_err(at(&file.path))?;
-    let mut length = seal.map_or(on_disk.len(), |seal| seal.min(on_disk.len()));
+    // Below a seal, a bad frame is damage to what was synced, which the ingester turns into a gap notice.
+    let length = seal.map_or_else(|| length_before_tear(file, on_disk.len()), Ok)?;
     snapshot.through = file.header.number;
     snapshot.end = snapshot.end.max(Stamp::at(file.header.number));
-    file.scan(file.start..length, |item, offset| match item {
-        Item::Frame(frame) => {
-            snapshot.ledgers.of(&frame.header).apply(&frame.header, Stamp::MIN);
-            snapshot.end = frame.header.end();
-            true
+    file.scan(file.start..length, |item, _| {
+        match item {
+            Item::Frame(frame) => {
+                snapshot.ledgers.of(&frame.header).apply(&frame.header, Stamp::MIN);
+                snapshot.end = frame.header.end();
+            }
+            // Its gap notice takes a position.
+            Item::Damaged(_) => snapshot.end = snapshot.end.plus(1),
         }
-        // Below a seal this is damage to what was synced, which the ingester turns into a gap notice.
-        Item::Damaged(_) if seal.is_some() => true,
-        Item::Damaged(_) => {
-            length = offset;
-            false
-        }
+        true
     })?;
     Ok(length)
+}
+
+/// Where the first bad frame starts that no later frame knows to have been synced.
+fn length_before_tear(file: &HourFile, on_disk: u64) -> Result<u64> {
+    let (mut bad_frames, mut synced) = (Vec::new(), 0);
+    file.scan(file.start..on_disk, |item, place| {
+        match item {
+            Item::Frame(frame) => synced = synced.max(frame.header.synced.unwrap_or(0)),
+            Item::Damaged(_) => bad_frames.push(place.start),
+        }
+        true
+    })?;
+    Ok(bad_frames.into_iter().find(|&offset| offset >= synced).unwrap_or(on_disk))
 }

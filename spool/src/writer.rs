@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 use std::fs::{self, File};
 use std::io::{self, IoSlice, Write};
+use std::path::Path;
 use std::sync::Arc;
 
 use logweir_model::units::Span;
@@ -14,6 +15,7 @@ use logweir_model::{Layout, Reading, Stamp, fault};
 
 use crate::folder::Snapshot;
 use crate::format::{self, FrameHeader, PartHeader, VERSION};
+use crate::part_file::PartFile;
 use crate::{Board, HourFile, LaneFolder, Ledger, Ledgers, Result, Shelf, at, recovery};
 
 const HOUR_MS: u64 = 3_600_000;
@@ -34,20 +36,21 @@ pub struct PartSettings {
 
 struct OpenPart {
     posted: Arc<HourFile>,
-    file: Arc<File>,
+    file: Arc<PartFile>,
     written: u64,
+    /// By the clock. The part's number may be later, since stamps never go back and a clock can.
+    opened_ms: u64,
 }
 
 /// A sync that can run while more frames are written. Hand its result to [`LaneWriter::finish_sync`].
 pub struct SyncJob {
-    file: Arc<File>,
+    file: Arc<PartFile>,
     length: u64,
 }
 
 impl SyncJob {
     pub fn run(&self) -> io::Result<()> {
-        fault::point("sync")?;
-        self.file.sync_data()
+        self.file.sync()
     }
 }
 
@@ -105,6 +108,11 @@ impl LaneWriter {
         self.unsynced.back().map_or(self.synced.end, |(header, ..)| header.end())
     }
 
+    /// The stamp of the first frame that readers cannot see yet.
+    pub fn first_unsynced(&self) -> Option<Stamp> {
+        self.unsynced.front().map(|(header, ..)| header.stamp())
+    }
+
     pub fn ledgers(&self) -> &Ledgers {
         &self.written
     }
@@ -126,10 +134,11 @@ impl LaneWriter {
         }
         self.seal_if_due(settings, now_ms)?;
         if self.part.is_none() {
-            self.start_part(settings)?;
+            self.start_part(settings, now_ms)?;
         }
         let part = self.part.as_mut().expect("a part was just started");
         let stored = self.shelf.stored();
+        let synced = Some(part.posted.progress().synced).filter(|&synced| synced > part.posted.start);
         let (mut pieces, mut refusal) = (Vec::with_capacity(frames.len()), None);
         for (mut header, text) in frames {
             let ledger = self.written.of(&header);
@@ -139,6 +148,7 @@ impl LaneWriter {
             }
             (header.millis, header.index, header.lines) =
                 (self.end.millis, self.end.index, format::line_count(text));
+            header.synced = synced;
             self.end = header.end();
             ledger.apply(&header, stored);
             let line = format::header_line(&header, text);
@@ -151,7 +161,7 @@ impl LaneWriter {
             .iter()
             .flat_map(|(line, text)| [line, *text, format::padding(text)].map(IoSlice::new))
             .collect();
-        let outcome = write_all(&part.file, &mut slices).map_err(at(&part.posted.path));
+        let outcome = part.file.write_all(&mut slices).map_err(at(&part.posted.path));
         outcome.inspect_err(|_| self.fall_back()).map(|()| refusal)
     }
 
@@ -162,12 +172,11 @@ impl LaneWriter {
     }
 
     pub fn finish_sync(&mut self, job: &SyncJob, outcome: io::Result<()>) -> Result<()> {
-        // A part that was sealed meanwhile has had its own sync.
+        // A part that was sealed meanwhile has had its own sync, which fails if this one did.
         let Some(part) = self.part.as_ref().filter(|part| Arc::ptr_eq(&part.file, &job.file)) else {
             return Ok(());
         };
         let posted = part.posted.clone();
-        // After a failed sync the kernel may have dropped the pages, and a second sync would not say so.
         outcome.map_err(at(&posted.path)).inspect_err(|_| self.fall_back())?;
         while let Some((header, start, _)) = self.unsynced.pop_front_if(|&mut (_, _, end)| end <= job.length)
         {
@@ -189,11 +198,10 @@ impl LaneWriter {
 
     /// Seals the current part if its hour is over, it is full or old, or the settings have changed.
     pub fn seal_if_due(&mut self, settings: &PartSettings, now_ms: u64) -> Result<()> {
-        let now_ms = now_ms.max(self.end.millis);
-        let due = self.part.as_ref().is_some_and(|OpenPart { posted, written, .. }| {
+        let due = self.part.as_ref().is_some_and(|OpenPart { posted, written, opened_ms, .. }| {
             let header = &posted.header;
-            now_ms / HOUR_MS != header.number / HOUR_MS
-                || now_ms - header.number >= settings.age_ms_max
+            now_ms.max(self.end.millis) / HOUR_MS != header.number / HOUR_MS
+                || now_ms.abs_diff(*opened_ms) >= settings.age_ms_max
                 || *written >= settings.bytes_max
                 || (&header.reading, header.layout, header.retain)
                     != (&settings.reading, settings.layout, settings.retain)
@@ -224,7 +232,7 @@ impl LaneWriter {
                 self.cover()?;
             }
             *self.shelf.start.lock() = file.progress().stored.min(self.synced.end);
-            fault::point("delete").and_then(|()| fs::remove_file(&file.path)).map_err(at(&file.path))?;
+            fault::point("delete").and_then(|()| remove_if_there(&file.path)).map_err(at(&file.path))?;
             self.shelf.files.write().remove(0);
             self.synced.lengths.remove(&file.header.number);
         }
@@ -256,10 +264,7 @@ impl LaneWriter {
         let files = std::mem::take(&mut *self.shelf.files.write());
         files.iter().for_each(|file| file.progress.lock().finished = true);
         for path in files.iter().map(|file| file.path.clone()).chain([self.folder.snapshot_path()]) {
-            match fs::remove_file(&path) {
-                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(at(&path)(error)),
-                _ => {}
-            }
+            remove_if_there(&path).map_err(at(&path))?;
         }
         // The folder stays if a new log of the same name is using it.
         let _ = fs::remove_dir(&self.folder.path);
@@ -292,7 +297,7 @@ impl LaneWriter {
         self.setbacks += 1;
     }
 
-    fn start_part(&mut self, settings: &PartSettings) -> Result<()> {
+    fn start_part(&mut self, settings: &PartSettings, now_ms: u64) -> Result<()> {
         let _ = self.cover();
         // A part's number is its first millisecond, which no earlier part may share.
         let mut number = (self.end.millis + u64::from(self.end.index > 0)).max(self.synced.through + 1);
@@ -321,18 +326,18 @@ impl LaneWriter {
         let file = create().map_err(at(&path)).inspect_err(|_| drop(fs::remove_file(&path)))?;
         let posted = Arc::new(HourFile::new(path, header, line.len() as u64));
         self.board.post(&self.shelf, posted.clone());
-        self.part = Some(OpenPart { posted, file: Arc::new(file), written: line.len() as u64 });
+        self.part = Some(OpenPart {
+            posted,
+            file: Arc::new(PartFile::new(file)),
+            written: line.len() as u64,
+            opened_ms: now_ms,
+        });
         self.end = Stamp::at(number);
         Ok(())
     }
 }
 
-fn write_all(mut file: &File, mut slices: &mut [IoSlice]) -> io::Result<()> {
-    fault::point("write")?;
-    IoSlice::advance_slices(&mut slices, 0);
-    while !slices.is_empty() {
-        let written = file.write_vectored(slices)?;
-        IoSlice::advance_slices(&mut slices, written);
-    }
-    Ok(())
+fn remove_if_there(path: &Path) -> io::Result<()> {
+    fs::remove_file(path)
+        .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }

@@ -202,3 +202,19 @@ fn an_open_event_outlives_restarts_and_its_file_but_not_a_gap() {
     append(&mut writer, frame(Kind::Gap, 3), "{}\n", NOW_MS + 1);
     assert_eq!(open_before_next_file(), []);
 }
+
+#[test]
+fn parts_are_sealed_by_age_after_the_clock_has_come_back() {
+    let spool = tempfile::tempdir().unwrap();
+    let (mut writer, _) = open(spool.path());
+    send(&mut writer, "ahead\n", NOW_MS + 40 * 86_400_000);
+    writer.seal().unwrap();
+    send(&mut writer, "back\n", NOW_MS);
+    let (reading, layout) = Default::default();
+    let settings =
+        PartSettings { reading, layout, retain: Span::days(30), bytes_max: 1 << 20, age_ms_max: 5000 };
+    for (now_ms, expected) in [(NOW_MS + 1000, "ahead\n"), (NOW_MS + 6000, "ahead\nback\n")] {
+        writer.seal_if_due(&settings, now_ms).unwrap();
+        assert_eq!(text(&writer), expected);
+    }
+}

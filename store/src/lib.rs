@@ -4,13 +4,15 @@
 //! both implement them, and one test suite holds them to the same behaviour. All calls block.
 
 pub mod block;
+pub mod damage;
 pub mod embedded;
 mod error;
 pub mod filter;
 pub mod hbase;
 mod part;
+pub mod retention;
 mod traits;
 
 pub use error::{Error, Result};
-pub use part::{Descriptor, Digest, Minute, Part, Tally, Total};
-pub use traits::{Catalog, Commit, Events, FieldIndex, NewRun, Store, StoredRun};
+pub use part::{Descriptor, Digest, Minute, Part, PartId, Tally, Total};
+pub use traits::{Catalog, Commit, Events, FieldIndex, NewRun, Store, StoredRun, each_part};

@@ -139,6 +139,26 @@ pub struct Part {
     /// Over all runs, the open one included.
     pub digest: Digest,
     pub minutes: Vec<Minute>,
+    /// Whether its filters and its index have checksums, which the first release did not write. Blocks always have.
+    #[serde(default)]
+    pub has_checksums: bool,
+    /// Masks that its text has had besides those of `reading`, and that the log had given up by its last rewrite.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_masks: Vec<String>,
+}
+
+/// Names one generation of a part.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct PartId {
+    pub lane: Lane,
+    pub number: u64,
+    pub generation: u32,
+}
+
+impl std::fmt::Display for PartId {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}-{}-{}", self.lane, self.number, self.generation)
+    }
 }
 
 fn versioned<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
@@ -183,7 +203,18 @@ impl Part {
             stored_bytes: 0,
             digest: Digest::default(),
             minutes: Vec::new(),
+            has_checksums: true,
+            earlier_masks: Vec::new(),
         }
+    }
+
+    pub fn id(&self) -> PartId {
+        PartId { lane: self.lane, number: self.number, generation: self.generation }
+    }
+
+    /// Every mask that its text has had.
+    pub fn masked(&self) -> Vec<String> {
+        [&self.earlier_masks[..], &self.reading.mask].concat()
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {

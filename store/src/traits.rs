@@ -8,7 +8,7 @@ use logweir_model::units::Span;
 use logweir_model::{Lane, LogId, MasterId, Order, Run};
 
 use crate::filter::Word;
-use crate::{Descriptor, Part, Result, block};
+use crate::{Descriptor, Error, Part, Result, block};
 
 /// A run on its way into the store. It has at least one event.
 #[derive(Clone, Debug, Default)]
@@ -54,13 +54,20 @@ pub struct Commit<'a> {
 pub enum StoredRun {
     Block(Vec<u8>),
     Plain(Run),
+    /// The store has lost all of it, or with `rest` those events whose text is empty there.
+    Damaged {
+        cause: String,
+        rest: Option<Run>,
+    },
 }
 
 impl StoredRun {
+    /// Damage gives [`Error::Corrupt`].
     pub fn decode(self) -> Result<Run> {
         match self {
             StoredRun::Block(bytes) => block::decode(&bytes),
             StoredRun::Plain(run) => Ok(run),
+            StoredRun::Damaged { cause, .. } => Err(Error::Corrupt(cause)),
         }
     }
 }
@@ -69,7 +76,8 @@ impl StoredRun {
 ///
 /// Run numbers given to a read are ascending and below `part.runs`, and answers come in the same order. An
 /// open run may have grown since its part's summary was read. Reading a discarded part gives
-/// [`crate::Error::Gone`].
+/// [`Error::Gone`]. What is damaged, or missing from a part that was not discarded, gives [`Error::Corrupt`] and
+/// never a wrong answer; [`crate::damage`] gets the rest of such a part.
 pub trait Events: Send + Sync {
     /// Durably writes the runs, then the index, then the summary, and adds to `part.stored_bytes`. After an
     /// error or a crash the same runs may be committed again, in other batches, and are stored once. A
@@ -99,8 +107,40 @@ pub trait Events: Send + Sync {
     /// Whether the store keeps this part for at least `retain`. If not, the part must be rewritten.
     fn keeps(&self, part: &Part, retain: Span) -> bool;
 
-    /// Copies what this store holds on the local disk into `folder`, consistently, while it is in use.
-    fn back_up(&self, folder: &Path) -> Result<()>;
+    /// Reads all of a part's filters and its index, and gives [`Error::Corrupt`] if one is damaged.
+    fn verify_lookups(&self, part: &Part) -> Result<()>;
+
+    /// Gives [`Error::Corrupt`] if the store's own tables are damaged.
+    fn verify_tables(&self) -> Result<()>;
+
+    /// Whether the data is on this machine's disk, where it is cheap to read again and nobody else verifies it.
+    fn is_local(&self) -> bool;
+
+    /// Copies what this store holds on the local disk into `folder`, consistently, while it is in use. Says what was
+    /// too damaged to copy.
+    fn back_up(&self, folder: &Path) -> Result<Vec<String>>;
+
+    /// The published generation of a part.
+    fn part(&self, lane: Lane, number: u64) -> Result<Option<Part>> {
+        Ok(self.parts(lane, number..number + 1, Order::OldestFirst, 1)?.pop())
+    }
+}
+
+/// Visits a lane's parts from the number `from` on, oldest first, and holds only a page of them at a time.
+pub fn each_part<E: From<Error>>(
+    events: &dyn Events,
+    lane: Lane,
+    mut from: u64,
+    mut visit: impl FnMut(Part) -> std::result::Result<(), E>,
+) -> std::result::Result<(), E> {
+    const PAGE_PARTS: usize = 200;
+    loop {
+        let page = events.parts(lane, from..u64::MAX, Order::OldestFirst, PAGE_PARTS)?;
+        let next = page.get(PAGE_PARTS - 1).map(|last| last.number + 1);
+        page.into_iter().try_for_each(&mut visit)?;
+        let Some(next) = next else { return Ok(()) };
+        from = next;
+    }
 }
 
 /// Small records that never expire. Values are never empty.

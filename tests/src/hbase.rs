@@ -10,6 +10,7 @@ use crate::{Outcome, Store, checkout, skip, wait_until};
 
 pub struct Hbase {
     folder: PathBuf,
+    is_stock: bool,
 }
 
 impl Hbase {
@@ -23,7 +24,12 @@ impl Hbase {
     }
 
     pub fn at(folder: &Path) -> Hbase {
-        Hbase { folder: folder.into() }
+        Hbase { folder: folder.into(), is_stock: false }
+    }
+
+    /// It starts as HBase comes, without a codec for SNAPPY.
+    pub fn stock(self) -> Hbase {
+        Hbase { is_stock: true, ..self }
     }
 
     /// The gateway, as `HOST:PORT`.
@@ -69,6 +75,7 @@ impl Hbase {
     #[track_caller]
     fn local(&self, action: &str, input: &str) -> String {
         let mut command = Command::new(checkout().join("deploy/hbase/local"));
+        command.envs(self.is_stock.then_some(("LOGWEIR_HBASE_STOCK", "1")));
         let outcome = Outcome::of(command.arg(action).arg(&self.folder), input.as_bytes());
         assert!(outcome.succeeded(), "HBase's {action} failed: {}{}", outcome.text(), outcome.stderr);
         outcome.text()

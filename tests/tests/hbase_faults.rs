@@ -41,7 +41,7 @@ fn nothing_is_lost_or_repeated_whatever_befalls_hbase() {
         return;
     }
     let folder = tempfile::tempdir().unwrap();
-    let own = OwnHbase(Hbase::at(folder.path()), folder);
+    let own = OwnHbase(Hbase::at(folder.path()).stock(), folder);
     let hbase = &own.0;
     hbase.start();
     let prefix = Hbase::new_prefix();
@@ -51,6 +51,8 @@ fn nothing_is_lost_or_repeated_whatever_befalls_hbase() {
     assert!(!server.attempt(&check).succeeded());
     hbase.shell(&server.run(&format!("hbase schema --store {address}")));
     server.run(&check);
+    hbase.shell(&server.run(&format!("hbase schema --store {address} --retain 30d --retain 7d")));
+    server.run(&format!("{check} --retain 7d"));
     server.start();
     assert!(!server.process().log().contains("split"));
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use logweir_catalog::{AgentRecord, Catalog, Table, View};
 use logweir_cluster::{Cluster, Peer};
 use logweir_model::{Feed, Log, LogId, now_ms};
-use logweir_query::{Engine, Labels, Scope};
+use logweir_query::{Engine, Labels, OnDamage, Scope};
 use logweir_store::Events;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
@@ -14,7 +14,7 @@ use crate::Config;
 use crate::access::{Attempts, Door};
 use crate::error::{Error, Result};
 use crate::health::Totals;
-use crate::limits::{CALLS_MAX, IMPORTS_MAX, STRANGERS_MAX, TAILS_MAX};
+use crate::limits::{CALLS_MAX, IMPORTS_MAX, STRANGERS_MAX};
 
 pub struct App {
     pub config: Config,
@@ -26,7 +26,6 @@ pub struct App {
     pub attempts: Mutex<Attempts>,
     pub totals: Arc<Totals>,
     pub calls: Slots,
-    pub tails: Slots,
     pub imports: Slots,
     pub strangers: Arc<Semaphore>,
     /// True once the server is stopping.
@@ -54,10 +53,6 @@ impl Slots {
             ))
         })
     }
-
-    pub fn taken(&self) -> usize {
-        self.max - self.free.available_permits()
-    }
 }
 
 impl App {
@@ -68,13 +63,14 @@ impl App {
         cluster: Arc<Cluster>,
         stopping: watch::Receiver<bool>,
     ) -> App {
+        let recorder = catalog.clone();
+        let on_damage: OnDamage = Box::new(move |damage| recorder.record_damage(damage));
         App {
             door: Door::new(&config),
-            engine: Engine::new(events.clone()),
-            totals: Arc::new(Totals::new(events.clone())),
+            engine: Engine::new(events.clone(), config.read_memory_bytes, on_damage),
+            totals: Arc::new(Totals::new(events.clone(), catalog.clone())),
             attempts: Mutex::default(),
             calls: Slots::new(CALLS_MAX, "requests at work"),
-            tails: Slots::new(TAILS_MAX, "open tails"),
             imports: Slots::new(IMPORTS_MAX, "imports at work"),
             strangers: Arc::new(Semaphore::new(STRANGERS_MAX)),
             labels: Mutex::default(),
@@ -91,9 +87,16 @@ impl App {
         find(&self.catalog.view()).or_else(|_| find(&self.catalog.fresh_view()))
     }
 
-    pub fn scope(&self, logs: Vec<Log>) -> Scope {
+    pub fn scope(&self, caller: &str, logs: Vec<Log>) -> Scope {
         let feeds = self.cluster.peers().into_iter().map(|peer| peer as Arc<dyn Feed>).collect();
-        Scope { logs, labels: self.labels(), feeds, now_ms: now_ms(), cancel: Arc::default() }
+        Scope {
+            logs,
+            labels: self.labels(),
+            feeds,
+            caller: caller.into(),
+            now_ms: now_ms(),
+            cancel: Arc::default(),
+        }
     }
 
     fn labels(&self) -> Arc<Labels> {

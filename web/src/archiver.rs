@@ -13,6 +13,8 @@ use logweir_query::WalkRequest;
 
 use crate::app::App;
 
+/// For its share of the memory for reading. No user or token can have this name.
+const CALLER: &str = "the archiver";
 const TICK: Duration = Duration::from_secs(1);
 const STEP_MS_MAX: u64 = 60_000;
 const SETTLE_TIME_MAX: Duration = Duration::from_secs(20);
@@ -50,9 +52,7 @@ fn until_ms(log: &Log, now_ms: u64, is_settled: bool) -> u64 {
 
 fn round(app: &App, path: &Path, tried_ms: &mut HashMap<LogId, u64>) -> io::Result<()> {
     let (view, began_ms) = (app.catalog.view(), now_ms());
-    let removed = view.removed_logs().filter(|removed| !removed.purge).map(|removed| &removed.log);
-    let logs: HashMap<_, _> =
-        view.logs.values().map(Arc::as_ref).chain(removed).map(|log| (log.id, log)).collect();
+    let logs: HashMap<_, _> = view.kept_logs().map(|log| (log.id, log)).collect();
     let known = tried_ms.len();
     tried_ms.retain(|id, _| logs.contains_key(id));
     let is_due = |log: &&Log| {
@@ -70,14 +70,17 @@ fn round(app: &App, path: &Path, tried_ms: &mut HashMap<LogId, u64>) -> io::Resu
         if let Err(error) = &settled {
             tracing::warn!(log = %log.name, %error, "archiving waits for a master");
         }
-        let scope = app.scope(vec![log.clone()]);
+        let scope = app.scope(CALLER, vec![log.clone()]);
         let copied =
             folder.advance(log, scope.now_ms, until_ms(log, began_ms, settled.is_ok()), |range, visit| {
                 let request = WalkRequest { arrived_ms: Some(range), ..WalkRequest::default() };
                 // The walk reports a failed visit only as "cancelled".
                 let mut failure = None;
                 let mut keep = |error| io::Error::from(failure.insert(error as io::Error).kind());
-                let walked = app.engine.walk(&scope, &request, &mut |_, run| visit(run).map_err(&mut keep));
+                // What is missing has a gap notice in the archive.
+                let walked = app
+                    .engine
+                    .walk(&scope, &request, &mut |_| {}, &mut |_, run| visit(run).map_err(&mut keep));
                 walked.map_err(|error| failure.unwrap_or_else(|| io::Error::other(error)))
             });
         if let Err(error) = copied {

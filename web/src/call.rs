@@ -36,6 +36,12 @@ pub struct Call {
     pub upload: Mutex<Upload>,
     /// For a successful answer.
     pub headers: Mutex<HeaderMap>,
+    /// The client asks for raw bytes in frames.
+    pub wants_frames: bool,
+    /// Those that have not been sent yet.
+    pub warnings: Mutex<Vec<String>>,
+    /// The first warnings have told of damage, so later ones need not reach the client.
+    pub is_forewarned: AtomicBool,
     /// Set when the client goes away.
     pub cancel: Arc<AtomicBool>,
 }
@@ -72,7 +78,7 @@ impl Call {
     }
 
     pub fn scope(&self, logs: Vec<Log>) -> Scope {
-        Scope { cancel: self.cancel.clone(), ..self.app.scope(logs) }
+        Scope { cancel: self.cancel.clone(), ..self.app.scope(&self.who().name, logs) }
     }
 
     /// The logs with a name, or that match a glob.
@@ -84,6 +90,15 @@ impl Call {
         let printable = |c| if matches!(c, ' '..='~') { c } else { '?' };
         let text: String = text.chars().take(HEADER_CHARS_MAX).map(printable).collect();
         self.headers.lock().insert(name, HeaderValue::try_from(text).expect("printable ASCII fits a header"));
+    }
+
+    /// A JSON answer lists these as `warnings`. Raw bytes have them in a header, or later in a frame.
+    pub fn warn(&self, warning: impl Into<String>) {
+        self.warnings.lock().push(warning.into());
+    }
+
+    pub fn take_warnings(&self) -> Vec<String> {
+        std::mem::take(&mut self.warnings.lock())
     }
 
     /// Records a change that the caller has made.

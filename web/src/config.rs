@@ -5,10 +5,13 @@ use std::sync::Arc;
 
 use axum::http::HeaderName;
 use logweir_archive::ArchiveEvery;
-use logweir_model::Invalid;
+use logweir_model::{Invalid, check_local_path};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::TlsAcceptor;
+
+/// Keeps a new owner's token for the next start, and for commands on this machine. Its error is for people.
+pub type SaveToken = Arc<dyn Fn(&str) -> Result<(), String> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Config {
@@ -19,6 +22,9 @@ pub struct Config {
     pub trusted_proxies: Vec<ipnet::IpNet>,
     /// The token of `server.json`: an admin of all projects who is not in the catalog.
     pub owner_token: String,
+    pub save_owner_token: SaveToken,
+    /// What all queries and tails together may hold.
+    pub read_memory_bytes: usize,
     pub store_kind: &'static str,
     /// If false, only `/healthz` and `/metrics` are served.
     pub api: bool,
@@ -41,6 +47,7 @@ impl Config {
                 )));
             }
         }
+        self.archive_folder.iter().try_for_each(|folder| check_local_path("--archive-folder", folder))?;
         if let Some(folder) = self.archive_folder.as_ref().filter(|folder| folder.is_file()) {
             return Err(Invalid(format!(
                 "cannot archive into {}: it is a file; name a folder",

@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use axum::http::{Method, StatusCode};
+use logweir_model::FRAMES_MEDIA_TYPE;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -42,6 +43,7 @@ pub struct Route {
     /// Of a successful answer.
     pub status: StatusCode,
     pub media_type: String,
+    pub offers_frames: bool,
 }
 
 fn entries(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -65,7 +67,8 @@ impl Route {
                 .collect::<Option<_>>()?,
             takes_json: operation["requestBody"]["content"]["application/json"].is_object(),
             status: status.parse().ok()?,
-            media_type: entries(&response["content"]).next()?.0.clone(),
+            media_type: entries(&response["content"]).find(|(name, _)| *name != FRAMES_MEDIA_TYPE)?.0.clone(),
+            offers_frames: response["content"][FRAMES_MEDIA_TYPE].is_object(),
         })
     }
 
@@ -75,6 +78,10 @@ impl Route {
             Some((start, end)) => path.strip_prefix(start)?.strip_suffix(end).filter(|name| !name.is_empty()),
             None => (path == self.path).then_some(""),
         }
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.media_type == "application/x-ndjson"
     }
 
     pub fn check_parameter(&self, name: &str) -> Result<()> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, Method, Request, Response, header};
-use logweir_model::now_ms;
+use logweir_model::{FRAMES_MEDIA_TYPE, now_ms};
 use tokio::sync::oneshot;
 
 use crate::access::{Credential, Who, check_origin};
@@ -72,19 +72,30 @@ async fn pass(app: Arc<App>, from: IpAddr, request: Request<Body>) -> Result<Res
         false => Vec::new(),
     };
     let slot = match (&handler, &who) {
-        (Handler::Tail, _) => app.tails.take()?,
-        (_, Some(_)) => app.calls.take()?,
-        (_, None) => app.strangers.clone().acquire_owned().await.map_err(|_| Error::bug())?,
+        // The engine counts tails.
+        (Handler::Tail, _) => None,
+        (_, Some(_)) => Some(app.calls.take()?),
+        (_, None) => Some(app.strangers.clone().acquire_owned().await.map_err(|_| Error::bug())?),
     };
-    let is_https = app.config.tls.is_some() || app.door.is_forwarded_https(&head.headers, from);
-    let from = app.door.client(&head.headers, from);
-    let (uri, upload, headers, cancel) = (head.uri, upload.into(), Default::default(), Default::default());
-    reply::run(
-        Call { app, route, who, credential, from, is_https, name, uri, json, upload, headers, cancel },
-        handler,
-        slot,
-    )
-    .await
+    let accepted = head.headers.get(header::ACCEPT);
+    let call = Call {
+        is_https: app.config.tls.is_some() || app.door.is_forwarded_https(&head.headers, from),
+        from: app.door.client(&head.headers, from),
+        wants_frames: route.offers_frames && accepted.is_some_and(|accepted| accepted == FRAMES_MEDIA_TYPE),
+        uri: head.uri,
+        upload: upload.into(),
+        headers: Default::default(),
+        warnings: Default::default(),
+        is_forewarned: Default::default(),
+        cancel: Default::default(),
+        app,
+        route,
+        who,
+        credential,
+        name,
+        json,
+    };
+    reply::run(call, handler, slot).await
 }
 
 async fn identify(app: &Arc<App>, credential: &Credential) -> Result<Who> {

@@ -21,11 +21,13 @@ mod reply;
 mod routes;
 #[cfg(test)]
 mod samples;
+mod sink;
 mod upload;
 
 pub use config::Config;
 pub use listen::serve;
 pub use logweir_archive::ArchiveEvery;
+pub use logweir_query::limits::MEMORY_BYTES_DEFAULT as READ_MEMORY_BYTES_DEFAULT;
 
 /// A millisecond since the epoch, in RFC 3339.
 fn time_text(ms: u64) -> String {

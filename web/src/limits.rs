@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 pub const CONNECTIONS_MAX: usize = 4096;
-pub const TAILS_MAX: usize = 1000;
 /// Other requests at work. Each has a thread.
 pub const CALLS_MAX: usize = 256;
 /// Threads for callers who are not known yet. They have their own, so that they cannot crowd out the others.

@@ -1,7 +1,7 @@
 //! Running a handler off the async runtime, and carrying its answer to the client.
 //!
 //! The status goes out with the first bytes, so an error before them is an ordinary refusal. After them, NDJSON
-//! ends with an error line, and any other answer with a broken connection.
+//! and frames end with an error line, and any other answer with a broken connection.
 
 use std::io::{self, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -9,8 +9,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use axum::body::Body;
-use axum::http::{HeaderValue, Response, StatusCode, header};
+use axum::http::{HeaderName, HeaderValue, Response, StatusCode, header};
 use bytes::Bytes;
+use logweir_model::FRAMES_MEDIA_TYPE;
+use serde_json::{Value, json};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_stream::StreamExt;
 use tokio_stream::wrappers::ReceiverStream;
@@ -19,8 +21,8 @@ use crate::call::Call;
 use crate::contract::Route;
 use crate::error::{Error, Result};
 use crate::routes::{Handler, tail};
+use crate::sink::Sink;
 
-const CHUNK_BYTES: usize = 64 << 10;
 /// Chunks on their way to one client. A slow client holds its query back.
 const CHUNKS_MAX: usize = 2;
 /// Deep queries and regular expressions recurse.
@@ -63,13 +65,14 @@ impl Drop for CancelOnDrop {
     }
 }
 
-pub async fn run(call: Call, handler: Handler, slot: OwnedSemaphorePermit) -> Result<Response<Body>> {
-    let (call, (sender, mut chunks)) = (Arc::new(call), mpsc::channel(CHUNKS_MAX));
+pub async fn run(call: Call, handler: Handler, slot: Option<OwnedSemaphorePermit>) -> Result<Response<Body>> {
+    let chunks_max = if matches!(handler, Handler::Tail) { tail::CHUNKS_MAX } else { CHUNKS_MAX };
+    let (call, (sender, mut chunks)) = (Arc::new(call), mpsc::channel(chunks_max));
     // First this future holds it and then the body. The connection drops either when the client leaves.
     let cancel = CancelOnDrop(call.cancel.clone());
     let (worker, is_whole) = (call.clone(), matches!(handler, Handler::Json(_)));
     match handler {
-        Handler::Tail => drop(tokio::spawn(tail::send(worker, sender, slot))),
+        Handler::Tail => drop(tokio::spawn(tail::send(worker, sender))),
         handler => spawn(move || {
             work(&worker, handler, sender);
             drop(slot);
@@ -77,90 +80,71 @@ pub async fn run(call: Call, handler: Handler, slot: OwnedSemaphorePermit) -> Re
     }
 
     let first = chunks.recv().await.ok_or_else(Error::bug)??;
-    let has_lines = call.route.media_type == "application/x-ndjson";
-    let body = if is_whole {
-        first.into()
-    } else {
-        let chunks = tokio_stream::once(Ok(first)).chain(ReceiverStream::new(chunks));
-        let chunks = chunks.chain(tokio_stream::once(Err(Error::bug())));
-        let mut failed = false;
-        Body::from_stream(chunks.map_while(move |chunk| {
-            let _held = &cancel;
-            match chunk {
-                _ if failed => None,
-                Ok(bytes) => (!bytes.is_empty()).then_some(Ok(bytes)),
-                Err(error) if has_lines => {
-                    failed = true;
-                    Some(Ok(format!("{}\n", error.to_json()).into()))
-                }
-                Err(error) => Some(Err(io::Error::other(error.message))),
-            }
-        }))
+    let body = if is_whole { first.into() } else { stream(call.clone(), first, chunks, cancel) };
+    let mut response = match call.wants_frames {
+        true => respond(call.route.status, FRAMES_MEDIA_TYPE, body),
+        false => success(call.route, body),
     };
-    let mut response = success(call.route, body);
+    if let warnings @ [_, ..] = &call.take_warnings()[..] {
+        call.set_header(HeaderName::from_static("x-logweir-warning"), &warnings.join("; "));
+    }
     response.headers_mut().extend(call.headers.lock().drain());
     // Keeps nginx from holding lines back.
     response.headers_mut().insert("x-accel-buffering", HeaderValue::from_static("no"));
     Ok(response)
 }
 
+fn stream(call: Arc<Call>, first: Bytes, rest: mpsc::Receiver<Result<Bytes>>, cancel: CancelOnDrop) -> Body {
+    let chunks = tokio_stream::once(Ok(first)).chain(ReceiverStream::new(rest));
+    let chunks = chunks.chain(tokio_stream::once(Err(Error::bug())));
+    let mut has_ended = false;
+    Body::from_stream(chunks.map_while(move |chunk| {
+        let _held = &cancel;
+        let last = match chunk {
+            _ if has_ended => return None,
+            Ok(bytes) if !bytes.is_empty() => return Some(Ok(bytes)),
+            last => ending(&call, last.err()),
+        };
+        has_ended = true;
+        let text =
+            |lines: Vec<Value>| lines.iter().map(|line| format!("{line}\n")).collect::<String>().into();
+        Some(last.map(text))
+    }))
+}
+
+/// The lines that end a stream. An error breaks the connection.
+fn ending(call: &Call, failure: Option<Error>) -> io::Result<Vec<Value>> {
+    let late = call.take_warnings();
+    if call.wants_frames {
+        let last = failure.map_or(json!({ "end": {} }), |error| error.to_json());
+        return Ok(late.iter().map(|warning| json!({ "warning": warning })).chain([last]).collect());
+    }
+    match failure {
+        Some(error) if call.route.has_lines() => Ok(vec![error.to_json()]),
+        Some(error) => Err(io::Error::other(error.message)),
+        // Raw bytes have no room for a warning, and must not pass for whole without it.
+        None if !late.is_empty() && !call.is_forewarned.load(Ordering::Relaxed) => {
+            Err(io::Error::other(late.join("; ")))
+        }
+        None => Ok(Vec::new()),
+    }
+}
+
 fn work(call: &Call, handler: Handler, chunks: Chunks) {
-    let mut sink = Sink { call, chunks, buffer: Vec::new(), started: false, in_line: false, revoked: None };
+    let mut sink = Sink::new(call, chunks);
     let outcome = catch_unwind(AssertUnwindSafe(|| match handler {
-        Handler::Json(handle) => handle(call).map(|json| format!("{json}\n").into()),
+        Handler::Json(handle) => handle(call).map(|json| format!("{}\n", with_warnings(call, json)).into()),
         Handler::Stream(handle) => {
             handle(call, &mut sink).and_then(|()| Ok(sink.flush()?)).map(|()| Bytes::new())
         }
         Handler::Fixed(_) | Handler::Tail => unreachable!("these need no thread"),
     }));
-    let last = sink.revoked.take().map_or_else(|| outcome.unwrap_or_else(|_| Err(Error::bug())), Err);
-    if let Err(error) = &last {
-        if error.status.is_server_error() {
-            tracing::warn!(route = call.route.id, %error, "a request failed");
-        }
-        // An error line must not land in the middle of another.
-        if sink.in_line {
-            let rest = sink
-                .buffer
-                .split_inclusive(|&byte| byte == b'\n')
-                .next()
-                .filter(|rest| rest.ends_with(b"\n"));
-            let _ = sink.chunks.blocking_send(Ok(Bytes::copy_from_slice(rest.unwrap_or(b"\n"))));
-        }
-    }
-    // If this fails, the client has left.
-    let _ = sink.chunks.blocking_send(last);
+    sink.end(outcome.unwrap_or_else(|_| Err(Error::bug())));
 }
 
-/// Where a streaming handler writes. It fails once the client has left or has been revoked.
-struct Sink<'a> {
-    call: &'a Call,
-    chunks: Chunks,
-    buffer: Vec<u8>,
-    started: bool,
-    /// What was sent ends inside a line of NDJSON.
-    in_line: bool,
-    revoked: Option<Error>,
-}
-
-impl Write for Sink<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.buffer.len() >= CHUNK_BYTES {
-            self.flush()?;
-        }
-        self.buffer.extend_from_slice(bytes);
-        Ok(bytes.len())
+fn with_warnings(call: &Call, mut answer: Value) -> Value {
+    if let warnings @ [_, ..] = &call.take_warnings()[..] {
+        answer["warnings"] = warnings.into();
     }
-
-    fn flush(&mut self) -> io::Result<()> {
-        if self.buffer.is_empty() {
-            return Ok(());
-        }
-        if std::mem::replace(&mut self.started, true) {
-            self.call.who_now().map_err(|error| io::Error::other(self.revoked.insert(error).to_string()))?;
-        }
-        self.in_line = self.call.route.media_type == "application/x-ndjson" && !self.buffer.ends_with(b"\n");
-        let chunk = std::mem::take(&mut self.buffer).into();
-        self.chunks.blocking_send(Ok(chunk)).map_err(|_| io::ErrorKind::BrokenPipe.into())
-    }
+    answer
 }

@@ -16,13 +16,7 @@ pub fn table<R>(records: impl IntoIterator<Item = (&'static str, R)>) -> Table<R
 /// A log that is collected from the agent named like its project.
 pub fn log(name: &str) -> Log {
     let id = LogId(name.bytes().map(u32::from).sum());
-    let mut log = Log {
-        id,
-        name: name.parse().unwrap(),
-        settings: LogSettings::default(),
-        trimmed_ms: 0,
-        created_ms: 0,
-    };
+    let mut log = Log::new(id, name.parse().unwrap(), LogSettings::default(), 0);
     log.settings.paths = vec![format!("/var/log/{name}")];
     log.settings.agents.insert("name".into(), log.name.project.clone());
     log

@@ -92,8 +92,8 @@ impl Follower {
         }
     }
 
-    /// Takes the task's settings, and gives its masks if they have changed.
-    pub fn set_task(&mut self, task: &Task) -> Option<&Masks> {
+    /// Takes the task's settings, and gives those of its masks that are new, if any are.
+    pub fn set_task(&mut self, task: &Task) -> Option<Masks> {
         let settings = Settings::of(task).inspect_err(|error| self.trouble = Some(error.to_string())).ok()?;
         let old = std::mem::replace(&mut self.settings, settings);
         let before = (self.begun != self.settings.globs.text).then(|| Globs::parse(&self.begun).ok());
@@ -106,7 +106,7 @@ impl Follower {
             mark.boundary.iter().for_each(|boundary| self.set_boundary(&mark.path, boundary));
         }
         self.want_scan();
-        (old.mask != self.settings.mask).then_some(&self.settings.masks)
+        Some(self.settings.masks.without(&old.mask)).filter(|new| !new.is_empty())
     }
 
     pub fn set_boundary(&mut self, path: &str, name: &str) {

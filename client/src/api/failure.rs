@@ -33,6 +33,10 @@ impl Failure {
                 format!("{error}\n  {query}\n  {}{marks}", " ".repeat(start.min(length)))
             }
             (Ok(ErrorBody { error, .. }), _) => error,
+            (Err(_), _) if status == 413 => format!(
+                "a proxy before {url} refuses a request of this size (HTTP status 413); raise its limit, which in \
+                 nginx is client_max_body_size"
+            ),
             (Err(_), _) => format!(
                 "{url} answered with HTTP status {status}, and not as logweir does; \
                  check the address and any proxy before the server"
@@ -57,7 +61,7 @@ impl Failure {
 
     pub fn cut(cause: impl fmt::Display) -> Failure {
         Failure::Broken(format!(
-            "the answer is incomplete: {cause}; the server stopped, or old data expired meanwhile; try again"
+            "the answer is incomplete: {cause}; the server or a proxy stopped, or old data expired meanwhile; try again"
         ))
     }
 

@@ -2,6 +2,7 @@
 
 mod address;
 mod failure;
+mod frames;
 mod tls;
 
 use std::io::Read;
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use logweir_model::FRAMES_MEDIA_TYPE;
 use serde_json::Value;
 use ureq::http::{Method, Request, Response, Uri, header, request};
 use ureq::tls::TlsConfig;
@@ -19,6 +21,7 @@ use ureq::{AsSendBody, Body, SendBody};
 pub use address::Address;
 pub use failure::Failure;
 
+use crate::output::say;
 use crate::server::Server;
 
 const CONNECT_TIME_MAX: Duration = Duration::from_secs(10);
@@ -85,6 +88,25 @@ impl Api {
     /// Starts a GET whose body the caller streams.
     pub fn open(&self, address: &Address) -> Result<Response<Body>> {
         self.send(self.request(Method::GET, address), address, ())
+    }
+
+    /// Starts a POST without a body, whose answer the caller streams.
+    pub fn open_post(&self, address: &Address) -> Result<Response<Body>> {
+        self.send(self.request(Method::POST, address), address, "")
+    }
+
+    /// Starts a GET of raw bytes, and prints its warnings. Reading fails if the bytes are cut short.
+    pub fn open_bytes(&self, address: &Address) -> Result<Box<dyn Read>> {
+        let request = self.request(Method::GET, address).header(header::ACCEPT, FRAMES_MEDIA_TYPE);
+        let (head, body) = self.send(request, address, ())?.into_parts();
+        for warning in head.headers.get_all("x-logweir-warning") {
+            say(format_args!("warning: {}", String::from_utf8_lossy(warning.as_bytes())));
+        }
+        // An older server has no frames.
+        Ok(match body.mime_type() == Some(FRAMES_MEDIA_TYPE) {
+            true => Box::new(frames::Frames::new(body.into_reader())),
+            false => Box::new(body.into_reader()),
+        })
     }
 
     pub fn upload(&self, address: &Address, media_type: &str, body: &mut dyn Read) -> Result<Value> {

@@ -68,6 +68,8 @@ pub enum Tokens {
     Create(Grant),
     /// List tokens
     List,
+    /// Give a token a new secret, and print it; `owner` is the server's own
+    Replace { name: String },
     /// Revoke a token, and end the tails that use it
     Revoke { name: String },
 }
@@ -83,6 +85,16 @@ impl Tokens {
             Tokens::List => {
                 let columns = [Plain("name"), Plain("role"), Plain("projects"), Time("created")];
                 list(&columns, &api.get(&tokens)?["tokens"], out)
+            }
+            Tokens::Replace { name } => {
+                let answer = api.post(&tokens.join(&name).join("replace"), &json!({}))?;
+                match answer["token"].as_str() {
+                    Some(token) => show_once("token", token, &answer, out),
+                    None => out.either(
+                        &answer,
+                        "replaced the owner's token; the server's server.json has the new one",
+                    ),
+                }
             }
             Tokens::Revoke { name } => {
                 api.delete(&tokens.join(&name))?;

@@ -9,6 +9,7 @@ use logweir_model::LogName;
 use serde_json::{Value, json};
 
 use super::catalog;
+use super::changes::{self, Caution};
 use super::settings::{Changes, SettingFlags};
 use crate::api::{Address, Api};
 use crate::input;
@@ -39,20 +40,28 @@ pub enum Logs {
         #[arg(long, value_name = "SETTING", value_delimiter = ',')]
         unset: Vec<String>,
         #[command(flatten)]
+        caution: Caution,
+        #[command(flatten)]
         settings: SettingFlags,
     },
     /// Stop collecting a log for now
     Pause { log: LogName },
     /// Go on collecting a log from where it was paused
     Resume { log: LogName },
-    /// Apply a log's present format and indexes to what is already stored
-    Reindex { log: LogName },
+    /// Apply a log's present format, indexes, masks and drops to what is already stored
+    Reindex {
+        log: LogName,
+        #[command(flatten)]
+        caution: Caution,
+    },
     /// Remove a log
     Remove {
         log: LogName,
         /// Delete its data at once
         #[arg(long)]
         purge: bool,
+        #[command(flatten)]
+        caution: Caution,
     },
     /// Print all logs' settings as TOML
     Export,
@@ -60,9 +69,8 @@ pub enum Logs {
     Apply {
         /// A TOML file, or - for standard input
         file: PathBuf,
-        /// Print the changes, and make none
-        #[arg(long)]
-        dry_run: bool,
+        #[command(flatten)]
+        caution: Caution,
         /// Also remove the logs that the file does not list
         #[arg(long)]
         prune: bool,
@@ -83,22 +91,30 @@ impl Logs {
         let change = |log, changes| api.patch(&address(log), &changes);
         let (answer, done) = match &self {
             Logs::Add { log, settings } => (add(api, log, settings.given()?)?, format!("added log {log}")),
-            Logs::Set { log, unset, settings } => {
-                (change(log, settings.changes(unset)?.into())?, format!("changed log {log}"))
+            Logs::Set { log, unset, caution, settings } => {
+                let changes = settings.changes(unset)?.into();
+                let send = |dry_run| api.patch(&with_dry_run(address(log), dry_run), &changes);
+                let Some(answer) = caution.run(out, send)? else { return Ok(()) };
+                (answer, format!("changed log {log}"))
             }
             Logs::Pause { log } => (change(log, json!({"paused": true}))?, format!("paused log {log}")),
             Logs::Resume { log } => (change(log, json!({"paused": false}))?, format!("resumed log {log}")),
-            Logs::Reindex { log } => {
-                let _waiting = progress::waiting("reindexing");
-                let answer = api.post(&address(log).join("reindex"), &json!({}))?;
+            Logs::Reindex { log, caution } => {
+                let send = |dry_run| {
+                    let _waiting = progress::waiting("reindexing");
+                    api.post(&with_dry_run(address(log).join("reindex"), dry_run), &json!({}))
+                };
+                let Some(answer) = caution.run(out, send)? else { return Ok(()) };
                 let done = format!("reindexed log {log}: {} events", answer["events"]);
                 (answer, done)
             }
-            Logs::Remove { log, purge } => {
-                api.delete(&address(log).with("purge", purge))?;
+            Logs::Remove { log, purge, caution } => {
+                let send = |dry_run| api.delete(&with_dry_run(address(log).with("purge", purge), dry_run));
+                let Some(mut answer) = caution.run(out, send)? else { return Ok(()) };
+                answer["name"] = json!(log);
                 let kept =
                     if *purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
-                (json!({"name": log}), format!("removed log {log}{kept}"))
+                (answer, format!("removed log {log}{kept}"))
             }
             Logs::Show { log } => {
                 let answer = api.get(&address(log))?;
@@ -108,10 +124,16 @@ impl Logs {
             Logs::List => return list(api, out),
             Logs::Export if out.json => return list(api, out),
             Logs::Export => return out.bytes(catalog::to_toml(&all(api)?)?.as_bytes()),
-            Logs::Apply { file, dry_run, prune } => return apply(api, file, *dry_run, *prune, out),
+            Logs::Apply { file, caution, prune } => return apply(api, file, caution, *prune, out),
         };
-        out.either(&answer, done)
+        out.either(&answer, done)?;
+        out.warnings(&answer)
     }
+}
+
+/// An older server knows no such parameter, so it is sent only when it is needed.
+fn with_dry_run(address: Address, dry_run: bool) -> Address {
+    address.maybe("dry_run", dry_run.then_some(true))
 }
 
 fn all(api: &Api) -> Result<Vec<Value>> {
@@ -139,7 +161,7 @@ fn describe(log: &Value) -> String {
     lines.join("\n")
 }
 
-fn apply(api: &Api, file: &Path, dry_run: bool, prune: bool, out: &mut Output) -> Result<()> {
+fn apply(api: &Api, file: &Path, caution: &Caution, prune: bool, out: &mut Output) -> Result<()> {
     let read = || {
         let mut text = String::new();
         let mut source = input::open(file)?.take(CATALOG_BYTES_MAX);
@@ -149,13 +171,10 @@ fn apply(api: &Api, file: &Path, dry_run: bool, prune: bool, out: &mut Output) -
     };
     let logs = read()
         .with_context(|| format!("cannot apply {} (`logweir logs export` shows the form)", file.display()))?;
-    let answer =
-        api.post(&Address::new("apply"), &json!({"logs": logs, "dry_run": dry_run, "prune": prune}))?;
-    match items(&answer["changes"]) {
-        [] => out.notice("nothing to change"),
-        changes => {
-            out.list(&["action", "log", "keys"].map(Plain), changes)?;
-            if dry_run { out.notice("this was a dry run: nothing was changed") } else { Ok(()) }
-        }
-    }
+    let send = |dry_run| {
+        api.post(&Address::new("apply"), &json!({"logs": logs, "dry_run": dry_run, "prune": prune}))
+    };
+    let Some(answer) = caution.run(out, send)? else { return Ok(()) };
+    changes::print(&answer, out)?;
+    out.warnings(&answer)
 }

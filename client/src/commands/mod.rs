@@ -3,6 +3,8 @@
 mod access;
 mod agents;
 mod catalog;
+mod changes;
+mod check;
 mod import;
 mod login;
 mod logs;
@@ -35,6 +37,8 @@ pub enum Command {
     Parse(parse::Parse),
     /// Show how far each file has been collected, and what is wrong
     Status(status::Status),
+    /// Read all that is stored, and fail if any of it is damaged
+    Check(check::Check),
     /// Print the last events to arrive, and with -f those that follow
     Tail(reading::Tail),
     /// Print matching events, newest first by their own time
@@ -53,7 +57,7 @@ pub enum Command {
     Logout,
     /// Add, list and remove users
     Users(Group<access::Users>),
-    /// Create, list and revoke tokens for scripts
+    /// Create, list, replace and revoke tokens for scripts
     Tokens(Group<access::Tokens>),
     /// Show who changed what, newest first
     Audit(access::Audit),
@@ -99,6 +103,7 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
         Command::Import(import) => import.run(&api()?, out),
         Command::Parse(parse) => parse.run(out),
         Command::Status(status) => return status.run(&api()?, out),
+        Command::Check(check) => return check.run(&api()?, out),
         Command::Tail(tail) => tail.run(data, out),
         Command::Search(search) => search.run(data, out),
         Command::Show(show) => show.run(data, out),

@@ -62,7 +62,7 @@ pub struct SettingFlags {
     /// Index a field, for quick lookups of its exact values
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     index: Vec<String>,
-    /// Hide matches: before they leave the agent, and on every read of what is stored
+    /// Hide matches: before they leave the agent, and on reading what was stored without this mask
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     mask: Vec<String>,
     /// Leave a field's bytes out of the store

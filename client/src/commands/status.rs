@@ -45,10 +45,10 @@ pub struct Status {
     /// How long --wait may take [default: 5m]
     #[arg(long, value_name = "SPAN", requires = "wait")]
     timeout: Option<Span>,
-    /// Fail on lag, new gaps, silent agents and unreadable paths
+    /// Fail on lag, new gaps, damage, silent agents, unreadable paths and logs without an agent
     #[arg(long)]
     check: bool,
-    /// Print one JSON object a line; its `kind` is file, log, agent, master or trouble
+    /// Print one JSON object a line; its `kind` is file, log, agent, master, trouble or warning
     #[arg(long)]
     json: bool,
 }
@@ -63,6 +63,7 @@ impl Status {
         let printed = if self.json { out.list(&[], &objects(&status)) } else { print_tables(&status, out) };
         // A closed pipe must not turn a failed check into a success.
         unless_closed(printed.and_then(|()| out.flush()))?;
+        items(&status["warnings"]).iter().for_each(|warning| say(format_args!("warning: {}", text(warning))));
         let troubles = items(&status["trouble"]);
         troubles.iter().for_each(|trouble| say(format_args!("trouble: {}", text(trouble))));
         Ok(if self.check && !troubles.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
@@ -76,6 +77,9 @@ fn objects(status: &Value) -> Vec<Value> {
     }
     objects.extend(
         items(&status["trouble"]).iter().map(|trouble| json!({"kind": "trouble", "trouble": trouble})),
+    );
+    objects.extend(
+        items(&status["warnings"]).iter().map(|warning| json!({"kind": "warning", "warning": warning})),
     );
     objects
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::DecimalBytes;
-use logweir_model::LogName;
+use logweir_model::{LogName, check_local_path};
 use serde_json::{Value, json};
 
 use crate::api::{Address, Api, Failure};
@@ -40,7 +40,7 @@ impl Archive {
         );
         let address = self.range.add_to(Address::new("archive").with("log", &self.log));
         let bar = progress::bytes("archiving", None);
-        let body = bar.wrap_read(api.open(&address)?.into_body().into_reader());
+        let body = bar.wrap_read(api.open_bytes(&address)?);
         if is_stdout {
             return pour(body, |bytes| out.trusted(bytes)).map(drop);
         }
@@ -133,11 +133,13 @@ pub struct Backup {
 impl Backup {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         out.json = self.json;
+        check_local_path("the folder", &self.folder)?;
         let folder = serde_json::to_value(std::path::absolute(&self.folder)?)?;
         let waiting = progress::waiting("backing up");
         let answer = api.post(&Address::new("backup"), &json!({"folder": folder}))?;
         drop(waiting);
-        out.either(&answer, format!("backed up to {} on the server", text(&answer["folder"])))
+        out.either(&answer, format!("backed up to {} on the server", text(&answer["folder"])))?;
+        out.warnings(&answer)
     }
 }
 

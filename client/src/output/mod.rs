@@ -87,6 +87,12 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
+    /// Says the `warnings` of a JSON answer.
+    pub fn warnings(&mut self, answer: &Value) -> Result<()> {
+        let warnings = items(&answer["warnings"]);
+        warnings.iter().try_for_each(|warning| self.notice(format_args!("warning: {}", text(warning))))
+    }
+
     pub fn flush(&mut self) -> Result<()> {
         self.writer.flush().map_err(write_failure)
     }

@@ -36,6 +36,8 @@ pub struct Line<'a> {
 
     pub row: Option<Value>,
     pub journey: Option<Value>,
+    pub checked: Option<Value>,
+    pub unchecked: Option<String>,
     pub live: Option<Live>,
     warning: Option<String>,
     error: Option<String>,

@@ -37,12 +37,10 @@ impl Download {
             return Search::everything(self.selection, self.range).run(data, out);
         }
         let address = self.range.add_to(self.selection.add_to(Address::new("download")));
-        let response = Api::find(data)?.open(&address.maybe("agent", self.agent).maybe("path", self.path))?;
-        for warning in response.headers().get_all("x-logweir-warning") {
-            out.notice(format_args!("warning: {}", String::from_utf8_lossy(warning.as_bytes())))?;
-        }
+        let body =
+            Api::find(data)?.open_bytes(&address.maybe("agent", self.agent).maybe("path", self.path))?;
         let bar = if out.terminal { ProgressBar::hidden() } else { progress::bytes("downloading", None) };
-        copy(bar.wrap_read(response.into_body().into_reader()), out)
+        copy(bar.wrap_read(body), out)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The commands that read logs.
 
-mod answer;
+pub mod answer;
 mod download;
 mod event;
 mod mail;

@@ -5,5 +5,6 @@ mod rules;
 mod stamp;
 
 pub use clock::Clock;
+pub use rules::is_known_zone;
 pub(crate) use rules::{TimeRules, scan_strftime};
 pub(crate) use stamp::Stamp;

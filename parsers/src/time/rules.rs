@@ -91,6 +91,11 @@ pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Stamp, 
     Some((stamp, &text[len..]))
 }
 
+/// Whether an agent's zone can be used. If not, its times are taken for UTC.
+pub fn is_known_zone(name: &str) -> bool {
+    zone(name).is_some()
+}
+
 fn zone(name: &str) -> Option<TimeZone> {
     match name {
         "" | "UTC" | "Z" => Some(TimeZone::UTC),

@@ -1,11 +1,14 @@
 //! The query language: from text to a tree of terms, and what that tree says of events and of statistics.
 
+mod compiled;
 mod matcher;
 mod syntax;
 mod term;
 mod test;
 mod text;
 mod verdict;
+
+use std::sync::Arc;
 
 use logweir_parsers::Wanted;
 
@@ -17,24 +20,42 @@ pub use text::{Needs, Phrase};
 pub use verdict::{Verdict, tallied_values};
 
 use crate::Result;
+use crate::budget::{Account, Lease};
+
+/// What a word or a test of a field takes when it is ready to run, and what each of its characters adds.
+const TERM_BYTES: usize = 24 << 10;
+const CHARACTER_BYTES: usize = 512;
 
 /// A query ready to run. The leaves of `tree` are indexes into `terms`.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Query {
     pub tree: Tree<usize>,
     pub terms: Vec<Term>,
     pub wanted: Wanted,
-}
-
-/// Reads a query's text.
-pub fn parse(text: &str) -> Result<Tree<Term>> {
-    let mut regexes = 0;
-    syntax::parse(text)?.try_map(&mut |(written, at)| Term::new(written, at, &mut regexes))
+    /// For all but its regexes, which count their own.
+    _memory: Option<Arc<Lease>>,
 }
 
 impl Query {
-    pub fn parse(text: &str) -> Result<Query> {
-        parse(text).map(Query::new)
+    pub fn parse(text: &str, memory: &Account) -> Result<Query> {
+        Query::parse_within(text, Tree::And(Vec::new()), memory)
+    }
+
+    /// The events that match `text` and `within` too.
+    pub fn parse_within(text: &str, within: Tree<Term>, memory: &Account) -> Result<Query> {
+        let (written, mut regexes) = (syntax::parse(text)?, 0);
+        let mut lease = memory.claim(text.len() * CHARACTER_BYTES)?;
+        let tree = written.try_map(&mut |(written, at)| {
+            lease.grow(TERM_BYTES)?;
+            Term::new(written, at, &mut regexes, memory)
+        })?;
+        let is_everything = matches!(&within, Tree::And(all) if all.is_empty());
+        let tree = if is_everything { tree } else { Tree::And(vec![tree, within]) };
+        Ok(Query { _memory: Some(lease.into()), ..Query::new(tree) })
+    }
+
+    pub fn everything() -> Query {
+        Query::new(Tree::And(Vec::new()))
     }
 
     pub fn new(mut tree: Tree<Term>) -> Query {
@@ -45,7 +66,7 @@ impl Query {
             Ok(terms.len() - 1)
         });
         let wanted = Wanted::new(&terms.iter().filter_map(Term::field).collect::<Vec<_>>());
-        Query { tree, terms, wanted }
+        Query { tree, terms, wanted, _memory: None }
     }
 
     /// The events of one stream. An empty agent or path stands for any.

@@ -11,6 +11,7 @@ use super::syntax::{Operator, Written};
 use super::test::Bound;
 use super::text::Pattern;
 use super::{Needs, Phrase, Test, Tree};
+use crate::budget::Account;
 use crate::limits::{PROBE_WORDS_MAX, QUERY_REGEXES_MAX};
 use crate::{Error, Labels, Result};
 
@@ -90,14 +91,19 @@ impl OriginField {
 }
 
 impl Term {
-    pub(super) fn new(written: Written, at: Range<usize>, regexes: &mut usize) -> Result<Term> {
+    pub(super) fn new(
+        written: Written,
+        at: Range<usize>,
+        regexes: &mut usize,
+        memory: &Account,
+    ) -> Result<Term> {
         let mut pattern = |text: &str, exact_start: Option<usize>| {
             *regexes += 1;
             if *regexes > QUERY_REGEXES_MAX {
                 let message = format!("the query has over {QUERY_REGEXES_MAX} regexes; join them with |");
                 return Err(Error::at(at.clone(), message));
             }
-            Pattern::new(text).map_err(|(message, bytes)| {
+            Pattern::new(text, memory, |message, bytes| {
                 let [start, end] = [bytes.start, bytes.end].map(|offset| text[..offset].chars().count());
                 let place = exact_start.filter(|_| start < end).map(|base| base + start..base + end);
                 Error::at(place.unwrap_or(at.clone()), message)
@@ -218,7 +224,11 @@ fn bound(name: &str, value: String, quoted: bool, at: Range<usize>) -> Result<Bo
 
 #[cfg(test)]
 mod tests {
-    use crate::language::parse;
+    use super::*;
+
+    fn parse(text: &str) -> Result<()> {
+        crate::language::Query::parse(text, &Account::unlimited()).map(drop)
+    }
 
     #[test]
     fn a_network_that_cannot_be_is_refused_unless_quoted() {

@@ -1,6 +1,8 @@
 //! Finding phrases and regular expressions in the whole text of a run, rather than event by event.
 
+use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::Arc;
 
 use logweir_model::{Run, visible_text};
 use logweir_store::filter::{Word, is_word_end, is_word_start, words_of};
@@ -9,6 +11,9 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::Tree;
+use super::compiled::Compiled;
+use crate::Error;
+use crate::budget::Account;
 use crate::limits::REGEX_BYTES_MAX;
 
 /// The words that a run's filter has if its text can match. An empty `And` rules out nothing.
@@ -55,16 +60,15 @@ impl Phrase {
 
     /// For each event, whether it holds the phrase.
     pub fn find(&self, run: &Run) -> Vec<bool> {
-        find(run, matches_of(&self.regex, run), |text, found| {
-            found.is_some_and(|found| self.fits(text, found)) || self.is_in(text)
-        })
+        let next = |from| self.regex.find_at(&run.text, from).map(|found| found.range());
+        find(run, next, |text, found| found.is_some_and(|found| self.fits(text, found)) || self.is_in(text))
     }
 }
 
 /// A reader's regular expression. `^` and `$` match at the ends of each line.
 #[derive(Clone, Debug)]
 pub struct Pattern {
-    regex: Regex,
+    regex: Arc<Compiled>,
     /// It looks at what is around a match, so a run must have its events on lines of their own.
     looks_around: bool,
     /// It has an anchor other than the usual two, or a Unicode `\b`, which is slow in a long text that is not ASCII.
@@ -74,25 +78,27 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    /// The error is a message, and the bytes of `pattern` that it is about.
-    pub fn new(pattern: &str) -> Result<(Pattern, Needs), (String, Range<usize>)> {
+    /// `invalid` makes the error for a message, and the bytes of `pattern` that it is about.
+    pub fn new(
+        pattern: &str,
+        memory: &Account,
+        invalid: impl Fn(String, Range<usize>) -> Error,
+    ) -> Result<(Pattern, Needs), Error> {
         let mut parser = regex_syntax::ParserBuilder::new().utf8(false).multi_line(true).crlf(true).build();
         let hir = parser.parse(pattern).map_err(|error| {
             let (cause, span) = match &error {
                 regex_syntax::Error::Parse(error) => (error.kind().to_string(), error.span()),
                 regex_syntax::Error::Translate(error) => (error.kind().to_string(), error.span()),
-                _ => return (format!("bad regex: {error}"), 0..pattern.len()),
+                _ => return invalid(format!("bad regex: {error}"), 0..pattern.len()),
             };
             let message = format!("bad regex: {cause}; correct it, or put plain text in quotes");
-            (message, span.start.offset..span.end.offset)
+            invalid(message, span.start.offset..span.end.offset)
         })?;
-        let mut builder = RegexBuilder::new(pattern);
-        let regex =
-            builder.multi_line(true).crlf(true).size_limit(REGEX_BYTES_MAX).build().map_err(|_| {
-                let message =
-                    format!("this regex compiles to over {} MiB; use smaller counts", REGEX_BYTES_MAX >> 20);
-                (message, 0..pattern.len())
-            })?;
+        let regex = Compiled::new(&hir, memory)?.map(Arc::new).ok_or_else(|| {
+            let message =
+                format!("this regex compiles to over {} MiB; use smaller counts", REGEX_BYTES_MAX >> 20);
+            invalid(message, 0..pattern.len())
+        })?;
         let looks = hir.properties().look_set();
         let needs_event =
             looks.contains_anchor_haystack() || looks.contains_anchor_lf() || looks.contains_word_unicode();
@@ -102,25 +108,32 @@ impl Pattern {
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {
-        self.regex.is_match(text)
+        self.regex.search(|searcher| searcher.is_match(text))
     }
 
     /// For each event, whether it matches.
     pub fn find(&self, run: &Run) -> Vec<bool> {
-        if let Some(literal) = &self.literal {
-            let next = |from| {
-                Some(from + literal.find(&run.text[from..])?).map(|at| at..at + literal.needle().len())
-            };
-            return find(run, next, |text, _| self.is_in(text));
-        }
-        let events = || (0..run.events.len()).map(|index| run.bytes(index));
-        let is_lines = || events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK));
-        match self.needs_event || (self.looks_around && !is_lines()) {
-            true => events().map(|event| self.is_in(visible_text(event))).collect(),
-            false => find(run, matches_of(&self.regex, run), |text, found| {
-                (found.is_some() && !self.looks_around) || self.is_in(text)
-            }),
-        }
+        self.regex.search(|searcher| {
+            let searcher = RefCell::new(searcher);
+            let is_in = |text: &[u8]| searcher.borrow_mut().is_match(text);
+            if let Some(literal) = &self.literal {
+                let next = |from| {
+                    Some(from + literal.find(&run.text[from..])?).map(|at| at..at + literal.needle().len())
+                };
+                return find(run, next, |text, _| is_in(text));
+            }
+            let events = || (0..run.events.len()).map(|index| run.bytes(index));
+            let is_lines =
+                || events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK));
+            match self.needs_event || (self.looks_around && !is_lines()) {
+                true => events().map(|event| is_in(visible_text(event))).collect(),
+                false => find(
+                    run,
+                    |from| searcher.borrow_mut().find_at(&run.text, from),
+                    |text, found| (found.is_some() && !self.looks_around) || is_in(text),
+                ),
+            }
+        })
     }
 }
 
@@ -134,10 +147,6 @@ fn longest_literal(hir: &Hir) -> &[u8] {
         }
         _ => &[],
     }
-}
-
-fn matches_of(regex: &Regex, run: &Run) -> impl Fn(usize) -> Option<Range<usize>> {
-    |from| regex.find_at(&run.text, from).map(|found| found.range())
 }
 
 fn needs_of(hir: &Hir) -> Needs {
@@ -209,7 +218,9 @@ mod tests {
             r"^(ab\n)+a",
             "a?b é$",
         ]
-        .map(|pattern| Pattern::new(pattern).unwrap().0);
+        .map(|pattern| {
+            Pattern::new(pattern, &Account::unlimited(), |message, _| Error::invalid(message)).unwrap().0
+        });
         let phrases = ["a", "ab", "b a", "É", "b\na"].map(|text| Phrase::new(text, true, true).unwrap());
         for seed in 0..1500 {
             let mut random = fastrand::Rng::with_seed(seed);

@@ -51,6 +51,10 @@ impl Assembler {
         self.take_finished(now_us)
     }
 
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     pub fn finish(&mut self) -> Vec<Journey> {
         Vec::from_iter(self.journeys.keys().copied()).into_iter().map(|journey| self.take(journey)).collect()
     }

@@ -20,6 +20,8 @@ use crate::{MailRequest, Result};
 use assemble::Assembler;
 use line::LineReader;
 
+/// The memory of unfinished journeys is claimed in steps of this size, not for each line.
+const LEASE_STEP_BYTES: usize = 256 << 10;
 /// Servers may write others, which are kept as written.
 const STATUSES: [&str; 8] =
     ["sent", "deferred", "bounced", "expired", "rejected", "discarded", "held", "queued"];
@@ -41,7 +43,7 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
 
     let (mut reader, mut assembler) = (LineReader::new(), Assembler::default());
     let mut left = if request.limit == 0 { usize::MAX } else { request.limit };
-    let (mut is_read, mut is_warned) = (false, false);
+    let (mut is_read, mut is_warned, mut memory) = (false, false, job.memory.empty_lease());
     while !is_read {
         let journeys = match hits.next_hit()? {
             Some(hit) => reader.read(hit.view()).map(|line| assembler.push(line, hit)).unwrap_or_default(),
@@ -50,6 +52,7 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
                 assembler.finish()
             }
         };
+        memory.resize(assembler.bytes().next_multiple_of(LEASE_STEP_BYTES))?;
         if assembler.has_cut && !std::mem::replace(&mut is_warned, true) {
             output.warnings([
                 "too many mails are under way at once, so some may be split; narrow the range".into(),
@@ -57,11 +60,11 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
         }
         for journey in journeys.iter().filter(|journey| journey.is(&asked)) {
             if left == 0 {
-                return output.end(true, None, job.explain());
+                return output.finish(job, true, None);
             }
             left -= 1;
             journey.write(&mut output)?;
         }
     }
-    output.end(false, None, job.explain())
+    output.finish(job, false, None)
 }

@@ -58,7 +58,7 @@ fn one_of<S: AsRef<str>>(field: &str, values: impl IntoIterator<Item = S>) -> Tr
 /// A selection that holds every line of the wanted journeys.
 pub fn lines_of(job: &Job<'_>, asked: &Asked<'_>) -> Result<Selection> {
     let around = asked.times.widened(JOURNEY_SPAN_US);
-    let everything = || Selection::new(Query::new(Tree::And(Vec::new())), around);
+    let everything = || Selection::new(Query::everything(), around);
     let (clue, times) = match asked.clue() {
         Some(clue) => (clue, around),
         None if asked.times == TimeRange::ALL => return Ok(everything()),

@@ -7,6 +7,7 @@ use logweir_parsers::{Clock, Parsed, Parser, Wanted, parse_again, separate_event
 
 use super::Lens;
 use crate::Result;
+use crate::budget::{Account, Lease};
 use crate::cursor::SortKey;
 use crate::output::Lines;
 
@@ -19,6 +20,8 @@ pub struct Batch {
     pub parsers: Vec<Arc<Parser>>,
     /// If many readers share the batch: its events as JSON, with few fields and with all.
     pub lines: Option<[OnceLock<Lines>; 2]>,
+    /// Set once it is kept for longer than it takes to look at it.
+    _memory: Option<Lease>,
 }
 
 /// A batch, and the ascending indexes of the events that a query wants.
@@ -43,10 +46,11 @@ pub struct View<'a> {
 pub struct Hit {
     stream: Arc<Stream>,
     event: Event,
-    bytes: Box<[u8]>,
+    bytes: Arc<[u8]>,
 }
 
-struct Stream {
+/// Where a [`Hit`] is from.
+pub struct Stream {
     lane: Lane,
     lens: Arc<Lens>,
     source: Source,
@@ -54,20 +58,26 @@ struct Stream {
 }
 
 impl Batch {
-    /// `trusted` says that the run's times and flags were made with the log's present settings.
-    pub fn new(lane: Lane, lens: &Arc<Lens>, run: Run, trusted: bool) -> Result<Batch> {
-        let stored = Batch::as_stored(lane, lens, run, trusted)?;
+    /// `masked` are the masks that its text has had. `trusted` says that the run's times and flags were made with the log's present settings.
+    pub fn new(lane: Lane, lens: &Arc<Lens>, run: Run, masked: &[String], trusted: bool) -> Result<Batch> {
+        let stored = Batch::as_stored(lane, lens, run, masked, trusted)?;
         Ok(stored.separated().unwrap_or(stored))
     }
 
     /// Like [`Batch::new`], but a stretch in which a container's streams interleave stays one event.
-    pub fn as_stored(lane: Lane, lens: &Arc<Lens>, mut run: Run, trusted: bool) -> Result<Batch> {
+    pub fn as_stored(
+        lane: Lane,
+        lens: &Arc<Lens>,
+        mut run: Run,
+        masked: &[String],
+        trusted: bool,
+    ) -> Result<Batch> {
         let parsers = lens.parsers(&run)?;
-        lens.mask(&mut run);
+        lens.mask(&mut run, masked);
         if !trusted {
             parse_again(&mut run, &parsers);
         }
-        Ok(Batch { lane, lens: lens.clone(), run, parsers, lines: None })
+        Ok(Batch { lane, lens: lens.clone(), run, parsers, lines: None, _memory: None })
     }
 
     /// A stored batch with each interleaved stretch replaced by its events. `None` if it has no such stretch.
@@ -79,6 +89,7 @@ impl Batch {
             run,
             parsers: self.parsers.clone(),
             lines: None,
+            _memory: None,
         })
     }
 
@@ -142,22 +153,44 @@ impl Batch {
                 let (lens, parser) = (self.lens.clone(), self.parsers[number].clone());
                 Arc::new(Stream { lane, lens, source: source.clone(), parser })
             });
-            Hit { stream: stream.clone(), event, bytes: bytes.into() }
+            Hit::new(stream.clone(), event, bytes)
         };
         picks.iter().map(hit).collect()
     }
 }
 
+impl Batch {
+    /// What it takes in memory.
+    pub fn bytes(&self) -> usize {
+        const SOURCE_BYTES: usize = 300;
+        self.run.text.capacity()
+            + self.run.events.capacity() * size_of::<Event>()
+            + self.run.sources.len() * SOURCE_BYTES
+    }
+
+    pub fn kept(self, memory: &Account) -> Result<Batch> {
+        Ok(Batch { _memory: Some(memory.claim(self.bytes())?), ..self })
+    }
+
+    /// For many readers, who print each event once between them.
+    pub fn shared(self, memory: &Account) -> Result<Batch> {
+        const JSON_FACTOR: usize = 6;
+        Ok(Batch {
+            _memory: Some(memory.claim(JSON_FACTOR * self.bytes())?),
+            lines: Some(Default::default()),
+            ..self
+        })
+    }
+}
+
 impl Found {
     /// Lets go of the text of unwanted events, if that is most of it.
-    pub fn compact(batch: Batch, picks: Vec<u32>) -> Found {
-        match picks.len() * 2 < batch.run.events.len() {
-            true => {
-                let run = batch.copy(&picks);
-                Found { batch: Arc::new(Batch { run, ..batch }), picks: (0..picks.len() as u32).collect() }
-            }
-            false => Found { batch: Arc::new(batch), picks },
-        }
+    pub fn keep(batch: Batch, picks: Vec<u32>, memory: &Account) -> Result<Found> {
+        let (batch, picks) = match picks.len() * 2 < batch.run.events.len() {
+            true => (Batch { run: batch.copy(&picks), ..batch }, (0..picks.len() as u32).collect()),
+            false => (batch, picks),
+        };
+        Ok(Found { batch: Arc::new(batch.kept(memory)?), picks })
     }
 }
 
@@ -183,6 +216,14 @@ impl Hit {
     pub fn view(&self) -> View<'_> {
         let Stream { lane, lens, source, parser } = &*self.stream;
         View { lane: *lane, log: &lens.name, event: self.event, bytes: &self.bytes, source, parser }
+    }
+
+    pub fn new(stream: Arc<Stream>, event: Event, bytes: &[u8]) -> Hit {
+        Hit { stream, event, bytes: bytes.into() }
+    }
+
+    pub fn stream(&self) -> &Arc<Stream> {
+        &self.stream
     }
 
     pub fn lens(&self) -> &Arc<Lens> {

@@ -5,14 +5,18 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use logweir_model::{Feed, Lane, LogId, MasterId, Order, Stamp};
+use logweir_store::damage::read_each;
 use logweir_store::{Events, Part, StoredRun};
 use parking_lot::Mutex;
 use serde::Serialize;
 
+use super::found_damage::FoundDamage;
 use super::{Candidate, Cores, Lens, Planned};
+use crate::budget::Account;
+use crate::engine::Shared;
 use crate::language::Place;
 use crate::limits::READ_RUNS_MAX;
-use crate::range::{TimeRange, timestamp};
+use crate::range::TimeRange;
 use crate::{Result, Scope};
 
 /// No event's own time is later than its arrival by more than this.
@@ -50,17 +54,36 @@ pub struct Job<'a> {
     pub cores: &'a Cores,
     pub scope: &'a Scope,
     pub lenses: Vec<Arc<Lens>>,
+    /// The caller's share of the memory for reading.
+    pub memory: Account,
+    pub damage: FoundDamage<'a>,
+    shared: &'a Shared,
+    lens_places: HashMap<LogId, usize>,
     usage: Mutex<HashMap<(Lane, u64), Usage>>,
 }
 
 impl<'a> Job<'a> {
-    pub fn new(
-        events: &'a dyn Events,
-        cores: &'a Cores,
-        scope: &'a Scope,
-        lenses: Vec<Arc<Lens>>,
-    ) -> Job<'a> {
-        Job { events, cores, scope, lenses, usage: Mutex::default() }
+    pub(crate) fn new(shared: &'a Shared, scope: &'a Scope, lenses: Vec<Arc<Lens>>) -> Job<'a> {
+        Job {
+            events: &*shared.events,
+            cores: &shared.cores,
+            scope,
+            memory: shared.memory.account(&scope.caller),
+            damage: FoundDamage::new(&shared.on_damage),
+            shared,
+            lens_places: lenses.iter().map(|lens| lens.log.id).zip(0..).collect(),
+            lenses,
+            usage: Mutex::default(),
+        }
+    }
+
+    /// How much more this request may hold to be quicker. All that run may ask at the same moment.
+    pub fn spare_bytes(&self) -> usize {
+        self.memory.spare_bytes() / self.shared.queries.taken().max(4)
+    }
+
+    pub fn sort_files(&self) -> Account {
+        self.shared.sort_files.account(&self.scope.caller)
     }
 
     pub fn place<'b>(&'b self, lens: &'b Lens) -> Place<'b> {
@@ -68,7 +91,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn lens(&self, log: LogId) -> Option<&Arc<Lens>> {
-        self.lenses.iter().find(|lens| lens.log.id == log)
+        self.lens_places.get(&log).map(|&place| &self.lenses[place])
     }
 
     pub fn feed(&self, master: MasterId) -> Option<&'a dyn Feed> {
@@ -109,7 +132,7 @@ impl<'a> Job<'a> {
     }
 
     /// Reads runs on all cores, and gives what `work` makes of each, in the order of `candidates`.
-    pub fn read<R: Send>(
+    pub(super) fn read<R: Send>(
         &self,
         candidates: &[Candidate],
         work: impl Fn(&Candidate, StoredRun) -> Result<R> + Sync,
@@ -124,7 +147,7 @@ impl<'a> Job<'a> {
             self.scope.go_on()?;
             let part = &candidates[indexes[0]].planned.part;
             let numbers: Vec<u32> = indexes.iter().map(|&index| candidates[index].number).collect();
-            let runs = self.events.read(part, &numbers)?;
+            let runs = read_each(self.events, part, &numbers)?;
             self.note(part, |usage| usage.read += numbers.len() as u64);
             let work = |(&index, stored): (&usize, _)| {
                 let _turn = self.cores.turn();
@@ -156,34 +179,5 @@ impl<'a> Job<'a> {
             explain.runs_skipped += usage.runs.saturating_sub(usage.read + usage.counted);
         }
         explain
-    }
-
-    /// Why an answer from the store may be incomplete.
-    pub fn warnings(&self, times: TimeRange) -> Vec<String> {
-        let Some(first) = self.lenses.first() else { return Vec::new() };
-        let down = self
-            .scope
-            .feeds
-            .iter()
-            .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
-        let earliest_us = if times.since_us > i64::MIN { times.since_us } else { times.until_us };
-        let horizon_us = |lens: &Lens| self.horizon(lens).millis as i64 * 1000;
-        let is_reached =
-            |lens: &Lens| earliest_us < horizon_us(lens) && self.horizon(lens).millis > lens.log.created_ms;
-        let reached: Vec<_> = self.lenses.iter().filter(|lens| is_reached(lens)).collect();
-        let horizon = reached.iter().max_by_key(|lens| horizon_us(lens)).map(|lens| {
-            let others = if reached.len() > 1 { format!(" and {} more", reached.len() - 1) } else { String::new() };
-            format!(
-                "the range reaches before the retention horizon of {}{others}: lines collected before {:.0} are no \
-                 longer kept",
-                lens.name,
-                timestamp(horizon_us(lens))
-            )
-        });
-        down.chain(horizon).collect()
-    }
-
-    pub fn down(feed: &dyn Feed, error: &dyn std::fmt::Display) -> String {
-        format!("master {} is down ({error}); only the lines that it has stored are shown", feed.name())
     }
 }

@@ -25,6 +25,9 @@ pub struct LaneScan<'a> {
     pub recent: Option<&'a Recent>,
     /// The most text that is read ahead.
     pub ahead_bytes_max: u64,
+    /// Of each run, only this many events are given, from the end that the scan comes to first. For a reader that
+    /// takes no more in all.
+    pub events_max: usize,
     /// The scan ends when this many more runs have been read from the store.
     pub runs_left: usize,
     /// How often it may go on after a part was rewritten or removed under it.
@@ -65,6 +68,7 @@ impl<'a> LaneScan<'a> {
             feed: None,
             recent: None,
             ahead_bytes_max: SCAN_BYTES_MAX,
+            events_max: usize::MAX,
             runs_left: usize::MAX,
             restarts_left: RESTARTS_MAX,
             promised: BTreeMap::new(),
@@ -131,16 +135,31 @@ impl<'a> LaneScan<'a> {
         let read = |window: Window| -> Result<Option<(Window, Vec<Batch>)>> {
             let Some(chunk) = feed.read(lane.log, window, order).map_err(failed)? else { return Ok(None) };
             // A feed does not say with which settings it parsed.
-            let batches = chunk.runs.into_iter().map(|run| Batch::new(lane, lens, run, false));
+            let batches = chunk.runs.into_iter().map(|run| Batch::new(lane, lens, run, &chunk.masked, false));
             Ok(Some((chunk.covered, batches.collect::<Result<_>>()?)))
         };
-        let chunk = match self.recent {
-            Some(recent) => recent.read(lens, window.clone(), job.scope.now_ms, read)?,
-            None => {
-                read(window.clone())?.map(|(covered, all)| (covered, all.into_iter().map(Arc::new).collect()))
-            }
+        // An interleaved stretch comes whole, with events that another chunk covers.
+        let pick = |batch: &Batch, covered: &Window| {
+            let window = window.start.max(covered.start)..window.end.min(covered.end);
+            self.plan.selection.pick(batch, &window, &job.scope.labels)
         };
-        let Some((covered, mut batches)) = chunk else {
+        let chunk = match self.recent.filter(|_| job.memory.spare_bytes() > 0) {
+            Some(recent) => recent.read(job, lens, window.clone(), read)?.map(|(covered, batches)| {
+                let found = batches.into_iter().map(|batch| Found { picks: pick(&batch, &covered), batch });
+                (found.collect::<Vec<_>>(), covered)
+            }),
+            None => match read(window.clone())? {
+                Some((covered, batches)) => {
+                    let keep = |batch| {
+                        let picks = first_of(pick(&batch, &covered), order, self.events_max);
+                        Found::keep(batch, picks, &job.memory)
+                    };
+                    Some((batches.into_iter().map(keep).collect::<Result<_>>()?, covered))
+                }
+                None => None,
+            },
+        };
+        let Some((mut found, covered)) = chunk else {
             let start = feed.head(lane.log).map_err(failed)?.start;
             self.feed = Some((feed, start));
             return if start > from {
@@ -150,14 +169,9 @@ impl<'a> LaneScan<'a> {
             };
         };
         if order == Order::NewestFirst {
-            batches.reverse();
+            found.reverse();
         }
-        // An interleaved stretch comes whole, with events that another chunk covers.
-        let window = window.start.max(covered.start)..window.end.min(covered.end);
-        for batch in batches {
-            let picks = self.plan.selection.pick(&batch, &window, &job.scope.labels);
-            self.ready.extend((!picks.is_empty()).then_some(Found { batch, picks }));
-        }
+        self.ready.extend(found.into_iter().filter(|found| !found.picks.is_empty()));
         self.pass(covered);
         Ok(())
     }
@@ -174,9 +188,9 @@ impl<'a> LaneScan<'a> {
             runs_at_once: 1,
         });
         if !stored.runs.is_empty() {
-            let mut bytes = 0;
+            let (mut bytes, bytes_max) = (0, self.ahead_bytes_max.min(plan.job.spare_bytes() as u64));
             let fits = |run: &&Candidate| {
-                let fits = bytes < self.ahead_bytes_max;
+                let fits = bytes <= bytes_max;
                 bytes += run.raw_bytes;
                 fits
             };
@@ -185,9 +199,11 @@ impl<'a> LaneScan<'a> {
             let runs: Vec<Candidate> = stored.runs.drain(..count).collect();
             (stored.runs_at_once, self.runs_left) =
                 (stored.runs_at_once.max(2 * count), self.runs_left - count);
-            let read = plan.job.read(&runs, |candidate, stored| {
+            let (order, events_max) = (self.order, self.events_max);
+            let read = plan.read(&runs, |candidate, stored| {
                 let (batch, picks) = plan.open(candidate, stored)?;
-                Ok((!picks.is_empty()).then(|| Found::compact(batch, picks)))
+                let picks = first_of(picks, order, events_max);
+                (!picks.is_empty()).then(|| Found::keep(batch, picks, &plan.job.memory)).transpose()
             })?;
             for found in read.into_iter().flatten() {
                 let stamp = |place: usize| found.batch.view(found.picks[place]).event.stamp;
@@ -225,4 +241,13 @@ impl<'a> LaneScan<'a> {
         }
         Ok(())
     }
+}
+
+/// The `count` picks that a scan in this order comes to first. They still ascend.
+fn first_of(mut picks: Vec<u32>, order: Order, count: usize) -> Vec<u32> {
+    match order {
+        Order::OldestFirst => picks.truncate(count),
+        Order::NewestFirst => drop(picks.drain(..picks.len().saturating_sub(count))),
+    }
+    picks
 }

@@ -56,11 +56,9 @@ impl Lens {
         self.all_parsers(part, |parser| parser.is_verbatim(field))
     }
 
-    /// Whether fields may be read from the outlines of the part's blocks. A mask needs whole lines to match in.
+    /// Whether fields may be read from the outlines of the part's blocks.
     pub fn may_outline(&self, part: &Part) -> bool {
-        self.trusts(part)
-            && self.masks.is_empty()
-            && self.all_parsers(part, |parser| parser.format() == "access")
+        self.trusts(part) && self.all_parsers(part, |parser| parser.format() == "access")
     }
 
     /// Whether all the parsers of the part's events are known to pass a test.
@@ -73,16 +71,16 @@ impl Lens {
         }
     }
 
-    /// Hides secrets. Trusted parts need it too: an agent may have sent a frame
-    /// before it heard of a new mask.
-    pub fn mask(&self, run: &mut Run) {
-        if self.masks.is_empty() {
+    /// Applies the masks that were added after the run's text had those in `masked`.
+    pub fn mask(&self, run: &mut Run, masked: &[String]) {
+        let masks = self.masks.without(masked);
+        if masks.is_empty() {
             return;
         }
         let (mut text, mut start) = (Vec::with_capacity(run.text.len()), 0);
         for event in &mut run.events {
             let bytes = &run.text[start..event.end as usize];
-            let masked = if event.flags.has(Flags::GAP) { bytes.into() } else { self.masks.apply(bytes) };
+            let masked = if event.flags.has(Flags::GAP) { bytes.into() } else { masks.apply(bytes) };
             text.extend_from_slice(&masked);
             (start, event.end) = (event.end as usize, text.len() as u32);
         }

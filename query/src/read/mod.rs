@@ -5,6 +5,7 @@
 //! [`Selection`] picks events from that. [`Merge`] gives them in arrival order.
 
 mod batch;
+mod found_damage;
 mod job;
 mod lane;
 mod lens;
@@ -13,8 +14,9 @@ mod parallel;
 mod plan;
 mod probe;
 mod selection;
+mod warnings;
 
-pub use batch::{Batch, Found, Hit, View};
+pub use batch::{Batch, Found, Hit, Stream, View};
 pub use job::{Explain, Job};
 pub use lane::LaneScan;
 pub use lens::Lens;

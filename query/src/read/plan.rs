@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use logweir_model::{Order, Stamp};
+use logweir_store::Error::Corrupt;
+use logweir_store::damage::{Damage, LostRun};
 use logweir_store::{Digest, Part, StoredRun};
 
 use super::{Batch, Job, Lens, Selection, Window, probe};
-use crate::Result;
+use crate::budget::Lease;
 use crate::language::{Kind, Verdict};
 use crate::limits::LANE_PARTS_MAX;
+use crate::{Error, Result};
 
 #[derive(Clone, Copy)]
 pub struct Plan<'a> {
@@ -26,6 +29,14 @@ pub struct Planned {
     pub window: Window,
     /// For the terms that were looked up, the runs that may match.
     pub indexed: BTreeMap<usize, Vec<u32>>,
+    _memory: Lease,
+}
+
+/// About what a summary takes in memory, without its minutes.
+fn summary_bytes(Part { digest, .. }: &Part) -> usize {
+    let origins =
+        digest.origins.iter().flatten().map(|(origin, _)| 80 + origin.agent.len() + origin.path.len());
+    1024 + origins.sum::<usize>() + digest.tallies.values().map(|tally| 400 + 64 * tally.len()).sum::<usize>()
 }
 
 /// A run that has to be read.
@@ -34,6 +45,14 @@ pub struct Candidate {
     pub planned: Arc<Planned>,
     pub number: u32,
     pub raw_bytes: u64,
+}
+
+fn undescribed(
+    planned: &Arc<Planned>,
+    runs: impl IntoIterator<Item = u32>,
+) -> Vec<(Candidate, Option<Digest>)> {
+    let raw_bytes = planned.part.digest.raw_bytes / u64::from(planned.part.runs.max(1));
+    runs.into_iter().map(|number| (Candidate { planned: planned.clone(), number, raw_bytes }, None)).collect()
 }
 
 impl Plan<'_> {
@@ -54,16 +73,34 @@ impl Plan<'_> {
             let (trusted, window) =
                 (lens.trusts(&part), window.start..window.end.min(part.digest.last.plus(1)));
             let wanted = self.selection.may_want(&part.digest, &window, self.job.place(lens), trusted);
-            wanted.then(|| Planned { part, lens: lens.clone(), trusted, window, indexed: BTreeMap::new() })
+            wanted.then(|| {
+                let (_memory, part) =
+                    (self.job.memory.claim(summary_bytes(&part))?, Part { minutes: Vec::new(), ..part });
+                Ok(Planned { part, lens: lens.clone(), trusted, window, indexed: BTreeMap::new(), _memory })
+            })
         };
-        let mut planned: Vec<Planned> = parts.into_iter().filter_map(plan).collect();
+        let mut planned: Vec<Planned> = parts.into_iter().filter_map(plan).collect::<Result<_>>()?;
         probe::look_up(self.job, &self.selection.query, &mut planned)?;
         Ok(planned.into_iter().map(Arc::new).collect())
     }
 
     /// The part's runs that may hold a wanted event, ascending. Each comes with its digest if `described`, or if
-    /// that was needed anyway.
+    /// that was needed anyway. If what would rule runs out is damaged, all are given, without digests.
     pub fn runs(self, planned: &Arc<Planned>, described: bool) -> Result<Vec<(Candidate, Option<Digest>)>> {
+        match self.chosen_runs(planned, described) {
+            Err(Error::Store(Corrupt(cause))) => {
+                self.job.damage.add(Damage::to_lookups(&planned.part, cause));
+                Ok(undescribed(planned, 0..planned.part.runs))
+            }
+            runs => runs,
+        }
+    }
+
+    fn chosen_runs(
+        self,
+        planned: &Arc<Planned>,
+        described: bool,
+    ) -> Result<Vec<(Candidate, Option<Digest>)>> {
         let Plan { job, selection } = self;
         let (query, part, place) = (&selection.query, &planned.part, job.place(&planned.lens));
         let has_uncounted = selection.may_want_uncounted(&part.digest, place);
@@ -88,10 +125,7 @@ impl Plan<'_> {
             digests = Some(self.describe(planned, &runs)?);
         }
         let candidate = |number, raw_bytes| Candidate { planned: planned.clone(), number, raw_bytes };
-        let Some(digests) = digests else {
-            let raw_bytes = part.digest.raw_bytes / u64::from(part.runs.max(1));
-            return Ok(runs.into_iter().map(|number| (candidate(number, raw_bytes), None)).collect());
-        };
+        let Some(digests) = digests else { return Ok(undescribed(planned, runs)) };
         let is_left = |(number, digest): &(u32, Digest)| {
             runs.binary_search(number).is_ok() || selection.may_want_uncounted(digest, place)
         };
@@ -114,12 +148,40 @@ impl Plan<'_> {
             .collect())
     }
 
+    /// Reads runs on all cores, and gives what `work` makes of each, in the order of `candidates`. If a run proves
+    /// damaged, `work` gets what is left of it, with gap notices.
+    pub fn read<R: Send>(
+        self,
+        candidates: &[Candidate],
+        work: impl Fn(&Candidate, StoredRun) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        self.job.read(candidates, |candidate, stored| {
+            let (cause, rest) = match stored {
+                StoredRun::Damaged { cause, rest } => (cause, rest),
+                stored => match work(candidate, stored) {
+                    Err(Error::Store(Corrupt(cause))) => (cause, None),
+                    done => return done,
+                },
+            };
+            let Planned { part, lens, window, .. } = &*candidate.planned;
+            let lost = LostRun::new(self.job.events, part, candidate.number, cause, rest)?;
+            self.job.damage.add_run(candidate.number, lost.damage());
+            let run = lost.with_notices(&lens.log.name, window.start, self.selection.times.since_us);
+            work(candidate, StoredRun::Plain(run))
+        })
+    }
+
     /// A run as its reader may see it, and the events that are wanted.
     pub fn open(self, candidate: &Candidate, stored: StoredRun) -> Result<(Batch, Vec<u32>)> {
         let planned = &candidate.planned;
         let pick = |batch: &Batch| self.selection.pick(batch, &planned.window, &self.job.scope.labels);
-        let mut batch =
-            Batch::as_stored(planned.part.lane, &planned.lens, stored.decode()?, planned.trusted)?;
+        let mut batch = Batch::as_stored(
+            planned.part.lane,
+            &planned.lens,
+            stored.decode()?,
+            &planned.part.masked(),
+            planned.trusted,
+        )?;
         let Some(separated) = batch.separated() else {
             let picks = pick(&batch);
             return Ok((batch, picks));

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use logweir_store::Error::Corrupt;
+use logweir_store::damage::Damage;
 use logweir_store::filter::Word;
 use logweir_store::{FieldIndex, Part};
 
@@ -30,7 +32,7 @@ pub fn look_up(job: &Job<'_>, query: &Query, parts: &mut [Planned]) -> Result<()
         let mut runs = vec![Vec::new(); indexed.len()];
         for value in values {
             job.scope.go_on()?;
-            let found = job.events.lookup(&indexed, FieldIndex::term(name, value))?;
+            let found = runs_with(job, &indexed, FieldIndex::term(name, value))?;
             runs.iter_mut().zip(found).for_each(|(runs, found)| runs.extend(found));
         }
         for (planned, mut runs) in parts.iter_mut().filter(|planned| is_indexed(planned)).zip(runs) {
@@ -39,6 +41,21 @@ pub fn look_up(job: &Job<'_>, query: &Query, parts: &mut [Planned]) -> Result<()
         }
     }
     Ok(())
+}
+
+/// For each part, the runs that may hold `term`. A damaged index rules out none.
+fn runs_with(job: &Job<'_>, parts: &[&Part], term: u64) -> Result<Vec<Vec<u32>>> {
+    match (job.events.lookup(parts, term), parts) {
+        (Err(Corrupt(cause)), [part]) => {
+            job.damage.add(Damage::to_lookups(part, cause));
+            Ok(vec![(0..part.runs).collect()])
+        }
+        (Err(Corrupt(_)), _) => {
+            let (front, back) = parts.split_at(parts.len() / 2);
+            Ok([runs_with(job, front, term)?, runs_with(job, back, term)?].concat())
+        }
+        (found, _) => Ok(found?),
+    }
 }
 
 /// What the index says of a term in a run. It can only rule out.

@@ -1,18 +1,18 @@
 //! Matching events in the order of their own times, which runs do not keep.
 //!
 //! Parts and runs wait in a queue, by the best rank that an event of theirs can have. An event is given once it
-//! is ahead of all that waits, so a page reads only the runs that overlap it. When too many events are held, the
-//! last of them are let go and their runs wait again.
+//! is ahead of all that waits, so a page reads only the runs that overlap it. Each run is read once.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use logweir_model::Order;
 use logweir_store::Digest;
 
+use super::sorter::Sorter;
 use crate::Result;
 use crate::cursor::{Rank, SortKey};
-use crate::limits::{HELD_BYTES_MAX, RESTARTS_MAX, SCAN_BYTES_MAX};
+use crate::limits::{RESTARTS_MAX, SCAN_BYTES_MAX};
 use crate::read::{Candidate, Hit, Plan, Planned};
 
 enum Waiting {
@@ -33,8 +33,7 @@ pub struct ByTime<'a> {
     /// The number tells apart those of equal rank.
     waiting: BTreeMap<(Rank, usize), Waiting>,
     queued: usize,
-    held: BTreeMap<Rank, (Hit, Candidate)>,
-    held_bytes: usize,
+    sorter: Sorter<'a>,
     /// These grow, so that a first page is cheap and a long scan uses all cores.
     parts_opened: usize,
     runs_at_once: usize,
@@ -51,8 +50,7 @@ impl<'a> ByTime<'a> {
             has_gaps: false,
             waiting: BTreeMap::new(),
             queued: 0,
-            held: BTreeMap::new(),
-            held_bytes: 0,
+            sorter: Sorter::new(plan.job, order),
             parts_opened: 0,
             runs_at_once: 2,
         }
@@ -61,7 +59,7 @@ impl<'a> ByTime<'a> {
     /// Whether the next event takes a read of the store.
     pub fn must_read(&self) -> bool {
         let Some(((first_waiting, _), _)) = self.waiting.first_key_value() else { return !self.is_listed };
-        self.held.first_key_value().is_none_or(|(first_held, _)| first_held >= first_waiting)
+        self.sorter.first().is_none_or(|first_held| first_held >= *first_waiting)
     }
 
     pub fn next_hit(&mut self) -> Result<Option<Hit>> {
@@ -69,21 +67,17 @@ impl<'a> ByTime<'a> {
         while self.must_read() {
             match self.read() {
                 Err(error) if error.is_gone() && restarts < RESTARTS_MAX => {
-                    (self.waiting, self.held, self.held_bytes, self.is_listed) = Default::default();
+                    self.waiting.clear();
+                    self.sorter = Sorter::new(self.plan.job, self.order);
+                    self.is_listed = false;
                     restarts += 1;
                 }
                 read => read?,
             }
         }
-        let Some((rank, (hit, _))) = self.held.pop_first() else { return Ok(None) };
+        let Some((rank, hit)) = self.sorter.pop()? else { return Ok(None) };
         (self.after, self.wanted) = (Some(rank), self.wanted.saturating_sub(1));
-        self.held_bytes -= hit.held_bytes();
         Ok(Some(hit))
-    }
-
-    fn wait(&mut self, rank: Rank, waiting: Waiting) {
-        self.queued += 1;
-        self.waiting.insert((rank, self.queued), waiting);
     }
 
     /// Queues a part or a run, unless all its events have been given.
@@ -93,13 +87,14 @@ impl<'a> ByTime<'a> {
         let rank = |time_us, stamp| SortKey { time_us, stamp, lane: planned.part.lane }.rank(self.order);
         let (one, other) = (rank(least_us, digest.first), rank(most_us, digest.last));
         if Some(one.max(other)) > self.after {
-            self.wait(one.min(other), waiting);
+            self.queued += 1;
+            self.waiting.insert((one.min(other), self.queued), waiting);
         }
     }
 
     /// The rank after which no event will be asked for, once that is known.
     fn last_wanted(&self) -> Option<Rank> {
-        self.held.last_key_value().filter(|_| self.held.len() >= self.wanted).map(|(rank, _)| *rank)
+        self.sorter.bound_of_first(self.wanted)
     }
 
     fn read(&mut self) -> Result<()> {
@@ -114,13 +109,11 @@ impl<'a> ByTime<'a> {
         let (mut parts, mut runs, mut bytes) = (Vec::new(), Vec::<Candidate>::new(), 0);
         let (parts_max, last_wanted) =
             ((2 * self.parts_opened).clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
-        let mut taken = HashSet::new();
+        let bytes_max = SCAN_BYTES_MAX.min(self.sorter.held_bytes_max() as u64 / 2);
         while let Some(first) = self.waiting.first_entry() {
             let has_room = match first.get() {
                 Waiting::Part(_) => runs.is_empty() && parts.len() < parts_max,
-                Waiting::Run(_) => {
-                    parts.is_empty() && runs.len() < self.runs_at_once && bytes < SCAN_BYTES_MAX
-                }
+                Waiting::Run(_) => parts.is_empty() && runs.len() < self.runs_at_once && bytes < bytes_max,
             };
             let is_first = parts.is_empty() && runs.is_empty();
             if !has_room || (!is_first && last_wanted.is_some_and(|last| first.key().0 > last)) {
@@ -129,10 +122,8 @@ impl<'a> ByTime<'a> {
             match first.remove() {
                 Waiting::Part(planned) => parts.push(planned),
                 Waiting::Run(run) => {
-                    // A run that waits again may do so more than once.
-                    let is_new = taken.insert((Arc::as_ptr(&run.planned), run.number));
                     bytes += run.raw_bytes;
-                    runs.extend(is_new.then_some(run));
+                    runs.push(run);
                 }
             }
         }
@@ -150,8 +141,7 @@ impl<'a> ByTime<'a> {
     fn read_runs(&mut self, runs: &[Candidate]) -> Result<()> {
         let (plan, order, after, wanted, last_wanted) =
             (self.plan, self.order, self.after, self.wanted, self.last_wanted());
-        self.runs_at_once = self.runs_at_once.max(2 * runs.len());
-        let found = plan.job.read(runs, |run, stored| {
+        let found = plan.read(runs, |run, stored| {
             let (batch, mut picks) = plan.open(run, stored)?;
             let rank = |&pick: &u32| batch.view(pick).key().rank(order);
             picks.retain(|pick| Some(rank(pick)) > after && last_wanted.is_none_or(|last| rank(pick) < last));
@@ -161,34 +151,10 @@ impl<'a> ByTime<'a> {
             }
             Ok(batch.hits(&picks))
         })?;
-        for (run, hits) in runs.iter().zip(found) {
-            for hit in hits {
-                self.held_bytes += hit.held_bytes();
-                let twice = self.held.insert(hit.view().key().rank(order), (hit, run.clone()));
-                self.held_bytes -= twice.map_or(0, |(hit, _)| hit.held_bytes());
-            }
+        // Reading so much at once that it overflows would send events that come in order through the file.
+        if found.iter().flatten().map(Hit::held_bytes).sum::<usize>() < self.sorter.held_bytes_max() / 4 {
+            self.runs_at_once = self.runs_at_once.max(2 * runs.len());
         }
-        self.let_go();
-        Ok(())
-    }
-
-    fn let_go(&mut self) {
-        while self.held.len() > self.wanted
-            && let Some((_, (hit, _))) = self.held.pop_last()
-        {
-            self.held_bytes -= hit.held_bytes();
-        }
-        if self.held_bytes <= HELD_BYTES_MAX {
-            return;
-        }
-        let mut again = BTreeMap::new();
-        while self.held_bytes > HELD_BYTES_MAX / 2
-            && self.held.len() > 1
-            && let Some((rank, (hit, run))) = self.held.pop_last()
-        {
-            self.held_bytes -= hit.held_bytes();
-            again.insert((Arc::as_ptr(&run.planned), run.number), (rank, run));
-        }
-        again.into_values().for_each(|(rank, run)| self.wait(rank, Waiting::Run(run)));
+        self.sorter.add(found.into_iter().flatten(), wanted)
     }
 }

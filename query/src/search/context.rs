@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use logweir_model::{Order, Origin, Position, Stamp};
+use logweir_model::{Lane, Order, Origin, Position, Stamp};
 
+use crate::budget::Lease;
 use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_RUNS_MAX};
@@ -19,11 +20,12 @@ pub struct Neighbours<'a> {
     count: usize,
     /// Consecutive events of the stream that was last asked about. Matches tend to come in clusters.
     known: Vec<Hit>,
+    memory: Lease,
 }
 
 impl<'a> Neighbours<'a> {
     pub fn new(job: &'a Job<'a>, count: usize) -> Neighbours<'a> {
-        Neighbours { job, count, known: Vec::new() }
+        Neighbours { job, count, known: Vec::new(), memory: job.memory.empty_lease() }
     }
 
     /// The event and its neighbours, oldest first.
@@ -34,7 +36,12 @@ impl<'a> Neighbours<'a> {
             Some(place) => place,
             None => {
                 let (position, origin) = (view.position(), Some(&view.source.origin));
-                let side = |window, order| read(self.job, hit.lens(), position, origin, window, order, count);
+                self.known.clear();
+                self.memory.resize(0)?;
+                let mut side = |window, order| {
+                    let side = Side { lane: position.lane, origin, window, order, count };
+                    side.read(self.job, hit.lens(), &mut self.memory)
+                };
                 let mut known = side(Stamp::MIN..position.stamp, Order::NewestFirst)?;
                 known.reverse();
                 let place = known.len();
@@ -48,37 +55,47 @@ impl<'a> Neighbours<'a> {
     }
 }
 
-/// At least `count` events of the position's lane, if there are that many near the start of `window`.
-fn read(
-    job: &Job<'_>,
-    lens: &Arc<Lens>,
-    Position { lane, .. }: Position,
-    origin: Option<&Origin>,
+/// Events of one lane from one end of a window on.
+struct Side<'a> {
+    lane: Lane,
+    /// `None`: of any stream.
+    origin: Option<&'a Origin>,
     window: Window,
     order: Order,
     count: usize,
-) -> Result<Vec<Hit>> {
-    let stream = origin.map_or(Query::stream("", ""), |origin| Query::stream(&origin.agent, &origin.path));
-    let selection = Selection::with_uncounted(Query::new(stream), TimeRange::ALL);
-    let plan = Plan { job, selection: &selection };
-    // An event that a tail has just shown may not be in the store yet.
-    let head = job.feed(lane.master).and_then(|feed| Some((feed, feed.head(lane.log).ok()?)));
-    let mut scan = match head.filter(|(_, head)| head.end > Stamp::MIN) {
-        Some((feed, head)) => LaneScan::new(plan, lane, lens, window.start..window.end.min(head.end), order)
-            .with_feed(feed, head.start),
-        None => LaneScan::new(plan, lane, lens, window, order),
-    };
-    scan.runs_left = CONTEXT_RUNS_MAX;
-    let mut hits = Vec::new();
-    while hits.len() < count
-        && let Some(mut found) = scan.next_found()?
-    {
-        if order == Order::NewestFirst {
-            found.picks.reverse();
+}
+
+impl Side<'_> {
+    /// At least `count` events, if there are that many near. They are added to `memory`.
+    fn read(self, job: &Job<'_>, lens: &Arc<Lens>, memory: &mut Lease) -> Result<Vec<Hit>> {
+        let Side { lane, origin, window, order, count } = self;
+        let stream =
+            origin.map_or(Query::stream("", ""), |origin| Query::stream(&origin.agent, &origin.path));
+        let selection = Selection::with_uncounted(Query::new(stream), TimeRange::ALL);
+        let plan = Plan { job, selection: &selection };
+        // An event that a tail has just shown may not be in the store yet.
+        let head = job.feed(lane.master).and_then(|feed| Some((feed, feed.head(lane.log).ok()?)));
+        let mut scan = match head.filter(|(_, head)| head.end > Stamp::MIN) {
+            Some((feed, head)) => {
+                LaneScan::new(plan, lane, lens, window.start..window.end.min(head.end), order)
+                    .with_feed(feed, head.start)
+            }
+            None => LaneScan::new(plan, lane, lens, window, order),
+        };
+        scan.runs_left = CONTEXT_RUNS_MAX;
+        let mut hits = Vec::new();
+        while hits.len() < count
+            && let Some(mut found) = scan.next_found()?
+        {
+            if order == Order::NewestFirst {
+                found.picks.reverse();
+            }
+            let more = found.batch.hits(&found.picks);
+            memory.grow(more.iter().map(Hit::held_bytes).sum())?;
+            hits.extend(more);
         }
-        hits.extend(found.batch.hits(&found.picks));
+        Ok(hits)
     }
-    Ok(hits)
 }
 
 pub fn show(job: &Job<'_>, request: &ShowRequest, out: &mut dyn Write) -> Result<()> {
@@ -88,10 +105,11 @@ pub fn show(job: &Job<'_>, request: &ShowRequest, out: &mut dyn Write) -> Result
     let not_found = || Error::NotFound(format!("there is no event at {position}; it may have expired"));
     let lens = job.lens(position.lane.log).ok_or_else(not_found)?;
     let window = position.stamp..position.stamp.plus(1);
-    let hit = read(job, lens, position, None, window, Order::OldestFirst, 1)?.pop().ok_or_else(not_found)?;
+    let side = Side { lane: position.lane, origin: None, window, order: Order::OldestFirst, count: 1 };
+    let hit = side.read(job, lens, &mut job.memory.empty_lease())?.pop().ok_or_else(not_found)?;
     let mut output = Output::new(out, true);
     for view in Neighbours::new(job, request.context).around(&hit)?.iter().map(Hit::view) {
         output.event(view, &view.key(), view.position() != position)?;
     }
-    output.end(false, None, job.explain())
+    output.finish(job, false, None)
 }

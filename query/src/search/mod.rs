@@ -2,6 +2,7 @@
 
 mod by_time;
 mod context;
+mod sorter;
 
 use std::collections::HashSet;
 use std::io::Write;
@@ -11,11 +12,12 @@ use logweir_model::{Order, Position};
 pub use by_time::ByTime;
 pub use context::show;
 
+use crate::budget::Lease;
 use crate::cursor::SortKey;
 use crate::error::at_most;
 use crate::export::GAPS_NEAR;
 use crate::language::Query;
-use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_EVENTS_MAX};
+use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_BYTES_MAX, CONTEXT_PAGE_EVENTS_MAX};
 use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Hit, Job, Plan, Selection};
@@ -24,7 +26,7 @@ use context::Neighbours;
 
 pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::with_gaps(Query::parse(&request.q)?, times);
+    let selection = Selection::with_gaps(Query::parse(&request.q, &job.memory)?, times);
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
     let after = (!request.after.is_empty()).then(|| SortKey::parse(&request.after)).transpose()?;
     let order = if request.oldest_first { Order::OldestFirst } else { Order::NewestFirst };
@@ -34,9 +36,14 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
     let mut hits = ByTime::new(Plan { job, selection: &selection }, order, after, left.saturating_add(1));
     let mut output = Output::new(out, request.fields);
     output.warnings(job.warnings(times))?;
-    let mut context =
-        WithContext { neighbours: Neighbours::new(job, request.context), order, written: HashSet::new() };
+    let mut context = WithContext {
+        neighbours: Neighbours::new(job, request.context),
+        order,
+        written: HashSet::new(),
+        memory: job.memory.empty_lease(),
+    };
     let (mut page, mut last, mut more) = (Vec::new(), after, false);
+    let mut page_memory = job.memory.empty_lease();
     while let Some(hit) = hits.next_hit()? {
         if left == 0 {
             more = true;
@@ -46,9 +53,11 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
         if request.context == 0 {
             output.event(hit.view(), &hit.view().key(), false)?;
         } else {
+            page_memory.grow(hit.held_bytes())?;
             page.push(hit);
-            if page.len() == CONTEXT_PAGE_EVENTS_MAX {
+            if page.len() == CONTEXT_PAGE_EVENTS_MAX || page_memory.bytes() > CONTEXT_PAGE_BYTES_MAX {
                 context.write(&std::mem::take(&mut page), &mut output)?;
+                page_memory.resize(0)?;
             }
         }
         if hits.must_read() && request.context == 0 {
@@ -59,7 +68,7 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
     if hits.has_gaps && !request.q.trim().is_empty() {
         output.warnings(vec![GAPS_NEAR.into()])?;
     }
-    output.end(more, last.map(|key| key.to_string()), job.explain())
+    output.finish(job, more, last.map(|key| key.to_string()))
 }
 
 /// Writes matches among their neighbours, each event once.
@@ -67,6 +76,8 @@ struct WithContext<'a> {
     neighbours: Neighbours<'a>,
     order: Order,
     written: HashSet<Position>,
+    /// For `written`, and for that of the page before.
+    memory: Lease,
 }
 
 impl WithContext<'_> {
@@ -94,6 +105,8 @@ impl WithContext<'_> {
                     output.event(view, &view.key(), position != own)?;
                 }
             }
+            self.memory
+                .resize((earlier.capacity() + self.written.capacity()) * (size_of::<Position>() + 4))?;
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use std::io::Write;
 use parking_lot::Mutex;
 use serde_json::json;
 
+use crate::budget::Lease;
 use crate::language::Query;
 use crate::limits::RESTARTS_MAX;
 use crate::output::Output;
@@ -26,11 +27,11 @@ use table::Table;
 
 pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Result<()> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::new(Query::parse(&request.q)?, times);
+    let selection = Selection::new(Query::parse(&request.q, &job.memory)?, times);
     let report = Report::new(request)?;
-    let mut restarts = 0;
+    let (mut restarts, mut memory) = (0, job.memory.empty_lease());
     let table = loop {
-        match gather(Plan { job, selection: &selection }, &report) {
+        match gather(Plan { job, selection: &selection }, &report, &mut memory) {
             Err(error) if error.is_gone() && restarts < RESTARTS_MAX => restarts += 1,
             table => break table?,
         }
@@ -38,31 +39,34 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Resu
     let mut output = Output::new(out, false);
     output.warnings(job.warnings(times))?;
     let more = rows::each_row(&report, table, |row| output.line(&json!({ "row": row })))?;
-    output.end(more, None, job.explain())
+    output.finish(job, more, None)
 }
 
 /// A table for each thread at work, so that groups are merged once, at the end.
-#[derive(Default)]
-struct Tables {
-    /// Those that are not in use, and the size of all.
-    idle: Mutex<(Vec<Table>, usize)>,
+struct Tables<'a> {
+    /// Those that are not in use, and the memory of all.
+    idle: Mutex<(Vec<Table>, &'a mut Lease)>,
 }
 
-impl Tables {
+impl Tables<'_> {
     fn add<T>(&self, add: impl FnOnce(&mut Table) -> Result<T>) -> Result<T> {
         let mut table = self.idle.lock().0.pop().unwrap_or_default();
         let before = table.bytes();
-        let added = add(&mut table)?;
-        let (tables, bytes) = &mut *self.idle.lock();
-        *bytes = *bytes + table.bytes() - before;
-        table.check(*bytes)?;
+        // The table goes back even after an error, since a run that is damaged does not end the report.
+        let added = add(&mut table);
+        let (tables, memory) = &mut *self.idle.lock();
+        let bytes = memory.bytes() + table.bytes() - before;
+        table.check(bytes)?;
+        memory.resize(bytes)?;
         tables.push(table);
-        Ok(added)
+        added
     }
 }
 
-fn gather(plan: Plan<'_>, report: &Report) -> Result<Table> {
-    let (job, tables) = (plan.job, Tables::default());
+fn gather(plan: Plan<'_>, report: &Report, memory: &mut Lease) -> Result<Table> {
+    memory.resize(0)?;
+    let tables = Tables { idle: Mutex::new((Vec::new(), memory)) };
+    let job = plan.job;
     let mut parts = plan.all_parts()?;
     tables.add(|table| {
         parts.retain(|planned| {
@@ -87,7 +91,7 @@ fn gather(plan: Plan<'_>, report: &Report) -> Result<Table> {
                 Ok(left)
             })
         })?;
-        job.read(&uncounted.concat(), |run, stored| {
+        plan.read(&uncounted.concat(), |run, stored| {
             tables.add(|table| scan::count(plan, report, run, stored, table))
         })?;
     }

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use logweir_model::{Lane, MasterId, Order, Stamp};
+use logweir_model::{Head, Lane, MasterId, Order, Stamp};
 
 use super::Recent;
-use crate::limits::{LIST_AGAIN_MS, LISTED_PARTS_MIN, RETRY_MS};
+use crate::limits::{EXACT_CURSOR_LOGS_MAX, LIST_AGAIN_MS, LISTED_PARTS_MIN, RETRY_MS};
 use crate::read::{Job, LaneScan, Lens, Plan, Window};
 use crate::{Engine, Error, Result};
+
+/// A lane whose stamps are further ahead of its master's floor was stamped by a wrong clock, and is not held to it.
+const AHEAD_MS_MAX: u64 = 60_000;
 
 pub struct Reach {
     lens: Arc<Lens>,
@@ -33,11 +36,15 @@ pub struct Lanes {
     pub unlisted: Option<Error>,
     /// Why the backlog is short.
     pub missed: Vec<String>,
+    /// In a tail of many logs, the lanes of these masters are read only up to here, where they are complete. So each
+    /// gives its events in the order of their stamps, and one cut in the cursor stands for all its lanes.
+    pub floors_ms: BTreeMap<MasterId, u64>,
 }
 
 pub fn store_trouble(error: &Error) -> String {
     match error {
         Error::Master(message) => message.clone(),
+        Error::Limit(message) => format!("lines are delayed: {message}"),
         error => format!("older lines cannot be read now: {error}"),
     }
 }
@@ -50,8 +57,19 @@ impl Lanes {
             (self.unlisted, self.stored) = (listed.as_ref().err().cloned(), listed.ok());
             self.list_again_ms = now_ms + LIST_AGAIN_MS;
         }
+        let logs = Vec::from_iter(job.lenses.iter().map(|lens| lens.log.id));
+        let mut heads = BTreeMap::new();
+        self.floors_ms.clear();
+        for feed in job.scope.feeds.iter().filter(|_| !logs.is_empty()) {
+            let answer = feed.heads(&logs).map_err(|error| Job::down(&**feed, &error));
+            let floor_ms = answer.as_ref().ok().and_then(|answer| answer.floor_ms);
+            self.floors_ms.extend(
+                floor_ms.filter(|_| logs.len() > EXACT_CURSOR_LOGS_MAX).map(|ms| (feed.master(), ms)),
+            );
+            heads.insert(feed.master(), answer.map(|answer| answer.heads));
+        }
         let mut known = std::mem::take(&mut self.all);
-        for lens in &job.lenses {
+        for (place, lens) in job.lenses.iter().enumerate() {
             let log = lens.log.id;
             let fed = job.scope.feeds.iter().map(|feed| Lane { log, master: feed.master() });
             let of_log = Lane { log, master: MasterId(0) }..=Lane { log, master: MasterId(u32::MAX) };
@@ -66,7 +84,20 @@ impl Lanes {
                     trouble: None,
                 });
                 reach.lens = lens.clone();
-                reach.refresh(job, lane, self.stored.as_ref().is_some_and(|stored| stored.contains(&lane)));
+                let head = heads
+                    .get(&lane.master)
+                    .map(|heads| heads.as_ref().map(|heads| heads[place]).map_err(String::clone));
+                reach.refresh(
+                    job,
+                    lane,
+                    head,
+                    self.stored.as_ref().is_some_and(|stored| stored.contains(&lane)),
+                );
+                if let Some(&floor_ms) = self.floors_ms.get(&lane.master)
+                    && reach.end.millis <= floor_ms + AHEAD_MS_MAX
+                {
+                    reach.end = reach.end.min(Stamp::at(floor_ms));
+                }
                 self.all.insert(lane, reach);
             }
         }
@@ -85,11 +116,16 @@ impl Lanes {
 }
 
 impl Reach {
-    fn refresh(&mut self, job: &Job<'_>, lane: Lane, is_stored: bool) {
+    /// `head` is what the lane's master says, if there is such a master.
+    fn refresh(
+        &mut self,
+        job: &Job<'_>,
+        lane: Lane,
+        head: Option<std::result::Result<Head, String>>,
+        is_stored: bool,
+    ) {
         let now_ms = job.scope.now_ms;
         self.recent.sweep(now_ms);
-        let head =
-            job.feed(lane.master).map(|feed| feed.head(lane.log).map_err(|error| Job::down(feed, &error)));
         // A master that was restored from a backup has no hourly files for what it stored.
         let head = head.filter(|head| !(is_stored && head.as_ref().is_ok_and(|head| head.end == Stamp::MIN)));
         if let Some(Ok(head)) = head {

@@ -3,25 +3,27 @@
 //! A tail is a [`Cursor`]. It passes an event only when that is written, and passes a stretch of a lane only when
 //! all of it was read, so a failure delays lines and never drops them.
 
+mod cursor;
 mod lanes;
 mod recent;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io::Write;
 
-use logweir_model::{Event, Flags, Gap, Lane, Order, Source, Stamp};
+use logweir_model::{Event, Flags, Gap, Lane, MasterId, Order, Position, Source, Stamp};
 use serde_json::json;
 
 pub use recent::Recent;
 
-use crate::cursor::Cursor;
+use crate::budget::{Lease, Place};
 use crate::error::at_most;
 use crate::language::Query;
-use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, RESTARTS_MAX, TAIL_EVENTS_MAX};
+use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, POLL_BYTES_MIN, RESTARTS_MAX, TAIL_EVENTS_MAX};
 use crate::output::Output;
 use crate::range::{TimeRange, timestamp};
 use crate::read::{Explain, Job, Lens, Merge, Plan, Selection, Stretch, View};
 use crate::{Engine, Error, Result, Scope, TailRequest};
+use cursor::{Cursor, Cut};
 use lanes::Lanes;
 
 /// What to do after a [`Tail::poll`].
@@ -48,6 +50,8 @@ pub struct Tail {
     resume: BTreeMap<Lane, Stamp>,
     /// Where each lane ends, unless the tail follows.
     until: Option<BTreeMap<Lane, Stamp>>,
+    /// The masters' floors at the start, where such a tail ends.
+    first_floors_ms: BTreeMap<MasterId, u64>,
     /// For the `end` line: whether there are older events, and the cursor if it is not the last one.
     more: bool,
     older: Option<Cursor>,
@@ -57,11 +61,15 @@ pub struct Tail {
     is_live: bool,
     /// Polls in a row that met a part that was rewritten or removed.
     restarts: usize,
+    /// For what the last two polls wrote, which a slow reader may not have taken yet.
+    unsent: Lease,
+    last_poll_bytes: usize,
+    _place: Place,
 }
 
 impl Tail {
-    pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest) -> Result<Tail> {
-        let selection = Selection::with_uncounted(Query::parse(&request.q)?, TimeRange::ALL);
+    pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest, place: Place) -> Result<Tail> {
+        let selection = Selection::with_uncounted(Query::parse(&request.q, &job.memory)?, TimeRange::ALL);
         at_most("n", request.n, TAIL_EVENTS_MAX)?;
         let is_paging = !request.before.is_empty();
         if is_paging && (request.follow || !request.after.is_empty()) {
@@ -82,6 +90,7 @@ impl Tail {
             engine: engine.clone(),
             selection,
             all_fields: request.fields,
+            first_floors_ms: lanes.floors_ms.clone(),
             lanes,
             cursor: after.clone().unwrap_or_default(),
             backlog: VecDeque::new(),
@@ -93,11 +102,15 @@ impl Tail {
             warnings: BTreeSet::new(),
             is_live: false,
             restarts: 0,
+            unsent: job.memory.empty_lease(),
+            last_poll_bytes: 0,
+            _place: place,
         };
         if after.is_none() {
             tail.look_back(job, ends, request.n)?;
             tail.older = is_paging.then(|| tail.cursor.clone());
         }
+        tail.lanes.missed.extend(job.damage_warnings());
         tail.explain = job.explain();
         Ok(tail)
     }
@@ -105,17 +118,20 @@ impl Tail {
     /// Puts the cursor `count` wanted events before `ends`, and keeps as many of those as memory allows.
     fn look_back(&mut self, job: &Job<'_>, ends: BTreeMap<Lane, Stamp>, count: usize) -> Result<()> {
         let plan = Plan { job, selection: &self.selection };
-        let scans = (self.lanes.all.iter())
-            .map(|(&lane, reach)| reach.scan(plan, lane, Stamp::MIN..ends[&lane], Order::NewestFirst));
+        let scans = self.lanes.all.iter().map(|(&lane, reach)| {
+            let mut scan = reach.scan(plan, lane, Stamp::MIN..ends[&lane], Order::NewestFirst);
+            scan.events_max = count + 1;
+            scan
+        });
         let mut merge = Merge::new(scans.collect());
-        let (mut left, mut bytes, mut failures) = (count, 0, Vec::new());
+        let (mut left, mut bytes, mut failures, mut oldest) = (count, 0, Vec::new(), None);
         (self.cursor.next, self.resume, self.cursor.seen_ms) = (ends.clone(), ends, job.scope.now_ms);
         // A reader that follows is never told whether there is more.
         while !self.more && (left > 0 || self.until.is_some()) {
             let mut stretch = match merge.next_or_failure() {
                 Ok(Some(stretch)) => stretch,
                 Ok(None) => break,
-                Err((_, Error::Cancelled)) => return Err(Error::Cancelled),
+                Err((_, error @ (Error::Cancelled | Error::Limit(_)))) => return Err(error),
                 Err(failure) => {
                     failures.push(failure);
                     continue;
@@ -125,14 +141,15 @@ impl Tail {
             stretch.picks.drain(..stretch.picks.len().saturating_sub(left));
             let Some(first) = first_of(&stretch) else { break };
             (left, bytes) = (left - stretch.picks.len(), bytes + weight(&stretch));
-            self.cursor.next.insert(first.0, first.1);
-            self.cursor.seen_ms = first.1.millis;
+            self.cursor.next.insert(first.lane, first.stamp);
+            self.cursor.seen_ms = first.stamp.millis;
+            oldest = Some(first);
             self.backlog.push_front(stretch);
-            while bytes > HELD_BYTES_MAX
+            while bytes > HELD_BYTES_MAX.min(job.spare_bytes())
                 && let Some(newest) = self.backlog.pop_back()
             {
                 bytes -= weight(&newest);
-                self.resume.extend(first_of(&newest));
+                self.resume.extend(first_of(&newest).map(|first| (first.lane, first.stamp)));
             }
         }
         drop(merge);
@@ -142,19 +159,43 @@ impl Tail {
         }
         self.more |= !failures.is_empty();
         self.lanes.missed.extend(failures.iter().map(|(_, error)| lanes::store_trouble(error)));
+        let since_us = if left > 0 { i64::MIN } else { self.cursor.seen_ms as i64 * 1000 };
+        self.lanes.missed.extend(job.size_warning(since_us));
+
+        // In a page of history that has no event, the lanes end wherever the reader's cursor said.
+        let floors_ms = &self.lanes.floors_ms;
+        let cut = |(&master, &floor_ms): (&MasterId, &u64)| {
+            (
+                master,
+                oldest.map_or(Cut::at(floor_ms), |oldest| Cut::before(oldest, master).min(Cut::at(floor_ms))),
+            )
+        };
+        let is_at_cut = |(&lane, reach): (&Lane, &lanes::Reach)| {
+            let is_held =
+                floors_ms.get(&lane.master).is_some_and(|&floor_ms| reach.end <= Stamp::at(floor_ms));
+            (lane, is_held && (oldest.is_some() || self.resume[&lane] == reach.end))
+        };
+        self.cursor.set_cuts(floors_ms.iter().map(cut).collect(), self.lanes.all.iter().map(is_at_cut));
         Ok(())
     }
 
     /// Writes a few megabytes at most, and never waits for new events. Give it a fresh scope each time, so that
     /// new masks, logs and masters apply. The first `live` line is written when the backlog has been sent.
+    ///
+    /// Poll only when the reader has taken all but the last poll's lines. After [`Error::Limit`], drop this one's.
     pub fn poll(&mut self, scope: &Scope, out: &mut dyn Write) -> Result<Polled> {
         let engine = self.engine.clone();
         let job = engine.job(scope)?;
         let mut output = Output::new(out, self.all_fields);
         self.lanes.refresh(&engine, &job);
+        self.cursor.set_ordered(|master| self.lanes.floors_ms.contains_key(&master));
         self.warn(&mut output)?;
-        let is_caught_up = self.send_backlog(&job, &mut output)? && self.send_new(&job, &mut output)?;
+        let bytes_max = (job.memory.spare_bytes() / 32).clamp(POLL_BYTES_MIN, POLL_BYTES_MAX);
+        let is_caught_up = self.send_backlog(&job, &mut output, bytes_max)?
+            && self.send_new(&job, &mut output, bytes_max)?;
         self.warn(&mut output)?;
+        output.warnings(job.damage_warnings())?;
+        self.unsent.resize(std::mem::replace(&mut self.last_poll_bytes, output.bytes()) + output.bytes())?;
         self.explain.add(job.explain());
         if is_caught_up && self.until.is_some() {
             let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
@@ -187,14 +228,14 @@ impl Tail {
     }
 
     /// Says whether it is all sent.
-    fn send_backlog(&mut self, job: &Job<'_>, output: &mut Output<'_>) -> Result<bool> {
-        while let Some(stretch) = self.backlog.pop_front() {
-            if job.lens(stretch.batch.lane.log).is_some() {
-                send(&mut self.cursor, &stretch, true, output)?;
-            }
-            if output.bytes() > POLL_BYTES_MAX {
+    fn send_backlog(&mut self, job: &Job<'_>, output: &mut Output<'_>, bytes_max: usize) -> Result<bool> {
+        while let Some(stretch) = self.backlog.front_mut() {
+            if job.lens(stretch.batch.lane.log).is_some()
+                && !send(&mut self.cursor, stretch, true, output, bytes_max)?
+            {
                 return Ok(false);
             }
+            self.backlog.pop_front();
         }
         if !self.resume.is_empty() {
             self.cursor.next.append(&mut self.resume);
@@ -204,13 +245,21 @@ impl Tail {
     }
 
     /// Says whether all is sent that can be.
-    fn send_new(&mut self, job: &Job<'_>, output: &mut Output<'_>) -> Result<bool> {
+    fn send_new(&mut self, job: &Job<'_>, output: &mut Output<'_>, bytes_max: usize) -> Result<bool> {
         let (plan, now_ms) = (Plan { job, selection: &self.selection }, job.scope.now_ms);
         let (mut scans, mut ends) = (Vec::new(), BTreeMap::new());
-        for (&lane, reach) in self.lanes.all.iter().filter(|(_, reach)| !reach.is_resting()) {
+        for (&lane, reach) in &self.lanes.all {
+            let is_ahead = self
+                .lanes
+                .floors_ms
+                .get(&lane.master)
+                .is_some_and(|&floor_ms| reach.end > Stamp::at(floor_ms));
+            if reach.is_resting() || is_ahead {
+                self.cursor.except(lane);
+            }
             let until = self.until.as_ref().map(|until| until.get(&lane).copied().unwrap_or_default());
             let end = until.map_or(reach.end, |until| until.min(reach.end));
-            if self.cursor.next(lane) >= end {
+            if reach.is_resting() || self.cursor.next(lane) >= end {
                 continue;
             }
             let horizon = job.horizon(reach.lens());
@@ -219,7 +268,7 @@ impl Tail {
             }
             let mut scan = reach.scan(plan, lane, self.cursor.next(lane)..end, Order::OldestFirst);
             // A part that goes may have expired, which only the next poll's scope can tell.
-            (scan.restarts_left, scan.ahead_bytes_max) = (0, POLL_BYTES_MAX as u64 / 2);
+            (scan.restarts_left, scan.ahead_bytes_max) = (0, bytes_max as u64 / 2);
             scan.recent = until.is_none().then_some(&*reach.recent);
             scans.push(scan);
             ends.insert(lane, end);
@@ -227,12 +276,18 @@ impl Tail {
         let (mut merge, mut failures) = (Merge::new(scans), Vec::new());
         let is_whole = self.lanes.all.values().all(|reach| reach.trouble.is_none());
         let is_caught_up = loop {
-            if output.bytes() > POLL_BYTES_MAX {
-                break false;
-            }
             match merge.next_or_failure() {
-                Ok(Some(stretch)) => {
-                    send(&mut self.cursor, &stretch, is_whole && failures.is_empty(), output)?
+                // What is left of a stretch is read again by the next poll.
+                Ok(Some(mut stretch)) => {
+                    if !send(
+                        &mut self.cursor,
+                        &mut stretch,
+                        is_whole && failures.is_empty(),
+                        output,
+                        bytes_max,
+                    )? {
+                        break false;
+                    }
                 }
                 Ok(None) => break true,
                 Err((_, error)) if error.is_gone() && self.restarts < RESTARTS_MAX => {
@@ -242,7 +297,10 @@ impl Tail {
                 Err((_, error)) if self.until.is_some() || matches!(error, Error::Cancelled) => {
                     return Err(error);
                 }
-                Err(failure) => failures.push(failure),
+                Err((lane, error)) => {
+                    self.cursor.except(lane);
+                    failures.push((lane, error));
+                }
             }
         };
         drop(merge);
@@ -257,13 +315,31 @@ impl Tail {
             if is_whole && failures.is_empty() && self.older.is_none() {
                 self.cursor.seen_ms = now_ms;
             }
+            self.cut_at_floors();
         }
         Ok(is_caught_up)
     }
+
+    /// For a tail that has caught up.
+    fn cut_at_floors(&mut self) {
+        let floors_ms = if self.until.is_some() { &self.first_floors_ms } else { &self.lanes.floors_ms };
+        if floors_ms.is_empty() {
+            return;
+        }
+        let is_at_floor = |(&lane, reach): (&Lane, &lanes::Reach)| {
+            let is_at = |&floor_ms: &u64| {
+                (reach.end.min(Stamp::at(floor_ms))..=Stamp::at(floor_ms)).contains(&self.cursor.next(lane))
+            };
+            (lane, floors_ms.get(&lane.master).is_some_and(is_at))
+        };
+        let lanes = Vec::from_iter(self.lanes.all.iter().map(is_at_floor));
+        let cuts = floors_ms.iter().map(|(&master, &floor_ms)| (master, Cut::at(floor_ms)));
+        self.cursor.set_cuts(cuts.collect(), lanes.into_iter());
+    }
 }
 
-fn first_of(stretch: &Stretch) -> Option<(Lane, Stamp)> {
-    stretch.picks.first().map(|&pick| (stretch.batch.lane, stretch.batch.view(pick).event.stamp))
+fn first_of(stretch: &Stretch) -> Option<Position> {
+    stretch.picks.first().map(|&pick| stretch.batch.view(pick).position())
 }
 
 /// Its share of the memory of its batch, at least half of which is wanted.
@@ -271,19 +347,24 @@ fn weight(stretch: &Stretch) -> usize {
     stretch.picks.iter().map(|&pick| 2 * (stretch.batch.view(pick).bytes.len() + size_of::<Event>())).sum()
 }
 
-/// `is_whole` says that no lane has older events waiting.
+/// Takes events out of `stretch` until the output has `bytes_max`, and says whether it took all. `is_whole` says that
+/// no lane has older events waiting.
 fn send(
     cursor: &mut Cursor,
-    Stretch { batch, picks }: &Stretch,
+    Stretch { batch, picks }: &mut Stretch,
     is_whole: bool,
     output: &mut Output<'_>,
-) -> Result<()> {
-    let seen_ms = cursor.seen_ms;
-    picks.iter().try_for_each(|&pick| {
+    bytes_max: usize,
+) -> Result<bool> {
+    let (seen_ms, mut sent) = (cursor.seen_ms, 0);
+    while let Some(&pick) = picks.get(sent).filter(|_| output.bytes() <= bytes_max) {
         cursor.pass(batch.view(pick).position());
         cursor.seen_ms = if is_whole { cursor.seen_ms } else { seen_ms };
-        output.event_of(batch, pick, cursor)
-    })
+        output.event_of(batch, pick, cursor)?;
+        sent += 1;
+    }
+    picks.drain(..sent);
+    Ok(picks.is_empty())
 }
 
 /// Moves the cursor up to the lane's horizon, with a notice of what it passes.

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::Result;
 use crate::limits::{RECENT_BYTES_MAX, RECENT_MS_MAX};
-use crate::read::{Batch, Lens, Window};
+use crate::read::{Batch, Job, Lens, Window};
 
 #[derive(Default)]
 pub struct Recent(Mutex<VecDeque<Entry>>);
@@ -25,9 +25,9 @@ impl Recent {
     /// Batches that cover the start of `window`, and perhaps more than it on either side.
     pub fn read(
         &self,
+        job: &Job<'_>,
         lens: &Arc<Lens>,
         window: Window,
-        now_ms: u64,
         read: impl FnOnce(Window) -> Result<Option<(Window, Vec<Batch>)>>,
     ) -> Result<Option<(Window, Vec<Arc<Batch>>)>> {
         // Held while reading: the other readers were woken for the same events.
@@ -41,15 +41,15 @@ impl Recent {
         let Some((covered, batches)) = read(window.start..starts.fold(window.end, Ord::min))? else {
             return Ok(None);
         };
-        let share = |batch| Arc::new(Batch { lines: Some(Default::default()), ..batch });
-        let batches: Vec<_> = batches.into_iter().map(share).collect();
+        let share = |batch: Batch| batch.shared(&job.memory).map(Arc::new);
+        let batches: Vec<_> = batches.into_iter().map(share).collect::<Result<_>>()?;
         let bytes = batches.iter().map(|batch| batch.run.text.len()).sum();
         entries.push_back(Entry {
             lens: lens.clone(),
             covered: covered.clone(),
             batches: batches.clone(),
             bytes,
-            read_ms: now_ms,
+            read_ms: job.scope.now_ms,
         });
         let mut held_bytes: usize = entries.iter().map(|entry| entry.bytes).sum();
         while held_bytes > RECENT_BYTES_MAX {
@@ -61,6 +61,6 @@ impl Recent {
     /// Forgets what the readers have had time to take.
     pub fn sweep(&self, now_ms: u64) {
         let Some(mut entries) = self.0.try_lock() else { return };
-        while entries.pop_front_if(|entry| entry.read_ms + RECENT_MS_MAX < now_ms).is_some() {}
+        while entries.pop_front_if(|entry| entry.read_ms.abs_diff(now_ms) > RECENT_MS_MAX).is_some() {}
     }
 }

@@ -64,6 +64,7 @@ fn ten_times_the_data_takes_the_same_calls() {
 fn nothing_is_read_below_the_horizon() {
     let mut world = world_of(12);
     world.scope.logs[0].trimmed_ms = START_MS + 95 * HOUR_MS + 5 * 301_000;
+    world.scope.logs[0].trimmed_by_retain = true;
     let mut reads = reads(&world);
     reads.push((World::tail, json!({ "n": 5000 }), 900));
     reads.push((World::search, json!({ "limit": 0, "oldest_first": true }), 900));

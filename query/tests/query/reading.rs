@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering;
 
 use logweir_ingester::Upto;
-use logweir_query::limits::{HELD_BYTES_MAX, QUERIES_RUNNING_MAX};
+use logweir_query::limits::{CALLER_QUERIES_MAX, HELD_BYTES_MAX};
 use logweir_query::{Error, Scope};
 use logweir_store::Part;
 use serde_json::{Value, json};
@@ -95,7 +95,10 @@ fn a_new_mask_hides_old_lines_on_every_path_and_cannot_be_probed() {
     world.reading().mask = vec![r"hunter\d".into()];
 
     let mut walked = Vec::new();
-    world.engine.walk(&world.scope, &request(json!({})), &mut |_, run| walked.write_all(&run.text)).unwrap();
+    world
+        .engine
+        .walk(&world.scope, &request(json!({})), &mut |_| {}, &mut |_, run| walked.write_all(&run.text))
+        .unwrap();
     let answers = [
         world.search(json!({})),
         world.tail(json!({})),
@@ -142,11 +145,15 @@ fn more_than_can_be_held_still_comes_in_order() {
     };
     let mut world = World::new();
     world.reading().options.format = Some("access".into());
-    world.put(1, &[text("web1", "access", START_MS, (0..LINES).map(line).collect::<String>())], Upto::End);
+    let part = world.put(
+        1,
+        &[text("web1", "access", START_MS, (0..LINES).map(line).collect::<String>())],
+        Upto::End,
+    );
     let found = world.search(json!({ "limit": 0, "oldest_first": true, "fields": false }));
     let times = found.texts("time");
     assert!(times.len() == LINES as usize && times.is_sorted_by(|one, next| one < next));
-    assert!(found.explain("runs_read") > 50, "nothing was let go: {}", found.end());
+    assert_eq!(found.explain("runs_read"), u64::from(part.runs), "each run is read once");
     let sizes = world.tail(json!({ "n": LINES, "fields": false })).texts("raw");
     assert!(sizes.iter().map(|raw| raw.rsplit(' ').next().unwrap().parse::<u64>().unwrap()).eq(0..LINES));
 }
@@ -212,7 +219,7 @@ fn queries_are_limited_and_end_with_their_reader() {
                 world.engine.stats(&world.scope, &request(json!({})), &mut Nesting(world, running + 1));
             assert_eq!(
                 result.err().map(|error| error.status()),
-                (running == QUERIES_RUNNING_MAX).then_some(429)
+                (running == CALLER_QUERIES_MAX).then_some(429)
             );
             Ok(bytes.len())
         }
@@ -238,7 +245,7 @@ fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
         |hour: u64| world.put(1, &[text("web1", "plain", START_MS + hour * 3_600_000, "line\n")], Upto::End);
     let parts: Vec<Part> = (0..3).map(put).collect();
     let mut given = 0;
-    let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_, run| {
+    let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_| {}, &mut |_, run| {
         given += run.events.len();
         parts[..2].iter().for_each(|part| world.store.inner.discard(part).unwrap());
         Ok(())

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use logweir_model::units::Span;
-use logweir_model::{Chunk, Feed, FeedError, Head, Lane, LogId, MasterId, Order, Run, Stamp};
+use logweir_model::{Chunk, Feed, FeedError, Head, Heads, Lane, LogId, MasterId, Order, Run, Stamp};
 use logweir_store::filter::Word;
 use logweir_store::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
 use parking_lot::Mutex;
@@ -72,7 +72,19 @@ impl Events for Watched {
         panic!("a query discarded")
     }
 
-    fn back_up(&self, _: &Path) -> Result<()> {
+    fn verify_lookups(&self, _: &Part) -> Result<()> {
+        panic!("a query verified a part")
+    }
+
+    fn verify_tables(&self) -> Result<()> {
+        panic!("a query verified the store")
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn back_up(&self, _: &Path) -> Result<Vec<String>> {
         panic!("a query made a backup")
     }
 }
@@ -105,6 +117,10 @@ impl Feed for Master {
         if files.is_down { Err(FeedError("connection refused".into())) } else { Ok(files.head) }
     }
 
+    fn heads(&self, logs: &[LogId]) -> std::result::Result<Heads, FeedError> {
+        Ok(Heads { heads: vec![self.head(logs[0])?; logs.len()], floor_ms: None })
+    }
+
     fn read(
         &self,
         log: LogId,
@@ -128,6 +144,6 @@ impl Feed for Master {
             runs.drain(..runs.len() - EVENTS_MAX);
             covered.start = runs[0].events[0].stamp;
         }
-        Ok(Some(Chunk { runs, covered }))
+        Ok(Some(Chunk { runs, covered, masked: Vec::new() }))
     }
 }

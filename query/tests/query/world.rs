@@ -6,6 +6,7 @@ use std::sync::Arc;
 use logweir_ingester::{PartWriter, Text, Upto};
 use logweir_model::units::Span;
 use logweir_model::{Flags, Lane, Layout, Log, LogId, LogSettings, MasterId, Origin, Reading, Source, Stamp};
+use logweir_query::limits::MEMORY_BYTES_DEFAULT;
 use logweir_query::{Engine, Polled, Result, Scope, Tail};
 use logweir_store::Part;
 use serde::de::DeserializeOwned;
@@ -92,15 +93,14 @@ impl World {
         let folder = tempfile::tempdir().unwrap();
         let inner = logweir_store::embedded::open(folder.path()).unwrap().events;
         let store = Arc::new(Watched { inner, watch: Default::default() });
-        let log = Log {
-            id: LOG,
-            name: "shop/app".parse().unwrap(),
-            settings: LogSettings::default(),
-            trimmed_ms: 0,
-            created_ms: 0,
-        };
+        let log = Log::new(LOG, "shop/app".parse().unwrap(), LogSettings::default(), 0);
         let scope = Scope { logs: vec![log], now_ms: START_MS + 100 * HOUR_MS, ..Scope::default() };
-        World { _folder: folder, engine: Engine::new(store.clone()), store, scope }
+        World {
+            _folder: folder,
+            engine: Engine::new(store.clone(), MEMORY_BYTES_DEFAULT, Box::new(|_| {})),
+            store,
+            scope,
+        }
     }
 
     /// A world that has imported these bytes.

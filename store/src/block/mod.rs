@@ -80,25 +80,39 @@ pub fn decode(block: &[u8]) -> Result<Run> {
     open(block, None)
 }
 
+/// Checks a block's checksum, which is much less work than decoding it.
+pub fn verify(block: &[u8]) -> Result<()> {
+    body_of(block).map(drop)
+}
+
+fn damaged() -> Error {
+    Error::Corrupt("a block is damaged".into())
+}
+
+/// The codec, and the sections.
+fn body_of(block: &[u8]) -> Result<(u8, &[u8])> {
+    let ([codec, sum @ ..], body) = block.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
+    match *codec {
+        _ if *sum != checksum(body) => Err(damaged()),
+        CODEC_PLAIN | CODEC_COLUMNS => Ok((*codec, body)),
+        _ => Err(Error::Corrupt(format!("a block has codec {codec}, which this build does not know"))),
+    }
+}
+
 fn checksum(body: &[u8]) -> [u8; 4] {
     (xxh3_64(body) as u32).to_le_bytes()
 }
 
-fn seal(block: &mut [u8]) {
+/// Gives a block the checksum of what it holds.
+pub fn seal(block: &mut [u8]) {
     let (header, body) = block.split_at_mut(HEADER_BYTES);
     header[1..].copy_from_slice(&checksum(body));
 }
 
 fn open(block: &[u8], outline: Option<outline::Reading<'_>>) -> Result<Run> {
-    let damaged = || Error::Corrupt("a block is damaged".into());
-    let ([codec, sum @ ..], body) = block.split_first_chunk::<HEADER_BYTES>().ok_or_else(damaged)?;
-    match *codec {
-        CODEC_PLAIN | CODEC_COLUMNS if *sum != checksum(body) => None,
-        CODEC_PLAIN => read_plain(Reader(body)),
-        CODEC_COLUMNS => read::read(Reader(body), outline),
-        _ => {
-            return Err(Error::Corrupt(format!("a block has codec {codec}, which this build does not know")));
-        }
+    match body_of(block)? {
+        (CODEC_PLAIN, body) => read_plain(Reader(body)),
+        (_, body) => read::read(Reader(body), outline),
     }
     .ok_or_else(damaged)
 }

@@ -1,33 +1,30 @@
 //! The catalog as one SQLite table.
 
-use std::path::Path;
+use std::sync::Arc;
 
 use rusqlite::{OptionalExtension, Transaction, params};
 
-use super::database::Database;
+use super::database::{Database, Schema};
+use super::reserve::Purpose;
 use crate::{Catalog, Result};
 
-pub struct EmbeddedCatalog(Database);
+pub const SCHEMA: Schema = Schema {
+    file: "catalog.db",
+    version: 1,
+    tables: "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID",
+};
 
-pub fn open_database(folder: &Path) -> Result<Database> {
-    let schema = "CREATE TABLE records (key TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID";
-    Database::open(folder.join("catalog.db"), schema)
-}
+pub struct EmbeddedCatalog(pub Arc<Database>);
 
-impl EmbeddedCatalog {
-    pub fn open(folder: &Path) -> Result<EmbeddedCatalog> {
-        open_database(folder).map(EmbeddedCatalog)
-    }
-}
-
-fn get(sql: &Transaction, key: &str) -> Result<Option<Vec<u8>>> {
-    let mut select = sql.prepare_cached("SELECT value FROM records WHERE key = ?")?;
-    Ok(select.query_row([key], |row| row.get(0)).optional()?)
+fn get(sql: &Transaction, key: &str) -> rusqlite::Result<Option<Vec<u8>>> {
+    sql.prepare_cached("SELECT value FROM records WHERE key = ?")?
+        .query_row([key], |row| row.get(0))
+        .optional()
 }
 
 impl Catalog for EmbeddedCatalog {
     fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        self.0.read(|sql| get(sql, key))
+        self.0.read(|sql| Ok(get(sql, key)?))
     }
 
     fn list(&self, prefix: &str) -> Result<Vec<(String, Vec<u8>)>> {
@@ -42,7 +39,7 @@ impl Catalog for EmbeddedCatalog {
     }
 
     fn compare_and_put(&self, key: &str, expected: Option<&[u8]>, value: Option<&[u8]>) -> Result<bool> {
-        self.0.write(|sql| {
+        self.0.write(Purpose::Managing, |sql| {
             if get(sql, key)?.as_deref() != expected {
                 return Ok(false);
             }

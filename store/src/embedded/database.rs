@@ -1,18 +1,34 @@
 //! A SQLite file with one writer and a pool of readers, so that reads never wait for a commit.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType};
 use rusqlite::{Connection, ErrorCode, Transaction};
 
+use super::reserve::{Purpose, Reserve};
 use crate::{Error, Result};
 
-/// Kept in `PRAGMA user_version`.
-const VERSION: u32 = 1;
 const IDLE_READERS_MAX: usize = 8;
+
+pub struct Schema {
+    pub file: &'static str,
+    /// Kept in `PRAGMA user_version`.
+    pub version: u32,
+    pub tables: &'static str,
+}
+
+/// Whether a store has been used, so that a database without tables has lost them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Age {
+    MayBeNew,
+    Used,
+}
 
 pub struct Database {
     path: PathBuf,
+    reserve: Arc<Reserve>,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
 }
@@ -23,6 +39,9 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 Error::Corrupt(format!("{error}; restore the data folder from a backup"))
             }
+            None if matches!(error, InvalidColumnType(..) | IntegralValueOutOfRange(..)) => {
+                Error::Corrupt(format!("a row of the embedded store is damaged ({error})"))
+            }
             _ => Error::Unavailable(format!(
                 "the embedded store failed: {error}; check the data folder's disk"
             )),
@@ -30,35 +49,108 @@ impl From<rusqlite::Error> for Error {
     }
 }
 
+fn is_lost(path: &Path, how: &str) -> Error {
+    Error::Corrupt(format!(
+        "{} {how}, although this data folder has been used; check that its disk is mounted, or restore the data folder \
+         from a backup. To start again with nothing, move the whole data folder away",
+        path.display()
+    ))
+}
+
+/// Whether a write may have failed for want of room. SQLite calls some of those I/O errors.
+fn may_be_full(error: &rusqlite::Error) -> bool {
+    matches!(
+        error.sqlite_error_code(),
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure | ErrorCode::CannotOpen)
+    )
+}
+
 impl Database {
-    pub fn open(path: PathBuf, schema: &str) -> Result<Database> {
-        let writer = Connection::open(&path)?;
-        let version: u32 = writer.pragma_query_value(None, "user_version", |row| row.get(0))?;
-        if version > VERSION {
+    /// Refuses a file that is missing or empty. Call it first: SQLite deletes the write-ahead log of an empty file.
+    pub fn check_present(folder: &Path, schema: &Schema) -> Result<()> {
+        let path = folder.join(schema.file);
+        match std::fs::metadata(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Err(is_lost(&path, "is missing")),
+            Ok(found) if found.len() == 0 => Err(is_lost(&path, "is empty")),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn open(folder: &Path, schema: &Schema, age: Age, reserve: Arc<Reserve>) -> Result<Database> {
+        let path = folder.join(schema.file);
+        let named = |error: rusqlite::Error| match error.into() {
+            Error::Corrupt(cause) => Error::Corrupt(format!("{}: {cause}", path.display())),
+            error => error,
+        };
+        let writer = Connection::open(&path).map_err(named)?;
+        // Even reading takes room, for the index of the write-ahead log.
+        let version: u32 = loop {
+            match writer.pragma_query_value(None, "user_version", |row| row.get(0)) {
+                Err(error) if may_be_full(&error) && reserve.release(Purpose::Managing) => {}
+                version => break version.map_err(named)?,
+            }
+        };
+        if version > schema.version {
             return Err(Error::Incompatible(format!(
-                "cannot open {}: format version {version}, this build reads up to {VERSION}; upgrade logweir",
-                path.display()
+                "cannot open {}: format version {version}, this build reads up to {}; upgrade logweir",
+                path.display(),
+                schema.version
             )));
         }
         if version == 0 {
+            if age == Age::Used {
+                return Err(is_lost(&path, "has no tables"));
+            }
+            let Schema { tables, version, .. } = schema;
             writer.execute_batch(&format!(
                 "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
-                 BEGIN; {schema}; PRAGMA user_version = {VERSION}; COMMIT"
+                 BEGIN; {tables}; PRAGMA user_version = {version}; COMMIT"
             ))?;
         }
         writer.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 1000000",
         )?;
-        Ok(Database { path, writer: Mutex::new(writer), readers: Mutex::default() })
+        Ok(Database { path, reserve, writer: Mutex::new(writer), readers: Mutex::default() })
     }
 
-    /// Runs `change` in a transaction that is durable when this returns.
-    pub fn write<T>(&self, change: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
+    /// Runs `change` in a transaction that is durable when this returns. On a full disk it makes what room `purpose`
+    /// may have, and runs it again.
+    pub fn write<T>(
+        &self,
+        purpose: Purpose,
+        change: impl Fn(&Transaction) -> rusqlite::Result<T>,
+    ) -> Result<T> {
         let mut writer = self.writer.lock();
-        let transaction = writer.transaction()?;
-        let value = change(&transaction)?;
-        transaction.commit()?;
-        Ok(value)
+        let mut is_checkpointed = false;
+        loop {
+            let attempt = |transaction: Transaction| {
+                let value = change(&transaction)?;
+                transaction.commit().map(|()| value)
+            };
+            match writer.transaction().and_then(attempt) {
+                Err(error) if may_be_full(&error) && !is_checkpointed => {
+                    is_checkpointed = true;
+                    // The write-ahead log is then written over from its start. If this fails, the reserve is next.
+                    let _ = writer.execute_batch("PRAGMA wal_checkpoint(RESTART)");
+                }
+                Err(error) if may_be_full(&error) && self.reserve.release(purpose) => {}
+                outcome => return Ok(outcome?),
+            }
+        }
+    }
+
+    /// Has SQLite look over all its pages.
+    pub fn verify(&self) -> Result<()> {
+        let verdict: String =
+            self.read(|sql| Ok(sql.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?))?;
+        match verdict.as_str() {
+            "ok" => Ok(()),
+            _ => Err(Error::Corrupt(format!(
+                "{}: {}; restore the data folder from a backup",
+                self.path.display(),
+                verdict.replace('\n', " ")
+            ))),
+        }
     }
 
     /// Runs `look` on one consistent view.

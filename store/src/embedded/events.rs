@@ -1,20 +1,32 @@
 //! Parts and runs in `events.db` and the segment files.
 
+use std::collections::HashSet;
 use std::fs;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use logweir_model::units::Span;
 use logweir_model::{Lane, LogId, MasterId, Order, Stamp, fault};
-use parking_lot::RwLock;
-use rusqlite::{OptionalExtension, Row, Transaction, params};
+use parking_lot::{Mutex, RwLock};
+use rusqlite::{Row, Transaction, params};
 
-use super::database::Database;
-use super::{catalog, index, segment};
+use super::commit::Encoded;
+use super::database::{Database, Schema};
+use super::pages::Stored;
+use super::reserve::{Purpose, Reserve};
+use super::segment::{self, Segment};
+use super::{backup, catalog, index};
 use crate::filter::{self, Word};
-use crate::{Commit, Descriptor, Error, Events, Part, Result, StoredRun, block};
+use crate::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
 
-const SCHEMA: &str = "
+/// Version 2 has the tables of version 1, and may name segments of version 2.
+pub const SCHEMA: Schema = Schema {
+    file: "events.db",
+    version: 2,
+    tables: "
     CREATE TABLE parts (
         log INTEGER, master INTEGER, number INTEGER, generation INTEGER, count INTEGER, summary BLOB,
         segment INTEGER, PRIMARY KEY (log, master, number));
@@ -23,66 +35,104 @@ const SCHEMA: &str = "
     CREATE TABLE runs (
         segment INTEGER, number INTEGER, count INTEGER, first_millis INTEGER, first_index INTEGER,
         offset INTEGER, block_len INTEGER, filter_len INTEGER, descriptor BLOB, open_block BLOB,
-        PRIMARY KEY (segment, number)) WITHOUT ROWID";
+        PRIMARY KEY (segment, number)) WITHOUT ROWID",
+};
+const FILTER_COLUMNS: &str = "offset + block_len, filter_len, first_millis, first_index";
 
 pub struct EmbeddedEvents {
     folder: PathBuf,
     database: Database,
+    catalog: Arc<Database>,
+    reserve: Arc<Reserve>,
+    /// Whether a commit has given the database this build's version.
+    is_upgraded: AtomicBool,
+    /// The segments whose files may have gone before their rows.
+    removing: Mutex<HashSet<String>>,
     /// A backup holds this exclusively, so that no segment goes while it is being copied.
     removal: RwLock<()>,
 }
 
-/// A row of `segments`.
-#[derive(Clone, Copy, Default)]
-struct Segment {
-    id: i64,
-    length: u64,
-    runs_closed: u32,
-    index_offset: Option<u64>,
+/// The filter of a row that starts with [`FILTER_COLUMNS`]. The open run has none.
+fn filter_of(part: &Part, row: &Row) -> Result<Option<Stored>> {
+    let (offset, stored_len): (Option<u64>, _) = (row.get(0)?, row.get(1)?);
+    Ok(offset.map(|offset| Stored { offset, stored_len, has_checksums: part.has_checksums }))
 }
 
-fn segment_name(part: &Part) -> String {
-    format!("segments/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.generation)
-}
-
-fn find_segment(sql: &Transaction, part: &Part) -> Result<Option<Segment>> {
-    let mut select =
-        sql.prepare_cached("SELECT id, length, runs_closed, index_offset FROM segments WHERE name = ?")?;
-    let read = |row: &Row| {
-        Ok(Segment {
-            id: row.get(0)?,
-            length: row.get(1)?,
-            runs_closed: row.get(2)?,
-            index_offset: row.get(3)?,
-        })
-    };
-    Ok(select.query_row([segment_name(part)], read).optional()?)
+/// It is the last thing in its segment.
+fn index_of(part: &Part, segment: Segment) -> Option<Stored> {
+    let offset = segment.index_offset?;
+    Some(Stored {
+        offset,
+        stored_len: segment.length.checked_sub(offset)? as usize,
+        has_checksums: part.has_checksums,
+    })
 }
 
 impl EmbeddedEvents {
-    pub fn open(folder: &Path) -> Result<EmbeddedEvents> {
-        let database = Database::open(folder.join("events.db"), SCHEMA)?;
-        let store = EmbeddedEvents { folder: folder.into(), database, removal: RwLock::default() };
+    pub fn open(
+        folder: &Path,
+        database: Database,
+        catalog: Arc<Database>,
+        reserve: Arc<Reserve>,
+    ) -> Result<EmbeddedEvents> {
+        let (is_upgraded, removing, removal) = Default::default();
+        let store = EmbeddedEvents {
+            folder: folder.into(),
+            database,
+            catalog,
+            reserve,
+            is_upgraded,
+            removing,
+            removal,
+        };
         // A rewrite that a crash cut short leaves a generation that no summary names.
-        for name in list_segments(&store.database, "WHERE id NOT IN (SELECT segment FROM parts)")? {
-            store.remove_segment(&name)?;
-        }
+        let unnamed: Vec<String> = store.database.read(|sql| {
+            let mut select =
+                sql.prepare("SELECT name FROM segments WHERE id NOT IN (SELECT segment FROM parts)")?;
+            Ok(select.query_map([], |row| row.get(0))?.collect::<rusqlite::Result<_>>()?)
+        })?;
+        unnamed.iter().try_for_each(|name| store.remove_segment(name))?;
         Ok(store)
     }
 
     fn remove_segment(&self, name: &str) -> Result<()> {
         let _no_backup = self.removal.read();
+        self.removing.lock().insert(name.into());
         // The file goes first: on a full disk, that makes the room that the transaction needs.
         segment::remove(&self.folder.join(name))?;
-        self.database.write(|sql| {
+        self.database.write(Purpose::Managing, |sql| {
             for table in ["runs", "parts"] {
                 sql.execute(
                     &format!("DELETE FROM {table} WHERE segment = (SELECT id FROM segments WHERE name = ?)"),
                     [name],
                 )?;
             }
-            Ok(sql.execute("DELETE FROM segments WHERE name = ?", [name]).map(drop)?)
-        })
+            sql.execute("DELETE FROM segments WHERE name = ?", [name])
+        })?;
+        self.removing.lock().remove(name);
+        self.reserve.refill();
+        Ok(())
+    }
+
+    /// Calls `read` with a part's segment. What looks like damage is none if the part was discarded meanwhile.
+    fn with_segment<T>(
+        &self,
+        part: &Part,
+        read: impl FnOnce(&Transaction, Segment, &mut segment::Reader) -> Result<T>,
+    ) -> Result<T> {
+        let name = segment::name(part);
+        let mut reader = segment::Reader::new(self.folder.join(&name));
+        let outcome =
+            self.database.read(|sql| read(sql, segment::find(sql, part)?.ok_or(Error::Gone)?, &mut reader));
+        // In this order, since a removal leaves `removing` only after its rows have gone.
+        let is_discarded = || -> Result<bool> {
+            let is_being_removed = self.removing.lock().contains(&name);
+            Ok(is_being_removed || self.database.read(|sql| segment::find(sql, part))?.is_none())
+        };
+        match outcome {
+            Err(Error::Corrupt(_)) if is_discarded()? => Err(Error::Gone),
+            outcome => outcome,
+        }
     }
 
     /// Calls `read` with the `columns` of each of `runs`, and with the part's segment.
@@ -93,9 +143,7 @@ impl EmbeddedEvents {
         columns: &str,
         mut read: impl FnMut(&Row, &mut segment::Reader) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let mut reader = segment::Reader::new(self.folder.join(segment_name(part)));
-        self.database.read(|sql| {
-            let segment = find_segment(sql, part)?.ok_or(Error::Gone)?;
+        self.with_segment(part, |sql, segment, reader| {
             let mut select = sql.prepare_cached(&format!(
                 "SELECT {columns} FROM runs WHERE segment = ? AND number BETWEEN ? AND ? ORDER BY number"
             ))?;
@@ -103,95 +151,50 @@ impl EmbeddedEvents {
             for stretch in runs.chunk_by(|run, next| run + 1 == *next) {
                 let mut rows = select.query(params![segment.id, stretch[0], stretch[stretch.len() - 1]])?;
                 while let Some(row) = rows.next()? {
-                    found.push(read(row, &mut reader)?);
+                    found.push(read(row, reader)?);
                 }
             }
-            if found.len() == runs.len() { Ok(found) } else { Err(Error::Gone) }
+            match found.len() == runs.len() {
+                true => Ok(found),
+                false => Err(Error::Corrupt(format!("{} has lost the row of a run", SCHEMA.file))),
+            }
         })
     }
-}
 
-fn list_segments(database: &Database, condition: &str) -> Result<Vec<String>> {
-    database.read(|sql| {
-        let mut select = sql.prepare(&format!("SELECT name FROM segments {condition}"))?;
-        let rows = select.query_map([], |row| row.get(0))?;
-        Ok(rows.collect::<rusqlite::Result<_>>()?)
-    })
+    fn append(&self, part: &Part, offset: u64, bytes: &[u8], purpose: Purpose) -> Result<()> {
+        let path = self.folder.join(segment::name(part));
+        loop {
+            match segment::append(&path, offset, bytes) {
+                Err(error) if error.kind() == ErrorKind::StorageFull && self.reserve.release(purpose) => {}
+                appended => return appended.map_err(|error| segment::loss_or_io_error(&path, &error)),
+            }
+        }
+    }
 }
 
 impl Events for EmbeddedEvents {
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()> {
-        let before = self.database.read(|sql| find_segment(sql, part))?.unwrap_or_default();
-        let mut bytes = Vec::new();
-        let mut append = |pieces: &[&[u8]]| {
-            if before.length == 0 && bytes.is_empty() {
-                bytes.extend_from_slice(segment::MAGIC);
-            }
-            let offset = before.length + bytes.len() as u64;
-            pieces.iter().for_each(|piece| bytes.extend_from_slice(piece));
-            offset
-        };
-        let mut rows = Vec::new();
-        for new in commit.runs.iter().filter(|new| new.descriptor.number >= before.runs_closed) {
-            let encoded = block::encode(&new.run);
-            let closed = new.descriptor.number < part.runs_closed;
-            let offset = closed.then(|| append(&[&encoded.block, &encoded.filter]));
-            rows.push((
-                &new.descriptor,
-                offset,
-                encoded.block.len(),
-                encoded.filter.len(),
-                (!closed).then_some(encoded.block),
-            ));
-        }
-        let index_offset = before
-            .index_offset
-            .or_else(|| commit.index.map(|index| append(&[&index::encode(index, part.runs)])));
-        let name = segment_name(part);
-        if !bytes.is_empty() {
-            segment::append(&self.folder.join(&name), before.length, &bytes)?;
+        let before = self.database.read(|sql| segment::find(sql, part))?.unwrap_or_default();
+        let encoded = Encoded::new(part, commit, before);
+        let purpose = if part.finished { Purpose::Finishing } else { Purpose::Storing };
+        if !encoded.bytes.is_empty() {
+            self.append(part, before.length, &encoded.bytes, purpose)?;
         }
         fault::point("commit").map_err(|error| segment::io_error(&self.folder, &error))?;
-
-        let length = before.length + bytes.len() as u64;
-        let summary = Part { stored_bytes: length, ..part.clone() };
-        self.database.write(|sql| {
-            let id: i64 = sql
-                .prepare_cached(
-                    "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT (name)
-                     DO UPDATE SET length = ?2, runs_closed = max(runs_closed, ?3), index_offset = ?4 RETURNING id",
-                )?
-                .query_row(params![name, length, part.runs_closed, index_offset], |row| row.get(0))?;
-            let mut put_run = sql.prepare_cached(
-                "REPLACE INTO runs SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10
-                 WHERE NOT EXISTS (SELECT 1 FROM runs WHERE segment = ?1 AND number = ?2 AND count > ?3 AND ?6 IS NULL)",
-            )?;
-            for (descriptor, offset, block_len, filter_len, open_block) in &rows {
-                let Descriptor { number, digest } = descriptor;
-                let (first, bytes) = (digest.first, descriptor.to_bytes());
-                put_run.execute(params![
-                    id, number, digest.count, first.millis, first.index, offset, block_len, filter_len, bytes, open_block
-                ])?;
+        self.database.write(purpose, |sql| {
+            if !self.is_upgraded.load(Ordering::Relaxed) {
+                sql.pragma_update(None, "user_version", SCHEMA.version)?;
             }
-            if commit.publish {
-                let Part { lane, number, generation, digest, finished, .. } = &summary;
-                sql.prepare_cached(
-                    "INSERT INTO parts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT
-                     DO UPDATE SET generation = ?4, count = ?5, summary = ?6, segment = ?7
-                     WHERE (generation, count) < (?4, ?5) OR ((generation, count) = (?4, ?5) AND (?8 OR ?9 IS NULL))",
-                )?
-                .execute(params![
-                    lane.log.0, lane.master.0, number, generation, digest.count, summary.to_bytes(), id, finished, index_offset
-                ])?;
-            }
-            Ok(())
+            encoded.write_rows(sql)
         })?;
-        part.stored_bytes = length;
+        self.is_upgraded.store(true, Ordering::Relaxed);
+        self.reserve.refill();
+        part.stored_bytes = encoded.summary.stored_bytes;
         Ok(())
     }
 
     fn discard(&self, part: &Part) -> Result<()> {
-        self.remove_segment(&segment_name(part))
+        self.remove_segment(&segment::name(part))
     }
 
     fn lanes(&self, log: LogId) -> Result<Vec<MasterId>> {
@@ -230,42 +233,30 @@ impl Events for EmbeddedEvents {
     }
 
     fn probe(&self, part: &Part, runs: &[u32], words: &[Word]) -> Result<Vec<u64>> {
-        self.each_run(
-            part,
-            runs,
-            "offset + block_len, filter_len, first_millis, first_index",
-            |row, segment| {
-                let filter_offset: Option<u64> = row.get(0)?;
-                let (filter_len, seed) = (row.get(1)?, Stamp { millis: row.get(2)?, index: row.get(3)? });
-                let mut mask = 0;
-                for (bit, &word) in words.iter().enumerate() {
-                    let place = filter::locate(filter_len, word);
-                    let maybe = match filter_offset {
-                        Some(offset) => filter::check(
-                            &segment.read(offset + place.start as u64, place.len())?,
-                            seed,
-                            word,
-                        ),
-                        // The open run has no filter.
-                        None => true,
-                    };
-                    mask |= u64::from(maybe) << bit;
-                }
-                Ok(mask)
-            },
-        )
+        self.each_run(part, runs, FILTER_COLUMNS, |row, segment| {
+            let (stored, seed) = (filter_of(part, row)?, Stamp { millis: row.get(2)?, index: row.get(3)? });
+            let mut mask = 0;
+            for (bit, &word) in words.iter().enumerate() {
+                let may_hold = match stored {
+                    Some(stored) => {
+                        filter::check(&stored.read(segment, filter::locate(stored.len(), word))?, seed, word)
+                    }
+                    None => true,
+                };
+                mask |= u64::from(may_hold) << bit;
+            }
+            Ok(mask)
+        })
     }
 
     fn lookup(&self, parts: &[&Part], term: u64) -> Result<Vec<Vec<u32>>> {
-        self.database.read(|sql| {
-            let look = |part: &&Part| {
-                let start =
-                    find_segment(sql, part)?.and_then(|segment| segment.index_offset).ok_or(Error::Gone)?;
-                let mut reader = segment::Reader::new(self.folder.join(segment_name(part)));
-                index::lookup(term, part.runs, |offset, len| reader.read(start + offset, len))
-            };
-            parts.iter().map(look).collect()
-        })
+        let look = |part: &&Part| {
+            self.with_segment(part, |_, segment, reader| {
+                let stored = index_of(part, segment).ok_or_else(|| reader.damaged("the index is missing"))?;
+                index::lookup(term, part.runs, |offset, len| stored.read(reader, offset..offset + len))
+            })
+        };
+        parts.iter().map(look).collect()
     }
 
     fn read(&self, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>> {
@@ -279,18 +270,30 @@ impl Events for EmbeddedEvents {
         true
     }
 
-    fn back_up(&self, folder: &Path) -> Result<()> {
+    fn verify_lookups(&self, part: &Part) -> Result<()> {
+        let read_whole = |stored: Option<Stored>, segment: &mut segment::Reader| {
+            stored.map_or(Ok(()), |stored| stored.read(segment, 0..stored.len()).map(drop))
+        };
+        let runs = Vec::from_iter(0..part.runs);
+        self.each_run(part, &runs, FILTER_COLUMNS, |row, segment| {
+            read_whole(filter_of(part, row)?, segment)
+        })?;
+        self.with_segment(part, |_, segment, reader| read_whole(index_of(part, segment), reader))
+    }
+
+    fn verify_tables(&self) -> Result<()> {
+        self.catalog.verify().and_then(|()| self.database.verify())
+    }
+
+    fn is_local(&self) -> bool {
+        true
+    }
+
+    fn back_up(&self, folder: &Path) -> Result<Vec<String>> {
         let _no_removal = self.removal.write();
         fs::create_dir_all(folder).map_err(|error| segment::io_error(folder, &error))?;
-        catalog::open_database(&self.folder)?.copy_to(&folder.join("catalog.db"))?;
-        self.database.copy_to(&folder.join("events.db"))?;
-        // Segments only grow, so a copy made after the database's holds all that the database points to.
-        for name in list_segments(&Database::open(folder.join("events.db"), SCHEMA)?, "WHERE length > 0")? {
-            let target = folder.join(&name);
-            fs::create_dir_all(target.parent().expect("a segment is in a folder"))
-                .and_then(|()| fs::copy(self.folder.join(&name), &target))
-                .map_err(|error| segment::io_error(&target, &error))?;
-        }
-        Ok(())
+        self.catalog.copy_to(&folder.join(catalog::SCHEMA.file))?;
+        self.database.copy_to(&folder.join(SCHEMA.file))?;
+        backup::copy_segments(&self.folder, folder)
     }
 }

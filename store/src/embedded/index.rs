@@ -38,13 +38,17 @@ pub fn encode(index: &FieldIndex, runs: u32) -> Vec<u8> {
 }
 
 /// The runs that may hold `term`. `read` gives bytes of the index by offset and length.
-pub fn lookup(term: u64, runs: u32, mut read: impl FnMut(u64, usize) -> Result<Vec<u8>>) -> Result<Vec<u32>> {
-    let damaged = || Error::Corrupt("a field index cannot be read; run `logweir logs reindex`".into());
-    let (term, runs) = (term >> (64 - TERM_BITS), u64::from(runs));
+pub fn lookup(
+    term: u64,
+    runs: u32,
+    mut read: impl FnMut(usize, usize) -> Result<Vec<u8>>,
+) -> Result<Vec<u32>> {
+    let damaged = || Error::Corrupt("a field index cannot be read".into());
+    let (term, runs) = (term >> (64 - TERM_BITS), u64::from(runs.max(1)));
     let shift = TERM_BITS.checked_sub(read(0, 1)?[0].into()).ok_or_else(damaged)?;
-    let bounds = read(1 + 4 * (term >> shift), 8)?;
+    let bounds = read(1 + 4 * (term >> shift) as usize, 8)?;
     let [start, end] = [0, 4].map(|at| u32::from_le_bytes([0, 1, 2, 3].map(|byte| bounds[at + byte])));
-    let bucket = read(start.into(), end.checked_sub(start).ok_or_else(damaged)? as usize)?;
+    let bucket = read(start as usize, end.checked_sub(start).ok_or_else(damaged)? as usize)?;
     let (mut rest, mut entry, mut found) = (bucket.as_slice(), 0u64, Vec::new());
     while !rest.is_empty() {
         let (difference, after) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
@@ -74,7 +78,7 @@ mod tests {
             pairs.dedup();
             let bytes = encode(&FieldIndex(pairs.clone()), runs);
             for term in terms {
-                let found = lookup(term, runs, |at, len| Ok(bytes[at as usize..][..len].to_vec())).unwrap();
+                let found = lookup(term, runs, |at, len| Ok(bytes[at..][..len].to_vec())).unwrap();
                 let expected: Vec<u32> =
                     pairs.iter().filter(|pair| pair.0 == term).map(|pair| pair.1).collect();
                 assert_eq!(found, expected, "seed {seed}");

@@ -1,41 +1,84 @@
 //! A segment file: `LWSEG`, a version byte, then each closed run's block and filter, then the field index.
-//! It has no framing of its own; `events.db` says where each piece is.
+//! It has no framing of its own; `events.db` says where each piece is. From version 2 on, filters and the index are
+//! in [`pages`](super::pages) with checksums.
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crate::{Error, Result};
+use rusqlite::{OptionalExtension, Row, Transaction};
+use rustix::io::Errno;
 
-pub const MAGIC: &[u8] = b"LWSEG\x01";
+use crate::{Error, Part, Result};
 
-pub fn io_error(path: &Path, error: &io::Error) -> Error {
-    match error.kind() {
-        io::ErrorKind::UnexpectedEof => Error::Corrupt(format!("{} is cut short", path.display())),
-        _ => Error::Unavailable(format!(
-            "cannot use {}: {error}; check the data folder's disk",
-            path.display()
-        )),
-    }
+pub const FOLDER: &str = "segments";
+/// No block, filter or index comes near this, so a longer one has a damaged length.
+const PIECE_BYTES_MAX: usize = 1 << 30;
+
+/// A row of `segments`.
+#[derive(Clone, Copy, Default)]
+pub struct Segment {
+    pub id: i64,
+    pub length: u64,
+    pub runs_closed: u32,
+    pub index_offset: Option<u64>,
 }
 
-/// Durably writes `bytes` at `offset`.
-pub fn append(path: &Path, offset: u64, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let folder = path.parent().expect("a segment is in a folder");
-        if offset == 0 {
-            fs::create_dir_all(folder)?;
-        }
-        let file = File::options().write(true).create(offset == 0).truncate(false).open(path)?;
-        file.write_all_at(bytes, offset)?;
-        file.sync_data()?;
-        if offset == 0 {
-            folder.ancestors().take(3).try_for_each(|folder| File::open(folder)?.sync_all())?;
-        }
-        Ok(())
+/// Below the store's folder.
+pub fn name(part: &Part) -> String {
+    format!("{FOLDER}/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.generation)
+}
+
+pub fn magic(part: &Part) -> &'static [u8] {
+    if part.has_checksums { b"LWSEG\x02" } else { b"LWSEG\x01" }
+}
+
+pub fn find(sql: &Transaction, part: &Part) -> Result<Option<Segment>> {
+    let mut select =
+        sql.prepare_cached("SELECT id, length, runs_closed, index_offset FROM segments WHERE name = ?")?;
+    let read = |row: &Row| {
+        Ok(Segment {
+            id: row.get(0)?,
+            length: row.get(1)?,
+            runs_closed: row.get(2)?,
+            index_offset: row.get(3)?,
+        })
     };
-    write().map_err(|error| io_error(path, &error))
+    Ok(select.query_row([name(part)], read).optional()?)
+}
+
+pub fn io_error(path: &Path, error: &io::Error) -> Error {
+    Error::Unavailable(format!("cannot use {}: {error}; check the data folder's disk", path.display()))
+}
+
+/// For a file that should be there, with all that was written to it.
+pub fn loss_or_io_error(path: &Path, error: &io::Error) -> Error {
+    let how = match error.kind() {
+        io::ErrorKind::NotFound => "is missing",
+        io::ErrorKind::UnexpectedEof => "is cut short",
+        _ if Errno::from_io_error(error) == Some(Errno::IO) => "cannot be read from its disk",
+        _ => return io_error(path, error),
+    };
+    Error::Corrupt(format!("{} {how}", path.display()))
+}
+
+/// Durably writes `bytes` at `offset`. The file must have all that comes before.
+pub fn append(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().expect("a segment is in a folder");
+    if offset == 0 {
+        fs::create_dir_all(folder)?;
+    }
+    let file = File::options().write(true).create(offset == 0).truncate(false).open(path)?;
+    if file.metadata()?.len() < offset {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    file.write_all_at(bytes, offset)?;
+    file.sync_data()?;
+    if offset == 0 {
+        folder.ancestors().take(3).try_for_each(|folder| File::open(folder)?.sync_all())?;
+    }
+    Ok(())
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -57,15 +100,20 @@ impl Reader {
     }
 
     pub fn read(&mut self, offset: u64, len: usize) -> Result<Vec<u8>> {
+        if len > PIECE_BYTES_MAX {
+            return Err(self.damaged("a length is impossible"));
+        }
+        let failed = |error| loss_or_io_error(&self.path, &error);
         let file = match &self.file {
             Some(file) => file,
-            None => self.file.insert(File::open(&self.path).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => Error::Gone,
-                _ => io_error(&self.path, &error),
-            })?),
+            None => self.file.insert(File::open(&self.path).map_err(failed)?),
         };
         let mut bytes = vec![0; len];
-        file.read_exact_at(&mut bytes, offset).map_err(|error| io_error(&self.path, &error))?;
+        file.read_exact_at(&mut bytes, offset).map_err(failed)?;
         Ok(bytes)
+    }
+
+    pub fn damaged(&self, how: &str) -> Error {
+        Error::Corrupt(format!("in {}, {how}", self.path.display()))
     }
 }

@@ -1,8 +1,11 @@
 //! What logweir's own cells hold. Each is a version byte and then `postcard`; a listing is compressed too.
+//! In a part that has checksums, a filter or a slice of the index ends with the XXH3 of all before, little-endian.
+//! Older readers do not look that far.
 
 use logweir_model::{Flags, LogId, Source, Stamp};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::keys;
 use crate::{Error, FieldIndex, NewRun, Part, Result};
@@ -26,6 +29,23 @@ pub fn decode<T: DeserializeOwned>(cell: &[u8]) -> Result<T> {
             "a cell in HBase has format version {version}, this build reads up to {VERSION}; upgrade logweir"
         ))),
         None => Err(damaged("it is empty")),
+    }
+}
+
+/// A filter, or a slice of the index.
+pub fn encode_lookup(part: &Part, value: &impl Serialize) -> Vec<u8> {
+    let mut cell = encode(value);
+    if part.has_checksums {
+        cell.extend(xxh3_64(&cell).to_le_bytes());
+    }
+    cell
+}
+
+pub fn decode_lookup<T: DeserializeOwned>(part: &Part, cell: &[u8]) -> Result<T> {
+    let is_sound = || cell.split_last_chunk().is_some_and(|(body, sum)| xxh3_64(body).to_le_bytes() == *sum);
+    match !part.has_checksums || is_sound() {
+        true => decode(cell),
+        false => Err(damaged("a filter or an index fails its checksum")),
     }
 }
 

@@ -9,13 +9,13 @@ use logweir_model::units::Span;
 use logweir_model::{Lane, Layout, LogId, MasterId, Order, fault, now_ms};
 use parking_lot::Mutex;
 
-use super::cells::{self, Filter, Listing};
+use super::cells::{self, Bucket, Filter, Listing};
 use super::rows::{Change, Scan};
 use super::tables::{Class, Cluster, Table};
 use super::writes::{self, Sent};
 use super::{keys, lines};
 use crate::filter::{self, Word};
-use crate::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
+use crate::{Commit, Descriptor, Error, Events, Part, PartId, Result, StoredRun};
 
 /// How many rows one request asks for: of a few kilobytes each, and of blocks.
 const SMALL_ROWS_MAX: usize = 1000;
@@ -27,12 +27,14 @@ const OPEN_RUNS_MAX: usize = 100_000;
 pub struct HbaseEvents {
     cluster: Arc<Cluster>,
     parts: Table,
-    /// By lane, part number and generation. It spares writing an open run's lines again each time it grows.
-    sent: Mutex<HashMap<(Lane, u64, u32), Sent>>,
+    /// It spares writing an open run's lines again each time it grows.
+    sent: Mutex<HashMap<PartId, Sent>>,
 }
 
-fn identity(part: &Part) -> (Lane, u64, u32) {
-    (part.lane, part.number, part.generation)
+/// Whether the TTL of the part's table may have taken its rows.
+fn is_left_to_ttl(part: &Part) -> bool {
+    let age_ms = now_ms().saturating_sub(part.digest.last.millis);
+    Class::of(part.retain).0.is_some_and(|kept| age_ms >= kept.0)
 }
 
 impl HbaseEvents {
@@ -58,9 +60,38 @@ impl HbaseEvents {
     ) -> Result<Vec<T>> {
         let rows: Vec<_> = runs.iter().map(|run| keys::run(part, *run)).collect();
         let batch_rows = if column == keys::BLOCK { BLOCK_ROWS_MAX } else { SMALL_ROWS_MAX };
-        self.cluster.with(&self.table(part), |table| {
-            self.cluster.pool.get(table, &rows, column, batch_rows, |cell| decode(cell.ok_or(Error::Gone)?))
-        })
+        self.of_rows(part, &rows, column, batch_rows, decode)
+    }
+
+    fn of_rows<T: Send>(
+        &self,
+        part: &Part,
+        rows: &[String],
+        column: &str,
+        batch_rows: usize,
+        decode: impl Fn(Vec<u8>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let outcome = self.cluster.with(&self.table(part), |table| {
+            let missing = || Error::Corrupt(format!("a cell {column} of {table} is missing"));
+            self.cluster.pool.get(table, rows, column, batch_rows, |cell| decode(cell.ok_or_else(missing)?))
+        });
+        match outcome {
+            Err(Error::Corrupt(_)) if self.is_discarded(part)? => Err(Error::Gone),
+            outcome => outcome,
+        }
+    }
+
+    /// Whether the part's rows may be missing by right.
+    fn is_discarded(&self, part: &Part) -> Result<bool> {
+        let key = [keys::summary(part)];
+        let row = self
+            .cluster
+            .with(&self.parts, |table| self.cluster.pool.get_rows(table, &key, keys::LANES))?
+            .pop();
+        let Some(mut row) = row else { return Ok(true) };
+        let published = row.take(keys::SUMMARY).as_deref().map(Part::from_bytes).transpose()?;
+        let is_published = published.is_some_and(|published| published.generation == part.generation);
+        Ok(!is_published || row.take(keys::DISCARDING).is_some() || is_left_to_ttl(part))
     }
 
     /// Deletes a generation's lines, runs and index, in an order that lets a second try find what is left.
@@ -77,8 +108,9 @@ impl HbaseEvents {
             }
             let (mut lines, mut runs) = (Vec::new(), Vec::new());
             for mut run in found {
-                if let Some(listing) = run.take(keys::LISTING) {
-                    let listing = Listing::from_cell(&listing)?;
+                // The lines of a damaged listing are left to the TTL.
+                if let Some(listing) = run.take(keys::LISTING).and_then(|cell| Listing::from_cell(&cell).ok())
+                {
                     lines.extend(listing.rows(part.lane.log).map(|row| Change::delete(row, &line_column)));
                 }
                 let row = String::from_utf8_lossy(&run.key);
@@ -95,7 +127,7 @@ impl Events for HbaseEvents {
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()> {
         let (table, line_column) = (self.table(part), keys::line_column(part));
         // Taken out, so that after a failure everything is sent again.
-        let sent = self.sent.lock().remove(&identity(part)).unwrap_or_default();
+        let sent = self.sent.lock().remove(&part.id()).unwrap_or_default();
         let (steps, bytes) = writes::of_events(part, commit, &line_column, sent);
         steps.into_iter().try_for_each(|step| self.write(&table, step))?;
         fault::point("commit").map_err(|error| Error::Unavailable(error.to_string()))?;
@@ -114,13 +146,13 @@ impl Events for HbaseEvents {
             if sent.len() >= OPEN_RUNS_MAX {
                 sent.clear();
             }
-            sent.insert(identity(part), Sent { run: part.runs_closed, lines: open.run.events.len() });
+            sent.insert(part.id(), Sent { run: part.runs_closed, lines: open.run.events.len() });
         }
         Ok(())
     }
 
     fn discard(&self, part: &Part) -> Result<()> {
-        self.sent.lock().remove(&identity(part));
+        self.sent.lock().remove(&part.id());
         let row = keys::summary(part);
         let cell = self
             .cluster
@@ -128,17 +160,19 @@ impl Events for HbaseEvents {
         let published = cell.as_deref().map(Part::from_bytes).transpose()?;
         let part = published.as_ref().filter(|found| found.generation == part.generation).unwrap_or(part);
 
-        let age_ms = now_ms().saturating_sub(part.digest.last.millis);
-        let left_to_ttl = Class::of(part.retain).0.is_some_and(|kept| age_ms >= kept.0);
-        let table = self.table(part);
-        if !left_to_ttl && self.cluster.exists(&table.name)? {
+        let (table, timestamp) = (self.table(part), keys::summary_timestamp_max(part));
+        if !is_left_to_ttl(part) && self.cluster.exists(&table.name)? {
+            if published.as_ref().is_some_and(|found| found.generation == part.generation) {
+                let mark = Change::put(row.clone(), keys::DISCARDING, cells::encode(&()));
+                self.write(&self.parts, (timestamp, vec![mark]))?;
+            }
             self.delete_events(part, &table)?;
         }
         // Last, so that a discard which is cut short is begun again. The delete would also hide an older
         // generation, which is still the published one if this is a rewrite that was given up.
         if published.as_ref().is_none_or(|found| found.generation == part.generation) {
-            let delete = vec![Change::delete(row, keys::SUMMARY)];
-            self.write(&self.parts, (keys::summary_timestamp_max(part), delete))?;
+            let deletes = [keys::SUMMARY, keys::DISCARDING].map(|column| Change::delete(row.clone(), column));
+            self.write(&self.parts, (timestamp, deletes.into()))?;
         }
         Ok(())
     }
@@ -172,7 +206,7 @@ impl Events for HbaseEvents {
 
     fn probe(&self, part: &Part, runs: &[u32], words: &[Word]) -> Result<Vec<u64>> {
         self.of_runs(part, runs, keys::FILTER, |cell| {
-            let stored: Option<Filter> = cells::decode(&cell)?;
+            let stored: Option<Filter> = cells::decode_lookup(part, &cell)?;
             let may_hold = |word: Word| {
                 stored.as_ref().is_none_or(|Filter { seed, bits }| {
                     filter::check(&bits[filter::locate(bits.len(), word)], *seed, word)
@@ -189,14 +223,21 @@ impl Events for HbaseEvents {
             places.push(place);
             rows.push(keys::index_bucket(part, cells::bucket_of(part, term)));
         }
-        let runs_in =
-            |cell: Option<Vec<u8>>| Ok(cells::runs_in(&cells::decode(&cell.ok_or(Error::Gone)?)?, term));
         let mut found = vec![Vec::new(); parts.len()];
         for (class, (places, rows)) in by_class {
             let answers = self.cluster.with(&Table::events(self.cluster.prefix(), class), |table| {
-                self.cluster.pool.get(table, &rows, keys::INDEX, SMALL_ROWS_MAX, runs_in)
+                self.cluster.pool.get(table, &rows, keys::INDEX, SMALL_ROWS_MAX, Ok)
             })?;
-            places.into_iter().zip(answers).for_each(|(place, runs)| found[place] = runs);
+            for (place, cell) in places.into_iter().zip(answers) {
+                let part = parts[place];
+                found[place] = match cell {
+                    Some(cell) => cells::runs_in(&cells::decode_lookup(part, &cell)?, term),
+                    None if self.is_discarded(part)? => return Err(Error::Gone),
+                    None => {
+                        return Err(Error::Corrupt("a row of a field index is missing from HBase".into()));
+                    }
+                };
+            }
         }
         Ok(found)
     }
@@ -207,15 +248,32 @@ impl Events for HbaseEvents {
         }
         let listings = self.of_runs(part, runs, keys::LISTING, |cell| Listing::from_cell(&cell))?;
         let runs = lines::read(&self.cluster.pool, &self.table(part).name, part, runs, listings)?;
-        Ok(runs.into_iter().map(StoredRun::Plain).collect())
+        let is_damaged = runs.iter().any(|run| matches!(run, StoredRun::Damaged { .. }));
+        if is_damaged && self.is_discarded(part)? { Err(Error::Gone) } else { Ok(runs) }
     }
 
     fn keeps(&self, part: &Part, retain: Span) -> bool {
         Class::of(part.retain).0.is_none_or(|kept| kept >= retain)
     }
 
-    /// Nothing of this store is on the local disk.
-    fn back_up(&self, _: &Path) -> Result<()> {
+    fn verify_lookups(&self, part: &Part) -> Result<()> {
+        self.probe(part, &Vec::from_iter(0..part.runs), &[])?;
+        let buckets = 0..if part.finished { cells::bucket_count(part) } else { 0 };
+        let rows = Vec::from_iter(buckets.map(|bucket| keys::index_bucket(part, bucket)));
+        let verify = |cell: Vec<u8>| cells::decode_lookup::<Bucket>(part, &cell).map(drop);
+        self.of_rows(part, &rows, keys::INDEX, SMALL_ROWS_MAX, verify).map(drop)
+    }
+
+    /// HBase verifies its own files.
+    fn verify_tables(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn is_local(&self) -> bool {
+        false
+    }
+
+    fn back_up(&self, _: &Path) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 }

@@ -13,6 +13,8 @@ use crate::Part;
 
 pub const RECORD: &str = "c:v";
 pub const SUMMARY: &str = "p:s";
+/// Beside a summary: the part is being discarded, so its missing rows are no damage.
+pub const DISCARDING: &str = "p:x";
 /// The family of a log's row of lanes, which has a column for each master.
 pub const LANES: &str = "p";
 pub const DESCRIPTOR: &str = "r:d";

@@ -11,7 +11,7 @@ use super::cells::Listing;
 use super::keys;
 use super::pool::Pool;
 use super::rows::{Scan, in_parallel};
-use crate::{Error, Part, Result};
+use crate::{Part, Result, StoredRun};
 
 const SCAN_ROWS_MIN: usize = 200;
 const SCAN_ROWS_MAX: usize = 4000;
@@ -67,6 +67,7 @@ fn plan(part: &Part, runs: &[u32], listings: &[Listing]) -> Vec<Request> {
     requests
 }
 
+/// A row that is missing has no text.
 fn fetch(pool: &Pool, table: &str, column: &str, request: &Request) -> Result<Vec<Vec<u8>>> {
     let rows = &request.rows;
     if request.scan {
@@ -75,14 +76,20 @@ fn fetch(pool: &Pool, table: &str, column: &str, request: &Request) -> Result<Ve
         let found = pool.scan(table, scan)?;
         // If the range holds other rows than these, asking by name settles it.
         if found.iter().map(|row| row.key.as_slice()).eq(rows.iter().map(String::as_bytes)) {
-            return found.into_iter().map(|mut row| row.take(column).ok_or(Error::Gone)).collect();
+            return Ok(found.into_iter().map(|mut row| row.take(column).unwrap_or_default()).collect());
         }
     }
-    pool.get(table, rows, column, GET_ROWS_MAX, |text| text.ok_or(Error::Gone))
+    pool.get(table, rows, column, GET_ROWS_MAX, |text| Ok(text.unwrap_or_default()))
 }
 
 /// The runs whose numbers and listings these are.
-pub fn read(pool: &Pool, table: &str, part: &Part, runs: &[u32], listings: Vec<Listing>) -> Result<Vec<Run>> {
+pub fn read(
+    pool: &Pool,
+    table: &str,
+    part: &Part,
+    runs: &[u32],
+    listings: Vec<Listing>,
+) -> Result<Vec<StoredRun>> {
     let (requests, column) = (plan(part, runs, &listings), keys::line_column(part));
     let replies = in_parallel(&requests, |request| fetch(pool, table, &column, request))?;
     let mut texts = vec![Vec::new(); listings.iter().map(|listing| listing.lines.len()).sum()];
@@ -92,18 +99,20 @@ pub fn read(pool: &Pool, table: &str, part: &Part, runs: &[u32], listings: Vec<L
     let mut texts = texts.into_iter();
     let assemble = |listing: Listing| {
         let mut run = Run { sources: listing.sources, ..Run::default() };
+        let mut is_whole = true;
         for (line, text) in listing.lines.iter().zip(&mut texts) {
-            if text.len() != line.bytes as usize {
-                return Err(Error::Corrupt(format!(
-                    "line {}-{} was changed in {table}",
-                    part.lane, line.stamp
-                )));
-            }
-            run.text.extend(text);
+            let is_intact = text.len() == line.bytes as usize;
+            is_whole &= is_intact;
             let (source, flags, stamp, time_us) = (line.source, line.flags, line.stamp, line.time_us);
-            run.events.push(Event { end: run.text.len() as u32, source, flags, stamp, time_us });
+            run.push(if is_intact { &text } else { &[] }, Event { end: 0, source, flags, stamp, time_us });
         }
-        Ok(run)
+        match is_whole {
+            true => StoredRun::Plain(run),
+            false => StoredRun::Damaged {
+                cause: format!("a row of {table} is missing or changed"),
+                rest: Some(run),
+            },
+        }
     };
-    listings.into_iter().map(assemble).collect()
+    Ok(listings.into_iter().map(assemble).collect())
 }

@@ -29,6 +29,7 @@ pub use address::{Address, PREFIX_DEFAULT, Wire};
 pub use check::{TableReport, check};
 pub use pool::round_trips;
 pub use shell::{REGIONS_DEFAULT, scan_command, schema};
+pub use tables::COMPRESSION_DEFAULT;
 pub use yardstick::bare_put_rate;
 
 use self::pool::Pool;

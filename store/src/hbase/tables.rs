@@ -13,6 +13,8 @@ use crate::{Error, Result};
 const CLASS_DAYS: [u64; 10] = [1, 3, 7, 14, 30, 60, 90, 180, 365, 730];
 /// Added to each TTL, since HBase's clock may be ahead of a master's.
 const CLOCK_MARGIN: Span = Span(3_600_000);
+/// The only compression that every HBase has without a native library or a setting.
+pub const COMPRESSION_DEFAULT: &str = "GZ";
 /// The TTL that HBase shows as FOREVER.
 pub const FOREVER_SECONDS: i32 = i32::MAX;
 
@@ -33,31 +35,31 @@ impl Class {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Table {
     pub name: String,
-    /// Each family's name and compression.
-    pub families: &'static [(&'static str, &'static str)],
+    /// Each family's name, and whether it is compressed.
+    pub families: &'static [(&'static str, bool)],
     pub ttl_seconds: i32,
     /// Whether it takes the events, and so should be split.
     pub bulky: bool,
 }
 
 impl Table {
-    fn small(name: String, families: &'static [(&str, &str)]) -> Table {
+    fn small(name: String, families: &'static [(&str, bool)]) -> Table {
         Table { name, families, ttl_seconds: FOREVER_SECONDS, bulky: false }
     }
 
     pub fn catalog(prefix: &str) -> Table {
-        Table::small(format!("{prefix}_catalog"), &[("c", "NONE")])
+        Table::small(format!("{prefix}_catalog"), &[("c", false)])
     }
 
     pub fn parts(prefix: &str) -> Table {
-        Table::small(format!("{prefix}_parts"), &[("p", "SNAPPY")])
+        Table::small(format!("{prefix}_parts"), &[("p", true)])
     }
 
     pub fn events(prefix: &str, class: Class) -> Table {
         Table {
             name: class.0.map_or(format!("{prefix}_forever"), |span| format!("{prefix}_{span}")),
             // Blocks are compressed already, and filters cannot be.
-            families: &[("l", "SNAPPY"), ("r", "SNAPPY"), ("b", "NONE"), ("f", "NONE")],
+            families: &[("l", true), ("r", true), ("b", false), ("f", false)],
             ttl_seconds: class.0.map_or(FOREVER_SECONDS, |span| ((span.0 + CLOCK_MARGIN.0) / 1000) as i32),
             bulky: true,
         }
@@ -73,8 +75,8 @@ impl Table {
     }
 
     /// A family as the shell's `create` and `alter` take it.
-    pub fn family_text(&self, (name, compression): (&str, &str)) -> String {
-        let ttl = self.ttl_seconds;
+    pub fn family_text(&self, (name, is_compressed): (&str, bool), compression: &str) -> String {
+        let (ttl, compression) = (self.ttl_seconds, if is_compressed { compression } else { "NONE" });
         format!(
             "{{NAME => '{name}', VERSIONS => 1, BLOOMFILTER => 'ROW', COMPRESSION => '{compression}', TTL => {ttl}}}"
         )
@@ -83,9 +85,10 @@ impl Table {
     /// What is wrong with the families that HBase has: problems, which lose data, and warnings.
     pub fn compare(&self, found: &BTreeMap<Vec<u8>, ColumnDescriptor>) -> (Vec<String>, Vec<String>) {
         let (mut problems, mut warnings) = (Vec::new(), Vec::new());
-        for &(name, compression) in self.families {
+        for &(name, is_compressed) in self.families {
             let finding = |what: &str| {
-                let (table, family) = (&self.name, self.family_text((name, compression)));
+                let (table, family) =
+                    (&self.name, self.family_text((name, is_compressed), COMPRESSION_DEFAULT));
                 format!("family {name} of {table} {what}; in HBase's shell, run: alter '{table}', {family}")
             };
             let Some(family) = found.get(format!("{name}:").as_bytes()) else {
@@ -100,7 +103,7 @@ impl Table {
                 (ttl > self.ttl_seconds, "has too long a TTL, and keeps expired data"),
                 (family.max_versions != Some(1), "keeps more than one version"),
                 (family.bloom_filter_type.as_deref() == Some("NONE"), "has no Bloom filter"),
-                (compression != "NONE" && family.compression.as_deref() == Some("NONE"), "is not compressed"),
+                (is_compressed && family.compression.as_deref() == Some("NONE"), "is not compressed"),
             ];
             warnings.extend(doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| finding(doubt.1)));
         }
@@ -108,10 +111,10 @@ impl Table {
     }
 
     fn descriptors(&self) -> Vec<ColumnDescriptor> {
-        let descriptor = |&(name, compression): &(&str, &str)| ColumnDescriptor {
+        let descriptor = |&(name, is_compressed): &(&str, bool)| ColumnDescriptor {
             name: Some(format!("{name}:").into()),
             max_versions: Some(1),
-            compression: Some(compression.into()),
+            compression: Some(if is_compressed { COMPRESSION_DEFAULT } else { "NONE" }.into()),
             in_memory: Some(false),
             bloom_filter_type: Some("ROW".into()),
             bloom_filter_vector_size: Some(0),

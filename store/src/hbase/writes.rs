@@ -27,8 +27,12 @@ fn run_cells<'a>(part: &Part, new: &NewRun, listing: Option<Listing>, closed: bo
         }
     };
     let filter = bits.map(|bits| Filter { seed: new.descriptor.digest.first, bits });
-    [(keys::DESCRIPTOR, new.descriptor.to_bytes()), (column, body), (keys::FILTER, cells::encode(&filter))]
-        .map(|(column, value)| Change::put(keys::run(part, new.descriptor.number), column, value))
+    [
+        (keys::DESCRIPTOR, new.descriptor.to_bytes()),
+        (column, body),
+        (keys::FILTER, cells::encode_lookup(part, &filter)),
+    ]
+    .map(|(column, value)| Change::put(keys::run(part, new.descriptor.number), column, value))
 }
 
 /// The steps for the table of events, and how many bytes its closed runs and index take.
@@ -58,7 +62,11 @@ pub fn of_events<'a>(
         }
     }
     for (bucket, number) in commit.index.iter().flat_map(|index| cells::buckets(part, index)).zip(0..) {
-        closed.push(Change::put(keys::index_bucket(part, number), keys::INDEX, cells::encode(&bucket)));
+        closed.push(Change::put(
+            keys::index_bucket(part, number),
+            keys::INDEX,
+            cells::encode_lookup(part, &bucket),
+        ));
     }
     bytes += closed.iter().filter_map(|change| change.value.as_deref()).map(<[u8]>::len).sum::<usize>();
     // Lines go first: whoever finds a listing must find its lines.
@@ -104,7 +112,12 @@ mod tests {
     }
 
     #[test]
-    fn keys_timestamps_and_cells_are_those_of_the_golden_file() {
+    fn keys_timestamps_and_cells_are_those_of_the_golden_files() {
+        check_golden("hbase-cells.txt", false);
+        check_golden("hbase-cells-with-checksums.txt", true);
+    }
+
+    fn check_golden(name: &str, has_checksums: bool) {
         let lane = Lane { log: LogId(42), master: MasterId(7) };
         let (runs, index) = ([sample()], FieldIndex(vec![(FieldIndex::term("client", b"10.0.0.1"), 0)]));
         let mut text = String::new();
@@ -112,6 +125,7 @@ mod tests {
             let mut part = Part::new(lane, MILLIS, Default::default(), layout, Span::days(30));
             (part.generation, part.runs, part.runs_closed) = (3, 1, finished.into());
             (part.finished, part.digest.count) = (finished, 2);
+            part.has_checksums = has_checksums;
             let commit = Commit { runs: &runs, index: finished.then_some(&index), publish: true };
             let column = keys::line_column(&part);
             let (mut steps, _) = of_events(&part, commit, &column, Sent::default());
@@ -130,9 +144,9 @@ mod tests {
         writeln!(text, "# Catalog\n{} {} {}", keys::record("log/shop"), keys::RECORD, record.escape_ascii())
             .unwrap();
 
-        let golden = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/golden/hbase-cells.txt");
-        if std::env::var_os("LOGWEIR_BLESS").is_some() {
-            std::fs::write(golden, &text).unwrap();
+        let golden = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/golden").join(name);
+        if std::env::var_os("LOGWEIR_BLESS").is_some() && !golden.exists() {
+            std::fs::write(&golden, &text).unwrap();
         }
         assert_eq!(text, std::fs::read_to_string(golden).unwrap());
         assert_eq!(Listing::from_cell(&Listing::of(&runs[0]).into_cell()).unwrap(), Listing::of(&runs[0]));

@@ -66,7 +66,7 @@ fn damaged_and_newer_files_are_named() {
     drop(store);
 
     let database = folder.path().join("events.db");
-    rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 2).unwrap();
+    rusqlite::Connection::open(&database).unwrap().pragma_update(None, "user_version", 3).unwrap();
     assert_fails(embedded::open(folder.path()), "Incompatible", "upgrade logweir");
     fs::write(&database, [b'x'; 4096]).unwrap();
     assert_fails(embedded::open(folder.path()), "Corrupt", "backup");
@@ -98,8 +98,15 @@ fn a_descriptor_and_a_summary_keep_their_format() {
     digest.tallies.insert("@key".into(), [("200".into(), 7)].into());
     digest.totals.insert("bytes".into(), Total { sum: 900, count: 7 });
     let minutes = vec![Minute { start_ms: sample.empty.number, events: 10, errors: 4 }];
-    let part =
-        Part { digest: digest.clone(), minutes, runs: 2, runs_closed: 1, spool_offset: 99, ..sample.empty };
+    let part = Part {
+        digest: digest.clone(),
+        minutes,
+        runs: 2,
+        runs_closed: 1,
+        spool_offset: 99,
+        has_checksums: false,
+        ..sample.empty
+    };
     let pinned = |name, bytes: Vec<u8>| {
         if blessing() {
             fs::write(golden(name), &bytes).unwrap();

@@ -17,7 +17,10 @@ const MANUAL: &str = include_str!("../../../docs/hbase.md");
 fn the_manual_shows_the_real_commands() {
     let (log, since_ms) = (logweir_model::LogId(42), 1_798_221_600_000);
     let scan = hbase::scan_command("logweir", log, Span::days(30), &origin(2), "200", since_ms);
-    for command in hbase::schema("logweir", &[], hbase::REGIONS_DEFAULT).lines().chain([scan.as_str()]) {
+    for command in hbase::schema("logweir", &[], hbase::REGIONS_DEFAULT, hbase::COMPRESSION_DEFAULT)
+        .lines()
+        .chain([scan.as_str()])
+    {
         assert!(MANUAL.contains(command), "docs/hbase.md lacks:\n{command}");
     }
 }
@@ -47,7 +50,8 @@ fn the_printed_schema_passes_the_check_and_spreads_1000_streams() {
 
     let faulty =
         format!("create '{prefix}_7d', {{NAME => 'l', TTL => 60}}, {{NAME => 'r', VERSIONS => 3}}, 'b'");
-    local.shell(&(hbase::schema(prefix, &[], 16) + &faulty));
+    // The second time, the tables exist.
+    local.shell(&(hbase::schema(prefix, &[], 16, hbase::COMPRESSION_DEFAULT).repeat(2) + &faulty));
     let store = hbase::connect(address).unwrap();
     let lines = (0..3000).map(|n| Line { stream: n % 1000, key: "200", text: b"line\n".into() }).collect();
     let mut sample = Sample::new(Layout::Lines, lines, 1000);

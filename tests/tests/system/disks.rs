@@ -64,3 +64,27 @@ fn an_agent_with_a_full_disk_goes_on() {
     }
     rig.check();
 }
+
+#[test]
+fn each_way_to_delete_frees_a_disk_that_has_no_byte_left() {
+    for way in ["logs remove big --purge", "logs set big --max-size 1MB", "--max-disk 6MB"] {
+        let Some(disk) = SmallDisk::mount(64) else { return };
+        let mut server = Server::new("serve", &Store::Embedded).data(&disk.path().join("data")).started();
+        server.feed("import big - --format plain", noise(100_000)).ok();
+        server.feed("import small -", "kept\n").ok();
+        server.start();
+        server.run("logs reindex big");
+        let (cli, before) = (server.cli_as(&server.token()), bytes_below(&server.data));
+        if way.starts_with("--") {
+            server.kill();
+            disk.fill();
+            server = server.options(way).started();
+        } else {
+            disk.fill();
+            cli.run(way);
+        }
+        wait_until(&format!("{way} to free room"), || bytes_below(&server.data) < before - 10_000_000);
+        cli.feed("import small -", "new\n").ok();
+        assert_eq!(cli.run("download small"), "kept\nnew\n");
+    }
+}

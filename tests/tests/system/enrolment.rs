@@ -49,7 +49,9 @@ fn a_revoked_agent_is_cut_off_until_it_has_a_new_invite() {
     rig.write(100);
     rig.agent.start();
     rig.agent.process().wait_for_log("revoked");
-    rig.server.run("status --wait --check");
+    let trouble =
+        rig.server.attempt("status --wait --check").refused(&["log app is not being collected"]).stderr;
+    assert!(!trouble.contains("web1"), "a revoked agent is no trouble itself: {trouble}");
     before.assert_once(&rig.server.download("app"));
     rig.agent.invite = rig.server.invite();
     rig.agent.start();

@@ -7,7 +7,38 @@ use crate::rig::*;
 const SECRET: &str = "4111222233334444";
 const MASK: &str = r"--mask '4111\d{12}'";
 
-on_both_stores!(a_later_mask_hides_stored_text_on_every_path);
+on_both_stores!(a_later_mask_hides_stored_text_on_every_path, a_mask_runs_once_on_each_line);
+
+fn a_mask_runs_once_on_each_line(store: &Store) {
+    const FIRST_FIELD: &str = "--mask '^[^,]+,'";
+    let mut rig =
+        Rig::on(Server::serve(store)).collecting("app.log", &format!("--format plain {FIRST_FIELD}"));
+    rig.add("later", "app.log", "--format plain");
+    append(&rig.file, "alice,paid,42,EUR,ok\n");
+    rig.settle();
+    rig.server.run(&format!("logs set later {FIRST_FIELD}"));
+    rig.server.feed(&format!("import imported - {FIRST_FIELD}"), "alice,paid,42,EUR,ok\n").ok();
+    let check = |server: &Server, log: &str| {
+        for command in ["download", "tail", "search"] {
+            assert_eq!(server.run(&format!("{command} {log}")), "***paid,42,EUR,ok\n", "{command} {log}");
+        }
+    };
+    for log in ["app", "later", "imported"] {
+        let archive = rig.server.path("a.zst").display().to_string();
+        for round in 0..2 {
+            check(&rig.server, log);
+            rig.server.run(&format!("archive {log} -o {archive}"));
+            rig.server.run(&format!("restore {archive} --as {log}{round}"));
+            check(&rig.server, &format!("{log}{round}"));
+            rig.server.run(&format!("logs reindex {log}"));
+            rig.server.start();
+        }
+        rig.server.run(&format!("logs set {log} --unset mask"));
+        rig.server.run(&format!("logs reindex {log}"));
+        rig.server.run(&format!("logs set {log} {FIRST_FIELD}"));
+        check(&rig.server, log);
+    }
+}
 
 fn a_later_mask_hides_stored_text_on_every_path(store: &Store) {
     let mut rig =

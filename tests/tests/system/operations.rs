@@ -150,6 +150,8 @@ fn from_nothing_to_a_fleet_with_two_teams() {
         ops.run("status --wait --check");
         assert_eq!(developer.run("download shop/access"), requests.concat());
     };
+    manual.run(&ops, "check");
+    manual.run(&ops, "check --repair");
     web.kill();
     manual.run(&ops, "agents revoke");
     let mut web = Agent::new("web1", &manual.run(&ops, "agents invite")).options("--label role=web");

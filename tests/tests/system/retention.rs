@@ -4,7 +4,49 @@ use logweir_tests::*;
 
 use crate::rig::*;
 
-on_both_stores!(old_lines_expire_and_readers_are_told, a_log_keeps_to_its_size_and_a_purge_frees_it);
+on_both_stores!(
+    old_lines_expire_and_readers_are_told,
+    a_log_keeps_to_its_size_and_a_purge_frees_it,
+    a_clock_that_jumps_ahead_deletes_nothing_at_once,
+    a_resumed_part_counts_its_size_once,
+);
+
+fn a_clock_that_jumps_ahead_deletes_nothing_at_once(store: &Store) {
+    let clock = Clock::new();
+    let mut rig = Rig::on(clock.serve(store).started()).collecting("app.log", "--retain 7d");
+    rig.write(1500);
+    rig.check();
+    rig.server.start();
+    clock.shift(40 * 86_400);
+    for round in 0..2 {
+        // Once a size limit has done its work, there has been a round of deleting by the new clock.
+        let marker = format!("marker{round}");
+        rig.server.feed(&format!("import {marker} - --max-size 1"), "line\n").ok();
+        rig.server.start();
+        wait_until("a round", || {
+            rig.server.attempt(&format!("search {marker}")).stderr.contains("size limit")
+        });
+        rig.server.attempt("status --check").refused(&["clock", "log app"]);
+    }
+    clock.shift(0);
+    rig.check();
+    rig.server.run("status --check");
+}
+
+fn a_resumed_part_counts_its_size_once(store: &Store) {
+    let mut rig = Rig::on(Server::serve(store)).collecting("app.log", "--format plain");
+    append(&rig.file, noise(2500));
+    let size = |rig: &Rig| {
+        rig.settle();
+        log_status(&rig.server, "app")["stored_bytes"].as_u64().unwrap()
+    };
+    let before = size(&rig);
+    rig.server.start();
+    append(&rig.file, "one more\n");
+    let after = size(&rig);
+    // The open run, a fifth of the lines, counts only once it is closed.
+    assert!(after < before * 3 / 2, "{before} bytes became {after}");
+}
 
 fn old_lines_expire_and_readers_are_told(store: &Store) {
     let clock = Clock::new();
@@ -68,7 +110,7 @@ fn a_log_keeps_to_its_size_and_a_purge_frees_it(store: &Store) {
 }
 
 #[test]
-fn the_data_folder_keeps_to_max_disk_and_the_oldest_goes_first() {
+fn the_data_folder_keeps_to_max_disk_and_a_quiet_log_does_not_pay_for_a_flood() {
     const LIMIT: u64 = 20_000_000;
     let server = Server::new("serve", &Store::Embedded).options("--max-disk 20MB").started();
     server.feed("import oldest -", "the oldest line\n").ok();
@@ -89,7 +131,12 @@ fn the_data_folder_keeps_to_max_disk_and_the_oldest_goes_first() {
         kept.len(),
         written.find(&kept)
     );
-    assert_eq!(rig.stored("oldest"), "");
+    let quiet = rig.server.attempt("search oldest").ok();
+    assert_eq!((&*quiet.text(), &*quiet.stderr), ("the oldest line\n", ""));
+    for command in ["search app", "search * --since 1h", "stats app", "download app", "tail app -n 100000"] {
+        let warning = rig.server.attempt(command).ok().stderr;
+        assert!(warning.contains("has cut app short"), "{command}: {warning}");
+    }
 }
 
 #[test]

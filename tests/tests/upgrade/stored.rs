@@ -12,6 +12,7 @@ on_every_backend!(
     every_query_answers_as_before,
     lines_that_are_only_in_hourly_files_are_stored,
     an_import_is_still_known,
+    old_parts_pass_a_check_and_get_checksums_from_a_repair,
 );
 
 fn every_query_answers_as_before(backend: &Backend) {
@@ -36,6 +37,17 @@ fn every_query_answers_as_before(backend: &Backend) {
         assert_eq!(later.len(), 30, "{}", sample.log);
         assert_eq!(site.server.gaps(sample.log).len(), 0, "{}", sample.log);
     }
+}
+
+fn old_parts_pass_a_check_and_get_checksums_from_a_repair(backend: &Backend) {
+    let mut site = Site::old(backend);
+    samples::collect(&mut site);
+    let answers = Answers::about_samples(&site.server);
+    site.upgrade(|| ());
+    assert!(site.server.attempt("check").ok().stderr.contains("no checksums"));
+    site.server.run("check --repair");
+    assert_eq!(site.server.attempt("check").ok().stderr, "");
+    answers.check(&site.server);
 }
 
 fn lines_that_are_only_in_hourly_files_are_stored(backend: &Backend) {

@@ -55,7 +55,7 @@ function SignedIn({ user }: { user: Session }) {
   const { view = "home", log } = address.value;
   const logs = useLoad(
     null,
-    async (signal) => (await get<{ logs: LogOverview[] }>("overview", {}, signal)).logs,
+    async (signal) => (await get<{ logs: LogOverview[] }>("overview", { compact: true }, signal)).logs,
     view === "home" ? HOME_POLL_MS : SIDE_BAR_POLL_MS,
   );
   const lastView = useRef(view);

@@ -6,6 +6,7 @@ use axum::http::{HeaderMap, Method, header};
 use ipnet::IpNet;
 use logweir_catalog::{Holder, Role, SessionRecord, View};
 use logweir_proto::digest;
+use parking_lot::RwLock;
 
 use super::Who;
 use crate::Config;
@@ -36,7 +37,7 @@ impl Credential {
 }
 
 pub struct Door {
-    owner_hash: Option<String>,
+    owner_hash: RwLock<Option<String>>,
     proxy_header: Option<String>,
     trusted_proxies: Vec<IpNet>,
 }
@@ -49,10 +50,22 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
 impl Door {
     pub fn new(config: &Config) -> Door {
         Door {
-            owner_hash: (!config.owner_token.is_empty()).then(|| digest(&config.owner_token)),
+            owner_hash: (!config.owner_token.is_empty()).then(|| digest(&config.owner_token)).into(),
             proxy_header: config.proxy_header.clone(),
             trusted_proxies: config.trusted_proxies.clone(),
         }
+    }
+
+    /// The old token works on unless `save` succeeds.
+    pub fn replace_owner(
+        &self,
+        token: &str,
+        save: &dyn Fn(&str) -> std::result::Result<(), String>,
+    ) -> Result<()> {
+        let mut owner_hash = self.owner_hash.write();
+        save(token).map_err(Error::away)?;
+        *owner_hash = Some(digest(token));
+        Ok(())
     }
 
     fn trusts(&self, from: IpAddr) -> bool {
@@ -113,7 +126,7 @@ impl Door {
 
     /// Whose token or session has this hash.
     pub fn holder(&self, view: &View, hash: &str, now_ms: u64) -> Option<Holder> {
-        if self.owner_hash.as_deref() == Some(hash) {
+        if self.owner_hash.read().as_deref() == Some(hash) {
             return Some(Holder::Owner);
         }
         if let Some(session) = view.sessions.get(hash) {
@@ -128,8 +141,9 @@ impl Door {
 
     /// The holder as the catalog has them now, and their [`SessionRecord::proof`].
     fn resolve(&self, view: &View, holder: &Holder) -> Option<(Who, String)> {
+        let owner_hash = self.owner_hash.read();
         let (name, role, projects, secret_hash) = match holder {
-            Holder::Owner => (OWNER, Role::Admin, &[][..], self.owner_hash.as_ref()?),
+            Holder::Owner => (OWNER, Role::Admin, &[][..], owner_hash.as_ref()?),
             Holder::User(name) => view
                 .users
                 .get(name)
@@ -174,7 +188,7 @@ mod tests {
 
     fn door() -> Door {
         let (proxy_header, trusted_proxies) = (Some("X-User".into()), vec!["10.0.0.0/8".parse().unwrap()]);
-        Door { owner_hash: Some(digest("root")), proxy_header, trusted_proxies }
+        Door { owner_hash: Some(digest("root")).into(), proxy_header, trusted_proxies }
     }
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {

@@ -30,7 +30,7 @@ impl Who {
         Err(Error::forbidden(format!("{} is not allowed to do this; it takes {role}{reach}", self.name)))
     }
 
-    fn sees(&self, name: &LogName) -> bool {
+    pub fn sees(&self, name: &LogName) -> bool {
         self.projects.is_empty() || self.projects.contains(&name.project)
     }
 
@@ -125,8 +125,8 @@ mod tests {
         assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
         assert_eq!(
             refused(who(Role::Admin, &["shop"])).join(" "),
-            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken audit \
-             backup metrics"
+            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken \
+             replaceToken audit backup metrics"
         );
         let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
         for route in ROUTES.iter().filter(|route| route.method != "GET" && route.path != "/api/v1/session") {

@@ -1,15 +1,18 @@
 //! The survey in Prometheus's text format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::io::{self, Write};
 
+use logweir_store::retention::Sums;
+
 use super::survey::{Survey, lag_bytes};
-use super::totals::Sums;
 use crate::call::Call;
 use crate::error::Result;
 
 pub fn metrics(call: &Call, out: &mut dyn Write) -> Result<()> {
-    Ok(write(&Survey::begin(call).with_masters(call, true).with_totals(call, false), out)?)
+    write(&Survey::begin(call).with_masters(call, true).with_totals(call, false), out)?;
+    let held = [(String::new(), call.app.engine.held_bytes() as f64)];
+    Ok(family(out, "read_memory_bytes", "How much of --read-memory queries and tails hold.", held)?)
 }
 
 fn labels(pairs: &[(&str, &str)]) -> String {
@@ -67,13 +70,16 @@ fn write(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
         .logs()
         .map(|(log, totals)| (log.id, labels(&[("log", &log.name.to_string())]), totals))
         .collect();
+    // A counter that is not known is left out, since a 0 would look like a fall.
     let counts = |count: fn(&Sums) -> u64| {
-        logs.iter().map(move |(_, log, totals)| (log.clone(), count(&totals.ever) as f64))
+        logs.iter().filter_map(move |(_, log, totals)| Some((log.clone(), count(&totals.ever?) as f64)))
     };
     family(out, "events_total", "Events stored.", counts(|sums| sums.events))?;
     family(out, "unparsed_total", "Events that did not fit their format.", counts(|sums| sums.unparsed))?;
     family(out, "gaps_total", "Gap notices stored.", counts(|sums| sums.gaps))?;
     family(out, "log_bytes_total", "Raw bytes stored.", counts(|sums| sums.raw_bytes))?;
+    let damaged = logs.iter().map(|(id, log, _)| (log.clone(), survey.view.damage_of(*id).count() as f64));
+    family(out, "damaged_parts", "Stored parts that are known to be damaged.", damaged)?;
     let held = survey.held();
     let held = logs.iter().map(|(id, log, _)| (log.clone(), held.contains_key(id).into()));
     family(out, "log_held", "Whether a master holds the log's agents back.", held)?;
@@ -86,8 +92,12 @@ fn write(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
     family(out, "lag_bytes", "Bytes in files that are not stored yet.", lags)?;
     let unreadable = files.iter().map(|(series, file)| (series.clone(), (file.state == "unreadable").into()));
     family(out, "unreadable_files", "Files that the agent cannot read.", unreadable)?;
+    let present = files.iter().filter(|(_, file)| !matches!(&*file.state, "deleted" | "missing"));
+    let present = &HashSet::<_>::from_iter(present.map(|(_, file)| (file.log, &file.agent, &file.path)));
     let streams = survey.lanes().flat_map(|(log, lane)| {
-        lane.streams.iter().map(|stream| {
+        let streams =
+            lane.streams.iter().filter(|stream| present.contains(&(log.id, &stream.agent, &stream.path)));
+        streams.map(|stream| {
             let series =
                 labels(&[("log", &log.name.to_string()), ("agent", &stream.agent), ("path", &stream.path)]);
             (series, stream.bytes as f64)

@@ -1,7 +1,10 @@
 //! Each log's rate, errors and size.
 
+use std::io::Write;
+
 use logweir_model::Log;
 use logweir_store::Minute;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::survey::Survey;
@@ -13,15 +16,25 @@ use crate::time_text;
 const MINUTE_MS: u64 = 60_000;
 const MINUTES: usize = 60;
 
-pub fn overview(call: &Call) -> Result<Value> {
-    let survey = Survey::begin(call).with_totals(call, false);
-    let mut overview = json!({});
-    overview["logs"] = survey.logs().map(|(log, totals)| describe(log, &totals, survey.now_ms)).collect();
-    if let Some(cause) = &survey.store_trouble {
-        overview["warning"] =
-            format!("the figures may be out of date, since the store is down: {cause}").into();
+/// It is written a log at a time, since it may take tens of megabytes.
+pub fn overview(call: &Call, out: &mut dyn Write) -> Result<()> {
+    #[derive(Deserialize)]
+    struct Request {
+        #[serde(default)]
+        compact: bool,
     }
-    Ok(overview)
+    let Request { compact } = call.parameters()?;
+    let survey = Survey::begin(call).with_totals(call, false);
+    write!(out, "{{\"logs\":[")?;
+    for (at, (log, totals)) in survey.logs().enumerate() {
+        write!(out, "{}{}", if at == 0 { "" } else { "," }, describe(log, &totals, survey.now_ms, compact))?;
+    }
+    write!(out, "]")?;
+    if let Some(cause) = &survey.store_trouble {
+        let warning = format!("the figures may be out of date, since the store is down: {cause}");
+        write!(out, ",\"warning\":{}", json!(warning))?;
+    }
+    Ok(writeln!(out, "}}")?)
 }
 
 pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> Value {
@@ -36,7 +49,7 @@ pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> Value {
     })
 }
 
-fn describe(log: &Log, totals: &LogTotals, now_ms: u64) -> Value {
+fn describe(log: &Log, totals: &LogTotals, now_ms: u64, compact: bool) -> Value {
     let options = &log.settings.reading.options;
     let format = match options.format.as_deref().filter(|&format| format != "auto") {
         _ if options.pattern.is_some() => "pattern",
@@ -49,8 +62,14 @@ fn describe(log: &Log, totals: &LogTotals, now_ms: u64) -> Value {
     row["format"] = format.into();
     row["events_per_second"] = rate(&minutes, now_ms).into();
     row["last_arrival"] = (totals.kept.last_ms > 0).then(|| time_text(totals.kept.last_ms)).into();
-    let minute = |minute: &Minute| json!({ "time": time_text(minute.start_ms), "events": minute.events, "errors": minute.errors });
-    row["minutes"] = minutes.iter().map(minute).collect();
+    if compact {
+        let active = || minutes.iter().skip_while(|minute| minute.events == 0);
+        row["minute_events"] = active().map(|minute| minute.events).collect();
+        row["minute_errors"] = active().map(|minute| minute.errors).collect();
+    } else {
+        let minute = |minute: &Minute| json!({ "time": time_text(minute.start_ms), "events": minute.events, "errors": minute.errors });
+        row["minutes"] = minutes.iter().map(minute).collect();
+    }
     row
 }
 

@@ -6,8 +6,9 @@ use logweir_model::LogId;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::sources;
 use super::survey::{Survey, lag_bytes};
-use super::trouble::trouble;
+use super::trouble::{shortened, trouble};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::WAIT_SECONDS_MAX;
@@ -30,7 +31,10 @@ pub fn status(call: &Call) -> Result<Value> {
     if wait {
         settle(call, timeout.unwrap_or(WAIT_SECONDS))?;
     }
-    Ok(describe(&Survey::begin(call).with_masters(call, true).with_totals(call, wait)))
+    let survey = Survey::begin(call).with_masters(call, true).with_totals(call, wait);
+    let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
+    shortened(unmatched.collect()).into_iter().for_each(|warning| call.warn(warning));
+    Ok(describe(&survey))
 }
 
 fn settle(call: &Call, seconds: u64) -> Result<()> {

@@ -7,6 +7,7 @@ use std::time::Duration;
 use logweir_catalog::{AgentRecord, View};
 use logweir_cluster::{AgentReport, FileReport, LaneReport, Report};
 use logweir_model::{Log, LogId, MasterId, now_ms};
+use logweir_store::damage::Damage;
 
 use super::patience::{silence, within};
 use super::totals::LogTotals;
@@ -45,7 +46,7 @@ pub struct Survey {
     pub masters: Vec<Master>,
     /// Why the totals may be out of date.
     pub store_trouble: Option<String>,
-    view: Arc<View>,
+    pub view: Arc<View>,
     logs: HashMap<LogId, Arc<Log>>,
     totals: HashMap<LogId, LogTotals>,
 }
@@ -96,6 +97,12 @@ impl Survey {
     /// By name.
     pub fn logs(&self) -> impl Iterator<Item = (&Log, LogTotals)> {
         self.who.logs(&self.view).map(|log| (log, self.totals.get(&log.id).cloned().unwrap_or_default()))
+    }
+
+    pub fn damage(&self) -> impl Iterator<Item = (&Log, &Damage)> {
+        let logs =
+            self.view.kept_logs().filter(|log| !self.view.damage.is_empty() && self.who.sees(&log.name));
+        logs.flat_map(|log| self.view.damage_of(log.id).map(move |damage| (log, damage)))
     }
 
     pub fn reports(&self) -> impl Iterator<Item = &Report> {

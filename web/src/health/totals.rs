@@ -7,13 +7,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Flags, Lane, Log, LogId, MasterId, Order, now_ms};
+use logweir_catalog::{Catalog, Expired};
+use logweir_model::{Flags, Lane, Log, LogId, MasterId, now_ms};
+use logweir_store::retention::Sums;
 use logweir_store::{Events, Minute, Part, Result};
 use parking_lot::Mutex;
 
 use super::patience::{silence, within};
 
-const PAGE_PARTS: usize = 500;
 /// Another server may reindex an old part, and a master that was away may store one late.
 const TRUSTED_FOR: Duration = Duration::from_secs(300);
 /// Learning the format takes reading a run.
@@ -21,41 +22,11 @@ const FORMAT_TRUSTED_FOR: Duration = Duration::from_secs(30);
 /// Parts that began this recently may hold some of the last 60 minutes.
 const RECENT_MS: u64 = 2 * Part::SPAN_MS_MAX;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Sums {
-    pub events: u64,
-    pub unparsed: u64,
-    pub gaps: u64,
-    pub raw_bytes: u64,
-    pub stored_bytes: u64,
-    /// The last arrival, or 0.
-    pub last_ms: u64,
-}
-
-impl Sums {
-    fn of(Part { digest, stored_bytes, .. }: &Part) -> Sums {
-        let (unparsed, gaps, raw_bytes, last_ms) =
-            (digest.unparsed, digest.gaps, digest.raw_bytes, digest.last.millis);
-        Sums { events: digest.countable(), unparsed, gaps, raw_bytes, stored_bytes: *stored_bytes, last_ms }
-    }
-
-    fn plus(self, other: &Sums) -> Sums {
-        Sums {
-            events: self.events + other.events,
-            unparsed: self.unparsed + other.unparsed,
-            gaps: self.gaps + other.gaps,
-            raw_bytes: self.raw_bytes + other.raw_bytes,
-            stored_bytes: self.stored_bytes + other.stored_bytes,
-            last_ms: self.last_ms.max(other.last_ms),
-        }
-    }
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct LogTotals {
     pub kept: Sums,
-    /// Also what this process has seen expire, so that counters do not fall.
-    pub ever: Sums,
+    /// With all that has expired, so that counters do not fall. `None` until the store has answered.
+    pub ever: Option<Sums>,
     /// Of recent parts, in no order.
     pub minutes: Vec<Minute>,
     /// What `auto` made of the newest events.
@@ -64,10 +35,12 @@ pub struct LogTotals {
 
 #[derive(Clone, Default)]
 struct Known {
+    /// Also those past the horizon that the store still has.
     parts: BTreeMap<(u64, MasterId), Sums>,
+    horizon_ms: u64,
     /// Parts that began before this are not read again, until `TRUSTED_FOR` after the instant.
     settled: Option<(u64, Instant)>,
-    expired: Sums,
+    ever: Option<Sums>,
     minutes: Vec<Minute>,
     detected: Option<(String, Instant)>,
 }
@@ -75,51 +48,55 @@ struct Known {
 impl Known {
     /// Takes in all the parts that began at `from_ms` or later.
     fn update(&mut self, from_ms: u64, parts: BTreeMap<(u64, MasterId), Sums>, horizon_ms: u64) {
-        let gone = |key: &(u64, MasterId), sums: &Sums| match parts.get(key) {
-            Some(new) => new.last_ms < horizon_ms,
-            None => key.0 >= from_ms || sums.last_ms < horizon_ms,
+        self.parts.retain(|(number, _), _| *number < from_ms);
+        self.parts.extend(parts);
+        self.horizon_ms = horizon_ms;
+    }
+
+    /// `expired` must have been read after the parts, so that it has any that were gone by then.
+    fn count(&mut self, expired: &[Expired]) {
+        let is_counted = |(number, master): (u64, MasterId)| {
+            expired.iter().any(|expired| expired.lane.master == master && number <= expired.through)
         };
-        for (key, sums) in self.parts.extract_if(.., |key, sums| gone(key, sums)) {
-            self.expired = self.expired.plus(parts.get(&key).unwrap_or(&sums));
-        }
-        self.parts.extend(parts.into_iter().filter(|(_, sums)| sums.last_ms >= horizon_ms));
+        let others = self.parts.iter().filter(|(key, _)| !is_counted(**key)).map(|(_, sums)| sums);
+        self.ever =
+            Some(others.chain(expired.iter().map(|expired| &expired.sums)).fold(Sums::default(), Sums::plus));
     }
 
     fn totals(&self) -> LogTotals {
-        let kept = self.parts.values().fold(Sums::default(), Sums::plus);
+        let kept = self.parts.values().filter(|sums| sums.last_ms >= self.horizon_ms);
         let detected = self.detected.as_ref().map(|(format, _)| format.clone());
-        LogTotals { kept, ever: kept.plus(&self.expired), minutes: self.minutes.clone(), detected }
+        LogTotals {
+            kept: kept.fold(Sums::default(), Sums::plus),
+            ever: self.ever,
+            minutes: self.minutes.clone(),
+            detected,
+        }
     }
 }
 
 /// Visits the parts of a log that may hold what arrived at `from_ms` or later.
 pub fn each_part(events: &dyn Events, log: &Log, from_ms: u64, mut visit: impl FnMut(Part)) -> Result<()> {
-    for master in events.lanes(log.id)? {
-        let mut next = Some(from_ms.saturating_sub(Part::SPAN_MS_MAX));
-        while let Some(from) = next {
-            let page = events.parts(
-                Lane { log: log.id, master },
-                from..i64::MAX as u64,
-                Order::OldestFirst,
-                PAGE_PARTS,
-            )?;
-            next = page.get(PAGE_PARTS - 1).map(|last| last.number + 1);
-            page.into_iter().for_each(&mut visit);
-        }
-    }
-    Ok(())
+    events.lanes(log.id)?.into_iter().try_for_each(|master| {
+        let (lane, from) = (Lane { log: log.id, master }, from_ms.saturating_sub(Part::SPAN_MS_MAX));
+        logweir_store::each_part(events, lane, from, |part| {
+            visit(part);
+            Ok(())
+        })
+    })
 }
 
 pub struct Totals {
     events: Arc<dyn Events>,
+    catalog: Arc<Catalog>,
     known: Mutex<HashMap<LogId, Known>>,
     /// Held while the store is read, so that callers do not pile up on one that hangs.
     reading: Mutex<()>,
 }
 
 impl Totals {
-    pub fn new(events: Arc<dyn Events>) -> Totals {
-        Totals { events, known: Mutex::default(), reading: Mutex::default() }
+    pub fn new(events: Arc<dyn Events>, catalog: Arc<Catalog>) -> Totals {
+        Totals { events, catalog, known: Mutex::default(), reading: Mutex::default() }
     }
 
     pub fn get(&self, log: LogId) -> LogTotals {
@@ -146,9 +123,24 @@ impl Totals {
         let totals = self.clone();
         let outcome = within(patience, move || {
             let _reading = totals.reading.try_lock_for(patience)?;
-            Some(logs.iter().try_for_each(|log| totals.read(log, all)).map_err(|error| error.to_string()))
+            Some(totals.read_all(&logs, all).map_err(|error| error.to_string()))
         });
         outcome.flatten().unwrap_or_else(|| Err(silence(patience)))
+    }
+
+    fn read_all(&self, logs: &[Log], all: bool) -> logweir_catalog::Result<()> {
+        logs.iter().try_for_each(|log| self.read(log, all))?;
+        let mut expired = HashMap::<LogId, Vec<Expired>>::new();
+        for (lane, of_lane) in self.catalog.expired()? {
+            expired.entry(lane.log).or_default().push(of_lane);
+        }
+        let mut known = self.known.lock();
+        for log in logs {
+            known
+                .entry(log.id)
+                .and_modify(|known| known.count(expired.get(&log.id).map_or(&[], Vec::as_slice)));
+        }
+        Ok(())
     }
 
     fn read(&self, log: &Log, all: bool) -> Result<()> {
@@ -159,7 +151,7 @@ impl Totals {
         let (mut parts, mut settled_ms, mut newest) =
             (BTreeMap::new(), now_ms.saturating_sub(RECENT_MS), None::<Part>);
         known.minutes.clear();
-        each_part(&*self.events, log, horizon_ms.max(from_ms + Part::SPAN_MS_MAX), |part| {
+        each_part(&*self.events, log, from_ms + Part::SPAN_MS_MAX, |part| {
             parts.insert((part.number, part.lane.master), Sums::of(&part));
             if !part.finished {
                 settled_ms = settled_ms.min(part.number);
@@ -197,18 +189,20 @@ mod tests {
     #[test]
     fn expiry_lowers_what_is_kept_and_never_the_counters() {
         let mut known = Known::default();
-        let mut step = |from_ms, parts: &[(u64, u64)], horizon_ms| {
+        let mut step = |from_ms, parts: &[(u64, u64)], horizon_ms, (through, events)| {
             let part = |&(number, events)| {
                 ((number, MasterId(1)), Sums { events, last_ms: number + 5, ..Sums::default() })
             };
             known.update(from_ms, parts.iter().map(part).collect(), horizon_ms);
-            (known.totals().kept.events, known.totals().ever.events)
+            let lane = Lane { log: LogId(1), master: MasterId(1) };
+            known.count(&[Expired { lane, through, sums: Sums { events, ..Sums::default() } }]);
+            (known.totals().kept.events, known.totals().ever.unwrap().events)
         };
-        assert_eq!(step(0, &[(10, 1), (20, 2)], 0), (3, 3));
-        assert_eq!(step(20, &[(20, 4), (30, 8)], 0), (13, 13));
-        assert_eq!(step(30, &[(30, 8)], 16), (12, 13));
+        assert_eq!(step(0, &[(10, 1), (20, 2)], 0, (0, 0)), (3, 3));
+        assert_eq!(step(20, &[(20, 4), (30, 8)], 0, (0, 0)), (13, 13));
+        assert_eq!(step(30, &[(30, 8)], 16, (0, 0)), (12, 13));
         // An expired part that the store still lists is not counted again.
-        assert_eq!(step(0, &[(10, 1), (20, 4), (30, 8)], 26), (8, 13));
-        assert_eq!(step(0, &[(20, 4)], 26), (0, 13));
+        assert_eq!(step(0, &[(10, 1), (20, 4), (30, 8)], 26, (20, 5)), (8, 13));
+        assert_eq!(step(0, &[(30, 8)], 26, (20, 5)), (8, 13));
     }
 }

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use logweir_model::units::Span;
+
+use super::sources;
 use super::survey::{Survey, lag_bytes};
 use crate::time_text;
 
@@ -15,36 +18,67 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     let mut lines: Vec<String> =
         survey.store_trouble.iter().map(|cause| format!("the store is down: {cause}")).collect();
     for master in &survey.masters {
-        if let Err(cause) = &master.report {
-            lines.push(format!("master {} is down: {cause}", master.address));
+        match &master.report {
+            Err(cause) => lines.push(format!("master {} is down: {cause}", master.address)),
+            Ok(report) => lines.extend(clock_trouble(survey, &master.address, report.clock_ahead_ms)),
         }
     }
+    let damage = survey.damage().map(|(log, damage)| damage.describe(&log.name));
+    lines.extend(damage.map(|damage| format!("{damage}; run `logweir check --repair`")));
+    let is_new = |gap_ms: u64| gap_ms + GAP_NEW_MS > survey.now_ms;
     let mut of_logs = BTreeSet::new();
     for (log, lane) in survey.lanes() {
         of_logs.extend(
             lane.store_error.iter().map(|cause| format!("log {} cannot be stored: {cause}", log.name)),
         );
         of_logs.extend(lane.held.iter().map(|cause| format!("log {} is held back: {cause}", log.name)));
+        if let Some((path, found_ms)) = lane.damaged_file.as_ref().filter(|(_, ms)| is_new(*ms)) {
+            let (name, time) = (&log.name, time_text(*found_ms));
+            of_logs.insert(format!("log {name} had a gap at {time}: its hourly file {path} is damaged"));
+        }
     }
     lines.extend(of_logs);
+    let mut agents = sources::Agents::new(&survey.view);
+    let logs = survey.who.logs(&survey.view).filter(|log| sources::wants_files(log));
+    lines.extend(logs.filter(|log| !agents.any_collects(log)).map(sources::no_agent));
     // Of the agents of a master that is down, nothing is known.
     let known = survey.agents().filter(|agent| agent.master.is_none_or(|master| master.report.is_ok()));
     for agent in known.filter(|agent| !agent.record.revoked && !agent.is_connected()) {
         let since = agent.last_seen_ms().map_or("its master started".into(), time_text);
         lines.push(format!("agent {} has been silent since {since}; start it, or revoke it", agent.name));
     }
+    lines.extend(sources::unreadable_files(survey).map(|(_, line)| line));
     for (log, file) in survey.files() {
         let mut note =
             |what: String| lines.push(format!("log {}: {} on {} {what}", log.name, file.file, file.agent));
-        if file.state == "unreadable" {
-            note(format!("is unreadable: {}", file.reason.as_deref().unwrap_or("the agent gave no reason")));
-        } else if file.behind_ms > LAG_MS_MAX && lag_bytes(file) > 0 && !log.settings.paused {
+        if file.state != "unreadable"
+            && file.behind_ms > LAG_MS_MAX
+            && lag_bytes(file) > 0
+            && !log.settings.paused
+        {
             note(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000));
         }
-        if let Some(gap_ms) = file.last_gap_ms.filter(|gap_ms| gap_ms + GAP_NEW_MS > survey.now_ms) {
+        if let Some(gap_ms) = file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms)) {
             note(format!("had a gap at {}", time_text(gap_ms)));
         }
     }
+    shortened(lines)
+}
+
+/// A jump of the clock matters if it hides much of some log.
+fn clock_trouble(survey: &Survey, master: &str, ahead_ms: u64) -> Option<String> {
+    let log =
+        survey.who.logs(&survey.view).find(|log| ahead_ms > 0 && ahead_ms >= log.settings.retain.0 / 2)?;
+    Some(format!(
+        "the clock of master {master} has jumped {} ahead, or it was down that long: lines of log {} that now seem \
+         too old are hidden, and will be deleted after a day; if the clock is wrong, set it, and else raise --retain \
+         to keep them",
+        Span(ahead_ms / 60_000 * 60_000),
+        log.name
+    ))
+}
+
+pub fn shortened(mut lines: Vec<String>) -> Vec<String> {
     if lines.len() > LINES_MAX {
         let more = lines.split_off(LINES_MAX).len();
         lines.push(format!("and {more} more"));
@@ -79,7 +113,12 @@ pub mod tests {
             "files": [file],
         }))
         .unwrap();
-        let mut survey = Survey::new(who(Role::Read, projects), Arc::new(view()), NOW_MS);
+        let mut view = view();
+        let agents = Arc::make_mut(&mut view.agents);
+        Arc::make_mut(agents.get_mut("bank").unwrap()).revoked = changes["revoked"] == true;
+        // Every agent collects it, so that it is nobody's trouble.
+        Arc::make_mut(Arc::make_mut(&mut view.logs).get_mut("app").unwrap()).settings.agents.clear();
+        let mut survey = Survey::new(who(Role::Read, projects), Arc::new(view), NOW_MS);
         survey.masters.push(Master { id: MasterId(1), address: "one:7041".into(), report: Ok(report) });
         survey
     }
@@ -93,6 +132,10 @@ pub mod tests {
                 "unreadable: permission denied",
             ),
             (json!({ "last_gap_ms": NOW_MS - 60_000 }), "had a gap at 2026-12-25T11:59:00Z"),
+            (
+                json!({ "revoked": true }),
+                "bank/ledger is not being collected: no agent has the labels name=bank",
+            ),
             (json!({ "silent": true }), "agent bank has been silent"),
             (json!({ "held": "the disk is full" }), "bank/ledger is held back: the disk is full"),
         ] {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use logweir_catalog::View;
-use logweir_model::{Log, LogName, LogSettings};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::logs::{self, Keys, differences, named_settings};
+use super::changes::{self, Keys, Step, differences};
+use super::logs::named_settings;
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -20,23 +20,6 @@ struct Request {
     dry_run: bool,
     #[serde(default)]
     prune: bool,
-}
-
-enum Step<'a> {
-    Add(LogName, Box<LogSettings>),
-    Change(&'a Log, Keys),
-    Remove(&'a Log),
-}
-
-impl Step<'_> {
-    fn describe(&self) -> Value {
-        let (name, action, keys) = match self {
-            Step::Add(name, settings) => (name, "add", differences(&LogSettings::default(), settings)),
-            Step::Change(log, changes) => (&log.name, "change", changes.clone()),
-            Step::Remove(log) => (&log.name, "remove", Keys::new()),
-        };
-        json!({ "log": name, "action": action, "keys": keys.keys().collect::<Vec<_>>() })
-    }
 }
 
 /// Checks every log before anything is changed. Only the caller's own projects are pruned.
@@ -54,7 +37,7 @@ fn plan<'a>(who: &Who, view: &'a View, logs: Vec<Keys>, prune: bool) -> Result<V
             Some(new) if new != log.settings => {
                 steps.push(Step::Change(log, differences(&log.settings, &new)))
             }
-            None if prune => steps.push(Step::Remove(log)),
+            None if prune => steps.push(Step::Remove { log, purge: false }),
             _ => {}
         }
     }
@@ -65,20 +48,11 @@ fn plan<'a>(who: &Who, view: &'a View, logs: Vec<Keys>, prune: bool) -> Result<V
 pub fn apply(call: &Call) -> Result<Value> {
     let (request, view): (Request, _) = (call.body()?, call.app.catalog.fresh_view());
     let steps = plan(call.who(), &view, request.logs, request.prune)?;
-    let changes: Vec<Value> = steps.iter().map(Step::describe).collect();
-    for (done, step) in steps.into_iter().enumerate().filter(|_| !request.dry_run) {
-        let outcome = match step {
-            Step::Add(name, settings) => logs::add_log(call, &name, *settings).map(drop),
-            Step::Change(log, changes) => logs::change_log(call, log, &changes).map(drop),
-            Step::Remove(log) => logs::remove_log(call, &log.name, false),
-        };
-        outcome.map_err(|mut error| {
-            error.message +=
-                &format!(" ({done} of {} changes were made; apply again for the rest)", changes.len());
-            error
-        })?;
+    if request.dry_run {
+        return changes::foresee(&call.app, &steps);
     }
-    Ok(json!({ "changes": changes }))
+    let made = changes::make(call, &steps)?;
+    Ok(json!({ "changes": made.into_iter().map(|made| made.description).collect::<Value>() }))
 }
 
 #[cfg(test)]
@@ -90,7 +64,7 @@ mod tests {
 
     fn changes(logs: Value, prune: bool) -> Result<Value> {
         let (view, logs) = (view(), serde_json::from_value(logs).unwrap());
-        Ok(plan(&who(Role::Admin, &["shop"]), &view, logs, prune)?.iter().map(Step::describe).collect())
+        plan(&who(Role::Admin, &["shop"]), &view, logs, prune)?.iter().map(Step::describe).collect()
     }
 
     #[test]
@@ -100,9 +74,11 @@ mod tests {
         assert_eq!(changes(json!([same]), false), Ok(json!([])));
         same["retain"] = "7d".into();
         let planned = json!([
-            { "log": "shop/access", "action": "remove", "keys": [] },
-            { "log": "shop/app", "action": "change", "keys": ["retain"] },
-            { "log": "shop/new", "action": "add", "keys": ["format"] },
+            { "log": "shop/access", "action": "remove", "keys": [], "values": {} },
+            { "log": "shop/app", "action": "change", "keys": ["retain"],
+              "values": { "retain": { "old": "30d", "new": "7d" } } },
+            { "log": "shop/new", "action": "add", "keys": ["format"],
+              "values": { "format": { "old": null, "new": "access" } } },
         ]);
         assert_eq!(changes(json!([{ "name": "shop/new", "format": "access" }, same]), true), Ok(planned));
     }

@@ -15,7 +15,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::delivery::Delivery;
-use super::{logs, reading};
+use super::{changes, reading};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::health::each_part;
@@ -27,8 +27,11 @@ pub fn archive(call: &Call, out: &mut dyn Write) -> Result<()> {
     let request: WalkRequest = call.parameters()?;
     let scope = call.scope(vec![call.app.look_up(|view| call.who().readable(view, &request.log).cloned())?]);
     reading::attach(call, &scope.logs, "zst");
+    reading::forewarn(call, &scope.logs);
     let mut writer = Writer::begin(out, &scope.logs[0])?;
-    call.app.engine.walk(&scope, &request, &mut |_, run| writer.add(run))?;
+    call.app
+        .engine
+        .walk(&scope, &request, &mut |warning| call.warn(warning), &mut |_, run| writer.add(run))?;
     Ok(writer.end()?)
 }
 
@@ -102,13 +105,15 @@ pub fn restore(call: &Call) -> Result<Value> {
 
     let existing = || call.who().log(&call.app.catalog.fresh_view(), &name.to_string()).cloned();
     // It gets no paths: agents would send their files from the start, and so repeat what is restored.
+    let masked = header.settings.reading.mask.clone();
     let LogSettings { reading, retain, max_size, layout, .. } = header.settings;
     let settings = LogSettings { reading, retain, max_size, layout, ..LogSettings::default() };
-    let log = existing()
-        .or_else(|_| logs::add_log(call, &name, settings).or_else(|error| existing().or(Err(error))))?;
+    let log = existing().or_else(|_| {
+        changes::add_log(call, name.clone(), settings).or_else(|error| existing().or(Err(error)))
+    })?;
     let held = if log.id == header.id { held_ms(call, &log)? } else { Vec::new() };
 
-    let (mut delivery, mut bytes) = (Delivery::begin(call, &log, hash.as_ref())?, 0);
+    let (mut delivery, mut bytes) = (Delivery::begin(call, &log, hash.as_ref(), &masked)?, 0);
     for read in open(&file)?.1 {
         let (stretch, text) = read?;
         let (from, then_ms) = (bytes, Some(stretch.reference_ms()));
@@ -147,7 +152,9 @@ pub fn backup(call: &Call) -> Result<Value> {
     if !Path::new(&folder).is_absolute() {
         return Err(Error::invalid(format!("bad folder {folder:?}: it is on the server; write it from /")));
     }
-    call.app.cluster.back_up(Path::new(&folder))?;
+    for damage in call.app.cluster.back_up(Path::new(&folder))? {
+        call.warn(format!("the backup has all that could be read, but {damage}; see `logweir check`"));
+    }
     call.audit("back up", &folder, "");
     Ok(json!({ "folder": folder }))
 }

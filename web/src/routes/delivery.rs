@@ -22,6 +22,8 @@ pub struct Delivery {
     peer: Arc<dyn Peer>,
     log: LogId,
     file: u64,
+    log_masks: Vec<String>,
+    /// Those of them that the content still needs.
     masks: Masks,
     /// How much of the content the master has.
     delivered: u64,
@@ -33,8 +35,9 @@ pub struct Delivery {
 }
 
 impl Delivery {
-    /// Chooses the master that has some of the content already, or else one that follows from the hash.
-    pub fn begin(call: &Call, log: &Log, hash: &[u8]) -> Result<Delivery> {
+    /// Chooses the master that has some of the content already, or else one that follows from the hash. `masked`
+    /// are the masks that the content has had already.
+    pub fn begin(call: &Call, log: &Log, hash: &[u8], masked: &[String]) -> Result<Delivery> {
         let slot = call.app.imports.take()?;
         let file = u64::from_be_bytes(*hash.first_chunk().expect("a hash has 64 bits"));
         let mut masters = call.app.ask_about(log.id, |peer| peer.imported(log.id, file))?;
@@ -42,14 +45,14 @@ impl Delivery {
         masters.rotate_left(turn);
         let (peer, delivered) =
             masters.into_iter().max_by_key(|(_, len)| *len).expect("a master has answered");
-        let (masks, batch) = (Masks::new(&log.settings.reading.mask)?, Vec::new());
         Ok(Delivery {
             peer,
             log: log.id,
             file,
-            masks,
+            log_masks: log.settings.reading.mask.clone(),
+            masks: Masks::new(&log.settings.reading.mask)?.without(masked),
             delivered,
-            batch,
+            batch: Vec::new(),
             batch_bytes: 0,
             added_bytes: 0,
             _slot: slot,
@@ -92,7 +95,7 @@ impl Delivery {
     fn send(&mut self) -> Result<()> {
         while !self.batch.is_empty() {
             let pieces = self.batch.iter().map(|(piece, _)| piece.clone()).collect();
-            let Err(error) = self.peer.import(self.log, self.file, pieces) else {
+            let Err(error) = self.peer.import(self.log, self.file, &self.log_masks, pieces) else {
                 self.delivered = self.offset();
                 self.added_bytes += self.batch.drain(..).map(|(_, size)| size).sum::<u64>();
                 break;

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::agents::no_agent;
-use super::logs::Keys;
+use super::changes::Keys;
 use crate::app::no_master;
 use crate::call::Call;
 use crate::error::Result;

@@ -123,7 +123,7 @@ pub fn import(call: &Call) -> Result<Value> {
     let origin = Origin { agent: AGENT.into(), path: request.path };
     let zone = if request.zone.is_empty() { "UTC".into() } else { request.zone };
 
-    let (mut delivery, mut upload) = (Delivery::begin(call, &log, &hash)?, call.upload.lock());
+    let (mut delivery, mut upload) = (Delivery::begin(call, &log, &hash, &[])?, call.upload.lock());
     let mut cutter = Cutter::new(&mut *upload, &log.settings.reading.options, &zone)?;
     while let Some(piece) = cutter.next(delivery.offset())? {
         // A byte order mark alone decodes to nothing.

@@ -1,12 +1,16 @@
 //! One handler for each operation of `openapi.json`.
 
+mod advice;
 mod agents;
 mod apply;
 mod archives;
+mod changes;
+mod check;
 mod delivery;
 mod files;
 mod import;
 mod logs;
+mod loss;
 mod people;
 mod reading;
 mod session;
@@ -38,13 +42,14 @@ pub fn handler(operation: &str) -> Option<Handler> {
         "mail" => Stream(reading::mail),
         "download" => Stream(reading::download),
         "listFields" => Stream(reading::fields),
-        "overview" => Json(health::overview),
+        "overview" => Stream(health::overview),
         "status" => Json(health::status),
         "metrics" => Stream(health::metrics),
         "listAgents" => Json(health::agents),
         "archive" => Stream(archives::archive),
         "restore" => Json(archives::restore),
         "backup" => Json(archives::backup),
+        "check" => Stream(check::check),
         "import" => Json(import::import),
         "listLogs" => Json(logs::list),
         "addLog" => Json(logs::add),
@@ -67,6 +72,7 @@ pub fn handler(operation: &str) -> Option<Handler> {
         "listTokens" => Json(people::list_tokens),
         "createToken" => Json(people::create_token),
         "revokeToken" => Json(people::revoke_token),
+        "replaceToken" => Json(people::replace_token),
         "audit" => Json(people::audit),
         "openapi" => Fixed(contract::DOCUMENT),
         "health" => Fixed("ok\n"),

@@ -70,10 +70,14 @@ pub fn check_room(count: usize, what: &str) -> Result<()> {
     (count < RECORDS_MAX).then_some(()).ok_or_else(full)
 }
 
+fn missing(call: &Call, kind: &str) -> CatalogError {
+    CatalogError::NotFound(format!("there is no {kind} {:?}; see `logweir {kind}s list`", call.name))
+}
+
 fn remove<R: Record>(call: &Call, kind: &str) -> Result<Value> {
-    let missing =
-        || CatalogError::NotFound(format!("there is no {kind} {:?}; see `logweir {kind}s list`", call.name));
-    call.app.catalog.update(&call.name, |old: Option<R>| old.map(|_| None).ok_or_else(missing))?;
+    call.app
+        .catalog
+        .update(&call.name, |old: Option<R>| old.map(|_| None).ok_or_else(|| missing(call, kind)))?;
     call.audit(&format!("remove {kind}"), &call.name, "");
     Ok(json!({}))
 }
@@ -129,7 +133,32 @@ pub fn create_token(call: &Call) -> Result<Value> {
 }
 
 pub fn revoke_token(call: &Call) -> Result<Value> {
+    if call.name == OWNER {
+        return Err(Error::invalid(
+            "the server must have an owner's token; run `logweir tokens replace owner`",
+        ));
+    }
     remove::<TokenRecord>(call, "token")
+}
+
+/// Gives a token a new secret, which ends the old one and its sessions.
+pub fn replace_token(call: &Call) -> Result<Value> {
+    let secret = new_secret();
+    let mut answer = json!({ "name": call.name, "token": secret });
+    if call.name == OWNER {
+        call.app.door.replace_owner(&secret, &*call.app.config.save_owner_token)?;
+        // Another admin would keep it after being removed.
+        if call.who().name != OWNER {
+            answer["token"] = Value::Null;
+        }
+    } else {
+        let renew = |old| TokenRecord { secret_hash: digest(&secret), created_ms: now_ms(), ..old };
+        call.app
+            .catalog
+            .update(&call.name, |old| old.map(renew).map(Some).ok_or_else(|| missing(call, "token")))?;
+    }
+    call.audit("replace token", &call.name, "");
+    Ok(answer)
 }
 
 pub fn audit(call: &Call) -> Result<Value> {

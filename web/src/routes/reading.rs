@@ -1,8 +1,9 @@
 //! Queries. Each is given the logs that its caller may see, and the engine writes the answer.
 
 use std::io::Write;
+use std::sync::atomic::Ordering;
 
-use axum::http::{HeaderName, header};
+use axum::http::header;
 use logweir_model::{Log, Position};
 use logweir_query::{DownloadRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest};
 use serde::Deserialize;
@@ -38,12 +39,20 @@ pub fn download(call: &Call, out: &mut dyn Write) -> Result<()> {
     let request: DownloadRequest = call.parameters()?;
     let scope = call.select(&request.log)?;
     attach(call, &scope.logs, "log");
-    let mut warnings = Vec::new();
-    let mut warn = |warning: &str| {
-        warnings.push(warning.to_owned());
-        call.set_header(HeaderName::from_static("x-logweir-warning"), &warnings.join("; "));
-    };
-    Ok(call.app.engine.download(&scope, &request, &mut warn, out)?)
+    forewarn(call, &scope.logs);
+    Ok(call.app.engine.download(&scope, &request, &mut |warning| call.warn(warning), out)?)
+}
+
+/// Raw bytes can have warnings only before them, so they get one if their logs are known to have lost events.
+pub fn forewarn(call: &Call, logs: &[Log]) {
+    let view = call.app.catalog.view();
+    let mut lost = logs.iter().flat_map(|log| {
+        view.damage_of(log.id).filter(|damage| damage.lost.is_some()).map(|damage| damage.describe(&log.name))
+    });
+    if let Some(first) = lost.next().filter(|_| !call.wants_frames) {
+        call.warn(format!("damaged events are left out, and `logweir check` lists them: {first}"));
+        call.is_forewarned.store(true, Ordering::Relaxed);
+    }
 }
 
 pub fn fields(call: &Call, out: &mut dyn Write) -> Result<()> {

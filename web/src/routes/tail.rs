@@ -5,11 +5,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::http::StatusCode;
 use bytes::Bytes;
 use logweir_catalog::View;
 use logweir_model::{Log, LogId};
 use logweir_query::{Polled, Tail, TailRequest};
-use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::call::Call;
@@ -23,8 +24,16 @@ const HEARTBEAT_EVERY: Duration = Duration::from_secs(3);
 const PACE_PER_TAIL: Duration = Duration::from_micros(500);
 const PACE_MIN: Duration = Duration::from_millis(5);
 const PACE_MAX: Duration = Duration::from_millis(250);
-/// Polls at work. They share the runtime's blocking threads with a master.
-static POLLS: Semaphore = Semaphore::const_new(64);
+/// A poll also looks at each log of its tail.
+const PACE_PER_LOG: Duration = Duration::from_micros(20);
+/// One poll's lines wait here while the client takes those of the poll before, as [`Tail::poll`] asks.
+pub const CHUNKS_MAX: usize = 1;
+
+/// Turns on the runtime's blocking threads. Tails that are up to date have their own, so that they never wait behind
+/// those that look for their start, or have a backlog.
+static OPENING: Semaphore = Semaphore::const_new(64);
+static CATCHING_UP: Semaphore = Semaphore::const_new(4);
+static LIVE: Semaphore = Semaphore::const_new(64);
 
 struct Follower {
     call: Arc<Call>,
@@ -74,12 +83,15 @@ impl Follower {
     }
 }
 
-async fn off_runtime<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let _turn = POLLS.acquire().await;
+async fn off_runtime<T: Send + 'static>(
+    turns: &Semaphore,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T> {
+    let _turn = turns.acquire().await;
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::bug())
 }
 
-pub async fn send(call: Arc<Call>, chunks: Chunks, _slot: OwnedSemaphorePermit) {
+pub async fn send(call: Arc<Call>, chunks: Chunks) {
     let mut stopping = call.app.stopping.clone();
     let outcome = tokio::select! {
         outcome = follow(call, &chunks) => outcome,
@@ -92,31 +104,36 @@ pub async fn send(call: Arc<Call>, chunks: Chunks, _slot: OwnedSemaphorePermit) 
 }
 
 async fn follow(call: Arc<Call>, chunks: &Chunks) -> Result<()> {
-    let app = call.app.clone();
-    let mut follower = off_runtime(move || Follower::open(call)).await??;
-    loop {
+    let (app, mut turns) = (call.app.clone(), &LIVE);
+    let mut follower = off_runtime(&OPENING, move || Follower::open(call)).await??;
+    while let Ok(room) = chunks.reserve().await {
         let (began, polled, lines);
         began = Instant::now();
-        (follower, polled, lines) = off_runtime(move || {
+        (follower, polled, lines) = off_runtime(turns, move || {
             let mut lines = Vec::new();
             let polled = follower.poll(&mut lines);
             (follower, polled, lines)
         })
         .await?;
-        if !lines.is_empty() && chunks.send(Ok(lines.into())).await.is_err() {
-            return Ok(());
+        let is_refused = polled.as_ref().is_err_and(|error| error.status == StatusCode::TOO_MANY_REQUESTS);
+        if !lines.is_empty() && !is_refused {
+            room.send(Ok(lines.into_boxed_slice().into()));
         }
-        match polled? {
-            Polled::Done => return Ok(()),
-            Polled::More => {}
+        turns = match polled? {
+            Polled::Done => break,
+            Polled::More => &CATCHING_UP,
             Polled::Idle => {
                 let grown = follower.grown.clone();
                 let _ = timeout(POLL_EVERY, grown.notified()).await;
-                let next = began + (PACE_PER_TAIL * app.tails.taken() as u32).clamp(PACE_MIN, PACE_MAX);
+                let pace = PACE_PER_TAIL * app.engine.open_tails() as u32
+                    + PACE_PER_LOG * follower.logs.len() as u32;
+                let next = began + pace.clamp(PACE_MIN, PACE_MAX);
                 if next > Instant::now() {
                     sleep_until(next).await;
                 }
+                &LIVE
             }
-        }
+        };
     }
+    Ok(())
 }

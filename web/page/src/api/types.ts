@@ -55,7 +55,9 @@ export interface LogOverview {
   gaps: number;
   raw_bytes: number;
   stored_bytes: number;
-  minutes: { time: string; events: number; errors: number }[];
+  /** Up to 60 minutes, which end with the present one. */
+  minute_events: number[];
+  minute_errors: number[];
 }
 
 export interface Agent {

@@ -15,7 +15,7 @@ import { JoinAgent } from "./add/JoinAgent";
 const UNPARSED_SHARE_MAX = 0.05;
 
 function LogRow({ log }: { log: LogOverview }) {
-  const errors = log.minutes.reduce((sum, minute) => sum + minute.errors, 0);
+  const errors = log.minute_errors.reduce((sum, count) => sum + count, 0);
   const to = (view: string) => href({ view, log: log.name });
   return (
     <tr>
@@ -26,7 +26,7 @@ function LogRow({ log }: { log: LogOverview }) {
         {log.unparsed > log.events * UNPARSED_SHARE_MAX && <Badge>{percent(log.unparsed, log.events)} unparsed</Badge>}
       </th>
       <td>
-        <Sparkline minutes={log.minutes} />
+        <Sparkline events={log.minute_events} errors={log.minute_errors} />
       </td>
       <td class={`figure ${errors ? "tone error" : "muted"}`} data-unit=" errors">
         {compact(errors)}

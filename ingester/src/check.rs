@@ -1,0 +1,175 @@
+//! Looking for damage in what one master has stored: all at once when asked, and slowly all the time.
+
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use logweir_catalog::Result;
+use logweir_model::{Lane, Log, MasterId, now_ms};
+use logweir_spool::Board;
+use logweir_store::damage::{Damage, Depth, examine};
+use logweir_store::{Error, Part, each_part};
+use serde::{Deserialize, Serialize};
+
+use crate::Rewrites;
+use crate::rewrite::Settings;
+
+/// The slow search reads no faster than this.
+const SCRUB_BYTES_PER_SECOND: f64 = 8e6;
+/// It then rests for this many times as long as it took, within these bounds.
+const SCRUB_REST_FACTOR: u32 = 20;
+const SCRUB_REST: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(86_400)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    /// It is as it was found.
+    Damaged,
+    Repaired,
+    /// Events could not be rebuilt, and gap notices stand in their place.
+    Lost,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Finding {
+    /// For people.
+    pub damage: String,
+    pub outcome: Outcome,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Checked {
+    pub parts: u64,
+    pub events: u64,
+    /// Parts whose filters and index have no checksums, and so could not be verified.
+    pub parts_without_checksums: u64,
+    pub findings: Vec<Finding>,
+}
+
+pub struct Checker {
+    rewrites: Arc<Rewrites>,
+    board: Arc<Board>,
+    master: MasterId,
+}
+
+impl Checker {
+    pub fn start(rewrites: Arc<Rewrites>, board: Arc<Board>, master: MasterId) -> Arc<Checker> {
+        let checker = Arc::new(Checker { rewrites, board, master });
+        if checker.rewrites.events.is_local() {
+            let weak = Arc::downgrade(&checker);
+            std::thread::spawn(move || scrub(&weak));
+        }
+        checker
+    }
+
+    /// Reads this master's hourly files and parts of a log. Given `finish`, which must have all hourly files stored
+    /// and their parts finished, it also repairs them.
+    pub fn check<E>(
+        &self,
+        log: &Log,
+        finish: Option<&dyn Fn() -> std::result::Result<(), E>>,
+    ) -> std::result::Result<Checked, E>
+    where
+        E: From<logweir_catalog::Error> + From<logweir_spool::Error>,
+    {
+        let (mut checked, mut found) = (Checked::default(), Vec::new());
+        let mut hourly = Vec::new();
+        for file in self.board.shelf(log.id).iter().flat_map(|shelf| shelf.files()) {
+            match file.damaged_bytes() {
+                // The store has it, and it may just have been deleted.
+                _ if file.progress().finished => {}
+                Ok(0) => {}
+                bytes => hourly.push(format!(
+                    "log {}: {} bytes of the hourly file {} are damaged; lines that the store did not have by then \
+                     have a gap notice",
+                    log.name,
+                    bytes?,
+                    file.path.display()
+                )),
+            }
+        }
+        self.each_examined(
+            log,
+            Depth::Contents,
+            |_| {},
+            |part, damage| {
+                checked.parts += 1;
+                checked.events += part.digest.countable();
+                checked.parts_without_checksums += u64::from(!part.has_checksums);
+                if damage.is_some() || !part.has_checksums {
+                    found.push((part, damage));
+                }
+            },
+        )?;
+        let finish = finish.filter(|_| !found.is_empty() || !hourly.is_empty());
+        finish.map(|finish| finish()).transpose()?;
+        let outcome = if finish.is_some() { Outcome::Repaired } else { Outcome::Damaged };
+        checked.findings.extend(hourly.into_iter().map(|damage| Finding { damage, outcome }));
+        for (part, damage) in found {
+            let lost = if finish.is_some() { self.repair(log, &part)? } else { None };
+            let outcome = if lost.is_some() { Outcome::Lost } else { outcome };
+            checked.findings.extend(
+                lost.or(damage).map(|damage| Finding { damage: damage.describe(&log.name), outcome }),
+            );
+        }
+        if finish.is_some() {
+            checked.parts_without_checksums = 0;
+        }
+        Ok(checked)
+    }
+
+    /// Gives what is lost for good. A part that was unfinished may have been stored again from its hourly file.
+    fn repair(&self, log: &Log, part: &Part) -> Result<Option<Damage>> {
+        Ok(self.rewrites.rewrite(log, part, Settings::OfPart)?.and_then(|rewritten| rewritten.damage))
+    }
+
+    /// Examines each part that has not expired, and keeps the catalog's records of damage up to date.
+    fn each_examined(
+        &self,
+        log: &Log,
+        depth: Depth,
+        pace: impl Fn(usize),
+        mut visit: impl FnMut(Part, Option<Damage>),
+    ) -> Result<()> {
+        let (catalog, events) = (&self.rewrites.catalog, &*self.rewrites.events);
+        let (lane, horizon_ms) = (Lane { log: log.id, master: self.master }, log.horizon_ms(now_ms()));
+        each_part(events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |mut part| {
+            while part.digest.last.millis >= horizon_ms {
+                let depth = if catalog.view().is_damaged(part.id()) { Depth::Contents } else { depth };
+                match examine(events, &part, depth, &pace) {
+                    Err(Error::Gone) => {
+                        match events.part(lane, part.number)?.filter(|next| next.id() != part.id()) {
+                            Some(next_generation) => part = next_generation,
+                            None => break,
+                        }
+                    }
+                    examined => {
+                        let damage = examined?;
+                        match &damage {
+                            Some(damage) => catalog.record_damage(damage),
+                            None if depth == Depth::Contents => catalog.forget_damage(part.id())?,
+                            None => {}
+                        }
+                        visit(part, damage);
+                        break;
+                    }
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+fn scrub(checker: &Weak<Checker>) {
+    let pace =
+        |bytes: usize| std::thread::sleep(Duration::from_secs_f64(bytes as f64 / SCRUB_BYTES_PER_SECOND));
+    while let Some(checker) = checker.upgrade() {
+        let started = Instant::now();
+        for log in checker.rewrites.catalog.view().kept_logs() {
+            if let Err(error) = checker.each_examined(log, Depth::Checksums, pace, |_, _| {}) {
+                tracing::warn!(log = %log.name, %error, "cannot look for damage");
+            }
+        }
+        drop(checker);
+        std::thread::sleep((started.elapsed() * SCRUB_REST_FACTOR).clamp(SCRUB_REST[0], SCRUB_REST[1]));
+    }
+}

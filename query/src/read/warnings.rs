@@ -1,0 +1,78 @@
+//! Why an answer may be incomplete.
+
+use std::sync::Arc;
+
+use logweir_model::Feed;
+
+use super::{Job, Lens};
+use crate::range::{TimeRange, timestamp};
+
+/// Further damaged parts are only counted.
+const DAMAGED_PARTS_NAMED_MAX: usize = 5;
+
+impl Job<'_> {
+    /// What is known before the store is read.
+    pub fn warnings(&self, times: TimeRange) -> Vec<String> {
+        let Some(first) = self.lenses.first() else { return Vec::new() };
+        let down = (self.scope.feeds.iter())
+            .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
+        down.chain(self.retention_warning(times)).chain(self.size_warning(times.since_us)).collect()
+    }
+
+    /// Whoever gives no range asks for what the retention keeps, and needs no warning.
+    fn retention_warning(&self, times: TimeRange) -> Option<String> {
+        let earliest_us = if times.since_us > i64::MIN { times.since_us } else { times.until_us };
+        let is_reached = |lens: &Lens| {
+            earliest_us < self.horizon_us(lens)
+                && self.horizon(lens).millis > lens.log.created_ms
+                && !lens.log.is_cut_by_size(self.scope.now_ms)
+        };
+        let (logs, horizon) = self.latest_horizon(is_reached)?;
+        Some(format!(
+            "the range reaches before the retention horizon of {logs}: lines collected before {horizon:.0} are no longer kept"
+        ))
+    }
+
+    /// For an answer that goes back to `since_us`.
+    pub fn size_warning(&self, since_us: i64) -> Option<String> {
+        let is_reached =
+            |lens: &Lens| since_us < self.horizon_us(lens) && lens.log.is_cut_by_size(self.scope.now_ms);
+        let (logs, horizon) = self.latest_horizon(is_reached)?;
+        Some(format!(
+            "a size limit (--max-size or --max-disk) has cut {logs} short: lines collected before {horizon:.0} are no \
+             longer kept"
+        ))
+    }
+
+    fn horizon_us(&self, lens: &Lens) -> i64 {
+        self.horizon(lens).millis as i64 * 1000
+    }
+
+    /// Names the chosen log with the latest horizon, and counts the others.
+    fn latest_horizon(&self, is_chosen: impl Fn(&Lens) -> bool) -> Option<(String, jiff::Timestamp)> {
+        let chosen: Vec<&Arc<Lens>> = self.lenses.iter().filter(|lens| is_chosen(lens)).collect();
+        let lens = chosen.iter().max_by_key(|lens| self.horizon_us(lens))?;
+        let others = if chosen.len() > 1 { format!(" and {} more", chosen.len() - 1) } else { String::new() };
+        Some((format!("{}{others}", lens.name), timestamp(self.horizon_us(lens))))
+    }
+
+    /// For the events that were found to be lost since the last call.
+    pub fn damage_warnings(&self) -> Vec<String> {
+        let lost = self.damage.take().into_iter().filter(|damage| damage.lost.is_some());
+        let mut warnings = Vec::from_iter(lost.filter_map(|damage| {
+            Some(format!(
+                "gap: {}; see `logweir check`",
+                damage.describe(&self.lens(damage.part.lane.log)?.log.name)
+            ))
+        }));
+        if warnings.len() > DAMAGED_PARTS_NAMED_MAX {
+            let more = warnings.split_off(DAMAGED_PARTS_NAMED_MAX).len();
+            warnings.push(format!("gap: {more} more parts are damaged; `logweir check` lists them"));
+        }
+        warnings
+    }
+
+    pub fn down(feed: &dyn Feed, error: &dyn std::fmt::Display) -> String {
+        format!("master {} is down ({error}); only the lines that it has stored are shown", feed.name())
+    }
+}

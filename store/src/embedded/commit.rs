@@ -1,0 +1,106 @@
+//! What a commit adds to a segment file, and the rows that point into it.
+
+use rusqlite::{Transaction, params};
+
+use super::segment::{self, Segment};
+use super::{index, pages};
+use crate::{Commit, Descriptor, Part, block};
+
+pub struct Encoded<'a> {
+    /// What goes after the segment's present end.
+    pub bytes: Vec<u8>,
+    pub summary: Part,
+    index_offset: Option<u64>,
+    runs: Vec<RunRow<'a>>,
+    publish: bool,
+}
+
+struct RunRow<'a> {
+    descriptor: &'a Descriptor,
+    /// `None` for the open run, whose block is in the row.
+    offset: Option<u64>,
+    block_len: usize,
+    filter_len: usize,
+    open_block: Option<Vec<u8>>,
+}
+
+impl<'a> Encoded<'a> {
+    /// Leaves out what the segment has already.
+    pub fn new(part: &Part, commit: Commit<'a>, before: Segment) -> Encoded<'a> {
+        let mut bytes = Vec::new();
+        // Gives where the piece starts, and its stored length.
+        let mut append = |piece: &[u8], is_lookup: bool| {
+            if before.length == 0 && bytes.is_empty() {
+                bytes.extend_from_slice(segment::magic(part));
+            }
+            let (start, offset) = (bytes.len(), before.length + bytes.len() as u64);
+            match is_lookup && part.has_checksums {
+                true => bytes.extend(pages::encode(piece, offset)),
+                false => bytes.extend_from_slice(piece),
+            }
+            (offset, bytes.len() - start)
+        };
+        let mut runs = Vec::new();
+        for new in commit.runs.iter().filter(|new| new.descriptor.number >= before.runs_closed) {
+            let (descriptor, block::Encoded { block, filter }) = (&new.descriptor, block::encode(&new.run));
+            let block_len = block.len();
+            runs.push(if descriptor.number < part.runs_closed {
+                let (offset, _) = append(&block, false);
+                let (_, filter_len) = append(&filter, true);
+                RunRow { descriptor, offset: Some(offset), block_len, filter_len, open_block: None }
+            } else {
+                RunRow { descriptor, offset: None, block_len, filter_len: 0, open_block: Some(block) }
+            });
+        }
+        let index_offset = before
+            .index_offset
+            .or_else(|| commit.index.map(|index| append(&index::encode(index, part.runs), true).0));
+        let summary = Part { stored_bytes: before.length + bytes.len() as u64, ..part.clone() };
+        Encoded { bytes, summary, index_offset, runs, publish: commit.publish }
+    }
+
+    pub fn write_rows(&self, sql: &Transaction) -> rusqlite::Result<()> {
+        let Part { lane, number, generation, digest, finished, stored_bytes, runs_closed, .. } =
+            &self.summary;
+        let id: i64 = sql
+            .prepare_cached(
+                "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT (name)
+                 DO UPDATE SET length = ?2, runs_closed = max(runs_closed, ?3), index_offset = ?4 RETURNING id",
+            )?
+            .query_row(params![segment::name(&self.summary), stored_bytes, runs_closed, self.index_offset], |row| {
+                row.get(0)
+            })?;
+        let mut put_run = sql.prepare_cached(
+            "REPLACE INTO runs SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10
+             WHERE NOT EXISTS (SELECT 1 FROM runs WHERE segment = ?1 AND number = ?2 AND count > ?3 AND ?6 IS NULL)",
+        )?;
+        for RunRow { descriptor, offset, block_len, filter_len, open_block } in &self.runs {
+            let Descriptor { number, digest } = descriptor;
+            let (first, bytes) = (digest.first, descriptor.to_bytes());
+            put_run.execute(params![
+                id,
+                number,
+                digest.count,
+                first.millis,
+                first.index,
+                offset,
+                block_len,
+                filter_len,
+                bytes,
+                open_block
+            ])?;
+        }
+        if self.publish {
+            let summary = self.summary.to_bytes();
+            sql.prepare_cached(
+                "INSERT INTO parts VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT
+                 DO UPDATE SET generation = ?4, count = ?5, summary = ?6, segment = ?7
+                 WHERE (generation, count) < (?4, ?5) OR ((generation, count) = (?4, ?5) AND (?8 OR ?9 IS NULL))",
+            )?
+            .execute(params![
+                lane.log.0, lane.master.0, number, generation, digest.count, summary, id, finished, self.index_offset
+            ])?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,262 @@
+//! Stored data that is hurt: readers get the rest and are told, `status` and `check` fail, and a repair ends it.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use logweir_tests::*;
+
+use crate::rig::*;
+
+const LINES: u64 = 5000;
+
+/// A log whose lines are all in one finished part.
+fn stored(server: Server, options: &str) -> Rig {
+    let mut rig = Rig::on(server).collecting("app.log", options);
+    rig.write(LINES);
+    rig.check();
+    rig.server.start();
+    rig.server.run("logs reindex app");
+    rig.server.run("check");
+    rig
+}
+
+fn files(server: &Server, extension: &str) -> Vec<PathBuf> {
+    files_below(&server.data)
+        .into_iter()
+        .filter(|path| path.extension().is_some_and(|own| own == extension))
+        .collect()
+}
+
+fn flip(path: &Path, offset: u64) {
+    let (file, mut byte) = (File::options().read(true).write(true).open(path).unwrap(), [0]);
+    file.read_exact_at(&mut byte, offset).unwrap();
+    file.write_all_at(&[byte[0] ^ 4], offset).unwrap();
+}
+
+/// Numbers from `events.db`.
+fn select(server: &Server, query: &str) -> Vec<u64> {
+    let database = rusqlite::Connection::open(server.data.join("store/events.db")).unwrap();
+    let mut rows = database.prepare(query).unwrap();
+    rows.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+/// Changes the second cell of a column, or with `all` each of them, in HBase's own shell.
+fn spoil_cells(store: &Store, column: &str, all: bool, change: &str) {
+    let Store::Hbase(address) = store else { unreachable!() };
+    let (prefix, family) = (address.rsplit('/').next().unwrap(), &column[..1]);
+    let (qualifier, chosen) = (column.get(2..).unwrap_or(""), if all { "0..-1" } else { "1..1" });
+    let hbase = "org.apache.hadoop.hbase";
+    Hbase::shared().unwrap().shell(&format!(
+        "table = get_table('{prefix}_30d').table
+        cells = table.getScanner('{family}'.to_java_bytes).to_a.flat_map {{ |row| row.rawCells.to_a }}
+        cells.select! {{ |cell| String.from_java_bytes({hbase}.CellUtil.cloneQualifier(cell)).start_with?('{qualifier}') }}
+        cells[{chosen}].each {{ |cell| value = {hbase}.CellUtil.cloneValue(cell).to_a; {change}; \
+         table.put({hbase}.client.Put.new({hbase}.CellUtil.cloneRow(cell)).addColumn('{family}'.to_java_bytes, \
+         {hbase}.CellUtil.cloneQualifier(cell), cell.getTimestamp, value.to_java(:byte))) }}\n"
+    ));
+}
+
+const FLIP: &str = "value[value.length / 2] ^= 4";
+
+/// What must hold once some, but no more than `lost_max`, of the lines cannot be read.
+fn check_loss_is_told_and_repaired(rig: &mut Rig, lost_max: usize) {
+    let (server, file) = (&rig.server, &rig.file);
+    let download = server.attempt("download app").ok();
+    let tally = rig.lines.tally(&download.stdout);
+    assert!((1..=lost_max).contains(&tally.lost.len()), "{tally}");
+    assert!(Tally { lost: Vec::new(), ..rig.lines.tally(&download.stdout) }.is_exact(), "{tally}");
+    let (left, archive) =
+        (rig.lines.count as usize - tally.lost.len(), server.path("a.zst").display().to_string());
+    let told = ["log app", file, "web1", "from 20"];
+    for command in ["download app", "search app --limit 0", "tail app -n 9000", "stats app /fox/ --by @path"]
+    {
+        let warning = server.attempt(command).ok().stderr;
+        assert!(told.iter().all(|words| warning.contains(words)), "{command}: {warning}");
+    }
+    let found = server.json("search app --limit 0");
+    assert_eq!(found.iter().filter(|event| event.get("gap").is_none()).count(), left);
+    assert!(found.iter().any(|event| event.get("gap").is_some()));
+    let plain = server.http().get("/api/v1/download?log=app");
+    assert!(plain.header("x-logweir-warning").contains("damaged") && plain.body == download.stdout);
+    assert!(server.attempt(&format!("archive app -o {archive}")).ok().stderr.contains(file));
+    server.run(&format!("restore {archive} --as copy"));
+    assert!(server.download("copy") == download.stdout && !server.gaps("copy").is_empty());
+    server.run("logs remove copy --purge");
+
+    server.attempt("status --check").refused(&["log app", file, "check --repair"]);
+    assert!(server.http().get("/metrics").text().contains("logweir_damaged_parts{log=\"app\"} 1"));
+    assert!(server.attempt("check").refused(&["damaged"]).text().contains(file));
+    assert!(server.attempt("check app --repair").refused(&["lost"]).text().contains(file));
+    server.run("check");
+    server.run("status --check");
+    assert!(server.download("app") == download.stdout && !server.gaps("app").is_empty());
+    rig.write(10);
+    assert_eq!(rig.stored("app").lines().count(), left + 10);
+}
+
+#[test]
+fn a_flipped_bit_costs_one_run() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    let middles = select(&rig.server, "SELECT offset + block_len / 2 FROM runs WHERE number = 1");
+    flip(&files(&rig.server, "seg")[0], middles[0]);
+    check_loss_is_told_and_repaired(&mut rig, 1000);
+}
+
+#[test]
+fn a_flipped_bit_costs_one_run_on_hbase() {
+    let Some(store) = Store::hbase() else { return };
+    let mut rig = stored(Server::serve(&store), "--layout blocks");
+    spoil_cells(&store, "b:b", false, FLIP);
+    check_loss_is_told_and_repaired(&mut rig, 1000);
+}
+
+#[test]
+fn a_row_that_is_cut_short_costs_one_line_on_hbase() {
+    let Some(store) = Store::hbase() else { return };
+    let mut rig = stored(Server::serve(&store), "--layout lines");
+    spoil_cells(&store, "l", false, "value.pop");
+    check_loss_is_told_and_repaired(&mut rig, 1);
+}
+
+#[test]
+fn a_deleted_segment_costs_its_part_and_fails_neither_backup_nor_reindex() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    let segment = files(&rig.server, "seg").remove(0);
+    rig.write(1500);
+    rig.settle();
+    fs::remove_file(segment).unwrap();
+    let backup = rig.server.attempt(&format!("backup {}", rig.server.path("backup").display())).ok();
+    assert!(backup.stderr.contains("missing"), "{}", backup.stderr);
+    assert!(rig.server.attempt("logs reindex app").ok().stderr.contains(&rig.file));
+    let tally = rig.lines.tally(&rig.server.download("app"));
+    assert_eq!(tally.lost, Vec::from_iter(0..LINES));
+    assert!(!rig.server.gaps("app").is_empty());
+    rig.server.run("check");
+}
+
+#[test]
+fn damage_that_nobody_has_read_is_found_after_a_start() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    flip(&files(&rig.server, "seg")[0], 100);
+    rig.server.start();
+    wait_until("the damage to be found", || rig.server.attempt("status --check").stderr.contains("damaged"));
+}
+
+#[test]
+fn a_deleted_open_segment_is_rebuilt_from_its_hourly_file() {
+    for restart in [false, true] {
+        let mut rig = Rig::new();
+        rig.write(2500);
+        rig.check();
+        fs::remove_file(&files(&rig.server, "seg")[0]).unwrap();
+        if restart {
+            rig.server.start();
+        }
+        rig.write(2500);
+        rig.settle();
+        rig.server.run("check --repair");
+        rig.check();
+        rig.server.run("check");
+    }
+}
+
+fn check_every_id_is_found(rig: &Rig) {
+    for id in (0..LINES).step_by(97) {
+        assert_eq!(count(&rig.server, &format!("ids id=i{id}x")), 1, "{id}");
+        assert_eq!(count(&rig.server, &format!("ids i{id}x")), 1, "{id}");
+    }
+}
+
+on_both_stores!(damaged_filters_and_indexes_lead_to_a_scan);
+
+fn damaged_filters_and_indexes_lead_to_a_scan(store: &Store) {
+    let mut rig = Rig::on(Server::serve(store));
+    let lines: String = (0..LINES).map(|id| format!("{{\"id\":\"i{id}x\"}}\n")).collect();
+    rig.server.feed("import ids - --index id --layout blocks", lines).ok();
+    rig.server.start();
+    rig.server.run("logs reindex ids");
+    if let Store::Embedded = store {
+        // Zeroes say that no word is there.
+        let segment = File::options().write(true).open(&files(&rig.server, "seg")[0]).unwrap();
+        let filters = select(&rig.server, "SELECT offset + block_len + 20 FROM runs");
+        let index = select(&rig.server, "SELECT (index_offset + length) / 2 FROM segments");
+        filters.into_iter().chain(index).for_each(|offset| segment.write_all_at(&[0; 500], offset).unwrap());
+    } else {
+        spoil_cells(store, "f", true, "value.fill(0, 20, value.length / 2)");
+    }
+    rig.server.start();
+    check_every_id_is_found(&rig);
+    rig.server.attempt("status --check").refused(&["no line is lost"]);
+    rig.server.attempt("check").refused(&["damaged"]);
+    assert!(rig.server.run("check --repair").contains("repaired"));
+    rig.server.run("check");
+    check_every_id_is_found(&rig);
+    let explained = rig.server.attempt("search ids id=i7x --explain").ok().stderr;
+    assert!(explained.contains("runs: 1 read"), "{explained}");
+}
+
+#[test]
+fn a_used_folder_that_has_lost_a_database_is_refused() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    rig.server.stop();
+    for name in ["store/events.db", "store/catalog.db", "logweir.json"] {
+        let (path, kept) = (rig.server.data.join(name), rig.server.path("kept"));
+        fs::rename(&path, &kept).unwrap();
+        for is_empty in [false, true] {
+            if is_empty {
+                fs::write(&path, "").unwrap();
+            }
+            Outcome::of(&mut rig.server.command(), b"")
+                .refused(&[name.rsplit('/').next().unwrap(), "backup"]);
+        }
+        fs::rename(&kept, &path).unwrap();
+    }
+    rig.server.start();
+    rig.check();
+}
+
+#[test]
+fn an_hourly_file_that_cannot_be_read_becomes_a_gap_and_collection_goes_on() {
+    let server = Server::new("serve", &Store::Embedded).env("LOGWEIR_FAULT", "read-hourly:1:fail").started();
+    let mut rig = Rig::on(server).collecting("app.log", "");
+    rig.write(100);
+    rig.settle();
+    let is_whole = rig.lines.tally(&rig.server.download("app")).is_exact();
+    assert!(rig.server.process().log().contains("injected fault"));
+    assert!(is_whole || !rig.server.gaps("app").is_empty());
+    let new = rig.lines.take(10);
+    append(&rig.file, &new);
+    assert!(rig.stored("app").ends_with(&new));
+}
+
+#[test]
+fn an_hourly_file_that_is_cut_short_under_the_server_does_not_kill_it() {
+    let mut rig = Rig::new();
+    rig.write(3500);
+    rig.check();
+    let hourly = files_below(rig.server.data.join("spool"))
+        .into_iter()
+        .max_by_key(|path| path.metadata().unwrap().len());
+    File::options().write(true).open(hourly.unwrap()).unwrap().set_len(5000).unwrap();
+    rig.server.attempt("tail app -n 3500").ok();
+    rig.server.attempt("check").refused(&["damaged"]);
+    rig.server.start();
+    let new = rig.lines.take(10);
+    append(&rig.file, &new);
+    let stored = rig.stored("app");
+    assert!(stored.ends_with(&new) && rig.lines.tally(stored.as_bytes()).lost.is_empty());
+}
+
+#[test]
+fn only_admins_check_and_only_their_own_projects() {
+    let server = Server::serve(&Store::Embedded);
+    ["shop/a", "bank/b"].iter().for_each(|log| drop(server.feed(&format!("import {log} -"), "line\n").ok()));
+    let cli = |role| {
+        server.cli_as(server.run(&format!("tokens create {role} --role {role} --project shop")).trim())
+    };
+    cli("read").attempt("check").refused(&["admin"]);
+    let admin = cli("admin");
+    assert_eq!(column(&admin.json("check"), "log"), ["shop/a"]);
+    admin.attempt("check bank/b").refused(&["no log"]);
+}

@@ -1,0 +1,74 @@
+//! Logs to which nothing can come: for want of an agent, of a file, or of the right to read it.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use logweir_catalog::View;
+use logweir_model::{Log, LogId};
+
+use super::survey::Survey;
+
+/// How an agent's reason starts, for a path that matches nothing.
+const NO_MATCH: &str = "no file matches";
+
+pub fn wants_files(log: &Log) -> bool {
+    !log.settings.paths.is_empty() && !log.settings.paused
+}
+
+/// Remembers its answers, since many logs have the same labels.
+pub struct Agents<'a> {
+    view: &'a View,
+    known: HashMap<&'a BTreeMap<String, String>, bool>,
+}
+
+impl<'a> Agents<'a> {
+    pub fn new(view: &'a View) -> Agents<'a> {
+        Agents { view, known: HashMap::new() }
+    }
+
+    /// For a log that has paths.
+    pub fn any_collects(&mut self, log: &'a Log) -> bool {
+        let search =
+            || self.view.agents.iter().any(|(name, agent)| !agent.revoked && agent.collects(name, log));
+        *self.known.entry(&log.settings.agents).or_insert_with(search)
+    }
+}
+
+pub fn no_agent(log: &Log) -> String {
+    let labels = Vec::from_iter(log.settings.agents.iter().map(|(key, value)| format!("{key}={value}")));
+    let (cause, cure) = match labels.is_empty() {
+        true => ("there is no agent".into(), "add one with `logweir agents invite`"),
+        false => {
+            (format!("no agent has the labels {}", labels.join(",")), "compare with `logweir agents list`")
+        }
+    };
+    format!("log {} is not being collected: {cause}; {cure}", log.name)
+}
+
+/// A warning for each path that matches nothing on any agent. That some agents lack a file is usual.
+pub fn unmatched_paths(survey: &Survey) -> Vec<(LogId, String)> {
+    let (mut agents, mut lacking) = (HashMap::<LogId, HashSet<&str>>::new(), BTreeMap::new());
+    for (log, file) in survey.files() {
+        agents.entry(log.id).or_default().insert(&file.agent);
+        if file.state == "missing" && file.reason.as_ref().is_some_and(|reason| reason.starts_with(NO_MATCH))
+        {
+            lacking.entry((&log.name, log.id, &file.path)).or_insert_with(HashSet::new).insert(&*file.agent);
+        }
+    }
+    let warning = |((name, id, path), lacking): (_, HashSet<&str>)| {
+        let place = match &Vec::from_iter(&lacking)[..] {
+            [agent] => agent.to_string(),
+            all => format!("any of its {} agents", all.len()),
+        };
+        let warning =
+            format!("log {name}: no file matches {path} on {place}; one will be collected when it does");
+        (lacking == agents[&id]).then_some((id, warning))
+    };
+    lacking.into_iter().filter_map(warning).collect()
+}
+
+pub fn unreadable_files(survey: &Survey) -> impl Iterator<Item = (LogId, String)> {
+    survey.files().filter(|(_, file)| file.state == "unreadable").map(|(log, file)| {
+        let reason = file.reason.as_deref().unwrap_or("the agent gave no reason");
+        (log.id, format!("log {}: {} on {} is unreadable: {reason}", log.name, file.file, file.agent))
+    })
+}

@@ -1,0 +1,180 @@
+//! Changes to logs: what each would do, and making them.
+
+use logweir_catalog::Batch;
+use logweir_model::{Log, LogName, LogSettings, now_ms};
+use logweir_store::retention::Loss;
+use serde_json::{Map, Value, json};
+
+use super::{advice, loss};
+use crate::app::App;
+use crate::call::Call;
+use crate::error::Result;
+
+/// Other changes of the catalog wait for no more than this many.
+const BATCH_STEPS_MAX: usize = 200;
+
+pub type Keys = Map<String, Value>;
+
+pub fn keys(settings: &LogSettings) -> Keys {
+    match json!(settings) {
+        Value::Object(keys) => keys,
+        _ => unreachable!("settings serialise as an object"),
+    }
+}
+
+/// The keys of `new` whose values are not those of `old`.
+pub fn differences(old: &LogSettings, new: &LogSettings) -> Keys {
+    let old = keys(old);
+    keys(new).into_iter().filter(|(key, value)| old.get(key) != Some(value)).collect()
+}
+
+pub enum Step<'a> {
+    Add(LogName, Box<LogSettings>),
+    /// Only the keys given are changed, so that what others change meanwhile stays.
+    Change(&'a Log, Keys),
+    Remove {
+        log: &'a Log,
+        purge: bool,
+    },
+}
+
+impl Step<'_> {
+    fn name(&self) -> &LogName {
+        match self {
+            Step::Add(name, _) => name,
+            Step::Change(log, _) | Step::Remove { log, .. } => &log.name,
+        }
+    }
+
+    pub fn describe(&self) -> Result<Value> {
+        let defaults = LogSettings::default();
+        let (action, old, changed) = match self {
+            Step::Add(_, settings) => ("add", &defaults, differences(&defaults, settings)),
+            Step::Change(log, changes) => {
+                ("change", &log.settings, differences(&log.settings, &log.settings.with(changes)?))
+            }
+            Step::Remove { log, .. } => ("remove", &log.settings, Keys::new()),
+        };
+        let old = keys(old);
+        let values: Keys = changed
+            .into_iter()
+            .map(|(key, new)| (key.clone(), json!({ "old": old.get(&key), "new": new })))
+            .collect();
+        Ok(
+            json!({ "log": self.name(), "action": action, "keys": Vec::from_iter(values.keys()), "values": values }),
+        )
+    }
+
+    fn loss(&self, app: &App) -> Result<Loss> {
+        Ok(match self {
+            Step::Change(log, changes) => loss::of_change(&*app.events, log, log.settings.with(changes)?)?,
+            Step::Remove { log, purge: true } => loss::of_purge(&*app.events, &app.catalog.view(), log)?,
+            Step::Add(..) | Step::Remove { purge: false, .. } => Loss::default(),
+        })
+    }
+
+    fn lengthens_retention(&self) -> bool {
+        matches!(self, Step::Change(log, changes)
+            if log.settings.with(changes).is_ok_and(|new| new.retain > log.settings.retain))
+    }
+
+    /// Whether it may have agents look for other files.
+    fn changes_sources(&self) -> bool {
+        match self {
+            Step::Add(..) => true,
+            Step::Change(_, changes) => {
+                ["paths", "agents", "paused"].iter().any(|key| changes.contains_key(*key))
+            }
+            Step::Remove { .. } => false,
+        }
+    }
+
+    /// Gives the log as it is afterwards.
+    fn make(&self, call: &Call, batch: &mut Batch<'_>, expiry_ms: u64) -> Result<Log> {
+        let changed = |old, new: &Log| json!(differences(old, &new.settings)).to_string();
+        let defaults = LogSettings::default();
+        let (action, detail, log) = match self {
+            Step::Add(name, settings) => {
+                let log = batch.add_log(name, (**settings).clone())?;
+                ("add log", changed(&defaults, &log), log)
+            }
+            Step::Change(old, changes) => {
+                let log = batch.change_log(&old.name, expiry_ms, |settings| settings.with(changes))?;
+                ("change log", changed(&old.settings, &log), log)
+            }
+            Step::Remove { log, purge } => {
+                batch.remove_log(&log.name, *purge)?;
+                ("remove log", if *purge { "with its data" } else { "" }.into(), (*log).clone())
+            }
+        };
+        call.audit(action, &log.name.to_string(), &detail);
+        Ok(log)
+    }
+}
+
+/// What the steps would do, with how much each would delete.
+pub fn foresee(app: &App, steps: &[Step<'_>]) -> Result<Value> {
+    let describe = |step: &Step<'_>| Ok(with_loss(step.describe()?, step.loss(app)?));
+    Ok(json!({ "changes": steps.iter().map(describe).collect::<Result<Value>>()? }))
+}
+
+fn with_loss(mut change: Value, loss: Loss) -> Value {
+    if loss.events > 0 {
+        change["deletes"] = json!(loss);
+    }
+    change
+}
+
+/// A step that has been made.
+pub struct Made {
+    pub log: Log,
+    pub description: Value,
+}
+
+/// Makes the steps in order, and warns of what they delete and of logs to which nothing can come.
+pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
+    let (mut made, expiry_ms) = (Vec::new(), expiry_ms(&call.app, steps));
+    for steps_of_batch in steps.chunks(BATCH_STEPS_MAX) {
+        let losses = Vec::from_iter(steps_of_batch.iter().map(|step| step.loss(&call.app)));
+        let mut batch = call.app.catalog.fresh_batch();
+        for (step, loss) in steps_of_batch.iter().zip(losses) {
+            let log = step.make(call, &mut batch, expiry_ms).map_err(|mut error| {
+                if steps.len() > 1 {
+                    let (done, all) = (made.len(), steps.len());
+                    error.message +=
+                        &format!(" ({done} of {all} changes were made; apply again for the rest)");
+                }
+                error
+            })?;
+            // A log that is too damaged to be counted must still be removable.
+            match &loss {
+                Ok(loss) if loss.events == 0 => {}
+                Ok(loss) => call.warn(format!("this deletes {loss} of log {}", log.name)),
+                Err(error) => {
+                    call.warn(format!("cannot tell how much of log {} this deletes: {error}", log.name))
+                }
+            }
+            made.push(Made { log, description: with_loss(step.describe()?, loss.unwrap_or_default()) });
+        }
+    }
+    let moved = steps.iter().zip(&made).filter(|(step, _)| step.changes_sources()).map(|(_, made)| &made.log);
+    advice::warn_of_missing_sources(call, &Vec::from_iter(moved));
+    Ok(made)
+}
+
+pub fn make_one(call: &Call, step: Step<'_>) -> Result<Log> {
+    Ok(make(call, &[step])?.remove(0).log)
+}
+
+pub fn add_log(call: &Call, name: LogName, settings: LogSettings) -> Result<Log> {
+    make_one(call, Step::Add(name, settings.into()))
+}
+
+/// The time by which masters delete. After a clock has jumped, a longer retention saves what they have not deleted.
+fn expiry_ms(app: &App, steps: &[Step<'_>]) -> u64 {
+    if !steps.iter().any(Step::lengthens_retention) {
+        return now_ms();
+    }
+    let leads = app.ask_masters(|peer| peer.report(false).map_or(0, |report| report.clock_ahead_ms));
+    now_ms().saturating_sub(leads.into_iter().map(|(_, lead_ms)| lead_ms).max().unwrap_or(0))
+}
