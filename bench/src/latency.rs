@@ -80,7 +80,7 @@ pub fn follow(server: &Server, log: &str, limit: Duration) -> Result<impl BufRea
 }
 
 /// Gives the moment just before each line was written.
-fn write(mut file: File, lines: u64, rate: u64) -> Result<Vec<Instant>> {
+pub fn write(mut file: File, lines: u64, rate: u64) -> Result<Vec<Instant>> {
     let (start, mut numbered, mut written) = (Instant::now(), Numbered::new("live"), Vec::new());
     while numbered.count < lines {
         thread::sleep(WRITE_PAUSE);
@@ -92,7 +92,7 @@ fn write(mut file: File, lines: u64, rate: u64) -> Result<Vec<Instant>> {
 }
 
 /// Gives the moment at which each line came. It parses no JSON, since it shares the cores with the server.
-fn read(mut tail: impl BufRead, lines: u64) -> Result<Vec<Instant>> {
+pub fn read(mut tail: impl BufRead, lines: u64) -> Result<Vec<Instant>> {
     const BEFORE_NUMBER: &str = r#""raw":"live "#;
     let (finder, mut line, mut seen) = (Finder::new(BEFORE_NUMBER), String::new(), Vec::new());
     while (seen.len() as u64) < lines {

@@ -2,6 +2,7 @@
 
 mod collect;
 mod fleet;
+mod greed;
 mod hbase;
 mod histories;
 mod input;
@@ -10,6 +11,7 @@ mod measure;
 mod pods;
 mod quiet;
 mod report;
+mod scale;
 mod soak;
 mod storm;
 mod table;
@@ -47,6 +49,10 @@ enum Command {
     Latency(latency::Options),
     /// The same for a single line in a quiet syslog or Java log
     Quiet(quiet::Options),
+    /// Greedy readers all at once, beside a live tail
+    Greed(greed::Options),
+    /// Sorting scattered times, and ten thousand logs
+    Scale(scale::Options),
     /// One master under a thousand simulated agents
     Fleet(fleet::Options),
     /// The rate into HBase in each layout
@@ -67,6 +73,8 @@ fn main() -> Result<()> {
         Command::Soak(options) => soak::run(&options),
         Command::Latency(options) => latency::run(&options),
         Command::Quiet(options) => quiet::run(&options),
+        Command::Greed(options) => greed::run(&options),
+        Command::Scale(options) => scale::run(&options),
         Command::Fleet(options) => fleet::run(&options, &work),
         Command::Hbase(options) => hbase::run(&options, &work),
     }
