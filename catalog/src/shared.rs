@@ -96,7 +96,14 @@ impl Catalog {
     fn load(&self) -> Result<()> {
         let revision = self.raw.get(REVISION)?;
         let mut loaded = self.loaded.lock();
-        if loaded.as_ref().is_some_and(|(known, at)| *known == revision && at.elapsed() < RELOAD) {
+        let is_loaded =
+            |revision| loaded.as_ref().is_some_and(|(known, at)| known == revision && at.elapsed() < RELOAD);
+        if is_loaded(&revision) {
+            return Ok(());
+        }
+        // A batch of this server's may have ended meanwhile.
+        let revision = self.raw.get(REVISION)?;
+        if is_loaded(&revision) {
             return Ok(());
         }
         let mut view = View::default();

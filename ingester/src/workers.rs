@@ -16,6 +16,9 @@ use crate::job::Job;
 
 /// How often the threads look for work when nobody calls them.
 const LOOK: Duration = Duration::from_millis(125);
+/// Each call makes a worker look at all its files. One that has many rests in between, and so answers many calls at once.
+const REST_PER_JOB: Duration = Duration::from_micros(20);
+const JOBS_WITHOUT_REST: usize = 50;
 
 /// How ingest is going.
 #[derive(Default)]
@@ -143,6 +146,7 @@ fn work(shared: &Shared, dealt: &mpsc::Receiver<Job>, stopping: &AtomicBool) {
             busy = true;
         }
         if !busy {
+            thread::sleep((REST_PER_JOB * jobs.len().saturating_sub(JOBS_WITHOUT_REST) as u32).min(LOOK));
             shared.board.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
         }
     }

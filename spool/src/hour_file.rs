@@ -60,8 +60,10 @@ impl HourFile {
     /// Calls `visit` with each item of `range`, which begins and ends at frames, and with its place, until it returns
     /// false. A file that is missing before the store has it is all damage.
     pub fn scan(&self, range: Range<u64>, mut visit: impl FnMut(Item<'_>, Range<u64>) -> bool) -> Result<()> {
+        if range.is_empty() {
+            return Ok(());
+        }
         match File::open(&self.path) {
-            _ if range.is_empty() => Ok(()),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound && !self.progress().finished => {
                 visit(Item::Damaged(range.end - range.start), range);
                 Ok(())
