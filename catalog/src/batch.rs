@@ -69,6 +69,9 @@ impl Drop for Batch<'_> {
         {
             tracing::warn!(%error, "cannot announce a change of the catalog");
         }
+        if self.has_changed {
+            self.catalog.raw().checkpoint();
+        }
         self.catalog.publish(std::mem::take(&mut self.view));
     }
 }

@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 
 use logweir_model::Lane;
+use logweir_store::Part;
 use logweir_store::retention::{Held, Sums};
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,25 @@ pub struct Expired {
 impl Catalog {
     /// Counts those of a lane's `parts` that are not counted yet. Call it before deleting the last of them.
     pub fn count_expired(&self, lane: Lane, parts: &[Held]) -> Result<()> {
+        self.change_expired(lane, |old| {
+            parts.iter().filter(|part| part.number > old.through).fold(old, |new, part| Expired {
+                lane,
+                through: new.through.max(part.number),
+                sums: new.sums.plus(&part.sums),
+            })
+        })
+    }
+
+    /// Counts what a part had before it was rewritten, and has no longer.
+    pub fn count_rewritten(&self, old: &Part, new: &Part) -> Result<()> {
+        let left_out = Sums::of(old).beyond(&Sums::of(new));
+        self.change_expired(old.lane, |expired| match old.number > expired.through {
+            true => Expired { sums: expired.sums.plus(&left_out), ..expired },
+            false => expired,
+        })
+    }
+
+    fn change_expired(&self, lane: Lane, change: impl Fn(Expired) -> Expired) -> Result<()> {
         let key = format!("{PREFIX}{lane}");
         loop {
             let stored = self.raw().get(&key)?;
@@ -33,11 +53,7 @@ impl Catalog {
                 .transpose()
                 .map_err(|error| corrupt(&key, &error))?;
             let old = old.unwrap_or(Expired { lane, through: 0, sums: Sums::default() });
-            let new = parts.iter().filter(|part| part.number > old.through).fold(old, |new, part| Expired {
-                lane,
-                through: new.through.max(part.number),
-                sums: new.sums.plus(&part.sums),
-            });
+            let new = change(old);
             let json = serde_json::to_vec(&new).expect("a record serialises");
             if new == old || self.raw().compare_and_put(&key, stored.as_deref(), Some(&json))? {
                 return Ok(());

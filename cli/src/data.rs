@@ -162,8 +162,9 @@ impl DataFolder {
     }
 
     pub fn withdraw(&self) {
-        // There is none unless a server has run here.
-        let _ = fs::remove_file(self.path.join(SERVER_FILE));
+        // There is none unless a server has run here. As the draft of the next, it keeps room for that on a full disk.
+        let path = self.path.join(SERVER_FILE);
+        let _ = fs::rename(&path, path.with_extension("new"));
     }
 }
 

@@ -213,7 +213,7 @@ impl Callee for Node {
                 report.clock_ahead_ms = self.keeper.clock.lag_ms();
                 for lane in &mut report.lanes {
                     lane.store_error = self.ingester.health.error(lane.log);
-                    lane.damaged_file = self.ingester.health.damaged_file(lane.log);
+                    lane.incident = self.ingester.health.incident(lane.log);
                 }
                 Answer::Report(report)
             }

@@ -164,6 +164,9 @@ fn scrub(checker: &Weak<Checker>) {
         |bytes: usize| std::thread::sleep(Duration::from_secs_f64(bytes as f64 / SCRUB_BYTES_PER_SECOND));
     while let Some(checker) = checker.upgrade() {
         let started = Instant::now();
+        if let Err(error) = checker.rewrites.events.verify_tables() {
+            tracing::error!(%error, "the store's own tables cannot be verified");
+        }
         for log in checker.rewrites.catalog.view().kept_logs() {
             if let Err(error) = checker.each_examined(log, Depth::Checksums, pace, |_, _| {}) {
                 tracing::warn!(log = %log.name, %error, "cannot look for damage");

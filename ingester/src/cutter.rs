@@ -63,7 +63,11 @@ impl<'a> Text<'a> {
             Item::Damaged(bytes) => {
                 let (file, stamp) = (file.path.display().to_string(), *end);
                 *end = stamp.plus(1);
-                let gap = Gap { file, bytes: Some(bytes), reason: "the master's disk damaged them".into() };
+                let gap = Gap {
+                    file,
+                    bytes: Some(bytes),
+                    reason: "the master's disk damaged them; they may be of any of this log's files".into(),
+                };
                 let origin = Origin { agent: "master".into(), path: gap.file.clone() };
                 let source = Source { origin, ..Source::default() };
                 Some(Text {

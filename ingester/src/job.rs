@@ -5,7 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Stamp, fault};
+use logweir_model::{Order, Stamp, fault};
 use logweir_spool::{HourFile, Item, Shelf};
 use logweir_store::Part;
 use logweir_store::damage::{Depth, examine};
@@ -86,7 +86,11 @@ impl Job {
         let limit = place.offset + STEP_BYTES;
         file.scan(place.offset..progress.synced, |item, range| {
             if let Item::Damaged(_) = item {
-                health.record_damage(file);
+                let what = format!(
+                    "its hourly file {} is damaged or missing, which leaves a gap",
+                    file.path.display()
+                );
+                health.record_incident(file.header.lane.log, what);
                 self.is_examined = false;
                 // The notice must not be passed over, although the damage may begin in what is stored.
                 place.end = place.end.max(place.writer.cut_from());
@@ -138,9 +142,26 @@ impl Job {
         Ok(more)
     }
 
+    /// The store has parts that the spool has forgotten only if the record of what was read has been lost.
+    fn look_for_forgotten_parts(&self, shared: &Shared) -> logweir_store::Result<()> {
+        let header = &self.file.header;
+        let recovered = *self.shelf.recovered_through.lock();
+        let Some(through) = recovered.filter(|&through| through < header.number) else { return Ok(()) };
+        if !shared.events.parts(header.lane, through + 1..header.number, Order::OldestFirst, 1)?.is_empty() {
+            let folder = self.file.path.parent().unwrap_or(&self.file.path).display();
+            let what = format!(
+                "files in {folder} had gone, with the record of what was read; lines may be repeated"
+            );
+            shared.health.record_incident(header.lane.log, what);
+        }
+        *self.shelf.recovered_through.lock() = None;
+        Ok(())
+    }
+
     /// Where to go on, by what the store has. `None` if it has everything.
     fn find_place(&mut self, shared: &Shared) -> Result<Option<Place>, Box<dyn Error>> {
         let (events, file, header) = (&*shared.events, &*self.file, &self.file.header);
+        self.look_for_forgotten_parts(shared)?;
         let stored = events.part(header.lane, header.number)?;
         let writer = match &stored {
             None => PartWriter::new(Part::new(

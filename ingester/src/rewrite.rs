@@ -70,6 +70,9 @@ impl Rewrites {
         let committed = copied.and_then(|damage| writer.commit(events, Upto::End).map(|()| damage));
         let damage = committed.inspect_err(|_| writer.give_up(events))?;
         events.discard(&old)?;
+        if let Err(error) = self.catalog.count_rewritten(&old, writer.part()) {
+            tracing::debug!(%error, "cannot count what a rewrite has left out");
+        }
         self.catalog.forget_damage(old.id())?;
         Ok(Some(Rewritten { part: writer.part().clone(), damage }))
     }

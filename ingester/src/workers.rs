@@ -25,7 +25,7 @@ const JOBS_WITHOUT_REST: usize = 50;
 pub struct Health {
     commits: Mutex<(u64, Duration)>,
     errors: Mutex<BTreeMap<(LogId, u64), String>>,
-    damaged_files: Mutex<BTreeMap<LogId, (String, u64)>>,
+    incidents: Mutex<BTreeMap<LogId, (String, u64)>>,
 }
 
 /// What all workers use.
@@ -55,13 +55,14 @@ impl Health {
         self.errors.lock().range((log, 0)..=(log, u64::MAX)).next().map(|(_, error)| error.clone())
     }
 
-    /// The last of a log's hourly files in which damage became a gap notice, and when.
-    pub fn damaged_file(&self, log: LogId) -> Option<(String, u64)> {
-        self.damaged_files.lock().get(&log).cloned()
+    /// The last thing that went wrong with a log's hourly files, for people, and when.
+    pub fn incident(&self, log: LogId) -> Option<(String, u64)> {
+        self.incidents.lock().get(&log).cloned()
     }
 
-    pub(crate) fn record_damage(&self, file: &HourFile) {
-        self.damaged_files.lock().insert(file.header.lane.log, (file.path.display().to_string(), now_ms()));
+    pub(crate) fn record_incident(&self, log: LogId, what: String) {
+        tracing::error!("{what}");
+        self.incidents.lock().insert(log, (what, now_ms()));
     }
 
     pub(crate) fn record_commit(&self, took: Duration) {

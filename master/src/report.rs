@@ -36,8 +36,8 @@ pub struct LaneReport {
     pub held: Option<String>,
     /// Why the ingester's last attempt failed.
     pub store_error: Option<String>,
-    /// The last hourly file in which damage became a gap notice, and when.
-    pub damaged_file: Option<(String, u64)>,
+    /// The last thing that went wrong with its hourly files, for people, and when.
+    pub incident: Option<(String, u64)>,
     /// What the hourly files have and the store has not.
     pub behind_bytes: u64,
     pub streams: Vec<StreamReport>,

@@ -55,7 +55,7 @@ impl Master {
                 log,
                 held,
                 store_error: None,
-                damaged_file: None,
+                incident: None,
                 behind_bytes,
                 streams: streams.collect(),
             });
@@ -78,7 +78,7 @@ impl Master {
             log,
             held: Some(error.clone()),
             store_error: None,
-            damaged_file: None,
+            incident: None,
             behind_bytes: 0,
             streams: Vec::new(),
         }));

@@ -33,7 +33,8 @@ impl Masks {
                 false => Ok(regex),
             }
         };
-        patterns.iter().map(compile).collect::<Result<_, _>>().map(Masks)
+        let firsts = patterns.iter().enumerate().filter(|(at, pattern)| !patterns[..*at].contains(pattern));
+        firsts.map(|(_, pattern)| compile(pattern)).collect::<Result<_, _>>().map(Masks)
     }
 
     /// The masks that text still needs when it has had those in `applied`. A mask must not run twice: `^[^,]+,` would

@@ -19,6 +19,8 @@ pub struct Shelf {
     pub(crate) start: Mutex<Stamp>,
     /// The stamp after the last synced frame.
     pub(crate) end: Mutex<Stamp>,
+    /// The last part that was known at the start, until the ingester has seen that the store has no later one.
+    pub recovered_through: Mutex<Option<u64>>,
     /// Somebody waits for the lane to be stored up to here.
     awaited: Mutex<Stamp>,
 }

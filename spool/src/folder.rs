@@ -2,7 +2,8 @@
 //!
 //! The snapshot, `LOGID.snapshot`, is JSON and is replaced atomically. It holds the marks as they were at the
 //! end of a sealed part, so that this part and those before it may be deleted. A removed log and a new one
-//! of the same name share a folder, and are told apart by id.
+//! of the same name share a folder, and are told apart by id. Its first key, `checksum`, is the XXH3 of all that
+//! follows that key's comma, in 16 hex digits. Version 1 has none.
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
@@ -12,8 +13,9 @@ use std::path::{Path, PathBuf};
 
 use logweir_model::{Lane, LogName, Stamp, fault};
 use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::format::VERSION;
+use crate::format::{MILLIS_MAX, VERSION};
 use crate::{Error, Ledgers, Result, at};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +27,20 @@ pub(crate) struct Snapshot {
     pub end: Stamp,
     /// The sealed length of each covered part that was still there.
     pub lengths: BTreeMap<u64, u64>,
+    /// The store has the parts up to this number, so only a later one can be missing. Version 1 does not say.
+    #[serde(default)]
+    pub stored_through: Option<u64>,
     pub ledgers: Ledgers,
+}
+
+/// The start of a snapshot that goes on with `rest`.
+fn checksum_key(rest: &[u8]) -> String {
+    format!("{{\"checksum\":\"{:016x}\",", xxh3_64(rest))
+}
+
+fn fails_checksum(snapshot: &[u8]) -> bool {
+    let Some((key, rest)) = snapshot.split_at_checked(checksum_key(b"").len()) else { return false };
+    key.starts_with(b"{\"checksum\"") && key != checksum_key(rest).as_bytes()
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +49,8 @@ pub struct LaneFolder {
     pub path: PathBuf,
 }
 
-/// Replaces a file, for its owner's eyes only, so that a crash leaves the old content or the new.
+/// Replaces a file, for its owner's eyes only, so that a crash leaves the old content or the new. It is written first
+/// under the extension `new`.
 pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = path.with_extension("new");
     let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
@@ -88,17 +104,24 @@ impl LaneFolder {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Snapshot::default()),
             bytes => bytes.map_err(at(&path))?,
         };
-        let damaged =
-            |error: serde_json::Error| Error::Damaged { path: path.clone(), cause: error.to_string() };
+        let damaged = |cause: String| Error::DamagedSnapshot { path: path.clone(), cause };
+        if fails_checksum(&bytes) {
+            return Err(damaged("it fails its checksum".into()));
+        }
+        let damaged = |error: serde_json::Error| damaged(error.to_string());
         match serde_json::from_slice::<Versioned>(&bytes).map_err(damaged)?.version {
             found if found > VERSION => Err(Error::Newer { path, found }),
-            _ => serde_json::from_slice(&bytes).map_err(damaged),
+            _ => match serde_json::from_slice::<Snapshot>(&bytes).map_err(damaged)? {
+                snapshot if snapshot.through.max(snapshot.end.millis) <= MILLIS_MAX => Ok(snapshot),
+                _ => Err(Error::DamagedSnapshot { path, cause: "it has an impossible time".into() }),
+            },
         }
     }
 
     pub(crate) fn write_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
         let path = self.snapshot_path();
-        let bytes = serde_json::to_vec(snapshot).expect("a snapshot serialises");
+        let json = serde_json::to_vec(snapshot).expect("a snapshot serialises");
+        let bytes = [checksum_key(&json[1..]).as_bytes(), &json[1..]].concat();
         fault::point("snapshot")
             .and_then(|()| self.sync())
             .and_then(|()| write_durably(&path, &bytes))

@@ -25,6 +25,9 @@ pub const VERSION: u32 = 2;
 /// The most text in a frame. Decoding and masks can make it longer than its source bytes.
 pub const FRAME_TEXT_BYTES_MAX: usize = 2 << 20;
 
+/// The year 2286. Row keys have no room for a later time, so one is damage.
+pub(crate) const MILLIS_MAX: u64 = 9_999_999_999_999;
+
 const PART_PREFIX: &str = "#logweir ";
 pub(crate) const FRAME_PREFIX: &[u8] = b"#frame ";
 const CHECKSUM_DIGITS: usize = 16;
@@ -166,7 +169,12 @@ pub fn read_frame(bytes: &[u8]) -> Option<(Frame<'_>, usize)> {
     if xxh3_64_with_seed(text, xxh3_64(rest.as_bytes())) != checksum || !after.starts_with(padding(text)) {
         return None;
     }
-    let header = serde_json::from_str(rest.split_once(' ')?.1).ok()?;
+    let header: FrameHeader = serde_json::from_str(rest.split_once(' ')?.1).ok()?;
+    if header.millis > MILLIS_MAX
+        || header.index.checked_add(header.lines).is_none_or(|end| end > u32::MAX / 2)
+    {
+        return None;
+    }
     Some((Frame { header, text }, line_len + 1 + len + padding(text).len()))
 }
 

@@ -37,6 +37,12 @@ pub enum Error {
     Newer { path: PathBuf, found: u32 },
     #[error("{} is damaged ({cause}); restore the data folder from a backup", path.display())]
     Damaged { path: PathBuf, cause: String },
+    #[error(
+        "{} is damaged ({cause}); restore the data folder from a backup, or delete that file and restart, after which \
+         this log's files are read again from their start",
+        path.display()
+    )]
+    DamagedSnapshot { path: PathBuf, cause: String },
 }
 
 /// For `map_err`: names the path of a failed operation.

@@ -3,10 +3,10 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 
-use logweir_model::Stamp;
+use logweir_model::{LogSettings, Stamp};
 
 use crate::folder::Snapshot;
-use crate::format::PartHeader;
+use crate::format::{PartHeader, VERSION};
 use crate::{Error, HourFile, Item, LaneFolder, Result, at};
 
 const HEADER_BYTES_MAX: u64 = 1 << 20;
@@ -17,6 +17,13 @@ pub(crate) fn recover(folder: &LaneFolder, mut snapshot: Snapshot) -> Result<(Ve
     for number in folder.part_numbers()? {
         files.extend(open(folder, number)?);
     }
+    let is_gone = |number: &u64| files.iter().all(|file| file.header.number != *number);
+    let gone = Vec::from_iter(snapshot.lengths.keys().copied().filter(is_gone));
+    let stored_through = *snapshot.stored_through.get_or_insert(gone.last().copied().unwrap_or(0));
+    files.extend(
+        gone.into_iter().filter(|&number| number > stored_through).map(|number| missing(folder, number)),
+    );
+    files.sort_by_key(|file| file.header.number);
     let seals: Vec<(u64, u64)> = files.iter().filter_map(|file| file.header.seal).collect();
     for file in &files {
         let number = file.header.number;
@@ -32,6 +39,14 @@ pub(crate) fn recover(folder: &LaneFolder, mut snapshot: Snapshot) -> Result<(Ve
     Ok((files, snapshot))
 }
 
+/// Stands for a file that has gone before the store had it. All of it reads as damage, and so becomes a gap notice.
+fn missing(folder: &LaneFolder, number: u64) -> HourFile {
+    let LogSettings { reading, layout, retain, .. } = LogSettings::default();
+    let header =
+        PartHeader { version: VERSION, lane: folder.lane, number, reading, layout, retain, seal: None };
+    HourFile::new(folder.part_path(number), header, 0)
+}
+
 fn open(folder: &LaneFolder, number: u64) -> Result<Option<HourFile>> {
     let path = folder.part_path(number);
     let (mut line, mut next) = (Vec::new(), Vec::new());
@@ -43,6 +58,9 @@ fn open(folder: &LaneFolder, number: u64) -> Result<Option<HourFile>> {
     read().map_err(at(&path))?;
     match PartHeader::from_line(&line) {
         Err(found) => Err(Error::Newer { path, found }),
+        Ok(Some(header)) if header.number != number => {
+            Err(Error::Damaged { path, cause: "its first line has another part's number".into() })
+        }
         Ok(Some(header)) => {
             Ok((header.lane == folder.lane).then(|| HourFile::new(path, header, line.len() as u64)))
         }

@@ -81,6 +81,7 @@ impl LaneWriter {
         *shelf.start.lock() = files.first().map_or(synced.end, |file| Stamp::at(file.header.number));
         files.into_iter().for_each(|file| board.post(&shelf, Arc::new(file)));
         *shelf.end.lock() = synced.end;
+        *shelf.recovered_through.lock() = Some(synced.through);
         Ok(LaneWriter {
             folder,
             board,
@@ -226,10 +227,17 @@ impl LaneWriter {
             return Ok(());
         }
         while let Some(file) = self.shelf.files().into_iter().next().filter(|file| file.progress().finished) {
-            // The snapshot first: these frames are all that remembers their marks.
+            // The snapshot first: these frames are all that remembers their marks, and the file must not be missed.
+            let stored_through = Some(file.header.number);
+            self.synced.stored_through = stored_through;
             if file.header.number > self.covered {
                 self.seal()?;
                 self.cover()?;
+            } else {
+                // On a full disk the file must go all the same. If it is missed, the store is asked about it.
+                let saved = self.folder.read_snapshot();
+                let _ =
+                    saved.and_then(|saved| self.folder.write_snapshot(&Snapshot { stored_through, ..saved }));
             }
             *self.shelf.start.lock() = file.progress().stored.min(self.synced.end);
             fault::point("delete").and_then(|()| remove_if_there(&file.path)).map_err(at(&file.path))?;

@@ -34,6 +34,18 @@ impl Sums {
         }
     }
 
+    /// By how much each sum is more than the other's.
+    pub fn beyond(self, other: &Sums) -> Sums {
+        Sums {
+            events: self.events.saturating_sub(other.events),
+            unparsed: self.unparsed.saturating_sub(other.unparsed),
+            gaps: self.gaps.saturating_sub(other.gaps),
+            raw_bytes: self.raw_bytes.saturating_sub(other.raw_bytes),
+            stored_bytes: self.stored_bytes.saturating_sub(other.stored_bytes),
+            last_ms: 0,
+        }
+    }
+
     pub fn plus(self, other: &Sums) -> Sums {
         Sums {
             events: self.events + other.events,

@@ -113,6 +113,11 @@ pub trait Events: Send + Sync {
     /// Gives [`Error::Corrupt`] if the store's own tables are damaged.
     fn verify_tables(&self) -> Result<()>;
 
+    /// The damage that the last [`Events::verify_tables`] found. Any answer may be wrong while there is some.
+    fn table_damage(&self) -> Option<String> {
+        None
+    }
+
     /// Whether the data is on this machine's disk, where it is cheap to read again and nobody else verifies it.
     fn is_local(&self) -> bool;
 
@@ -152,6 +157,9 @@ pub trait Catalog: Send + Sync {
 
     /// Replaces the value if it is `expected`, and says whether it was. `None` means absent.
     fn compare_and_put(&self, key: &str, expected: Option<&[u8]>, value: Option<&[u8]>) -> Result<bool>;
+
+    /// Moves the changes so far to where damage cannot undo them unseen.
+    fn checkpoint(&self) {}
 }
 
 /// Both halves of one store.

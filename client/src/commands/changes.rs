@@ -65,7 +65,7 @@ pub fn print(answer: &Value, out: &mut Output) -> Result<()> {
     let mut changes = items(&answer["changes"]).to_vec();
     for change in changes.iter_mut().filter(|change| !out.json && change.is_object()) {
         let value = |(key, value): (&String, &Value)| match change["action"] == "add" {
-            true => format!("{key}: {}", text(&value["new"])),
+            true => format!("{key}: {}", shown(&value["new"])),
             false => format!("{key}: {} -> {}", shown(&value["old"]), shown(&value["new"])),
         };
         let values = Vec::from_iter(change["values"].as_object().into_iter().flatten().map(value));
@@ -78,5 +78,10 @@ pub fn print(answer: &Value, out: &mut Output) -> Result<()> {
 }
 
 fn shown(value: &Value) -> String {
-    Some(text(value)).filter(|text| text != "-").unwrap_or_else(|| "(none)".into())
+    match (text(value).as_str(), items(value)) {
+        ("-", _) => "(none)".into(),
+        // Globs and patterns hold commas.
+        (_, [_, _, ..]) => value.to_string(),
+        (text, _) => text.into(),
+    }
 }

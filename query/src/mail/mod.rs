@@ -12,6 +12,7 @@ use std::io::Write;
 
 use logweir_model::Order;
 
+use crate::export::GAPS_NEAR;
 use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Job, Plan};
@@ -66,5 +67,6 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
             journey.write(&mut output)?;
         }
     }
+    output.warnings(hits.has_gaps.then(|| GAPS_NEAR.into()))?;
     output.finish(job, false, None)
 }

@@ -16,7 +16,12 @@ impl Job<'_> {
         let Some(first) = self.lenses.first() else { return Vec::new() };
         let down = (self.scope.feeds.iter())
             .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
-        down.chain(self.retention_warning(times)).chain(self.size_warning(times.since_us)).collect()
+        let cuts = [self.retention_warning(times), self.size_warning(times.since_us), self.table_warning()];
+        down.chain(cuts.into_iter().flatten()).collect()
+    }
+
+    pub fn table_warning(&self) -> Option<String> {
+        self.events.table_damage().map(|damage| format!("any answer may lack lines, since {damage}"))
     }
 
     /// Whoever gives no range asks for what the retention keeps, and needs no warning.

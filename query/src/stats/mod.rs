@@ -11,16 +11,18 @@ mod scan;
 mod table;
 
 use std::io::Write;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::budget::Lease;
+use crate::export::GAPS_NEAR;
 use crate::language::Query;
 use crate::limits::RESTARTS_MAX;
 use crate::output::Output;
 use crate::range::TimeRange;
-use crate::read::{Candidate, Job, Plan, Selection};
+use crate::read::{Candidate, Job, Plan, Planned, Selection};
 use crate::{Result, StatsRequest};
 use report::Report;
 use table::Table;
@@ -30,14 +32,20 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Resu
     let selection = Selection::new(Query::parse(&request.q, &job.memory)?, times);
     let report = Report::new(request)?;
     let (mut restarts, mut memory) = (0, job.memory.empty_lease());
+    let (plan, mut has_gaps) = (Plan { job, selection: &selection }, false);
     let table = loop {
-        match gather(Plan { job, selection: &selection }, &report, &mut memory) {
+        let gathered = plan.all_parts().and_then(|parts| {
+            has_gaps = parts.iter().any(|planned| planned.part.digest.gaps > 0);
+            gather(plan, parts, &report, &mut memory)
+        });
+        match gathered {
             Err(error) if error.is_gone() && restarts < RESTARTS_MAX => restarts += 1,
             table => break table?,
         }
     };
     let mut output = Output::new(out, false);
     output.warnings(job.warnings(times))?;
+    output.warnings(has_gaps.then(|| GAPS_NEAR.into()))?;
     let more = rows::each_row(&report, table, |row| output.line(&json!({ "row": row })))?;
     output.finish(job, more, None)
 }
@@ -63,11 +71,15 @@ impl Tables<'_> {
     }
 }
 
-fn gather(plan: Plan<'_>, report: &Report, memory: &mut Lease) -> Result<Table> {
+fn gather(
+    plan: Plan<'_>,
+    mut parts: Vec<Arc<Planned>>,
+    report: &Report,
+    memory: &mut Lease,
+) -> Result<Table> {
     memory.resize(0)?;
     let tables = Tables { idle: Mutex::new((Vec::new(), memory)) };
     let job = plan.job;
-    let mut parts = plan.all_parts()?;
     tables.add(|table| {
         parts.retain(|planned| {
             let counted = digest::count(plan, report, planned, &planned.part.digest, table);

@@ -160,7 +160,7 @@ impl Tail {
         self.more |= !failures.is_empty();
         self.lanes.missed.extend(failures.iter().map(|(_, error)| lanes::store_trouble(error)));
         let since_us = if left > 0 { i64::MIN } else { self.cursor.seen_ms as i64 * 1000 };
-        self.lanes.missed.extend(job.size_warning(since_us));
+        self.lanes.missed.extend(job.size_warning(since_us).into_iter().chain(job.table_warning()));
 
         // In a page of history that has no event, the lanes end wherever the reader's cursor said.
         let floors_ms = &self.lanes.floors_ms;

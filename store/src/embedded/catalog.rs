@@ -38,6 +38,10 @@ impl Catalog for EmbeddedCatalog {
         })
     }
 
+    fn checkpoint(&self) {
+        self.0.checkpoint();
+    }
+
     fn compare_and_put(&self, key: &str, expected: Option<&[u8]>, value: Option<&[u8]>) -> Result<bool> {
         self.0.write(Purpose::Managing, |sql| {
             if get(sql, key)?.as_deref() != expected {

@@ -1,11 +1,12 @@
 //! A SQLite file with one writer and a pool of readers, so that reads never wait for a commit.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 use rusqlite::Error::{IntegralValueOutOfRange, InvalidColumnType};
-use rusqlite::{Connection, ErrorCode, Transaction};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction};
 
 use super::reserve::{Purpose, Reserve};
 use crate::{Error, Result};
@@ -28,6 +29,7 @@ pub enum Age {
 
 pub struct Database {
     path: PathBuf,
+    inode: u64,
     reserve: Arc<Reserve>,
     writer: Mutex<Connection>,
     readers: Mutex<Vec<Connection>>,
@@ -110,7 +112,8 @@ impl Database {
         writer.execute_batch(
             "PRAGMA synchronous = FULL; PRAGMA wal_autocheckpoint = 200; PRAGMA journal_size_limit = 1000000",
         )?;
-        Ok(Database { path, reserve, writer: Mutex::new(writer), readers: Mutex::default() })
+        let inode = std::fs::metadata(&path).map_err(|_| is_lost(&path, "is missing"))?.ino();
+        Ok(Database { path, inode, reserve, writer: Mutex::new(writer), readers: Mutex::default() })
     }
 
     /// Runs `change` in a transaction that is durable when this returns. On a full disk it makes what room `purpose`
@@ -121,6 +124,7 @@ impl Database {
         change: impl Fn(&Transaction) -> rusqlite::Result<T>,
     ) -> Result<T> {
         let mut writer = self.writer.lock();
+        self.check_in_place()?;
         let mut is_checkpointed = false;
         loop {
             let attempt = |transaction: Transaction| {
@@ -139,8 +143,24 @@ impl Database {
         }
     }
 
+    /// Empties the write-ahead log into the database. SQLite takes damage in that log for a write that a crash has torn,
+    /// and drops all later transactions without a word, so call this after one that has no other copy.
+    pub fn checkpoint(&self) {
+        // If it fails, the transactions are durable all the same.
+        let _ = self.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)");
+    }
+
+    /// Writes to a file that has been deleted would succeed, and be gone after a restart.
+    fn check_in_place(&self) -> Result<()> {
+        match std::fs::metadata(&self.path) {
+            Ok(found) if found.ino() == self.inode => Ok(()),
+            _ => Err(is_lost(&self.path, "has been deleted or replaced")),
+        }
+    }
+
     /// Has SQLite look over all its pages.
     pub fn verify(&self) -> Result<()> {
+        self.check_in_place()?;
         let verdict: String =
             self.read(|sql| Ok(sql.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?))?;
         match verdict.as_str() {
@@ -156,7 +176,8 @@ impl Database {
     /// Runs `look` on one consistent view.
     pub fn read<T>(&self, look: impl FnOnce(&Transaction) -> Result<T>) -> Result<T> {
         let idle = self.readers.lock().pop();
-        let mut reader = idle.map_or_else(|| Connection::open(&self.path), Ok)?;
+        let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
+        let mut reader = idle.map_or_else(|| Connection::open_with_flags(&self.path, flags), Ok)?;
         let value = look(&reader.transaction()?);
         let mut readers = self.readers.lock();
         if readers.len() < IDLE_READERS_MAX {
@@ -166,6 +187,7 @@ impl Database {
     }
 
     pub fn copy_to(&self, path: &Path) -> Result<()> {
+        self.check_in_place()?;
         Connection::open(&self.path)?.execute("VACUUM INTO ?", [path.to_string_lossy()])?;
         Ok(Connection::open(path)?.execute_batch("PRAGMA journal_mode = WAL")?)
     }

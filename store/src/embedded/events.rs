@@ -50,6 +50,7 @@ pub struct EmbeddedEvents {
     removing: Mutex<HashSet<String>>,
     /// A backup holds this exclusively, so that no segment goes while it is being copied.
     removal: RwLock<()>,
+    table_damage: Mutex<Option<String>>,
 }
 
 /// The filter of a row that starts with [`FILTER_COLUMNS`]. The open run has none.
@@ -75,15 +76,15 @@ impl EmbeddedEvents {
         catalog: Arc<Database>,
         reserve: Arc<Reserve>,
     ) -> Result<EmbeddedEvents> {
-        let (is_upgraded, removing, removal) = Default::default();
         let store = EmbeddedEvents {
             folder: folder.into(),
             database,
             catalog,
             reserve,
-            is_upgraded,
-            removing,
-            removal,
+            is_upgraded: AtomicBool::default(),
+            removing: Mutex::default(),
+            removal: RwLock::default(),
+            table_damage: Mutex::default(),
         };
         // A rewrite that a crash cut short leaves a generation that no summary names.
         let unnamed: Vec<String> = store.database.read(|sql| {
@@ -161,6 +162,36 @@ impl EmbeddedEvents {
         })
     }
 
+    /// Each summary must be readable, and must be of the part and the segment that its row names.
+    fn verify_summaries(&self) -> Result<()> {
+        self.database.read(|sql| {
+            let mut select = sql.prepare(
+                "SELECT summary, log, master, number, name FROM parts LEFT JOIN segments ON segments.id = segment",
+            )?;
+            let mut rows = select.query([])?;
+            while let Some(row) = rows.next()? {
+                let part = self.summary(&row.get::<_, Vec<u8>>(0)?)?;
+                let named = (row.get(1)?, row.get(2)?, row.get(3)?, row.get(4)?);
+                if named != (part.lane.log.0, part.lane.master.0, part.number, Some(segment::name(&part))) {
+                    return Err(self.damaged("a part's summary does not match its row"));
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn summary(&self, bytes: &[u8]) -> Result<Part> {
+        Part::from_bytes(bytes).map_err(|error| match error {
+            Error::Corrupt(cause) => self.damaged(&cause),
+            error => error,
+        })
+    }
+
+    fn damaged(&self, cause: &str) -> Error {
+        let path = self.folder.join(SCHEMA.file);
+        Error::Corrupt(format!("{}: {cause}; restore the data folder from a backup", path.display()))
+    }
+
     fn append(&self, part: &Part, offset: u64, bytes: &[u8], purpose: Purpose) -> Result<()> {
         let path = self.folder.join(segment::name(part));
         loop {
@@ -188,6 +219,10 @@ impl Events for EmbeddedEvents {
             encoded.write_rows(sql)
         })?;
         self.is_upgraded.store(true, Ordering::Relaxed);
+        // Its hourly file is about to be deleted.
+        if part.finished {
+            self.database.checkpoint();
+        }
         self.reserve.refill();
         part.stored_bytes = encoded.summary.stored_bytes;
         Ok(())
@@ -224,7 +259,7 @@ impl Events for EmbeddedEvents {
             ))?;
             let rows =
                 select.query_map(params![lane.log.0, lane.master.0, start, end, limit], |row| row.get(0))?;
-            rows.map(|summary: rusqlite::Result<Vec<u8>>| Part::from_bytes(&summary?)).collect()
+            rows.map(|summary: rusqlite::Result<Vec<u8>>| self.summary(&summary?)).collect()
         })
     }
 
@@ -282,7 +317,21 @@ impl Events for EmbeddedEvents {
     }
 
     fn verify_tables(&self) -> Result<()> {
-        self.catalog.verify().and_then(|()| self.database.verify())
+        let outcome = self
+            .catalog
+            .verify()
+            .and_then(|()| self.database.verify())
+            .and_then(|()| self.verify_summaries());
+        match &outcome {
+            Ok(()) => *self.table_damage.lock() = None,
+            Err(error @ Error::Corrupt(_)) => *self.table_damage.lock() = Some(error.to_string()),
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    fn table_damage(&self) -> Option<String> {
+        self.table_damage.lock().clone()
     }
 
     fn is_local(&self) -> bool {

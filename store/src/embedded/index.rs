@@ -44,7 +44,10 @@ pub fn lookup(
     mut read: impl FnMut(usize, usize) -> Result<Vec<u8>>,
 ) -> Result<Vec<u32>> {
     let damaged = || Error::Corrupt("a field index cannot be read".into());
-    let (term, runs) = (term >> (64 - TERM_BITS), u64::from(runs.max(1)));
+    if runs == 0 {
+        return Ok(Vec::new());
+    }
+    let (term, runs) = (term >> (64 - TERM_BITS), u64::from(runs));
     let shift = TERM_BITS.checked_sub(read(0, 1)?[0].into()).ok_or_else(damaged)?;
     let bounds = read(1 + 4 * (term >> shift) as usize, 8)?;
     let [start, end] = [0, 4].map(|at| u32::from_le_bytes([0, 1, 2, 3].map(|byte| bounds[at + byte])));

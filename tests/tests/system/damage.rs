@@ -8,6 +8,12 @@ use logweir_tests::*;
 
 use crate::rig::*;
 
+on_both_stores!(
+    damaged_filters_and_indexes_lead_to_a_scan,
+    an_hourly_file_that_goes_before_it_is_stored_leaves_a_notice,
+    a_damaged_snapshot_holds_its_log_and_a_lost_one_is_told_of,
+);
+
 const LINES: u64 = 5000;
 
 /// A log whose lines are all in one finished part.
@@ -86,10 +92,15 @@ fn check_loss_is_told_and_repaired(rig: &mut Rig, lost_max: usize) {
 
     server.attempt("status --check").refused(&["log app", file, "check --repair"]);
     assert!(server.http().get("/metrics").text().contains("logweir_damaged_parts{log=\"app\"} 1"));
+    let backup = server.attempt(&format!("backup {}", server.path("backup").display())).ok();
+    assert!(backup.stderr.contains("damaged"), "{}", backup.stderr);
     assert!(server.attempt("check").refused(&["damaged"]).text().contains(file));
     assert!(server.attempt("check app --repair").refused(&["lost"]).text().contains(file));
     server.run("check");
     server.run("status --check");
+    assert!(server.attempt("stats app").ok().stderr.contains("lines were lost"));
+    let counter = format!("logweir_events_total{{log=\"app\"}} {}\n", rig.lines.count);
+    assert!(server.http().get("/metrics").text().contains(&counter));
     assert!(server.download("app") == download.stdout && !server.gaps("app").is_empty());
     rig.write(10);
     assert_eq!(rig.stored("app").lines().count(), left + 10);
@@ -168,8 +179,6 @@ fn check_every_id_is_found(rig: &Rig) {
     }
 }
 
-on_both_stores!(damaged_filters_and_indexes_lead_to_a_scan);
-
 fn damaged_filters_and_indexes_lead_to_a_scan(store: &Store) {
     let mut rig = Rig::on(Server::serve(store));
     let lines: String = (0..LINES).map(|id| format!("{{\"id\":\"i{id}x\"}}\n")).collect();
@@ -246,6 +255,89 @@ fn an_hourly_file_that_is_cut_short_under_the_server_does_not_kill_it() {
     append(&rig.file, &new);
     let stored = rig.stored("app");
     assert!(stored.ends_with(&new) && rig.lines.tally(stored.as_bytes()).lost.is_empty());
+}
+
+#[test]
+fn damage_to_a_write_ahead_log_undoes_no_change_and_loses_no_line() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    let revoked = rig.server.run("tokens create leaked --role admin");
+    rig.server.run("tokens revoke leaked");
+    rig.write(1500);
+    rig.settle();
+    rig.kill_agent();
+    rig.server.kill();
+    for log in files(&rig.server, "db-wal").iter().filter(|log| log.metadata().unwrap().len() > 100) {
+        flip(log, 100);
+    }
+    rig.server.start();
+    rig.server.settle();
+    rig.server.cli_as(revoked.trim()).attempt("logs list").refused(&["revoked"]);
+    rig.lines.assert_once(&rig.server.download("app"));
+}
+
+#[test]
+fn damage_to_the_stores_own_tables_reaches_status_and_readers() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    rig.server.stop();
+    let database = rusqlite::Connection::open(rig.server.data.join("store/events.db")).unwrap();
+    database.execute("UPDATE parts SET log = log + 1", []).unwrap();
+    drop(database);
+    rig.server.start();
+    wait_until("the trouble to show", || rig.server.attempt("status --check").stderr.contains("events.db"));
+    assert!(rig.server.attempt("search app").ok().stderr.contains("events.db"));
+    assert!(rig.server.attempt("check app").refused(&[]).text().contains("events.db"));
+}
+
+#[test]
+fn a_database_that_is_deleted_under_the_server_takes_no_more_lines() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    fs::remove_file(rig.server.data.join("store/events.db")).unwrap();
+    rig.write(10);
+    wait_until("the trouble to show", || {
+        rig.server.attempt("status --check").stderr.contains("cannot be stored")
+    });
+    assert!(rig.server.attempt("check").refused(&[]).text().contains("deleted"));
+}
+
+fn an_hourly_file_that_goes_before_it_is_stored_leaves_a_notice(store: &Store) {
+    let mut rig = Rig::on(Server::serve(store)).collecting("app.log", "");
+    rig.write(1500);
+    rig.check();
+    let faults = Vec::from_iter((1..=2000).map(|attempt| format!("commit:{attempt}:fail")));
+    let mut failing = rig.server.command();
+    failing.env("LOGWEIR_FAULT", faults.join(","));
+    rig.server.start_as(failing);
+    rig.write(500);
+    wait_until("the lines to be synced", || {
+        rig.lines.tally(&rig.server.attempt("tail app -n 2000").stdout).is_exact()
+    });
+    // This seals the part. Of one that was open, the snapshot knows nothing, so its lines are simply read again.
+    let snapshot = fs::read(&files(&rig.server, "snapshot")[0]).unwrap();
+    rig.server.run("logs set app --retain 29d");
+    wait_until("the part to be sealed", || fs::read(&files(&rig.server, "snapshot")[0]).unwrap() != snapshot);
+    rig.server.stop();
+    files(&rig.server, "log").iter().for_each(|file| fs::remove_file(file).unwrap());
+    for _ in 0..2 {
+        rig.server.start();
+        rig.write(10);
+        let tally = rig.lines.tally(rig.stored("app").as_bytes());
+        assert_eq!(tally, Tally { lost: Vec::from_iter(1500..2000), ..Tally::default() });
+        assert_eq!(rig.server.gaps("app").len(), 2, "one for each file, and no more after a restart");
+    }
+}
+
+fn a_damaged_snapshot_holds_its_log_and_a_lost_one_is_told_of(store: &Store) {
+    let mut rig = stored(Server::serve(store), "");
+    wait_until("the hourly files to go", || files(&rig.server, "log").is_empty());
+    rig.server.stop();
+    let snapshot = files(&rig.server, "snapshot").remove(0);
+    put(&snapshot, fs::read_to_string(&snapshot).unwrap().replace("\"offset\":", "\"offset\":1"));
+    rig.server.start();
+    rig.server.attempt("status --check").refused(&["checksum", "delete that file"]);
+    fs::remove_file(snapshot).unwrap();
+    rig.server.start();
+    rig.settle();
+    rig.server.attempt("status --check").refused(&["log app", "lines may be repeated"]);
 }
 
 #[test]

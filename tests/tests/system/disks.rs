@@ -67,7 +67,8 @@ fn an_agent_with_a_full_disk_goes_on() {
 
 #[test]
 fn each_way_to_delete_frees_a_disk_that_has_no_byte_left() {
-    for way in ["logs remove big --purge", "logs set big --max-size 1MB", "--max-disk 6MB"] {
+    let ways = ["logs remove big --purge", "logs set big --max-size 1MB", "--max-disk 6MB"];
+    for (way, restarts) in [(ways[0], false), (ways[0], true), (ways[1], false), (ways[2], true)] {
         let Some(disk) = SmallDisk::mount(64) else { return };
         let mut server = Server::new("serve", &Store::Embedded).data(&disk.path().join("data")).started();
         server.feed("import big - --format plain", noise(100_000)).ok();
@@ -75,13 +76,18 @@ fn each_way_to_delete_frees_a_disk_that_has_no_byte_left() {
         server.start();
         server.run("logs reindex big");
         let (cli, before) = (server.cli_as(&server.token()), bytes_below(&server.data));
+        if restarts {
+            server.stop();
+        }
+        disk.fill();
         if way.starts_with("--") {
-            server.kill();
-            disk.fill();
-            server = server.options(way).started();
-        } else {
-            disk.fill();
-            cli.run(way);
+            server = server.options(way);
+        }
+        if restarts {
+            server.start();
+        }
+        if way.starts_with("logs") {
+            server.run(way);
         }
         wait_until(&format!("{way} to free room"), || bytes_below(&server.data) < before - 10_000_000);
         cli.feed("import small -", "new\n").ok();

@@ -17,7 +17,9 @@ fn a_mask_runs_once_on_each_line(store: &Store) {
     append(&rig.file, "alice,paid,42,EUR,ok\n");
     rig.settle();
     rig.server.run(&format!("logs set later {FIRST_FIELD}"));
-    rig.server.feed(&format!("import imported - {FIRST_FIELD}"), "alice,paid,42,EUR,ok\n").ok();
+    assert!(rig.server.attempt("logs set later --unset mask").ok().stderr.contains("in the clear"));
+    rig.server.run(&format!("logs set later {FIRST_FIELD}"));
+    rig.server.feed(&format!("import imported - {FIRST_FIELD} {FIRST_FIELD}"), "alice,paid,42,EUR,ok\n").ok();
     let check = |server: &Server, log: &str| {
         for command in ["download", "tail", "search"] {
             assert_eq!(server.run(&format!("{command} {log}")), "***paid,42,EUR,ok\n", "{command} {log}");

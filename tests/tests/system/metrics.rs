@@ -22,7 +22,10 @@ fn counters_do_not_fall_when_lines_expire_or_the_server_restarts(store: &Store) 
     rig.settle();
     let before = counters(&rig.server);
     assert!(before.contains(&"logweir_gaps_total{log=\"app\"} 1".into()), "{before:?}");
+    rig.server.run("logs set app --mask quick");
+    rig.server.run("logs reindex app");
     rig.server.start();
+    assert_eq!(counters(&rig.server), before);
     rig.server.run("logs set app --max-size 1");
     wait_until("the lines to go", || log_status(&rig.server, "app")["events"] == 0);
     assert_eq!(counters(&rig.server), before);

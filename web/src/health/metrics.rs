@@ -43,8 +43,13 @@ fn family(
 }
 
 fn write(survey: &Survey, out: &mut dyn Write) -> io::Result<()> {
-    let is_up = survey.store_trouble.is_none();
-    family(out, "store_up", "Whether the store answers.", [(String::new(), is_up.into())])?;
+    let is_up = survey.store_trouble.is_none() && survey.table_damage.is_none();
+    family(
+        out,
+        "store_up",
+        "Whether the store answers, and its own tables are sound.",
+        [(String::new(), is_up.into())],
+    )?;
     let masters = survey
         .masters
         .iter()

@@ -46,6 +46,7 @@ pub struct Survey {
     pub masters: Vec<Master>,
     /// Why the totals may be out of date.
     pub store_trouble: Option<String>,
+    pub table_damage: Option<String>,
     pub view: Arc<View>,
     logs: HashMap<LogId, Arc<Log>>,
     totals: HashMap<LogId, LogTotals>,
@@ -65,14 +66,28 @@ impl Survey {
             .filter(|log| seen.contains(&log.id))
             .map(|log| (log.id, log.clone()))
             .collect();
-        Survey { who, now_ms, masters: Vec::new(), store_trouble: None, view, logs, totals: HashMap::new() }
+        Survey {
+            who,
+            now_ms,
+            masters: Vec::new(),
+            store_trouble: None,
+            table_damage: None,
+            view,
+            logs,
+            totals: HashMap::new(),
+        }
     }
 
     pub fn begin(call: &Call) -> Survey {
         let catalog = call.app.catalog.clone();
         let fresh = within(PATIENCE, move || catalog.fresh_view());
         let store_trouble = call.app.catalog.trouble().or_else(|| fresh.is_none().then(|| silence(PATIENCE)));
-        Survey { store_trouble, ..Survey::new(call.who().clone(), call.app.catalog.view(), now_ms()) }
+        let table_damage = call.app.events.table_damage();
+        Survey {
+            store_trouble,
+            table_damage,
+            ..Survey::new(call.who().clone(), call.app.catalog.view(), now_ms())
+        }
     }
 
     pub fn with_masters(mut self, call: &Call, files: bool) -> Survey {

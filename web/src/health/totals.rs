@@ -59,8 +59,10 @@ impl Known {
             expired.iter().any(|expired| expired.lane.master == master && number <= expired.through)
         };
         let others = self.parts.iter().filter(|(key, _)| !is_counted(**key)).map(|(_, sums)| sums);
-        self.ever =
-            Some(others.chain(expired.iter().map(|expired| &expired.sums)).fold(Sums::default(), Sums::plus));
+        let ever =
+            others.chain(expired.iter().map(|expired| &expired.sums)).fold(Sums::default(), Sums::plus);
+        // A part that is being rewritten may be seen before or after what it has left out is counted.
+        self.ever = Some(ever.plus(&self.ever.unwrap_or_default().beyond(&ever)));
     }
 
     fn totals(&self) -> LogTotals {

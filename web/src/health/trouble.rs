@@ -17,6 +17,7 @@ const LINES_MAX: usize = 200;
 pub fn trouble(survey: &Survey) -> Vec<String> {
     let mut lines: Vec<String> =
         survey.store_trouble.iter().map(|cause| format!("the store is down: {cause}")).collect();
+    lines.extend(survey.table_damage.clone());
     for master in &survey.masters {
         match &master.report {
             Err(cause) => lines.push(format!("master {} is down: {cause}", master.address)),
@@ -32,9 +33,8 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
             lane.store_error.iter().map(|cause| format!("log {} cannot be stored: {cause}", log.name)),
         );
         of_logs.extend(lane.held.iter().map(|cause| format!("log {} is held back: {cause}", log.name)));
-        if let Some((path, found_ms)) = lane.damaged_file.as_ref().filter(|(_, ms)| is_new(*ms)) {
-            let (name, time) = (&log.name, time_text(*found_ms));
-            of_logs.insert(format!("log {name} had a gap at {time}: its hourly file {path} is damaged"));
+        if let Some((what, found_ms)) = lane.incident.as_ref().filter(|(_, ms)| is_new(*ms)) {
+            of_logs.insert(format!("log {}, at {}: {what}", log.name, time_text(*found_ms)));
         }
     }
     lines.extend(of_logs);

@@ -155,6 +155,10 @@ pub fn backup(call: &Call) -> Result<Value> {
     for damage in call.app.cluster.back_up(Path::new(&folder))? {
         call.warn(format!("the backup has all that could be read, but {damage}; see `logweir check`"));
     }
+    if let damaged @ 1.. = call.app.catalog.view().damage.len() {
+        call.warn(format!("{damaged} parts are damaged, and so are their copies; keep older backups, and see `logweir check`"));
+    }
+    call.app.events.table_damage().into_iter().for_each(|damage| call.warn(damage));
     call.audit("back up", &folder, "");
     Ok(json!({ "folder": folder }))
 }

@@ -2,6 +2,7 @@
 
 use logweir_catalog::Batch;
 use logweir_model::{Log, LogName, LogSettings, now_ms};
+use logweir_store::Part;
 use logweir_store::retention::Loss;
 use serde_json::{Map, Value, json};
 
@@ -76,6 +77,17 @@ impl Step<'_> {
     fn lengthens_retention(&self) -> bool {
         matches!(self, Step::Change(log, changes)
             if log.settings.with(changes).is_ok_and(|new| new.retain > log.settings.retain))
+    }
+
+    /// Whether it takes away a mask that some stored lines have only had on reading.
+    fn unmasks(&self, app: &App) -> bool {
+        let Step::Change(log, changes) = self else { return false };
+        let Ok(new) = log.settings.with(changes) else { return false };
+        let gone =
+            Vec::from_iter(log.settings.reading.mask.iter().filter(|mask| !new.reading.mask.contains(mask)));
+        let is_exposed = |part: &Part| gone.iter().any(|mask| !part.masked().contains(mask));
+        !gone.is_empty()
+            && loss::count(&*app.events, log, u64::MAX, is_exposed).is_ok_and(|loss| loss.events > 0)
     }
 
     /// Whether it may have agents look for other files.
@@ -153,6 +165,13 @@ pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
                 Err(error) => {
                     call.warn(format!("cannot tell how much of log {} this deletes: {error}", log.name))
                 }
+            }
+            if step.unmasks(&call.app) {
+                call.warn(format!(
+                    "lines of log {} that were stored before a mask that is now gone show in the clear again; to \
+                     prevent that, set the mask and run `logweir logs reindex` first",
+                    log.name
+                ));
             }
             made.push(Made { log, description: with_loss(step.describe()?, loss.unwrap_or_default()) });
         }

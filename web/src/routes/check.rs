@@ -24,9 +24,7 @@ pub fn check(call: &Call, out: &mut dyn Write) -> Result<()> {
         None => call.who().readable_logs(&view),
     };
     let mut send = |line: Value| writeln!(out, "{line}").and_then(|()| out.flush());
-    if request.log.is_none()
-        && let Err(error) = call.app.events.verify_tables()
-    {
+    if let Err(error) = call.app.events.verify_tables() {
         send(json!({ "unchecked": format!("the store's own tables: {error}") }))?;
     }
     for log in &logs {

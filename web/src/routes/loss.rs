@@ -11,7 +11,7 @@ use crate::health::each_part;
 const SOON_MS: u64 = 60_000;
 
 /// The kept events of `log` that arrived before `end_ms`, in the parts that are chosen.
-fn count(events: &dyn Events, log: &Log, end_ms: u64, is_chosen: impl Fn(&Part) -> bool) -> Result<Loss> {
+pub fn count(events: &dyn Events, log: &Log, end_ms: u64, is_chosen: impl Fn(&Part) -> bool) -> Result<Loss> {
     let (mut loss, horizon_ms) = (Loss::default(), log.horizon_ms(now_ms()));
     each_part(events, log, horizon_ms, |part| {
         if is_chosen(&part) {
