@@ -10,8 +10,8 @@ use std::ops::Range;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
+use logweir_model::write_durably;
 use logweir_model::{Gap, Log, LogId, Run};
-use logweir_spool::write_durably;
 use serde::{Deserialize, Serialize};
 
 use crate::format::Stretch;

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Read};
 
 use logweir_model::Invalid;
-use logweir_spool::format::padding;
+use logweir_model::padding;
 
 use crate::format::{END_PREFIX, HEADER_PREFIX, Header, STRETCH_PREFIX, Stretch, VERSION};
 

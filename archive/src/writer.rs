@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
+use logweir_model::padding;
 use logweir_model::{Event, Flags, Log, Run};
-use logweir_spool::format::padding;
 
 use crate::format::{END_PREFIX, HEADER_PREFIX, Header, STRETCH_PREFIX, Stretch, VERSION};
 

@@ -16,8 +16,8 @@ pub use batch::Batch;
 pub use expired::Expired;
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, DamageRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, Role,
-    SessionRecord, TokenRecord, UserRecord,
+    AgentRecord, DamageRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord,
+    TokenRecord, UserRecord,
 };
 pub use shared::Catalog;
 pub use view::{Record, Table, View};

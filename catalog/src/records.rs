@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use logweir_model::{Log, MasterId};
+use logweir_model::{Log, MasterId, Role};
 use logweir_store::damage::Damage;
 use serde::{Deserialize, Serialize};
 
@@ -71,13 +71,6 @@ pub struct MasterRecord {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PeerRecord {
     pub created_ms: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Role {
-    Read,
-    Admin,
 }
 
 /// By the user's name.

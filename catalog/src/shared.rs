@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_spool::write_durably;
+use logweir_model::write_durably;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{Batch, Error, Record, Result, View};

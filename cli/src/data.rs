@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use logweir_cluster::Node;
 use logweir_model::MasterId;
+use logweir_model::write_durably;
 use logweir_proto::new_secret;
-use logweir_spool::write_durably;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 

@@ -4,27 +4,67 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use logweir_master::{Handover, Listing, Piece, Report, Sample};
+use logweir_master::Handover;
 use logweir_model::{Chunk, Feed, FeedError, Head, Heads, LogId, MasterId, Order, Stamp};
+use logweir_peer::{Checked, Error, Listing, Peer, Piece, Reindexed, Report, Result, Sample};
 use serde::{Deserialize, Serialize};
 
-use crate::{Checked, Error, Peer, Reindexed, Result};
-
+/// The JSON of this and of [`Answer`] is what older servers speak, so it stays as it is. Newer cases have none.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Call {
-    Head { log: LogId },
-    Read { log: LogId, range: Range<Stamp>, newest_first: bool },
-    Report { files: bool },
-    Settle { logs: Vec<LogId>, agents: bool, timeout: Duration },
-    Browse { agent: String, path: String },
-    Sample { agent: String, path: String },
-    Imported { log: LogId, file: u64 },
-    Import { log: LogId, file: u64, masked: Option<Vec<String>>, pieces: Vec<Piece> },
-    Reindex { log: LogId },
-    Check { log: LogId, repair: bool },
-    Heads { logs: Vec<LogId> },
-    Release { agent: String },
-    Adopt { agent: String, handover: Handover },
+    Head {
+        log: LogId,
+    },
+    Read {
+        log: LogId,
+        range: Range<Stamp>,
+        newest_first: bool,
+    },
+    Report {
+        files: bool,
+    },
+    Settle {
+        logs: Vec<LogId>,
+        agents: bool,
+        timeout: Duration,
+    },
+    Browse {
+        agent: String,
+        path: String,
+    },
+    Sample {
+        agent: String,
+        path: String,
+    },
+    Imported {
+        log: LogId,
+        file: u64,
+    },
+    Import {
+        log: LogId,
+        file: u64,
+        masked: Option<Vec<String>>,
+        pieces: Vec<Piece>,
+    },
+    Reindex {
+        log: LogId,
+    },
+    #[serde(skip)]
+    Check {
+        log: LogId,
+        repair: bool,
+    },
+    #[serde(skip)]
+    Heads {
+        logs: Vec<LogId>,
+    },
+    Release {
+        agent: String,
+    },
+    Adopt {
+        agent: String,
+        handover: Handover,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -42,7 +82,9 @@ pub(crate) enum Answer {
         #[serde(default)]
         masked: Vec<String>,
     },
+    #[serde(skip)]
     Heads(Heads),
+    #[serde(skip)]
     Checked(Checked),
     Report(Report),
     Listing(Listing),

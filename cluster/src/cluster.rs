@@ -8,15 +8,16 @@ use std::sync::Arc;
 use logweir_catalog::{AgentRecord, Catalog, PeerRecord};
 use logweir_master::Handover;
 use logweir_model::{LogId, MasterId, now_ms};
+use logweir_peer::{Error, Masters, Peer, Result};
 use logweir_proto::digest;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
+use crate::Node;
 use crate::call::{Callee, Caller};
 use crate::remote::Remote;
 use crate::signals::Signals;
-use crate::{Error, Node, Peer, Result};
 
 pub struct Cluster {
     catalog: Arc<Catalog>,
@@ -45,11 +46,6 @@ impl Cluster {
         Ok(Arc::new(Cluster { catalog, local, secret, signals, runtime, remotes: Mutex::default() }))
     }
 
-    /// Every master, up or not, in the order of their ids.
-    pub fn peers(&self) -> Vec<Arc<dyn Peer>> {
-        self.callers().into_iter().map(|caller| Arc::new(caller) as Arc<dyn Peer>).collect()
-    }
-
     fn callers(&self) -> Vec<Caller> {
         let (view, mut remotes) = (self.catalog.view(), self.remotes.lock());
         remotes.retain(|id, remote| view.masters.get(&id.to_string()) == Some(&remote.record));
@@ -68,14 +64,18 @@ impl Cluster {
         };
         view.masters.values().filter_map(caller).collect()
     }
+}
 
-    /// Notified whenever one of `logs` grows. A signal can be missed, so also look about once a second.
-    pub fn watch(&self, logs: &[LogId]) -> Arc<Notify> {
+impl Masters for Cluster {
+    fn peers(&self) -> Vec<Arc<dyn Peer>> {
+        self.callers().into_iter().map(|caller| Arc::new(caller) as Arc<dyn Peer>).collect()
+    }
+
+    fn watch(&self, logs: &[LogId]) -> Arc<Notify> {
         self.signals.watch(logs)
     }
 
-    /// Moves an agent and its marks. Both masters must be up. After a failure, it can be run again.
-    pub fn move_agent(&self, agent: &str, to: MasterId) -> Result<()> {
+    fn move_agent(&self, agent: &str, to: MasterId) -> Result<()> {
         let view = self.catalog.fresh_view();
         let unknown = || Error::Refused(format!("there is no agent {agent:?}; see `logweir agents list`"));
         let from = view.agents.get(agent).filter(|known| !known.revoked).ok_or_else(unknown)?.master;
@@ -86,12 +86,9 @@ impl Cluster {
         };
         let (old, new) = (find(from)?, find(to)?);
         // Each step happens only if the record is still as the step before left it.
-        let step = |expected: Option<Option<MasterId>>, master, moving_to| {
+        let step = |is_as_left: &dyn Fn(&AgentRecord) -> bool, master, moving_to| {
             self.catalog.update(agent, |known: Option<AgentRecord>| match known {
-                Some(known)
-                    if known.master == from
-                        && expected.is_none_or(|expected| known.moving_to == expected) =>
-                {
+                Some(known) if known.master == from && is_as_left(&known) => {
                     Ok(Some(AgentRecord { master, moving_to, ..known }))
                 }
                 _ => Err(logweir_catalog::Error::Conflict(format!(
@@ -99,23 +96,23 @@ impl Cluster {
                 ))),
             })
         };
-        step(None, from, Some(to).filter(|&to| to != from))?;
+        let is_moving = |known: &AgentRecord| known.moving_to == Some(to);
+        step(&|_| true, from, Some(to).filter(|&to| to != from))?;
         if from == to {
             return Ok(());
         }
         if let Err(error) = old.release(agent).and_then(|handover| new.adopt(agent, handover)) {
-            step(Some(Some(to)), from, None)?;
+            step(&is_moving, from, None)?;
             return Err(error);
         }
-        step(Some(Some(to)), to, None)?;
+        step(&is_moving, to, None)?;
         if let Err(error) = old.adopt(agent, Handover::default()) {
             tracing::warn!(agent, %error, "the agent has moved, but its old master keeps its marks");
         }
         Ok(())
     }
 
-    /// Copies this server's data folder into `folder`, which must be empty or new. Says what was too damaged to copy.
-    pub fn back_up(&self, folder: &Path) -> Result<Vec<String>> {
+    fn back_up(&self, folder: &Path) -> Result<Vec<String>> {
         let no_data = "`logweir web` keeps no data; back up HBase, and the data folder of each master";
         let node = self.local.as_ref().ok_or_else(|| Error::Refused(no_data.into()))?;
         let created = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder);

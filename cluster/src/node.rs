@@ -10,6 +10,7 @@ use logweir_catalog::{Catalog, MasterRecord};
 use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Ingester, Keeper, Rewrites, Tailer};
 use logweir_master::{Certificates, Config, Master};
 use logweir_model::{Heads, Log, LogId, MasterId, Order};
+use logweir_peer::{Checked, Error, Finding, Incident, Outcome, Result};
 use logweir_proto::Target;
 use logweir_spool::Board;
 use logweir_store::Events;
@@ -17,7 +18,6 @@ use tokio::net::TcpListener;
 
 use crate::call::{Answer, Call, Callee};
 use crate::signals::Signals;
-use crate::{Checked, Error, Finding, Outcome, Result};
 
 const WORKERS: std::ops::RangeInclusive<usize> = 2..=16;
 /// How long a reindex waits for what is still in hourly files.
@@ -158,11 +158,11 @@ impl Node {
             copy(&Path::new(KEYS).join(name)).map_err(failed)?;
         }
         let view = serde_json::to_vec(&*self.catalog.view()).expect("a view serialises");
-        logweir_spool::write_durably(&folder.join(Node::CATALOG_FILE), &view).map_err(failed)?;
+        logweir_model::write_durably(&folder.join(Node::CATALOG_FILE), &view).map_err(failed)?;
         // This goes last, and after a sync: a folder without it is not a backup.
         fs::File::open(folder).and_then(|opened| Ok(rustix::fs::syncfs(opened)?)).map_err(failed)?;
         let identity = fs::read(self.config.data.join(Node::IDENTITY_FILE)).map_err(failed)?;
-        logweir_spool::write_durably(&folder.join(Node::IDENTITY_FILE), &identity).map_err(failed)?;
+        logweir_model::write_durably(&folder.join(Node::IDENTITY_FILE), &identity).map_err(failed)?;
         Ok(damaged)
     }
 
@@ -176,7 +176,7 @@ impl Node {
         let finish = || self.master.finish(log, FINISH_TIMEOUT);
         let mut checked = self.checker.check(&self.kept_log(log)?, repair.then_some(&finish))?;
         let unopened =
-            self.master.why_broken(log).map(|damage| Finding { damage, outcome: Outcome::Damaged });
+            self.master.why_broken(log).map(|damage| Finding { damage, outcome: Outcome::Damaged.into() });
         checked.findings.extend(unopened);
         Ok(checked)
     }
@@ -208,12 +208,15 @@ impl Callee for Node {
                 })
             }
             Call::Report { files } => {
-                let (mut report, (commits, took)) = (master.report(files), self.ingester.health.commits());
-                (report.commits, report.commit_seconds) = (commits, took.as_secs_f64());
+                let mut report = master.report(files);
+                let (commits, took) = self.ingester.health.commits();
+                report.commits = commits;
+                report.commit_seconds = took.as_secs_f64();
                 report.clock_ahead_ms = self.keeper.clock.lag_ms();
                 for lane in &mut report.lanes {
-                    lane.store_error = self.ingester.health.error(lane.log);
-                    lane.incident = self.ingester.health.incident(lane.log);
+                    lane.store_error = self.ingester.health.error(LogId(lane.log));
+                    let incident = self.ingester.health.incident(LogId(lane.log));
+                    lane.last_incident = incident.map(|(what, found_ms)| Incident { what, found_ms });
                 }
                 Answer::Report(report)
             }

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 
 use logweir_catalog::MasterRecord;
 use logweir_model::LogId;
+use logweir_peer::{Error, Result};
+use logweir_proto::peer::master_calls_client::MasterCallsClient;
 use logweir_proto::peer_client::PeerClient;
 use logweir_proto::{Envelope, Target, cause_of};
 use parking_lot::Mutex;
@@ -12,12 +14,13 @@ use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tonic::metadata::AsciiMetadataValue;
 use tonic::transport::Channel;
-use tonic::{Request, Status};
+use tonic::{Code, Request, Status};
 
 use crate::call::{Answer, Call, Callee};
-use crate::service::SECRET_KEY;
+use crate::messages::Decoded;
+use crate::service::{SECRET_KEY, TOO_OLD};
 use crate::signals::Signals;
-use crate::{Error, Result};
+use crate::{envelope, messages};
 
 /// A report on a large fleet comes closest.
 const ANSWER_BYTES_MAX: usize = 1 << 30;
@@ -32,15 +35,16 @@ type Failure = Arc<Mutex<Option<(Instant, Error)>>>;
 
 pub(crate) struct Remote {
     pub record: Arc<MasterRecord>,
-    client: PeerClient<Channel>,
+    calls: MasterCallsClient<Channel>,
+    peer: PeerClient<Channel>,
     secret: AsciiMetadataValue,
     runtime: Handle,
     failure: Failure,
     watch: JoinHandle<()>,
 }
 
-fn request(secret: &AsciiMetadataValue, envelope: Envelope) -> Request<Envelope> {
-    let mut request = Request::new(envelope);
+fn request<T>(secret: &AsciiMetadataValue, message: T) -> Request<T> {
+    let mut request = Request::new(message);
     request.metadata_mut().insert(SECRET_KEY, secret.clone());
     request
 }
@@ -49,63 +53,55 @@ impl Remote {
     pub fn new(record: Arc<MasterRecord>, secret: &str, signals: Arc<Signals>, runtime: Handle) -> Remote {
         let _entered = runtime.enter();
         let target = Target { address: record.address.clone(), fingerprints: record.fingerprints.clone() };
-        let client = PeerClient::new(target.channel()).max_decoding_message_size(ANSWER_BYTES_MAX);
-        let (secret, failure): (AsciiMetadataValue, Failure) =
-            (secret.parse().expect("a secret is hex"), Arc::default());
-        let watch = tokio::spawn(watch(client.clone(), secret.clone(), signals, failure.clone()));
-        Remote { record, client, secret, runtime: runtime.clone(), failure, watch }
+        let channel = target.channel();
+        let calls = MasterCallsClient::new(channel.clone()).max_decoding_message_size(ANSWER_BYTES_MAX);
+        let peer = PeerClient::new(channel).max_decoding_message_size(ANSWER_BYTES_MAX);
+        let secret: AsciiMetadataValue = secret.parse().expect("a secret is hex");
+        let failure = Failure::default();
+        let watch = tokio::spawn(watch(peer.clone(), secret.clone(), signals, failure.clone()));
+        Remote { record, calls, peer, secret, runtime: runtime.clone(), failure, watch }
     }
 
-    fn exchange(&self, envelope: Envelope, timeout: Duration) -> Result<Envelope> {
-        if let Some((_, error)) = self.failure.lock().as_ref().filter(|(since, _)| since.elapsed() < REST) {
-            return Err(error.clone());
-        }
-        let (mut client, started) = (self.client.clone(), Instant::now());
-        let call =
-            async { tokio::time::timeout(timeout, client.call(request(&self.secret, envelope))).await };
-        let outcome =
-            self.runtime.block_on(call).unwrap_or_else(|_| Err(Status::deadline_exceeded("it is too slow")));
-        outcome.map(tonic::Response::into_inner).map_err(|status| {
-            let error = Error::Unavailable(format!(
-                "cannot reach the master {}: {}",
-                self.record.address,
-                cause_of(&status)
-            ));
-            if started.elapsed() > RETRY_DELAY * 4 {
-                *self.failure.lock() = Some((Instant::now(), error.clone()));
+    /// An older master is asked twice each time. That lasts only until it is upgraded, which is then noticed at once.
+    async fn exchange(&self, call: &Call) -> std::result::Result<Decoded<Result<Answer>>, Status> {
+        match self.calls.clone().ask(request(&self.secret, messages::encode_call(call))).await {
+            Ok(answer) => Ok(messages::decode_answer(answer.into_inner())),
+            Err(status) if status.code() == Code::Unimplemented => {
+                let call = envelope::encode_call(call).ok_or_else(|| Status::unimplemented(TOO_OLD))?;
+                let answer = self.peer.clone().call(request(&self.secret, call)).await?;
+                Ok(envelope::decode_answer(answer.into_inner()))
             }
-            error
-        })
+            Err(status) => Err(status),
+        }
     }
 }
 
 impl Callee for Remote {
-    fn call(&self, mut call: Call) -> Result<Answer> {
-        let mut envelope =
-            Envelope { json: serde_json::to_string(&call).expect("a call serialises"), texts: Vec::new() };
-        if let Call::Import { pieces, .. } = &mut call {
-            envelope.texts = pieces.drain(..).map(|piece| piece.text.into()).collect();
+    fn call(&self, call: Call) -> Result<Answer> {
+        if let Some((_, error)) = self.failure.lock().as_ref().filter(|(since, _)| since.elapsed() < REST) {
+            return Err(error.clone());
         }
-        let timeout = if matches!(call, Call::Head { .. } | Call::Heads { .. } | Call::Read { .. }) {
-            READ_TIMEOUT
-        } else {
-            Duration::MAX
+        let timeout = match call {
+            Call::Head { .. } | Call::Heads { .. } | Call::Read { .. } => READ_TIMEOUT,
+            _ => Duration::MAX,
         };
-        let Envelope { json, texts } = self.exchange(envelope, timeout)?;
-        let odd = |error: &dyn std::fmt::Display| {
-            Error::Refused(format!(
-                "cannot read the answer of the master {}: {error}; upgrade logweir",
-                self.record.address
-            ))
-        };
-        let mut answer = serde_json::from_str::<Result<Answer>>(&json).map_err(|error| odd(&error))??;
-        if let Answer::Chunk { runs, .. } = &mut answer {
-            *runs = texts
-                .iter()
-                .map(|text| postcard::from_bytes(text).map_err(|error| odd(&error)))
-                .collect::<Result<_>>()?;
+        let (address, started) = (&self.record.address, Instant::now());
+        let outcome =
+            self.runtime.block_on(async { tokio::time::timeout(timeout, self.exchange(&call)).await });
+        match outcome.unwrap_or_else(|_| Err(Status::deadline_exceeded("it is too slow"))) {
+            Ok(Ok(answer)) => answer,
+            Ok(Err(cause)) => Err(Error::Refused(format!(
+                "cannot read the answer of the master {address}: {cause}; upgrade logweir"
+            ))),
+            Err(status) => {
+                let error =
+                    Error::Unavailable(format!("cannot reach the master {address}: {}", cause_of(&status)));
+                if started.elapsed() > RETRY_DELAY * 4 {
+                    *self.failure.lock() = Some((Instant::now(), error.clone()));
+                }
+                Err(error)
+            }
         }
-        Ok(answer)
     }
 }
 

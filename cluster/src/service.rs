@@ -1,19 +1,22 @@
-//! The `Peer` service: a node's side of calls from other processes.
+//! A node's side of calls from other processes.
 
 use std::sync::Arc;
 
+use logweir_proto::peer::master_calls_server::{MasterCalls, MasterCallsServer};
 use logweir_proto::peer_server::{self, PeerServer};
-use logweir_proto::{Envelope, Grown, digest};
+use logweir_proto::{Envelope, Grown, digest, peer};
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::service::Routes;
+use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Response, Status};
 
-use crate::Node;
-use crate::call::{Answer, Call, Callee};
+use crate::call::Callee;
+use crate::{Node, envelope, messages};
 
 pub(crate) const SECRET_KEY: &str = "logweir-peer";
+pub(crate) const TOO_OLD: &str = "it is too old for this; upgrade it";
 /// An import's pieces are a few megabytes; the marks of an agent with very many files come closest.
 const CALL_BYTES_MAX: usize = 128 << 20;
 
@@ -30,8 +33,30 @@ pub(crate) fn routes(node: Arc<Node>) -> Routes {
             .then_some(request)
             .ok_or_else(|| Status::permission_denied("it does not know this web server; check --store"))
     };
-    let server = PeerServer::new(Service(node)).max_decoding_message_size(CALL_BYTES_MAX);
-    Routes::new(tonic::service::interceptor::InterceptedService::new(server, check))
+    let calls = MasterCallsServer::new(Service(node.clone())).max_decoding_message_size(CALL_BYTES_MAX);
+    let peer = PeerServer::new(Service(node)).max_decoding_message_size(CALL_BYTES_MAX);
+    Routes::new(InterceptedService::new(calls, check.clone()))
+        .add_service(InterceptedService::new(peer, check))
+}
+
+fn too_old<Cause>(_: Cause) -> Status {
+    Status::unimplemented(TOO_OLD)
+}
+
+async fn off_runtime<T: Send + 'static>(
+    answer: impl FnOnce() -> T + Send + 'static,
+) -> Result<Response<T>, Status> {
+    let answer = tokio::task::spawn_blocking(answer).await;
+    answer.map(Response::new).map_err(|error| Status::internal(error.to_string()))
+}
+
+#[tonic::async_trait]
+impl MasterCalls for Service {
+    async fn ask(&self, request: Request<peer::Call>) -> Result<Response<peer::Answer>, Status> {
+        let call = messages::decode_call(request.into_inner()).map_err(too_old)?;
+        let node = self.0.clone();
+        off_runtime(move || messages::encode_answer(node.call(call))).await
+    }
 }
 
 #[tonic::async_trait]
@@ -39,27 +64,9 @@ impl peer_server::Peer for Service {
     type WatchStream = ReceiverStream<Result<Grown, Status>>;
 
     async fn call(&self, request: Request<Envelope>) -> Result<Response<Envelope>, Status> {
-        let (node, Envelope { json, texts }) = (self.0.clone(), request.into_inner());
-        let mut call = serde_json::from_str(&json)
-            .map_err(|_| Status::unimplemented("it is too old for this; upgrade it"))?;
-        if let Call::Import { pieces, .. } = &mut call {
-            pieces.iter_mut().zip(texts).for_each(|(piece, text)| piece.text = text.into());
-        }
-        let answer = move || {
-            let answer = node.call(call);
-            let runs = if let Ok(Answer::Chunk { runs, .. }) = &answer { &runs[..] } else { &[] };
-            Envelope {
-                texts: runs
-                    .iter()
-                    .map(|run| postcard::to_stdvec(run).expect("a run serialises").into())
-                    .collect(),
-                json: serde_json::to_string(&answer).expect("an answer serialises"),
-            }
-        };
-        tokio::task::spawn_blocking(answer)
-            .await
-            .map(Response::new)
-            .map_err(|error| Status::internal(error.to_string()))
+        let call = envelope::decode_call(request.into_inner()).map_err(too_old)?;
+        let node = self.0.clone();
+        off_runtime(move || envelope::encode_answer(node.call(call))).await
     }
 
     async fn watch(&self, _: Request<Envelope>) -> Result<Response<Self::WatchStream>, Status> {

@@ -5,10 +5,10 @@ use std::time::{Duration, Instant};
 
 use logweir_catalog::Result;
 use logweir_model::{Lane, Log, MasterId, now_ms};
+use logweir_peer::{Checked, Finding, Outcome};
 use logweir_spool::Board;
 use logweir_store::damage::{Damage, Depth, examine};
 use logweir_store::{Error, Part, each_part};
-use serde::{Deserialize, Serialize};
 
 use crate::Rewrites;
 use crate::rewrite::Settings;
@@ -18,32 +18,6 @@ const SCRUB_BYTES_PER_SECOND: f64 = 8e6;
 /// It then rests for this many times as long as it took, within these bounds.
 const SCRUB_REST_FACTOR: u32 = 20;
 const SCRUB_REST: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(86_400)];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Outcome {
-    /// It is as it was found.
-    Damaged,
-    Repaired,
-    /// Events could not be rebuilt, and gap notices stand in their place.
-    Lost,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
-    /// For people.
-    pub damage: String,
-    pub outcome: Outcome,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Checked {
-    pub parts: u64,
-    pub events: u64,
-    /// Parts whose filters and index have no checksums, and so could not be verified.
-    pub parts_without_checksums: u64,
-    pub findings: Vec<Finding>,
-}
 
 pub struct Checker {
     rewrites: Arc<Rewrites>,
@@ -63,14 +37,11 @@ impl Checker {
 
     /// Reads this master's hourly files and parts of a log. Given `finish`, which must have all hourly files stored
     /// and their parts finished, it also repairs them.
-    pub fn check<E>(
+    pub fn check(
         &self,
         log: &Log,
-        finish: Option<&dyn Fn() -> std::result::Result<(), E>>,
-    ) -> std::result::Result<Checked, E>
-    where
-        E: From<logweir_catalog::Error> + From<logweir_spool::Error>,
-    {
+        finish: Option<&dyn Fn() -> logweir_peer::Result<()>>,
+    ) -> logweir_peer::Result<Checked> {
         let (mut checked, mut found) = (Checked::default(), Vec::new());
         let mut hourly = Vec::new();
         for file in self.board.shelf(log.id).iter().flat_map(|shelf| shelf.files()) {
@@ -82,7 +53,7 @@ impl Checker {
                     "log {}: {} bytes of the hourly file {} are damaged; lines that the store did not have by then \
                      have a gap notice",
                     log.name,
-                    bytes?,
+                    bytes.map_err(|error| logweir_peer::Error::Unavailable(error.to_string()))?,
                     file.path.display()
                 )),
             }
@@ -103,12 +74,13 @@ impl Checker {
         let finish = finish.filter(|_| !found.is_empty() || !hourly.is_empty());
         finish.map(|finish| finish()).transpose()?;
         let outcome = if finish.is_some() { Outcome::Repaired } else { Outcome::Damaged };
-        checked.findings.extend(hourly.into_iter().map(|damage| Finding { damage, outcome }));
+        checked.findings.extend(hourly.into_iter().map(|damage| Finding { damage, outcome: outcome.into() }));
         for (part, damage) in found {
             let lost = if finish.is_some() { self.repair(log, &part)? } else { None };
             let outcome = if lost.is_some() { Outcome::Lost } else { outcome };
             checked.findings.extend(
-                lost.or(damage).map(|damage| Finding { damage: damage.describe(&log.name), outcome }),
+                lost.or(damage)
+                    .map(|damage| Finding { damage: damage.describe(&log.name), outcome: outcome.into() }),
             );
         }
         if finish.is_some() {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use logweir_model::now_ms;
-use logweir_spool::write_durably;
+use logweir_model::write_durably;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 

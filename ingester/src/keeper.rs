@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use logweir_catalog::{Catalog, RemovedLog, Result, View};
 use logweir_model::units::Span;
 use logweir_model::{Lane, Log, LogId, MasterId, now_ms};
+use logweir_peer::Reindexed;
 use logweir_store::retention::{Held, horizons};
 use logweir_store::{Events, Part, each_part};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 
 use crate::rewrite::Settings;
 use crate::{ExpiryClock, Rewrites};
@@ -35,15 +35,6 @@ impl DiskLimit {
     pub fn excess(&self) -> u64 {
         folder_bytes(&self.folder).saturating_sub(self.bytes_max)
     }
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Reindexed {
-    pub parts: u64,
-    pub events: u64,
-    /// For people: the damage that became gap notices.
-    #[serde(default)]
-    pub lost: Vec<String>,
 }
 
 struct Listed {

@@ -20,10 +20,10 @@ mod rewrite;
 mod tailer;
 mod workers;
 
-pub use check::{Checked, Checker, Finding, Outcome};
+pub use check::Checker;
 pub use clock::ExpiryClock;
 pub use cutter::Text;
-pub use keeper::{DiskLimit, Keeper, Reindexed};
+pub use keeper::{DiskLimit, Keeper};
 pub use part_writer::{PartWriter, Upto};
 pub use rewrite::Rewrites;
 pub use tailer::Tailer;

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use logweir_model::LogId;
+use logweir_peer::{Entry, Listing, Sample};
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::{Nothing, Question};
 
 use crate::lane::SharedLane;
 use crate::session::Session;
-use crate::{Entry, Error, Listing, Master, Result, Sample};
+use crate::{Error, Master, Result};
 
 pub(crate) const ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(2);

@@ -5,8 +5,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use logweir_model::write_durably;
 use logweir_proto::{crypto_provider, digest};
-use logweir_spool::write_durably;
 use rustls::ServerConfig;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};

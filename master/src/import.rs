@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use logweir_model::{LogId, Origin, Rest, now_ms};
+use logweir_model::{LogId, now_ms};
+use logweir_peer::Piece;
 use logweir_spool::Ledgers;
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
-use serde::{Deserialize, Serialize};
 
 use crate::lane::{SharedLane, ledger_of};
 use crate::{Error, Master, Result};
@@ -14,27 +14,6 @@ use crate::{Error, Master, Result};
 const ROOM_TIMEOUT: Duration = Duration::from_secs(60);
 /// The most that a piece may say about itself.
 const DESCRIPTION_BYTES_MAX: usize = 8 << 10;
-
-/// One frame of an import: whole events, or one gap notice, with masks already applied.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Piece {
-    pub origin: Origin,
-    /// Its range within the import. It must start where the previous piece ended, and must not be empty.
-    pub from: u64,
-    pub to: u64,
-    /// What `auto` made of the text.
-    pub format: String,
-    pub zone: String,
-    pub continued: bool,
-    #[serde(default)]
-    pub rests: Vec<Rest>,
-    pub gap: bool,
-    /// For restored events: the time that stands in for their arrival when they are parsed.
-    pub then_ms: Option<u64>,
-    /// At most [`logweir_spool::format::FRAME_TEXT_BYTES_MAX`].
-    #[serde(skip)]
-    pub text: Vec<u8>,
-}
 
 impl Master {
     fn import_lane(&self, log: LogId) -> Result<SharedLane> {
@@ -102,7 +81,7 @@ impl Master {
         let frames = pieces
             .iter()
             .zip(ledger.seq + 1..)
-            .map(|(piece, seq)| (piece.header(file, seq), &piece.text[..]));
+            .map(|(piece, seq)| (header_of(piece, file, seq), &piece.text[..]));
         match lane.append(frames.collect()) {
             Some(None) => {}
             Some(Some(refusal)) => return Err(Error::Refused(refusal)),
@@ -120,23 +99,21 @@ impl Master {
     }
 }
 
-impl Piece {
-    fn header(&self, file: u64, seq: u64) -> FrameHeader {
-        FrameHeader {
-            kind: if self.gap { Kind::Gap } else { Kind::Data },
-            agent: self.origin.agent.clone(),
-            path: self.origin.path.clone(),
-            file,
-            from: self.from,
-            to: self.to,
-            seq,
-            format: self.format.clone(),
-            zone: self.zone.clone(),
-            continued: self.continued,
-            rests: self.rests.clone(),
-            imported: true,
-            then_ms: self.then_ms,
-            ..FrameHeader::default()
-        }
+fn header_of(piece: &Piece, file: u64, seq: u64) -> FrameHeader {
+    FrameHeader {
+        kind: if piece.gap { Kind::Gap } else { Kind::Data },
+        agent: piece.origin.agent.clone(),
+        path: piece.origin.path.clone(),
+        file,
+        from: piece.from,
+        to: piece.to,
+        seq,
+        format: piece.format.clone(),
+        zone: piece.zone.clone(),
+        continued: piece.continued,
+        rests: piece.rests.clone(),
+        imported: true,
+        then_ms: piece.then_ms,
+        ..FrameHeader::default()
     }
 }

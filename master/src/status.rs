@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::time::Instant;
 
 use logweir_model::{LogId, now_ms};
+use logweir_peer::{AgentReport, FileReport, LaneReport, Report, StreamReport};
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::{Nothing, Question};
 
+use crate::Master;
 use crate::asking::ANSWER_TIMEOUT;
 use crate::lane::Lane;
-use crate::{AgentReport, FileReport, LaneReport, Master, Report, StreamReport};
 
 /// A refused copy tries again more often than this.
 const COPY_REPORTED_MS: u64 = 120_000;
@@ -52,10 +53,10 @@ impl Master {
             });
             let (log, held) = (lane.log.id, lane.held());
             report.lanes.push(LaneReport {
-                log,
+                log: log.0,
                 held,
                 store_error: None,
-                incident: None,
+                last_incident: None,
                 behind_bytes,
                 streams: streams.collect(),
             });
@@ -75,10 +76,10 @@ impl Master {
             }
         }
         report.lanes.extend(self.broken.lock().iter().map(|(&log, error)| LaneReport {
-            log,
+            log: log.0,
             held: Some(error.clone()),
             store_error: None,
-            incident: None,
+            last_incident: None,
             behind_bytes: 0,
             streams: Vec::new(),
         }));
@@ -161,7 +162,7 @@ fn file_reports(lane: &Lane, agent: &str, told: Option<Vec<logweir_proto::FileRe
             ledger.marks.get(&file.file).map_or((0, 0), |mark| (mark.offset, mark.stored_offset(stored)));
         let gaps = ledger.gaps.get(&file.path).filter(|_| newest[&file.path] == at);
         FileReport {
-            log: lane.log.id,
+            log: lane.log.id.0,
             agent: agent.into(),
             path: file.path,
             file: file.location,

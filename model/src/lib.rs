@@ -7,10 +7,12 @@ mod boundary;
 mod decode;
 pub mod fault;
 mod feed;
+mod files;
 mod ids;
 mod level;
 mod log;
 mod mask;
+mod role;
 mod run;
 pub mod units;
 
@@ -19,19 +21,18 @@ pub use boundary::{
 };
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Heads, Order};
+pub use files::{padding, write_durably};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
 pub use level::Level;
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
 pub use mask::Masks;
+pub use role::Role;
 pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
 
 /// A value that a user gave and that cannot be used. The text names the cause and the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Invalid(pub String);
-
-/// A download or an archive in frames, whose end a client can verify. `docs/api.md` describes them.
-pub const FRAMES_MEDIA_TYPE: &str = "application/vnd.logweir.frames";
 
 /// Refuses `s3://bucket/logs` as a path, which would make a local folder called `s3:`.
 pub fn check_local_path(what: &str, path: &std::path::Path) -> Result<(), Invalid> {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::units::{Size, Span};
 use crate::{Invalid, LogId};
@@ -70,7 +71,7 @@ impl From<LogName> for String {
 }
 
 /// Where to begin in the files that exist when an agent first gets the log.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum StartFrom {
     #[default]
@@ -79,7 +80,7 @@ pub enum StartFrom {
 }
 
 /// The watermark that acknowledgements follow.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum AckLevel {
     Written,
@@ -89,7 +90,7 @@ pub enum AckLevel {
 }
 
 /// How HBase holds a part: a row per event, or a row per run. The embedded store ignores it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Layout {
     #[default]
@@ -98,47 +99,69 @@ pub enum Layout {
 }
 
 /// How text becomes events and fields. With neither `format` nor `pattern`, the format is `auto`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct FormatOptions {
+    /// A format's name, as `logweir parse --help` lists them.
     pub format: Option<String>,
+    /// A regular expression whose named groups are the fields.
     pub pattern: Option<String>,
     /// nginx's `log_format` or Apache's `LogFormat` string.
     pub log_format: Option<String>,
+    /// A regular expression that matches the first line of an event.
     pub multiline_start: Option<String>,
+    /// A strftime format.
     pub time_format: Option<String>,
+    /// The field of few values that goes into row keys.
     pub key: Option<String>,
+    /// The zone of times written without one.
     pub timezone: Option<String>,
+    /// The year of times written without one.
     pub year: Option<i16>,
     pub encoding: Option<String>,
 }
 
 /// The settings that shape what is stored. A part freezes them; what was derived from a part's text
 /// (times, statistics, indexes, filters) is trusted only while they equal the log's.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Reading {
     #[serde(flatten)]
+    #[schema(inline)]
     pub options: FormatOptions,
+    /// Fields to index.
     pub index: Vec<String>,
+    /// Regular expressions whose matches are hidden.
     pub mask: Vec<String>,
+    /// Fields left out of the store.
     pub drop: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct LogSettings {
+    /// Globs of the files to collect.
     pub paths: Vec<String>,
     pub exclude: Vec<String>,
     /// Labels that an agent must all have. `name` matches the agent's name.
     pub agents: BTreeMap<String, String>,
+    #[schema(inline)]
     pub from: StartFrom,
+    /// A span, such as 7d.
+    #[schema(value_type = Option<String>)]
     pub ignore_older: Option<Span>,
     #[serde(flatten)]
+    #[schema(inline)]
     pub reading: Reading,
+    /// A span, such as 30d.
+    #[schema(value_type = String)]
     pub retain: Span,
+    /// A size, such as 10GB.
+    #[schema(value_type = Option<String>)]
     pub max_size: Option<Size>,
+    #[schema(inline)]
     pub ack: AckLevel,
+    #[schema(inline)]
     pub layout: Layout,
     pub paused: bool,
 }
@@ -162,13 +185,17 @@ impl Default for LogSettings {
 }
 
 impl LogSettings {
-    /// These settings with the keys of `changes` replaced; `null` restores a key's default.
-    pub fn with(&self, changes: &serde_json::Map<String, serde_json::Value>) -> Result<LogSettings, Invalid> {
-        let as_map = |settings: &LogSettings| match serde_json::to_value(settings) {
+    /// Each setting by its name, as JSON.
+    pub fn to_map(&self) -> serde_json::Map<String, serde_json::Value> {
+        match serde_json::to_value(self) {
             Ok(serde_json::Value::Object(map)) => map,
             _ => unreachable!("settings serialise as an object"),
-        };
-        let defaults = as_map(&LogSettings::default());
+        }
+    }
+
+    /// These settings with the keys of `changes` replaced; `null` restores a key's default.
+    pub fn with(&self, changes: &serde_json::Map<String, serde_json::Value>) -> Result<LogSettings, Invalid> {
+        let defaults = LogSettings::default().to_map();
         let mut settings = self.clone();
         for (key, value) in changes {
             let Some(default) = defaults.get(key) else {
@@ -178,7 +205,7 @@ impl LogSettings {
                     known.join(", ")
                 )));
             };
-            let mut map = as_map(&settings);
+            let mut map = settings.to_map();
             map.insert(key.clone(), if value.is_null() { default } else { value }.clone());
             settings =
                 serde_json::from_value(map.into()).map_err(|error| Invalid(format!("bad {key}: {error}")))?;

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::{Level, Rest, Stamp};
 
@@ -156,10 +157,11 @@ pub fn readable<'a>(bytes: &'a [u8], event: &[u8]) -> std::borrow::Cow<'a, str> 
 }
 
 /// Says that bytes of a file are gone. As an event's text it is one line of JSON.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Gap {
     pub file: String,
     /// How many bytes, if known.
+    #[schema(required)]
     pub bytes: Option<u64>,
     pub reason: String,
 }

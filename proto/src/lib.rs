@@ -1,4 +1,4 @@
-//! The gRPC contract (`logweir.proto`), and how to reach a master: invites and pinned TLS.
+//! The gRPC contract (`logweir.proto` and `peer.proto`), and how to reach a master: invites and pinned TLS.
 
 mod dial;
 mod invite;
@@ -7,6 +7,11 @@ mod secret;
 #[allow(clippy::large_enum_variant)]
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/logweir.v1.rs"));
+}
+
+/// Calls from web servers to masters.
+pub mod peer {
+    include!(concat!(env!("OUT_DIR"), "/logweir.peer.v1.rs"));
 }
 
 pub use dial::{Target, cause_of, crypto_provider};

@@ -34,7 +34,11 @@ fn contract(pool: &DescriptorPool) -> Vec<String> {
 fn nothing_is_removed_or_changed() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"));
     let present = contract(
-        &protox::Compiler::new([folder]).unwrap().open_file("logweir.proto").unwrap().descriptor_pool(),
+        &protox::Compiler::new([folder])
+            .unwrap()
+            .open_files(["logweir.proto", "peer.proto"])
+            .unwrap()
+            .descriptor_pool(),
     );
     let golden = std::fs::read_to_string(folder.join("tests/golden.txt")).unwrap();
     let broken = Vec::from_iter(golden.lines().filter(|line| !present.iter().any(|kept| kept == line)));

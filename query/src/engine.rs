@@ -1,9 +1,13 @@
-//! The way in: one method for each kind of request.
+//! The way in: one method for each kind of request. A request's `log` is for the caller, who makes the scope of it.
 
 use std::collections::HashMap;
 use std::io::Write;
 use std::sync::{Arc, Weak};
 
+use logweir_api::End;
+use logweir_api::reading::{
+    DownloadRequest, FieldList, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest,
+};
 use logweir_model::{Lane, Log, LogId, Run};
 use logweir_store::Events;
 use logweir_store::damage::Damage;
@@ -16,10 +20,7 @@ use crate::limits::{
 };
 use crate::read::{Cores, Job, Lens};
 use crate::tail::Recent;
-use crate::{
-    DownloadRequest, MailRequest, Result, Scope, SearchRequest, ShowRequest, StatsRequest, Tail, TailRequest,
-    WalkRequest, export, mail, search, stats,
-};
+use crate::{EventSink, JourneySink, Result, RowSink, Scope, Tail, Walk, export, mail, search, stats};
 
 /// Is told of the damage that a query has met, before the query's answer ends.
 pub type OnDamage = Box<dyn Fn(&Damage) + Send + Sync>;
@@ -69,24 +70,21 @@ impl Engine {
         self.0.tails.taken()
     }
 
-    /// Writes NDJSON: warnings, events, `end`.
-    pub fn search(&self, scope: &Scope, request: &SearchRequest, out: &mut dyn Write) -> Result<()> {
-        self.run(scope, |job| search::search(job, request, out))
+    pub fn search(&self, scope: &Scope, request: &SearchRequest, sink: &mut dyn EventSink) -> Result<End> {
+        self.run(scope, |job| search::search(job, request, sink))
     }
 
-    /// Writes NDJSON: events, `end`. The scope may hold any logs; a position outside them is not found.
-    pub fn show(&self, scope: &Scope, request: &ShowRequest, out: &mut dyn Write) -> Result<()> {
-        self.run(scope, |job| search::show(job, request, out))
+    /// The scope may hold any logs; a position outside them is not found.
+    pub fn show(&self, scope: &Scope, request: &ShowRequest, sink: &mut dyn EventSink) -> Result<End> {
+        self.run(scope, |job| search::show(job, request, sink))
     }
 
-    /// Writes NDJSON: warnings, rows, `end`.
-    pub fn stats(&self, scope: &Scope, request: &StatsRequest, out: &mut dyn Write) -> Result<()> {
-        self.run(scope, |job| stats::stats(job, request, out))
+    pub fn stats(&self, scope: &Scope, request: &StatsRequest, sink: &mut dyn RowSink) -> Result<End> {
+        self.run(scope, |job| stats::stats(job, request, sink))
     }
 
-    /// Writes NDJSON: warnings, journeys, `end`.
-    pub fn mail(&self, scope: &Scope, request: &MailRequest, out: &mut dyn Write) -> Result<()> {
-        self.run(scope, |job| mail::mail(job, request, out))
+    pub fn mail(&self, scope: &Scope, request: &MailRequest, sink: &mut dyn JourneySink) -> Result<End> {
+        self.run(scope, |job| mail::mail(job, request, sink))
     }
 
     /// Writes raw bytes. `warn` is called before the first of them, and after the last for damage that was met.
@@ -100,9 +98,9 @@ impl Engine {
         self.run(scope, |job| export::download(job, request, warn, out))
     }
 
-    /// Writes one JSON object: the fields of recent events, and their format.
-    pub fn fields(&self, scope: &Scope, out: &mut dyn Write) -> Result<()> {
-        self.run(scope, |job| export::fields(job, out))
+    /// The fields of recent events, and their format.
+    pub fn fields(&self, scope: &Scope) -> Result<FieldList> {
+        self.run(scope, export::fields)
     }
 
     /// Visits every stored event in the range, masked, in arrival order, gap notices and blank lines included.
@@ -111,14 +109,14 @@ impl Engine {
     pub fn walk(
         &self,
         scope: &Scope,
-        request: &WalkRequest,
+        request: &Walk,
         warn: &mut dyn FnMut(&str),
         visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
     ) -> Result<()> {
         self.run(scope, |job| export::walk(job, request, warn, visit))
     }
 
-    /// Checks the request and finds where the tail starts. Nothing is written until it is polled.
+    /// Checks the request and finds where the tail starts. It gives nothing until it is polled.
     pub fn tail(&self, scope: &Scope, request: &TailRequest) -> Result<Tail> {
         let place = self.0.tails.take(&scope.caller)?;
         // All the readers of a page come back together after a restart, and must not be refused.

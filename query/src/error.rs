@@ -22,32 +22,12 @@ pub enum Error {
     /// The server's own disk failed.
     #[error("{0}")]
     Disk(String),
-    /// The reader went away: the scope was cancelled, or a write failed.
+    /// The reader went away: the scope was cancelled, or its sink failed.
     #[error("the query was cancelled")]
     Cancelled,
 }
 
 impl Error {
-    /// The HTTP status for an error that came before the first byte.
-    pub fn status(&self) -> u16 {
-        match self {
-            Error::Invalid { .. } | Error::Cancelled => 400,
-            Error::NotFound(_) => 404,
-            Error::Limit(_) => 429,
-            Error::Store(logweir_store::Error::Corrupt(_)) => 500,
-            Error::Store(_) | Error::Master(_) | Error::Disk(_) => 503,
-        }
-    }
-
-    /// The body of a refusal, or the last line of a stream that failed.
-    pub fn to_json(&self) -> serde_json::Value {
-        let mut json = serde_json::json!({ "error": self.to_string() });
-        if let Error::Invalid { at: Some(at), .. } = self {
-            json["at"] = serde_json::json!({ "start": at.start, "end": at.end });
-        }
-        json
-    }
-
     pub(crate) fn invalid(message: impl Into<String>) -> Error {
         Error::Invalid { message: message.into(), at: None }
     }
@@ -67,7 +47,7 @@ impl From<logweir_model::Invalid> for Error {
     }
 }
 
-/// For writing to the reader.
+/// For the errors of a sink.
 impl From<std::io::Error> for Error {
     fn from(_: std::io::Error) -> Error {
         Error::Cancelled

@@ -3,19 +3,29 @@
 use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
+use logweir_api::reading::{DownloadRequest, FieldKind, FieldList, KnownField};
 use logweir_model::{Flags, Lane, Log, Order, Origin, Run, Stamp};
 use logweir_parsers::{Clock, Parsed, Value, Wanted};
-use serde_json::json;
 
+use crate::Result;
 use crate::language::Query;
 use crate::limits::{FIELDS_EVENTS_MAX, FIELDS_MAX};
 use crate::range::TimeRange;
 use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
-use crate::{DownloadRequest, Result, WalkRequest};
 
 pub const GAPS_NEAR: &str =
     "lines were lost in or near this range; a search with no query shows a gap notice for each loss";
 const DOWNLOAD_BUFFER_BYTES: usize = 256 << 10;
+
+/// The events that [`crate::Engine::walk`] visits. Its times are written as those of a search are.
+#[derive(Clone, Debug, Default)]
+pub struct Walk {
+    pub since: String,
+    pub until: String,
+    pub tz: String,
+    /// Keeps only what arrived within these milliseconds, for archives by day or month.
+    pub arrived_ms: Option<std::ops::Range<u64>>,
+}
 
 fn oldest_first<'a>(plan: Plan<'a>, window: Window) -> Result<Merge<'a>> {
     let scan = |(lane, lens)| LaneScan::new(plan, lane, lens, window.clone(), Order::OldestFirst).unbroken();
@@ -60,7 +70,7 @@ pub fn download(
 
 pub fn walk(
     job: &Job<'_>,
-    request: &WalkRequest,
+    request: &Walk,
     warn: &mut dyn FnMut(&str),
     visit: &mut dyn FnMut(&Log, &Run) -> std::io::Result<()>,
 ) -> Result<()> {
@@ -80,9 +90,9 @@ pub fn walk(
     Ok(())
 }
 
-pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
+pub fn fields(job: &Job<'_>) -> Result<FieldList> {
     let selection = Selection::new(Query::everything(), TimeRange::ALL);
-    let (mut fields, mut formats) = (Vec::<(String, &str)>::new(), BTreeMap::<String, usize>::new());
+    let (mut fields, mut formats) = (Vec::<KnownField>::new(), BTreeMap::<String, usize>::new());
     let (mut parsed, mut clock) = (Parsed::default(), Clock::default());
     let wanted = Wanted::all();
     for (lane, lens) in job.stored_lanes()? {
@@ -97,8 +107,8 @@ pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
                 *formats.entry(view.parser.format().into()).or_default() += 1;
                 view.parse(&wanted, &mut clock, &mut parsed);
                 for (name, value) in parsed.fields(view.bytes) {
-                    if fields.len() < FIELDS_MAX && !fields.iter().any(|(known, _)| known == name) {
-                        fields.push((name.into(), type_of(value)));
+                    if fields.len() < FIELDS_MAX && !fields.iter().any(|known| known.name == name) {
+                        fields.push(KnownField { name: name.into(), kind: kind_of(value) });
                     }
                 }
             }
@@ -106,16 +116,13 @@ pub fn fields(job: &Job<'_>, out: &mut dyn Write) -> Result<()> {
     }
     let set = job.lenses.first().and_then(|lens| lens.log.settings.reading.options.format.clone());
     let commonest = formats.into_iter().max_by_key(|(_, count)| *count).map(|(format, _)| format);
-    let fields: Vec<_> =
-        fields.into_iter().map(|(name, kind)| json!({ "name": name, "type": kind })).collect();
-    let format = commonest.or(set).unwrap_or_else(|| "auto".into());
-    Ok(writeln!(out, "{}", json!({ "fields": fields, "format": format }))?)
+    Ok(FieldList { fields, format: commonest.or(set).unwrap_or_else(|| "auto".into()) })
 }
 
-fn type_of(value: Value<'_>) -> &'static str {
+fn kind_of(value: Value<'_>) -> FieldKind {
     match value {
-        Value::Text(_) => "string",
-        Value::Int(_) | Value::Float(_) => "number",
-        Value::Bool(_) => "bool",
+        Value::Text(_) => FieldKind::String,
+        Value::Int(_) | Value::Float(_) => FieldKind::Number,
+        Value::Bool(_) => FieldKind::Bool,
     }
 }

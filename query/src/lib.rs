@@ -1,30 +1,35 @@
 //! The query language, search, statistics, mail journeys and tail.
 //!
-//! An [`Engine`] answers a request within a [`Scope`], the logs that the caller has resolved and authorised.
-//! Every call blocks and writes its answer as it goes. A request is checked before the first byte is written;
-//! after that, the caller ends a failed stream with [`Error::to_json`].
+//! An [`Engine`] answers a request within a [`Scope`], the logs that the caller has resolved and authorised. Every
+//! call blocks, and gives its results to a [`Sink`] as it finds them. A request is checked before the first result.
+//!
+//! A query goes through these modules:
+//!
+//! 1. `language` parses its text, and `range` its times.
+//! 2. `read/plan.rs` plans it: it rules out parts and runs by their statistics, indexes and filters.
+//! 3. The rest of `read` fetches what remains, masks it, and picks the events that match.
+//! 4. `search`, `stats`, `mail`, `tail` or `export` orders, counts or joins those.
 
 mod budget;
 mod cursor;
+mod describe;
 mod engine;
 mod error;
 mod export;
 mod language;
 pub mod limits;
 mod mail;
-mod output;
 mod range;
 mod read;
-mod request;
 mod scope;
 mod search;
+mod sink;
 mod stats;
 mod tail;
 
 pub use engine::{Engine, OnDamage};
 pub use error::{Error, Result};
-pub use request::{
-    DownloadRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest, WalkRequest,
-};
+pub use export::Walk;
 pub use scope::{Labels, Scope};
+pub use sink::{EventSink, JourneySink, RowSink, Sink, TailSink};
 pub use tail::{Polled, Tail};

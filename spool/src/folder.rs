@@ -7,11 +7,10 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use logweir_model::{Lane, LogName, Stamp, fault};
+use logweir_model::{Lane, LogName, Stamp, fault, write_durably};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -47,17 +46,6 @@ fn fails_checksum(snapshot: &[u8]) -> bool {
 pub struct LaneFolder {
     pub lane: Lane,
     pub path: PathBuf,
-}
-
-/// Replaces a file, for its owner's eyes only, so that a crash leaves the old content or the new. It is written first
-/// under the extension `new`.
-pub fn write_durably(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let draft = path.with_extension("new");
-    let mut file = File::options().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
-    file.write_all(bytes)?;
-    file.sync_all()?;
-    fs::rename(&draft, path)?;
-    File::open(path.parent().expect("a file is in a folder"))?.sync_all()
 }
 
 impl LaneFolder {

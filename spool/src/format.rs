@@ -16,6 +16,7 @@
 
 use std::io::Write;
 
+use logweir_model::padding;
 use logweir_model::units::Span;
 use logweir_model::{Lane, Layout, OpenEvent, Reading, Rest, Stamp};
 use serde::{Deserialize, Serialize};
@@ -132,11 +133,6 @@ pub struct Frame<'a> {
 /// The positions that `text` takes.
 pub fn line_count(text: &[u8]) -> u32 {
     memchr::memchr_iter(b'\n', text).count() as u32 + u32::from(!text.ends_with(b"\n"))
-}
-
-/// What follows a frame's text, so that the next header starts a line.
-pub fn padding(text: &[u8]) -> &'static [u8] {
-    if text.is_empty() || text.ends_with(b"\n") { b"" } else { b"\n" }
 }
 
 /// The header line of a frame. The text and its [`padding`] follow it.

@@ -20,7 +20,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 pub use board::{Board, Shelf};
-pub use folder::{LaneFolder, write_durably};
+pub use folder::LaneFolder;
 pub use hour_file::{HourFile, Progress};
 pub use ledger::{Ledger, Ledgers, Mark};
 pub use scanner::Item;

@@ -154,13 +154,13 @@ impl LaneWriter {
             ledger.apply(&header, stored);
             let line = format::header_line(&header, text);
             let start = part.written;
-            part.written += (line.len() + text.len() + format::padding(text).len()) as u64;
+            part.written += (line.len() + text.len() + logweir_model::padding(text).len()) as u64;
             self.unsynced.push_back((header, start, part.written));
             pieces.push((line, text));
         }
         let mut slices: Vec<IoSlice> = pieces
             .iter()
-            .flat_map(|(line, text)| [line, *text, format::padding(text)].map(IoSlice::new))
+            .flat_map(|(line, text)| [line, *text, logweir_model::padding(text)].map(IoSlice::new))
             .collect();
         let outcome = part.file.write_all(&mut slices).map_err(at(&part.posted.path));
         outcome.inspect_err(|_| self.fall_back()).map(|()| refusal)

@@ -3,31 +3,31 @@
 use std::sync::Arc;
 
 use logweir_catalog::{AgentRecord, Catalog, Table, View};
-use logweir_cluster::{Cluster, Peer};
 use logweir_model::{Feed, Log, LogId, now_ms};
+use logweir_peer::{Masters, Peer};
 use logweir_query::{Engine, Labels, OnDamage, Scope};
 use logweir_store::Events;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 
 use crate::Config;
-use crate::access::{Attempts, Door};
+use crate::access::{Attempts, Authenticator};
 use crate::error::{Error, Result};
-use crate::health::Totals;
-use crate::limits::{CALLS_MAX, IMPORTS_MAX, STRANGERS_MAX};
+use crate::limits::{ANONYMOUS_CALLS_MAX, CALLS_MAX, IMPORTS_MAX};
+use crate::totals::Totals;
 
 pub struct App {
     pub config: Config,
     pub catalog: Arc<Catalog>,
     pub events: Arc<dyn Events>,
-    pub cluster: Arc<Cluster>,
+    pub masters: Arc<dyn Masters>,
     pub engine: Engine,
-    pub door: Door,
+    pub authenticator: Authenticator,
     pub attempts: Mutex<Attempts>,
     pub totals: Arc<Totals>,
     pub calls: Slots,
     pub imports: Slots,
-    pub strangers: Arc<Semaphore>,
+    pub anonymous_calls: Arc<Semaphore>,
     /// True once the server is stopping.
     pub stopping: watch::Receiver<bool>,
     labels: Mutex<(Table<AgentRecord>, Arc<Labels>)>,
@@ -60,24 +60,24 @@ impl App {
         config: Config,
         catalog: Arc<Catalog>,
         events: Arc<dyn Events>,
-        cluster: Arc<Cluster>,
+        masters: Arc<dyn Masters>,
         stopping: watch::Receiver<bool>,
     ) -> App {
         let recorder = catalog.clone();
         let on_damage: OnDamage = Box::new(move |damage| recorder.record_damage(damage));
         App {
-            door: Door::new(&config),
+            authenticator: Authenticator::new(&config),
             engine: Engine::new(events.clone(), config.read_memory_bytes, on_damage),
             totals: Arc::new(Totals::new(events.clone(), catalog.clone())),
             attempts: Mutex::default(),
             calls: Slots::new(CALLS_MAX, "requests at work"),
             imports: Slots::new(IMPORTS_MAX, "imports at work"),
-            strangers: Arc::new(Semaphore::new(STRANGERS_MAX)),
+            anonymous_calls: Arc::new(Semaphore::new(ANONYMOUS_CALLS_MAX)),
             labels: Mutex::default(),
             config,
             catalog,
             events,
-            cluster,
+            masters,
             stopping,
         }
     }
@@ -88,7 +88,7 @@ impl App {
     }
 
     pub fn scope(&self, caller: &str, logs: Vec<Log>) -> Scope {
-        let feeds = self.cluster.peers().into_iter().map(|peer| peer as Arc<dyn Feed>).collect();
+        let feeds = self.masters.peers().into_iter().map(|peer| peer as Arc<dyn Feed>).collect();
         Scope {
             logs,
             labels: self.labels(),
@@ -110,7 +110,7 @@ impl App {
 
     /// Asks every master at once, so that one that is down delays the answer only once.
     pub fn ask_masters<T: Send>(&self, ask: impl Fn(&dyn Peer) -> T + Sync) -> Vec<(Arc<dyn Peer>, T)> {
-        let peers = self.cluster.peers();
+        let peers = self.masters.peers();
         let answers: Vec<T> = std::thread::scope(|scope| {
             let threads: Vec<_> = peers.iter().map(|peer| scope.spawn(|| ask(peer.as_ref()))).collect();
             threads.into_iter().map(|thread| thread.join().expect("asking a master does not panic")).collect()
@@ -122,13 +122,13 @@ impl App {
     pub fn ask_about<T: Send>(
         &self,
         log: LogId,
-        ask: impl Fn(&dyn Peer) -> logweir_cluster::Result<T> + Sync,
+        ask: impl Fn(&dyn Peer) -> logweir_peer::Result<T> + Sync,
     ) -> Result<Vec<(Arc<dyn Peer>, T)>> {
         let (mut answers, mut away) = (Vec::new(), None);
         for (peer, answer) in self.ask_masters(ask) {
             match answer {
                 Ok(answer) => answers.push((peer, answer)),
-                Err(error @ logweir_cluster::Error::Unavailable(_))
+                Err(error @ logweir_peer::Error::Unavailable(_))
                     if !self.events.lanes(log)?.contains(&peer.master()) =>
                 {
                     away = Some(error.into());
@@ -141,5 +141,5 @@ impl App {
 }
 
 pub fn no_master() -> Error {
-    Error::away("no master has started yet; run `logweir master` on the same store")
+    Error::unavailable("no master has started yet; run `logweir master` on the same store")
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use logweir_archive::Folder;
 use logweir_model::{Log, LogId, now_ms};
-use logweir_query::WalkRequest;
+use logweir_query::Walk;
 
 use crate::app::App;
 
@@ -65,15 +65,15 @@ fn round(app: &App, path: &Path, tried_ms: &mut HashMap<LogId, u64>) -> io::Resu
     tried_ms.extend(due.iter().map(|log| (log.id, began_ms)));
     let Some(folder) = Folder::lock(path, app.config.archive_every)? else { return Ok(()) };
     for log in due {
-        let patience = SETTLE_TIME_MAX.min(Duration::from_millis(step_ms(log)));
-        let settled = app.ask_about(log.id, |peer| peer.settle(&[log.id], false, patience));
+        let timeout = SETTLE_TIME_MAX.min(Duration::from_millis(step_ms(log)));
+        let settled = app.ask_about(log.id, |peer| peer.settle(&[log.id], false, timeout));
         if let Err(error) = &settled {
             tracing::warn!(log = %log.name, %error, "archiving waits for a master");
         }
         let scope = app.scope(CALLER, vec![log.clone()]);
         let copied =
             folder.advance(log, scope.now_ms, until_ms(log, began_ms, settled.is_ok()), |range, visit| {
-                let request = WalkRequest { arrived_ms: Some(range), ..WalkRequest::default() };
+                let request = Walk { arrived_ms: Some(range), ..Walk::default() };
                 // The walk reports a failed visit only as "cancelled".
                 let mut failure = None;
                 let mut keep = |error| io::Error::from(failure.insert(error as io::Error).kind());

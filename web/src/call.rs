@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use axum::extract::Query;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Uri};
+use logweir_api::Operation;
 use logweir_model::{Log, now_ms};
 use logweir_query::Scope;
 use parking_lot::Mutex;
@@ -14,7 +15,6 @@ use serde::de::DeserializeOwned;
 
 use crate::access::{Credential, Who, audit};
 use crate::app::App;
-use crate::contract::Route;
 use crate::error::{Error, Result};
 use crate::upload::Upload;
 
@@ -22,7 +22,7 @@ const HEADER_CHARS_MAX: usize = 2000;
 
 pub struct Call {
     pub app: Arc<App>,
-    pub route: &'static Route,
+    pub operation: &'static Operation,
     /// `None` only on a route that needs no role.
     pub who: Option<Who>,
     pub credential: Credential,
@@ -31,6 +31,7 @@ pub struct Call {
     /// What the path has for `{name}`.
     pub name: String,
     pub uri: Uri,
+    /// The body, if it is JSON.
     pub json: Vec<u8>,
     /// The body, unless it is JSON.
     pub upload: Mutex<Upload>,
@@ -41,7 +42,7 @@ pub struct Call {
     /// Those that have not been sent yet.
     pub warnings: Mutex<Vec<String>>,
     /// The first warnings have told of damage, so later ones need not reach the client.
-    pub is_forewarned: AtomicBool,
+    pub has_warned_of_damage: AtomicBool,
     /// Set when the client goes away.
     pub cancel: Arc<AtomicBool>,
 }
@@ -60,16 +61,7 @@ impl Call {
 
     /// Who the caller is by now. It fails once they have been revoked.
     pub fn who_now(&self) -> Result<Who> {
-        self.app.door.identify(&self.app.catalog.view(), &self.credential, now_ms())
-    }
-
-    pub fn parameters<T: DeserializeOwned>(&self) -> Result<T> {
-        parameters(&self.uri)
-    }
-
-    pub fn body<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(self.json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&self.json))
-            .map_err(|error| Error::invalid(format!("bad JSON body: {error}; see /api/v1/openapi.json")))
+        self.app.authenticator.identify(&self.app.catalog.view(), &self.credential, now_ms())
     }
 
     /// A log that is being collected.

@@ -1,11 +1,10 @@
 //! Why a request failed, as a status and a JSON body.
 
 use std::fmt;
-use std::ops::Range;
 
 use axum::http::StatusCode;
+use logweir_api::{ErrorReply, QueryPart};
 use logweir_model::Invalid;
-use serde_json::{Value, json};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -14,8 +13,7 @@ pub struct Error {
     pub status: StatusCode,
     /// The cause, then the cure.
     pub message: String,
-    /// The faulty part of the query, in characters.
-    at: Option<Range<usize>>,
+    at: Option<QueryPart>,
 }
 
 macro_rules! kinds {
@@ -29,7 +27,7 @@ macro_rules! kinds {
 impl Error {
     kinds! {
         invalid: BAD_REQUEST,
-        stranger: UNAUTHORIZED,
+        unauthorized: UNAUTHORIZED,
         forbidden: FORBIDDEN,
         not_found: NOT_FOUND,
         wrong_method: METHOD_NOT_ALLOWED,
@@ -37,7 +35,7 @@ impl Error {
         too_large: PAYLOAD_TOO_LARGE,
         over_limit: TOO_MANY_REQUESTS,
         internal: INTERNAL_SERVER_ERROR,
-        away: SERVICE_UNAVAILABLE,
+        unavailable: SERVICE_UNAVAILABLE,
     }
 
     /// For a handler that panicked. The panic itself is in the server's log.
@@ -45,11 +43,8 @@ impl Error {
         Error::internal("the server met a bug of its own; its log has the details to report")
     }
 
-    pub fn to_json(&self) -> Value {
-        match &self.at {
-            Some(at) => json!({ "error": self.message, "at": { "start": at.start, "end": at.end } }),
-            None => json!({ "error": self.message }),
-        }
+    pub fn to_reply(&self) -> ErrorReply {
+        ErrorReply { error: self.message.clone(), at: self.at }
     }
 }
 
@@ -67,10 +62,18 @@ impl From<Invalid> for Error {
 
 impl From<logweir_query::Error> for Error {
     fn from(error: logweir_query::Error) -> Error {
-        let status = StatusCode::from_u16(error.status()).expect("a query's error has a valid status");
-        let message = error.to_string();
-        let at = if let logweir_query::Error::Invalid { at, .. } = error { at } else { None };
-        Error { status, message, at }
+        use logweir_query::Error as Query;
+        match &error {
+            Query::Invalid { at, .. } => {
+                let at = at.as_ref().map(|at| QueryPart { start: at.start, end: at.end });
+                Error { at, ..Error::invalid(error) }
+            }
+            Query::Cancelled => Error::invalid(error),
+            Query::NotFound(_) => Error::not_found(error),
+            Query::Limit(_) => Error::over_limit(error),
+            Query::Store(logweir_store::Error::Corrupt(_)) => Error::internal(error),
+            Query::Store(_) | Query::Master(_) | Query::Disk(_) => Error::unavailable(error),
+        }
     }
 }
 
@@ -98,11 +101,11 @@ impl From<logweir_catalog::Error> for Error {
     }
 }
 
-impl From<logweir_cluster::Error> for Error {
-    fn from(error: logweir_cluster::Error) -> Error {
+impl From<logweir_peer::Error> for Error {
+    fn from(error: logweir_peer::Error) -> Error {
         match error {
-            logweir_cluster::Error::Refused(message) => Error::invalid(message),
-            logweir_cluster::Error::Unavailable(message) => Error::away(message),
+            logweir_peer::Error::Refused(message) => Error::invalid(message),
+            logweir_peer::Error::Unavailable(message) => Error::unavailable(message),
         }
     }
 }

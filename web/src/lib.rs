@@ -1,27 +1,35 @@
 //! The HTTP API and the page.
 //!
-//! `openapi.json` is the routing table: it gives each route its parameters, its media type and the role that it
-//! needs, so no route exists without being documented and guarded. A request passes `gate`, the one place where
-//! roles are checked, and its handler in `routes` runs on a thread of its own, where it may block. Handlers
-//! reach logs only through `access::Who`, which hides other projects.
+//! The crate `api` declares each route and its types, and says how to add one. The table in `routes` gives each its
+//! handler. Both axum's router and the OpenAPI document are made from that table, so no route exists without being
+//! documented and guarded.
+//!
+//! A request goes from `listen` through `router` to `gate`, the one place where roles are checked. `dispatch` then runs
+//! its handler on a thread of its own, where it may block. Handlers reach logs only through `access::Who`, which hides
+//! other projects.
 
 mod access;
 mod app;
 mod archiver;
+mod body;
 mod call;
 mod config;
-mod contract;
+mod dispatch;
 mod error;
 mod gate;
 mod health;
 mod limits;
+mod lines;
 mod listen;
 mod page;
 mod reply;
+mod router;
 mod routes;
 #[cfg(test)]
 mod samples;
-mod sink;
+mod table;
+mod threads;
+mod totals;
 mod upload;
 
 pub use config::Config;
@@ -29,7 +37,7 @@ pub use listen::serve;
 pub use logweir_archive::ArchiveEvery;
 pub use logweir_query::limits::MEMORY_BYTES_DEFAULT as READ_MEMORY_BYTES_DEFAULT;
 
-/// A millisecond since the epoch, in RFC 3339.
-fn time_text(ms: u64) -> String {
-    jiff::Timestamp::from_millisecond(ms as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
+/// Of a millisecond since the epoch.
+fn timestamp(ms: u64) -> jiff::Timestamp {
+    jiff::Timestamp::from_millisecond(ms as i64).unwrap_or(jiff::Timestamp::MAX)
 }

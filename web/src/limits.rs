@@ -6,7 +6,7 @@ pub const CONNECTIONS_MAX: usize = 4096;
 /// Other requests at work. Each has a thread.
 pub const CALLS_MAX: usize = 256;
 /// Threads for callers who are not known yet. They have their own, so that they cannot crowd out the others.
-pub const STRANGERS_MAX: usize = 16;
+pub const ANONYMOUS_CALLS_MAX: usize = 16;
 /// Imports and restores at work.
 pub const IMPORTS_MAX: usize = 32;
 

@@ -7,12 +7,13 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::body::Body;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use logweir_catalog::Catalog;
-use logweir_cluster::Cluster;
+use logweir_peer::Masters;
 use logweir_store::Events;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
@@ -23,7 +24,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::app::App;
 use crate::limits::{CONNECTIONS_MAX, HEAD_TIME_MAX, STALL_TIME_MAX};
-use crate::{Config, archiver, gate};
+use crate::{Config, archiver, router};
 
 /// How long requests at work get to finish, once the server stops.
 const GRACE: Duration = Duration::from_millis(700);
@@ -39,13 +40,14 @@ pub async fn serve(
     config: Config,
     catalog: Arc<Catalog>,
     events: Arc<dyn Events>,
-    cluster: Arc<Cluster>,
+    masters: Arc<dyn Masters>,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
     let acceptor = config.acceptor().map_err(io::Error::other)?;
     let (announce_stop, stopping) = watch::channel(false);
-    let app = Arc::new(App::new(config, catalog, events, cluster, stopping));
+    let app = Arc::new(App::new(config, catalog, events, masters, stopping));
     let archiver = archiver::start(&app)?;
+    let server = Server { router: router::new(app.clone()), stopping: app.stopping.clone() };
     let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
     loop {
         tokio::select! {
@@ -53,7 +55,7 @@ pub async fn serve(
             Some(_) = connections.join_next() => {}
             accepted = listener.accept() => match accepted {
                 Ok((socket, from)) if connections.len() < CONNECTIONS_MAX => {
-                    connections.spawn(connect(app.clone(), acceptor.clone(), socket, from.ip().to_canonical()));
+                    connections.spawn(connect(server.clone(), acceptor.clone(), socket, from.ip().to_canonical()));
                 }
                 Ok((socket, _)) => drop(socket.into_std().and_then(|mut socket| io::Write::write(&mut socket, FULL))),
                 Err(error) => {
@@ -70,22 +72,29 @@ pub async fn serve(
     Ok(())
 }
 
-async fn connect(app: Arc<App>, acceptor: Option<TlsAcceptor>, socket: TcpStream, from: IpAddr) {
+/// What each connection needs.
+#[derive(Clone)]
+struct Server {
+    router: Router,
+    stopping: watch::Receiver<bool>,
+}
+
+async fn connect(server: Server, acceptor: Option<TlsAcceptor>, socket: TcpStream, from: IpAddr) {
     // Without these the connection still works.
     let _ = socket.set_nodelay(true);
     #[cfg(target_os = "linux")]
     let _ = rustix::net::sockopt::set_tcp_user_timeout(&socket, STALL_TIME_MAX.as_millis() as u32);
-    let Some(acceptor) = acceptor else { return converse(app, socket, from).await };
+    let Some(acceptor) = acceptor else { return converse(server, socket, from).await };
     match timeout(HEAD_TIME_MAX, acceptor.accept(socket)).await.unwrap_or_else(|late| Err(late.into())) {
-        Ok(socket) => converse(app, socket, from).await,
+        Ok(socket) => converse(server, socket, from).await,
         Err(error) => tracing::debug!(%from, %error, "a TLS handshake failed"),
     }
 }
 
-async fn converse(app: Arc<App>, socket: impl AsyncRead + AsyncWrite + Unpin, from: IpAddr) {
-    let mut stopping = app.stopping.clone();
+async fn converse(server: Server, socket: impl AsyncRead + AsyncWrite + Unpin, from: IpAddr) {
+    let Server { router, mut stopping } = server;
     let service = service_fn(move |request: hyper::Request<_>| {
-        let answer = gate::answer(app.clone(), from, request.map(Body::new));
+        let answer = router::answer(router.clone(), from, request.map(Body::new));
         async { Ok::<_, Infallible>(answer.await) }
     });
     let connection = http1::Builder::new()

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use logweir_catalog::{AgentRecord, MasterRecord, Role, Table, View};
-use logweir_model::{Log, LogId, LogSettings, MasterId};
+use logweir_catalog::{AgentRecord, MasterRecord, Table, View};
+use logweir_model::{Log, LogId, LogSettings, MasterId, Role};
 
 use crate::access::Who;
 

@@ -44,6 +44,11 @@ impl Upload {
         }
     }
 
+    /// For a request that is refused unread.
+    pub fn discard(body: Body, headers: &HeaderMap) {
+        drop(Upload::new(body, headers));
+    }
+
     fn start(&mut self) {
         if let Some((body, sender)) = self.unread.take() {
             self.runtime.spawn(pump(body, sender));

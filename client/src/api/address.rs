@@ -6,7 +6,7 @@ use std::fmt::{self, Display, Write};
 #[derive(Clone, Debug, Default)]
 pub struct Address {
     path: String,
-    parameters: Vec<(&'static str, String)>,
+    parameters: Vec<(String, String)>,
 }
 
 impl Address {
@@ -14,27 +14,27 @@ impl Address {
         Address { path: path.into(), parameters: Vec::new() }
     }
 
-    /// Adds one segment to the path, whatever characters it holds.
-    pub fn join(mut self, segment: impl Display) -> Address {
-        self.path = format!("{}/{}", self.path, Encoded(&segment.to_string()));
+    /// Puts `name` in the place of `{name}`, as one segment whatever characters it holds.
+    pub fn named(mut self, name: impl Display) -> Address {
+        self.path = self.path.replace("{name}", &Encoded(&name.to_string()).to_string());
         self
     }
 
     /// Adds a parameter, unless its value is empty.
-    pub fn with(mut self, name: &'static str, value: impl Display) -> Address {
+    pub fn with(mut self, name: &str, value: impl Display) -> Address {
         let value = value.to_string();
         if !value.is_empty() {
-            self.parameters.push((name, value));
+            self.parameters.push((name.into(), value));
         }
         self
     }
 
-    pub fn maybe(self, name: &'static str, value: Option<impl Display>) -> Address {
+    pub fn maybe(self, name: &str, value: Option<impl Display>) -> Address {
         value.into_iter().fold(self, |address, value| address.with(name, value))
     }
 
     pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.parameters.iter().find(|(key, _)| *key == name).map(|(_, value)| value.as_str())
+        self.parameters.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
 }
 
@@ -64,7 +64,7 @@ mod tests {
 
     #[test]
     fn values_cannot_break_out_of_their_place() {
-        let address = Address::new("logs").join("shop/a").with("q", "a&b=é +#").with("empty", "");
+        let address = Address::new("logs/{name}").named("shop/a").with("q", "a&b=é +#").with("empty", "");
         assert_eq!(
             address.maybe("n", Some(1)).maybe("none", None::<u8>).to_string(),
             "logs/shop%2Fa?q=a%26b%3D%C3%A9%20%2B%23&n=1"

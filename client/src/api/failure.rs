@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::Deserialize;
+use logweir_api::{ErrorReply, QueryPart};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -12,27 +12,15 @@ pub enum Failure {
     Broken(String),
 }
 
-#[derive(Deserialize)]
-struct ErrorBody {
-    error: String,
-    at: Option<Place>,
-}
-
-#[derive(Deserialize)]
-struct Place {
-    start: usize,
-    end: usize,
-}
-
 impl Failure {
     pub fn refused(url: &str, status: u16, body: &[u8], query: Option<&str>) -> Failure {
         let message = match (serde_json::from_slice(body), query) {
-            (Ok(ErrorBody { error, at: Some(Place { start, end }) }), Some(query)) => {
+            (Ok(ErrorReply { error, at: Some(QueryPart { start, end }) }), Some(query)) => {
                 let length = query.chars().count();
                 let marks = "^".repeat(end.min(length).saturating_sub(start).max(1));
                 format!("{error}\n  {query}\n  {}{marks}", " ".repeat(start.min(length)))
             }
-            (Ok(ErrorBody { error, .. }), _) => error,
+            (Ok(ErrorReply { error, .. }), _) => error,
             (Err(_), _) if status == 413 => format!(
                 "a proxy before {url} refuses a request of this size (HTTP status 413); raise its limit, which in \
                  nginx is client_max_body_size"
@@ -74,7 +62,7 @@ impl Failure {
     }
 
     /// Whether the same request may succeed later.
-    pub fn is_passing(error: &anyhow::Error) -> bool {
+    pub fn is_transient(error: &anyhow::Error) -> bool {
         error.is::<Failure>() && Failure::status_of(error).is_none_or(|status| status == 429 || status >= 500)
     }
 }
@@ -101,9 +89,10 @@ mod tests {
 
     #[test]
     fn only_outages_are_worth_another_try() {
-        let passing = |status| Failure::is_passing(&Failure::refused("u", status, b"<html>", None).into());
-        assert_eq!([400, 401, 404, 429, 502, 503].map(passing), [false, false, false, true, true, true]);
-        assert!(Failure::is_passing(&Failure::cut("reset").into()));
-        assert!(!Failure::is_passing(&anyhow::anyhow!("disk full")));
+        let is_transient =
+            |status| Failure::is_transient(&Failure::refused("u", status, b"<html>", None).into());
+        assert_eq!([400, 401, 404, 429, 502, 503].map(is_transient), [false, false, false, true, true, true]);
+        assert!(Failure::is_transient(&Failure::cut("reset").into()));
+        assert!(!Failure::is_transient(&anyhow::anyhow!("disk full")));
     }
 }

@@ -2,22 +2,12 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use serde::Deserialize;
-use serde::de::IgnoredAny;
+use logweir_api::Frame;
 
 use crate::output::say;
 
 const BUFFER_BYTES: usize = 256 << 10;
 const LINE_BYTES_MAX: u64 = 1 << 20;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Line {
-    Bytes(u64),
-    Warning(String),
-    Error(String),
-    End(IgnoredAny),
-}
 
 /// Gives the bytes in the frames and prints their warnings. It fails unless the last frame says that all has come.
 pub struct Frames<R> {
@@ -31,7 +21,7 @@ impl<R: Read> Frames<R> {
         Frames { body: BufReader::with_capacity(BUFFER_BYTES, body), bytes_left: Some(0) }
     }
 
-    fn next_line(&mut self) -> io::Result<Line> {
+    fn next_line(&mut self) -> io::Result<Frame> {
         let mut line = Vec::new();
         (&mut self.body).take(LINE_BYTES_MAX).read_until(b'\n', &mut line)?;
         if !line.ends_with(b"\n") {
@@ -50,10 +40,10 @@ impl<R: Read> Read for Frames<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.bytes_left == Some(0) {
             match self.next_line()? {
-                Line::Bytes(bytes) => self.bytes_left = Some(bytes),
-                Line::Warning(warning) => say(format_args!("warning: {warning}")),
-                Line::Error(error) => return Err(io::Error::other(error)),
-                Line::End(_) => self.bytes_left = None,
+                Frame::Bytes(bytes) => self.bytes_left = Some(bytes),
+                Frame::Warning(warning) => say(format_args!("warning: {warning}")),
+                Frame::Error(error) => return Err(io::Error::other(error)),
+                Frame::End(_) => self.bytes_left = None,
             }
         }
         let Some(left) = self.bytes_left.as_mut().filter(|_| !buffer.is_empty()) else { return Ok(0) };

@@ -1,6 +1,7 @@
-//! Requests to the HTTP API that `web/openapi.json` describes.
+//! Requests to the HTTP API that the crate `api` declares.
 
 mod address;
+mod call;
 mod failure;
 mod frames;
 mod tls;
@@ -11,14 +12,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use logweir_model::FRAMES_MEDIA_TYPE;
-use serde_json::Value;
+use logweir_api::{FRAMES_MEDIA_TYPE, RequestKind, WithWarnings};
+use serde::de::DeserializeOwned;
 use ureq::http::{Method, Request, Response, Uri, header, request};
 use ureq::tls::TlsConfig;
 use ureq::unversioned::resolver::DefaultResolver;
 use ureq::{AsSendBody, Body, SendBody};
 
 pub use address::Address;
+pub use call::Call;
 pub use failure::Failure;
 
 use crate::output::say;
@@ -69,36 +71,28 @@ impl Api {
         Ok(Api { agent, server })
     }
 
-    pub fn get(&self, address: &Address) -> Result<Value> {
-        self.json(self.open(address)?)
+    /// For an endpoint whose reply is one JSON object.
+    pub fn ask<P, B, R: DeserializeOwned>(&self, call: Call<P, B, R>) -> Result<WithWarnings<R>> {
+        self.json(self.open(call)?)
     }
 
-    pub fn delete(&self, address: &Address) -> Result<Value> {
-        self.json(self.send(self.request(Method::DELETE, address), address, ())?)
+    /// Starts a request whose reply the caller streams.
+    pub fn open<P, B, R>(&self, call: Call<P, B, R>) -> Result<Response<Body>> {
+        let request = self.request(&call);
+        match call.json {
+            Some(json) => {
+                self.send(request.header(header::CONTENT_TYPE, "application/json"), &call.address, json)
+            }
+            // It must say that it has no body.
+            None if call.endpoint.operation.method == Method::POST => self.send(request, &call.address, ""),
+            None => self.send(request, &call.address, ()),
+        }
     }
 
-    pub fn post(&self, address: &Address, body: &Value) -> Result<Value> {
-        self.send_json(Method::POST, address, body)
-    }
-
-    pub fn patch(&self, address: &Address, body: &Value) -> Result<Value> {
-        self.send_json(Method::PATCH, address, body)
-    }
-
-    /// Starts a GET whose body the caller streams.
-    pub fn open(&self, address: &Address) -> Result<Response<Body>> {
-        self.send(self.request(Method::GET, address), address, ())
-    }
-
-    /// Starts a POST without a body, whose answer the caller streams.
-    pub fn open_post(&self, address: &Address) -> Result<Response<Body>> {
-        self.send(self.request(Method::POST, address), address, "")
-    }
-
-    /// Starts a GET of raw bytes, and prints its warnings. Reading fails if the bytes are cut short.
-    pub fn open_bytes(&self, address: &Address) -> Result<Box<dyn Read>> {
-        let request = self.request(Method::GET, address).header(header::ACCEPT, FRAMES_MEDIA_TYPE);
-        let (head, body) = self.send(request, address, ())?.into_parts();
+    /// Starts a request for raw bytes, and prints its warnings. Reading fails if the bytes are cut short.
+    pub fn open_bytes<P, B, R>(&self, call: Call<P, B, R>) -> Result<Box<dyn Read>> {
+        let request = self.request(&call).header(header::ACCEPT, FRAMES_MEDIA_TYPE);
+        let (head, body) = self.send(request, &call.address, ())?.into_parts();
         for warning in head.headers.get_all("x-logweir-warning") {
             say(format_args!("warning: {}", String::from_utf8_lossy(warning.as_bytes())));
         }
@@ -109,22 +103,25 @@ impl Api {
         })
     }
 
-    pub fn upload(&self, address: &Address, media_type: &str, body: &mut dyn Read) -> Result<Value> {
+    pub fn upload<P, B, R: DeserializeOwned>(
+        &self,
+        call: Call<P, B, R>,
+        body: &mut dyn Read,
+    ) -> Result<WithWarnings<R>> {
+        let RequestKind::Bytes(media_type) = call.endpoint.operation.request else {
+            unreachable!("{} takes no upload", call.endpoint.operation.id)
+        };
         // Asking first lets a refusal arrive as an answer, not as a connection closed in mid-upload.
         let request = self
-            .request(Method::POST, address)
+            .request(&call)
             .header(header::CONTENT_TYPE, media_type)
             .header(header::EXPECT, "100-continue");
-        self.json(self.send(request, address, SendBody::from_reader(body))?)
+        self.json(self.send(request, &call.address, SendBody::from_reader(body))?)
     }
 
-    fn send_json(&self, method: Method, address: &Address, body: &Value) -> Result<Value> {
-        let request = self.request(method, address).header(header::CONTENT_TYPE, "application/json");
-        self.json(self.send(request, address, body.to_string())?)
-    }
-
-    fn request(&self, method: Method, address: &Address) -> request::Builder {
-        let request = Request::builder().method(method).uri(format!("{}/api/v1/{address}", self.server.url));
+    fn request<P, B, R>(&self, call: &Call<P, B, R>) -> request::Builder {
+        let uri = format!("{}{}", self.server.url, call.address);
+        let request = Request::builder().method(&call.endpoint.operation.method).uri(uri);
         match self.server.token.as_str() {
             "" => request,
             token => request.header(header::AUTHORIZATION, format!("Bearer {token}")),
@@ -148,7 +145,7 @@ impl Api {
         Err(Failure::refused(url, response.status().as_u16(), &body, address.parameter("q")).into())
     }
 
-    fn json(&self, mut response: Response<Body>) -> Result<Value> {
+    fn json<T: DeserializeOwned>(&self, mut response: Response<Body>) -> Result<T> {
         let body =
             response.body_mut().with_config().limit(ANSWER_BYTES_MAX).read_to_vec().map_err(Failure::cut)?;
         serde_json::from_slice(&body)

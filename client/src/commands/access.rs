@@ -1,25 +1,38 @@
 //! `logweir users`, `tokens` and `audit`.
 
 use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use logweir_api::access::{self, Account, AccountRequest, AuditRequest};
+use logweir_model::Role;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::settings::as_map;
-use crate::api::{Address, Api};
+use crate::api::{Api, Call};
 use crate::output::Column::{self, Plain, Time};
-use crate::output::{Output, items, text};
+use crate::output::{Output, inert, to_map, with};
 use crate::prompt;
 
-#[derive(Debug, Args, Serialize)]
+#[derive(Debug, Args)]
 pub struct Grant {
     name: String,
     /// A reader reads; an admin also changes what is collected
-    #[arg(long, value_parser = ["read", "admin"])]
-    role: String,
+    #[arg(long, value_parser = role_parser())]
+    role: Role,
     /// Only in this project [default: all]
     #[arg(long = "project", value_name = "PROJECT", value_delimiter = ',')]
     projects: Vec<String>,
+}
+
+fn role_parser() -> impl TypedValueParser<Value = Role> {
+    PossibleValuesParser::new(["read", "admin"])
+        .map(|role| if role == "admin" { Role::Admin } else { Role::Read })
+}
+
+impl Grant {
+    fn request(self, password: Option<String>) -> AccountRequest {
+        AccountRequest { name: self.name, role: self.role, projects: self.projects, password }
+    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -40,22 +53,21 @@ pub enum Users {
 
 impl Users {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
-        let users = Address::new("users");
         match self {
             Users::Add { grant, password_stdin } => {
-                let mut body = as_map(&grant);
-                if password_stdin {
-                    body.insert("password".into(), prompt::secret("password")?.into());
-                }
-                let answer = api.post(&users, &body.into())?;
-                match answer["password"].as_str() {
-                    Some(password) => show_once("password", password, &answer, out),
-                    None => out.either(&answer, format!("added user {}", grant.name)),
+                let password = password_stdin.then(|| prompt::secret("password")).transpose()?;
+                let user = api.ask(Call::to(&access::ADD_USER).body(&grant.request(password)))?.reply;
+                match &user.password {
+                    Some(password) => show_once("password", &user.account.name, password, &user, out),
+                    None => out.either(&user, format!("added user {}", user.account.name)),
                 }
             }
-            Users::List => list(&["name", "role", "projects"].map(Plain), &api.get(&users)?["users"], out),
+            Users::List => {
+                let users = api.ask(Call::to(&access::LIST_USERS))?.reply.users;
+                list(&["name", "role", "projects"].map(Plain), &users, |user| user, out)
+            }
             Users::Remove { name } => {
-                api.delete(&users.join(&name))?;
+                api.ask(Call::to(&access::REMOVE_USER).named(&name))?;
                 out.either(&json!({"name": name}), format!("removed user {name}"))
             }
         }
@@ -76,28 +88,26 @@ pub enum Tokens {
 
 impl Tokens {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
-        let tokens = Address::new("tokens");
         match self {
             Tokens::Create(grant) => {
-                let answer = api.post(&tokens, &as_map(&grant).into())?;
-                show_once("token", &text(&answer["token"]), &answer, out)
+                let new = api.ask(Call::to(&access::CREATE_TOKEN).body(&grant.request(None)))?.reply;
+                show_once("token", &new.account.name, &new.token, &new, out)
             }
             Tokens::List => {
+                let tokens = api.ask(Call::to(&access::LIST_TOKENS))?.reply.tokens;
                 let columns = [Plain("name"), Plain("role"), Plain("projects"), Time("created")];
-                list(&columns, &api.get(&tokens)?["tokens"], out)
+                list(&columns, &tokens, |token| &token.account, out)
             }
             Tokens::Replace { name } => {
-                let answer = api.post(&tokens.join(&name).join("replace"), &json!({}))?;
-                match answer["token"].as_str() {
-                    Some(token) => show_once("token", token, &answer, out),
-                    None => out.either(
-                        &answer,
-                        "replaced the owner's token; the server's server.json has the new one",
-                    ),
+                let new = api.ask(Call::to(&access::REPLACE_TOKEN).named(&name))?.reply;
+                match &new.token {
+                    Some(token) => show_once("token", &name, token, &new, out),
+                    None => out
+                        .either(&new, "replaced the owner's token; the server's server.json has the new one"),
                 }
             }
             Tokens::Revoke { name } => {
-                api.delete(&tokens.join(&name))?;
+                api.ask(Call::to(&access::REVOKE_TOKEN).named(&name))?;
                 out.either(&json!({"name": name}), format!("revoked token {name}"))
             }
         }
@@ -105,27 +115,32 @@ impl Tokens {
 }
 
 /// The secret is alone on standard output, for scripts.
-fn show_once(kind: &str, secret: &str, answer: &Value, out: &mut Output) -> Result<()> {
+fn show_once(kind: &str, name: &str, secret: &str, answer: &impl Serialize, out: &mut Output) -> Result<()> {
     if out.terminal && !out.json {
-        out.notice(format_args!("the {kind} of {}, shown only this once:", text(&answer["name"])))?;
+        out.notice(format_args!("the {kind} of {}, shown only this once:", inert(name)))?;
     }
     out.either(answer, secret)
 }
 
-fn list(columns: &[Column], grants: &Value, out: &mut Output) -> Result<()> {
-    let mut grants = items(grants).to_vec();
+fn list<T: Serialize>(
+    columns: &[Column],
+    rows: &[T],
+    account: fn(&T) -> &Account,
+    out: &mut Output,
+) -> Result<()> {
+    let is_table = !out.json;
     // In a table, a blank would read as no access at all.
-    for grant in grants.iter_mut().filter(|grant| !out.json && grant["projects"] == json!([])) {
-        grant["projects"] = "*".into();
-    }
-    out.list(columns, &grants)
+    let shown = |row| {
+        if is_table && account(row).projects.is_empty() { with(row, "projects", "*") } else { to_map(row) }
+    };
+    out.list(columns, rows.iter().map(shown))
 }
 
 #[derive(Debug, Args)]
 pub struct Audit {
     /// The most changes to print
     #[arg(long, value_name = "N")]
-    limit: Option<u64>,
+    limit: Option<usize>,
     /// Print one JSON object a line
     #[arg(long)]
     json: bool,
@@ -134,8 +149,9 @@ pub struct Audit {
 impl Audit {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         out.json = self.json;
-        let answer = api.get(&Address::new("audit").maybe("limit", self.limit))?;
+        let request = self.limit.map(|limit| AuditRequest { limit }).unwrap_or_default();
+        let trail = api.ask(Call::to(&access::AUDIT).parameters(&request))?.reply;
         let columns = [Time("time"), Plain("who"), Plain("action"), Plain("target"), Plain("detail")];
-        out.list(&columns, items(&answer["changes"]))
+        out.list(&columns, trail.changes)
     }
 }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 use clap::Subcommand;
+use logweir_api::agents::{self, Agent, InviteRequest, MoveRequest};
 use logweir_model::units::Span;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::without_nulls;
-use crate::api::{Address, Api};
+use crate::api::{Api, Call};
 use crate::output::Column::{Plain, Time};
-use crate::output::{Output, items, text};
+use crate::output::{Output, inert, with};
 
 #[derive(Debug, Subcommand)]
 pub enum Agents {
@@ -39,36 +39,32 @@ pub enum Agents {
 
 impl Agents {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
-        let agents = Address::new("agents");
         match self {
             Agents::Invite { uses, expires, master } => {
-                let body = without_nulls(json!({"uses": uses, "expires": expires, "master": master}));
-                let answer = api.post(&Address::new("invites"), &body)?;
-                out.either(&answer, text(&answer["invite"]))
+                let request =
+                    InviteRequest { uses: uses.map(u64::from), expires: Some(expires.into()), master };
+                let new = api.ask(Call::to(&agents::INVITE).body(&request))?.reply;
+                out.either(&new, &new.invite)
             }
-            Agents::List => list(items(&api.get(&agents)?["agents"]), out),
+            Agents::List => list(&api.ask(Call::to(&agents::LIST))?.reply.agents, out),
             Agents::Revoke { name } => {
-                api.delete(&agents.join(&name))?;
+                api.ask(Call::to(&agents::REVOKE).named(&name))?;
                 out.either(&json!({"name": name}), format!("revoked agent {name}"))
             }
             Agents::Move { name, to } => {
-                api.post(&agents.join(&name).join("move"), &json!({"master": to}))?;
+                api.ask(Call::to(&agents::MOVE).named(&name).body(&MoveRequest { master: to.clone() }))?;
                 out.either(&json!({"name": name, "master": to}), format!("moved agent {name} to {to}"))
             }
         }
     }
 }
 
-pub(super) fn list(agents: &[Value], out: &mut Output) -> Result<()> {
-    let mut agents = agents.to_vec();
-    for agent in agents.iter_mut().filter(|agent| agent.is_object()) {
-        agent["state"] = match (agent["revoked"] == true, agent["connected"] == true) {
-            (true, _) => "revoked",
-            (_, true) => "connected",
-            _ => "away",
-        }
-        .into();
-    }
+pub(super) fn list(agents: &[Agent], out: &mut Output) -> Result<()> {
+    let state = |agent: &Agent| match (agent.revoked, agent.connected) {
+        (true, _) => "revoked",
+        (_, true) => "connected",
+        _ => "away",
+    };
     let columns = [
         Plain("name"),
         Plain("state"),
@@ -78,10 +74,10 @@ pub(super) fn list(agents: &[Value], out: &mut Output) -> Result<()> {
         Plain("labels"),
         Plain("allow"),
     ];
-    out.list(&columns, &agents)?;
-    for agent in &agents {
-        for warning in items(&agent["warnings"]) {
-            out.notice(format_args!("warning: agent {}: {}", text(&agent["name"]), text(warning)))?;
+    out.list(&columns, agents.iter().map(|agent| with(agent, "state", state(agent))))?;
+    for agent in agents {
+        for warning in &agent.warnings {
+            out.notice(format_args!("warning: agent {}: {}", inert(&agent.name), inert(warning)))?;
         }
     }
     Ok(())

@@ -3,33 +3,33 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use logweir_api::logs::Log;
+use logweir_api::settings::{NamedSettings, SettingMap};
 use logweir_model::{LogName, LogSettings};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-
-use super::settings::{Changes, differing};
 
 /// `logs` is required, so that an empty or wrong file given to `--prune` removes nothing.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Catalog {
-    logs: BTreeMap<String, Changes>,
+    logs: BTreeMap<String, SettingMap>,
 }
 
-pub fn to_toml(logs: &[Value]) -> Result<String> {
-    let entry = |log: &Value| {
-        (log["name"].as_str().unwrap_or_default().into(), differing(log, &LogSettings::default()))
+pub fn to_toml(logs: &[Log]) -> Result<String> {
+    let defaults = LogSettings::default().to_map();
+    let entry = |log: &Log| {
+        let own = log.settings.to_map().into_iter().filter(|(key, value)| defaults[key] != *value);
+        (log.name.clone(), own.collect())
     };
     Ok(toml::to_string(&Catalog { logs: logs.iter().map(entry).collect() })?)
 }
 
 /// The logs of a catalog, as the API takes them.
-pub fn from_toml(text: &str) -> Result<Vec<Value>> {
-    let check = |(name, mut settings): (String, Changes)| {
+pub fn from_toml(text: &str) -> Result<Vec<NamedSettings>> {
+    let check = |(name, settings): (String, SettingMap)| {
         name.parse::<LogName>()?;
         LogSettings::default().with(&settings).with_context(|| format!("log {name}"))?;
-        settings.insert("name".into(), name.into());
-        Ok(settings.into())
+        Ok(NamedSettings::new(&name, settings))
     };
     toml::from_str::<Catalog>(text)?.logs.into_iter().map(check).collect()
 }
@@ -56,10 +56,16 @@ role = "web"
         let own = json!({
             "name": "shop/access", "paths": ["/var/log/*.log"], "agents": {"role": "web"}, "mask": ["key=\\S+"], "year": 2020,
         });
-        let plain = json!({"name": "plain", "id": 7, "project": "default", "retain": "30d", "format": null, "drop": []});
-        assert_eq!(to_toml(&[own.clone(), plain]).unwrap(), GOLDEN);
+        let plain = json!({"name": "plain", "retain": "30d", "format": null, "drop": []});
+        let log = |log: &serde_json::Value| Log {
+            name: log["name"].as_str().unwrap().into(),
+            project: String::new(),
+            id: "7".into(),
+            settings: serde_json::from_value(log.clone()).unwrap(),
+        };
+        assert_eq!(to_toml(&[log(&own), log(&plain)]).unwrap(), GOLDEN);
         for text in [GOLDEN.to_owned(), format!("\u{feff}{}", GOLDEN.replace('\n', "\r\n"))] {
-            assert_eq!(from_toml(&text).unwrap(), [json!({"name": "plain"}), own.clone()]);
+            assert_eq!(json!(from_toml(&text).unwrap()), json!([{"name": "plain"}, own]));
         }
         assert!(from_toml(&to_toml(&[]).unwrap()).unwrap().is_empty());
     }

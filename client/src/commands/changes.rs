@@ -1,12 +1,14 @@
 //! Showing what changes to logs would do, and asking before one that deletes.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
+use logweir_api::WithWarnings;
+use logweir_api::logs::{Action, Amount, Change, DryRunOr, ValueChange};
 use logweir_model::units::Size;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::output::Column::Plain;
-use crate::output::{Output, items, text};
+use crate::output::{Output, inert, items, text, with};
 use crate::prompt;
 
 #[derive(Debug, Args)]
@@ -21,16 +23,26 @@ pub struct Caution {
 
 impl Caution {
     /// `send` is told whether to make a dry run. This gives its answer, unless a dry run was all that was wanted.
-    pub fn run(&self, out: &mut Output, send: impl Fn(bool) -> Result<Value>) -> Result<Option<Value>> {
+    pub fn run<T>(
+        &self,
+        out: &mut Output,
+        send: impl Fn(bool) -> Result<WithWarnings<DryRunOr<T>>>,
+    ) -> Result<Option<WithWarnings<T>>> {
+        let dry_run = || match send(true)?.reply {
+            DryRunOr::DryRun(planned) => Ok(planned.changes),
+            DryRunOr::Done(_) => {
+                bail!("the server took a dry run for the change itself; see `logweir audit`")
+            }
+        };
         if self.dry_run {
-            let foreseen = send(true)?;
-            print(&foreseen, out)?;
-            losses(&foreseen).into_iter().try_for_each(|loss| out.notice(loss))?;
+            let changes = dry_run()?;
+            print(&changes, out)?;
+            losses(&changes).into_iter().try_for_each(|loss| out.notice(loss))?;
             return out.notice("this was a dry run: nothing was changed").map(|()| None);
         }
         if !self.yes && prompt::is_interactive() {
-            let losses = match send(true) {
-                Ok(foreseen) => losses(&foreseen),
+            let losses = match dry_run() {
+                Ok(changes) => losses(&changes),
                 Err(error) if is_unknown_parameter(&error) => {
                     vec!["the server is older, and cannot tell whether this would delete stored lines".into()]
                 }
@@ -41,7 +53,12 @@ impl Caution {
                 prompt::confirm()?;
             }
         }
-        send(false).map(Some)
+        match send(false)? {
+            WithWarnings { reply: DryRunOr::Done(reply), warnings } => {
+                Ok(Some(WithWarnings { reply, warnings }))
+            }
+            _ => bail!("the server took the change for a dry run, and made none"),
+        }
     }
 }
 
@@ -49,32 +66,37 @@ fn is_unknown_parameter(error: &anyhow::Error) -> bool {
     error.to_string().starts_with("unknown parameter \"dry_run\"")
 }
 
-fn losses(answer: &Value) -> Vec<String> {
-    let loss = |change: &Value| {
-        let kinds = [("deletes", "delete"), ("alters", "apply new masks or drops for good to")];
-        let (key, verb) = kinds.into_iter().find(|(key, _)| change[key].is_object())?;
-        let (events, size) = (&change[key]["events"], Size(change[key]["bytes"].as_u64()?).rounded());
-        let plural = if events == 1 { "" } else { "s" };
-        Some(format!("this would {verb} {events} event{plural} ({size}) of log {}", text(&change["log"])))
+fn losses(changes: &[Change]) -> Vec<String> {
+    let loss = |change: &Change| {
+        let (verb, Amount { events, bytes }) = match change.deletes {
+            Some(amount) => ("delete", amount),
+            None => ("apply new masks or drops for good to", change.alters?),
+        };
+        let (plural, size) = (if events == 1 { "" } else { "s" }, Size(bytes).rounded());
+        Some(format!("this would {verb} {events} event{plural} ({size}) of log {}", inert(&change.log)))
     };
-    items(&answer["changes"]).iter().filter_map(loss).collect()
+    changes.iter().filter_map(loss).collect()
 }
 
 /// A row for each log, with the old and new values of its settings.
-pub fn print(answer: &Value, out: &mut Output) -> Result<()> {
-    let mut changes = items(&answer["changes"]).to_vec();
-    for change in changes.iter_mut().filter(|change| !out.json && change.is_object()) {
-        let value = |(key, value): (&String, &Value)| match change["action"] == "add" {
-            true => format!("{key}: {}", shown(&value["new"])),
-            false => format!("{key}: {} -> {}", shown(&value["old"]), shown(&value["new"])),
-        };
-        let values = Vec::from_iter(change["values"].as_object().into_iter().flatten().map(value));
-        change["values"] = json!(values.join("; "));
+pub fn print(changes: &[Change], out: &mut Output) -> Result<()> {
+    let columns = ["action", "log", "keys", "values"].map(Plain);
+    match changes {
+        [] => out.notice("nothing to change"),
+        _ if out.json => out.list(&columns, changes),
+        _ => out.list(&columns, changes.iter().map(|change| with(change, "values", values(change)))),
     }
-    match changes.is_empty() {
-        true => out.notice("nothing to change"),
-        false => out.list(&["action", "log", "keys", "values"].map(Plain), &changes),
-    }
+}
+
+fn values(change: &Change) -> String {
+    let value = |key: &String| {
+        let ValueChange { old, new } = change.values.get(key)?;
+        Some(match change.action {
+            Action::Add => format!("{key}: {}", shown(new)),
+            _ => format!("{key}: {} -> {}", shown(old), shown(new)),
+        })
+    };
+    Vec::from_iter(change.keys.iter().filter_map(value)).join("; ")
 }
 
 fn shown(value: &Value) -> String {

@@ -4,11 +4,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::{Value, json};
+use logweir_api::logs::{CHECK, CheckLine, CheckRequest, Checked, Outcome};
 
-use crate::api::{Address, Api};
-use crate::output::{Output, items, progress, say, text};
-use crate::reading::answer;
+use crate::api::{Api, Call};
+use crate::output::{Output, inert, progress, say};
+use crate::reading::answer::{self, Line};
 
 #[derive(Debug, Args)]
 pub struct Check {
@@ -33,23 +33,24 @@ struct Tally {
 impl Check {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<ExitCode> {
         out.json = self.json;
-        let address = Address::new("check").maybe("log", self.log).with("repair", self.repair);
+        let call = Call::to(&CHECK).parameters(&CheckRequest { log: self.log, repair: self.repair });
         let waiting = progress::waiting("checking");
-        let body = answer::buffered(api.open_post(&address)?.into_body().into_reader());
+        let body = answer::buffered(api.open(call)?.into_body().into_reader());
         drop(waiting);
         // A closed pipe must not turn a failed check into a success, so the answer is read to its end.
         let mut tally = Tally::default();
         answer::read(body, &mut Output::new(std::io::sink(), false), |line, _| {
-            let printed = match (line.checked, line.unchecked) {
-                (Some(checked), _) => {
-                    tally.add(&checked);
-                    out.either(&checked, describe(&checked))
+            let Line::Item(json) = line else { return Ok(()) };
+            let line = answer::parse(json)?;
+            let printed = match &line {
+                CheckLine::Checked(checked) => {
+                    tally.add(checked);
+                    out.either(checked, describe(checked))
                 }
-                (_, Some(cause)) => {
+                CheckLine::Unchecked(cause) => {
                     tally.unchecked += 1;
-                    out.either(&json!({"unchecked": cause}), format!("not checked: {cause}"))
+                    out.either(&line, format!("not checked: {cause}"))
                 }
-                _ => Ok(()),
             };
             crate::output::unless_closed(printed.and_then(|()| out.flush())).map(drop)
         })?;
@@ -62,23 +63,19 @@ impl Check {
     }
 }
 
-fn describe(checked: &Value) -> String {
-    let findings = items(&checked["findings"]);
+fn describe(Checked { log, parts, events, findings, .. }: &Checked) -> String {
     let verdict =
         if findings.is_empty() { "no damage".into() } else { format!("{} damaged", findings.len()) };
-    let (log, events, parts) = (text(&checked["log"]), &checked["events"], &checked["parts"]);
-    let details =
-        findings.iter().map(|found| format!("\n  {}: {}", text(&found["outcome"]), text(&found["damage"])));
-    format!("log {log}: {events} events in {parts} parts, {verdict}{}", details.collect::<String>())
+    let details = findings.iter().map(|found| format!("\n  {}: {}", found.outcome, inert(&found.damage)));
+    format!("log {}: {events} events in {parts} parts, {verdict}{}", inert(log), details.collect::<String>())
 }
 
 impl Tally {
-    fn add(&mut self, checked: &Value) {
-        let count =
-            |outcome| items(&checked["findings"]).iter().filter(|found| found["outcome"] == outcome).count();
-        self.damaged += count("damaged");
-        self.lost += count("lost");
-        self.without_checksums += checked["parts_without_checksums"].as_u64().unwrap_or(0);
+    fn add(&mut self, checked: &Checked) {
+        let count = |outcome| checked.findings.iter().filter(|found| found.outcome == outcome).count();
+        self.damaged += count(Outcome::Damaged);
+        self.lost += count(Outcome::Lost);
+        self.without_checksums += checked.parts_without_checksums;
     }
 
     fn notices(&self) -> impl Iterator<Item = String> {

@@ -6,16 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use logweir_api::settings::SettingMap;
+use logweir_api::transfer::{IMPORT, ImportRequest, Imported};
 use logweir_model::{LogName, LogSettings};
 use ring::digest;
 use serde_json::Value;
 
 use super::logs;
-use super::settings::{Changes, SettingFlags, as_map};
+use super::settings::SettingFlags;
 use super::transfer::outcome;
-use crate::api::{Address, Api, Failure};
+use crate::api::{Api, Call, Failure};
 use crate::input;
-use crate::output::{Output, progress, unless_closed};
+use crate::output::{Output, progress, to_map, unless_closed, with};
 use crate::reading::local_zone;
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -57,15 +59,12 @@ impl Import {
                 added => drop(added?),
             }
         }
-        let address = Address::new("import").with("log", &self.log).with("zone", zone);
         for content in contents {
             let name = content.path.display().to_string();
-            let mut answer =
-                content.send(api, address.clone()).with_context(|| format!("cannot import {name}"))?;
-            let line = format!("{name}: {}", outcome(&answer));
-            if let Value::Object(map) = &mut answer {
-                map.extend([("log".into(), self.log.to_string().into()), ("file".into(), name.into())]);
-            }
+            let imported =
+                content.send(api, &self.log, &zone).with_context(|| format!("cannot import {name}"))?;
+            let line = format!("{name}: {}", outcome(&imported));
+            let answer = with(&with(&imported, "log", self.log.to_string()), "file", name);
             // Nobody reading the report is no reason to leave files out.
             unless_closed(out.either(&answer, line).and_then(|()| out.flush()))?;
         }
@@ -73,22 +72,22 @@ impl Import {
     }
 
     fn existing(&self, api: &Api) -> Result<Option<LogSettings>> {
-        match api.get(&logs::address(&self.log)) {
+        match api.ask(Call::to(&logweir_api::logs::GET).named(&self.log)) {
             Err(error) if Failure::status_of(&error) == Some(404) => Ok(None),
-            log => Ok(Some(serde_json::from_value(log?)?)),
+            log => Ok(Some(log?.reply.settings)),
         }
     }
 }
 
 /// Checks that `given` agrees with an existing log: an import must not change how its past is read.
 /// Returns the zone for these files alone, which is possible while the log has none of its own.
-fn fit(log: &LogName, settings: &LogSettings, given: &mut Changes) -> Result<Option<String>> {
+fn fit(log: &LogName, settings: &LogSettings, given: &mut SettingMap) -> Result<Option<String>> {
     let zone = settings.reading.options.timezone.is_none().then(|| given.remove("timezone")).flatten();
     let zone: Option<String> = zone.map(serde_json::from_value).transpose()?;
     let is_auto = |key: &str, value: &Value| key == "format" && value == "auto";
     let wanted = settings.with(given)?;
     logweir_parsers::check(&logweir_model::FormatOptions { timezone: zone.clone(), ..Default::default() })?;
-    let (own, wanted) = (as_map(settings), as_map(&wanted));
+    let (own, wanted) = (to_map(settings), to_map(&wanted));
     let differs =
         |key: &&String| own[*key] != wanted[*key] && !(own[*key].is_null() && is_auto(key, &wanted[*key]));
     let conflicts: Vec<&str> = own.keys().filter(differs).map(String::as_str).collect();
@@ -129,17 +128,18 @@ impl Content<'_> {
         Ok(Content { path, copy: is_pipe.then_some(file), bytes, sha256 })
     }
 
-    fn send(self, api: &Api, address: Address) -> Result<Value> {
+    fn send(self, api: &Api, log: &LogName, zone: &str) -> Result<Imported> {
         let (mut file, stream) = match self.copy {
             Some(copy) => (copy, self.path.to_owned()),
             None => (input::open(self.path)?, std::path::absolute(self.path)?),
         };
         file.rewind()?;
-        let address = address.with("path", stream.display()).with("id", self.sha256);
+        let path = stream.display().to_string();
+        let request = ImportRequest { log: log.to_string(), path, id: self.sha256, zone: zone.into() };
         let bar = progress::bytes(&format!("importing {}", self.path.display()), Some(self.bytes));
         // A live log has grown since it was hashed.
         let content = input::decompressed(file)?.take(self.bytes);
-        api.upload(&address, "application/octet-stream", &mut bar.wrap_read(content))
+        Ok(api.upload(Call::to(&IMPORT).parameters(&request), &mut bar.wrap_read(content))?.reply)
     }
 }
 
@@ -171,8 +171,8 @@ mod tests {
 
     #[test]
     fn options_must_agree_with_an_existing_log() {
-        let settings = LogSettings::default().with(&as_map(&json!({"year": 2020}))).unwrap();
-        let fit = |given: Value| fit(&"a".parse().unwrap(), &settings, &mut as_map(&given));
+        let settings = LogSettings::default().with(&to_map(&json!({"year": 2020}))).unwrap();
+        let fit = |given: Value| fit(&"a".parse().unwrap(), &settings, &mut to_map(&given));
         assert_eq!(fit(json!({"year": 2020, "retain": "30d", "format": "auto"})).unwrap(), None);
         assert_eq!(fit(json!({"timezone": "UTC"})).unwrap().as_deref(), Some("UTC"));
         assert!(fit(json!({"timezone": "Mars/Base"})).is_err());

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use serde_json::json;
+use logweir_api::access::{Account, GET_SESSION, SIGN_IN, SIGN_OUT, SignInRequest};
 
-use crate::api::{Address, Api};
-use crate::output::{Output, text};
+use crate::api::{Api, Call};
+use crate::output::{Output, inert};
 use crate::prompt;
 use crate::server::{Environment, Server, base_url};
 
@@ -43,23 +43,26 @@ impl Login {
             }
             (user, _) => user,
         };
-        let address = Address::new("session");
         let token = match (user.filter(|name| !name.is_empty()), token) {
             (Some(name), _) => {
-                let credentials = json!({"name": name, "password": prompt::secret("password")?});
-                text(&Api::new(server.clone(), None)?.post(&address, &credentials)?["token"])
+                let request = SignInRequest {
+                    name: Some(name),
+                    password: Some(prompt::secret("password")?),
+                    token: None,
+                };
+                Api::new(server.clone(), None)?.ask(Call::to(&SIGN_IN).body(&request))?.reply.token
             }
             (None, Some(token)) => token,
             (None, None) => prompt::secret("token")?,
         };
         server.token = token.trim().into();
-        let session = Api::new(server.clone(), None)?.get(&address)?;
+        let session = Api::new(server.clone(), None)?.ask(Call::to(&GET_SESSION))?.reply;
         server.save_login(data)?;
         if environment.url.is_some_and(|url| base_url(&url).is_ok_and(|url| url != server.url)) {
             out.notice("warning: LOGWEIR_URL names another server, and wins over this login; unset it")?;
         }
-        let line =
-            format!("signed in to {} as {} ({})", server.url, text(&session["name"]), text(&session["role"]));
+        let Account { name, role, .. } = &session.account;
+        let line = format!("signed in to {} as {} ({role})", server.url, inert(name));
         out.either(&session, line)
     }
 }
@@ -67,7 +70,7 @@ impl Login {
 pub(super) fn logout(data: &Path, out: &mut Output) -> Result<()> {
     let Some(server) = Server::take_login(data)? else { return out.notice("there is no saved login") };
     let url = server.url.clone();
-    if let Err(error) = Api::new(server, None).and_then(|api| api.delete(&Address::new("session"))) {
+    if let Err(error) = Api::new(server, None).and_then(|api| api.ask(Call::to(&SIGN_OUT))) {
         out.notice(format_args!(
             "warning: the login is forgotten here, but the server was not told: {error}"
         ))?;

@@ -5,16 +5,19 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
+use logweir_api::WithWarnings;
+use logweir_api::logs::{self, ApplyRequest, DryRunOption, DryRunOr, Log, RemoveRequest};
+use logweir_api::settings::{NamedSettings, SettingChanges, SettingMap};
 use logweir_model::LogName;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::catalog;
 use super::changes::{self, Caution};
-use super::settings::{Changes, SettingFlags};
-use crate::api::{Address, Api};
+use super::settings::SettingFlags;
+use crate::api::{Api, Call};
 use crate::input;
 use crate::output::Column::Plain;
-use crate::output::{Output, items, progress, text};
+use crate::output::{Output, items, progress, text, to_map, with};
 
 /// Room for tens of thousands of logs.
 const CATALOG_BYTES_MAX: u64 = 16 << 20;
@@ -77,84 +80,94 @@ pub enum Logs {
     },
 }
 
-pub fn address(log: &LogName) -> Address {
-    Address::new("logs").join(log)
-}
-
-pub fn add(api: &Api, log: &LogName, mut settings: Changes) -> Result<Value> {
-    settings.insert("name".into(), log.to_string().into());
-    api.post(&Address::new("logs"), &settings.into())
+pub fn add(api: &Api, log: &LogName, settings: SettingMap) -> Result<WithWarnings<Log>> {
+    api.ask(Call::to(&logs::ADD).body(&NamedSettings::new(&log.to_string(), settings)))
 }
 
 impl Logs {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
-        let change = |log, changes| api.patch(&address(log), &changes);
-        let (answer, done) = match &self {
-            Logs::Add { log, settings } => (add(api, log, settings.given()?)?, format!("added log {log}")),
-            Logs::Set { log, unset, caution, settings } => {
-                let changes = settings.changes(unset)?.into();
-                let send = |dry_run| api.patch(&with_dry_run(address(log), dry_run), &changes);
-                let Some(answer) = caution.run(out, send)? else { return Ok(()) };
-                (answer, format!("changed log {log}"))
+        match self {
+            Logs::Add { log, settings } => {
+                print(&add(api, &log, settings.given()?)?, format!("added log {log}"), out)
             }
-            Logs::Pause { log } => (change(log, json!({"paused": true}))?, format!("paused log {log}")),
-            Logs::Resume { log } => (change(log, json!({"paused": false}))?, format!("resumed log {log}")),
+            Logs::Set { log, unset, caution, settings } => {
+                let changes = SettingChanges(settings.changes(&unset)?);
+                let Some(answer) = caution.run(out, |dry_run| change(api, &log, &changes, dry_run))? else {
+                    return Ok(());
+                };
+                print(&answer, format!("changed log {log}"), out)
+            }
+            Logs::Pause { log } => print(&set_paused(api, &log, true)?, format!("paused log {log}"), out),
+            Logs::Resume { log } => print(&set_paused(api, &log, false)?, format!("resumed log {log}"), out),
             Logs::Reindex { log, caution } => {
                 let send = |dry_run| {
                     let _waiting = progress::waiting("reindexing");
-                    api.post(&with_dry_run(address(log).join("reindex"), dry_run), &json!({}))
+                    api.ask(Call::to(&logs::REINDEX).named(&log).parameters(&DryRunOption { dry_run }))
                 };
                 let Some(answer) = caution.run(out, send)? else { return Ok(()) };
-                let done = format!("reindexed log {log}: {} events", answer["events"]);
-                (answer, done)
+                print(&answer, format!("reindexed log {log}: {} events", answer.reply.events), out)
             }
             Logs::Remove { log, purge, caution } => {
-                let send = |dry_run| api.delete(&with_dry_run(address(log).with("purge", purge), dry_run));
-                let Some(mut answer) = caution.run(out, send)? else { return Ok(()) };
-                answer["name"] = json!(log);
+                let send = |dry_run| {
+                    api.ask(Call::to(&logs::REMOVE).named(&log).parameters(&RemoveRequest { purge, dry_run }))
+                };
+                let Some(WithWarnings { reply, warnings }) = caution.run(out, send)? else { return Ok(()) };
+                let answer = WithWarnings { reply: with(&reply, "name", log.to_string()), warnings };
                 let kept =
-                    if *purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
-                (answer, format!("removed log {log}{kept}"))
+                    if purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
+                print(&answer, format!("removed log {log}{kept}"), out)
             }
             Logs::Show { log } => {
-                let answer = api.get(&address(log))?;
-                let description = describe(&answer);
-                (answer, description)
+                let answer = api.ask(Call::to(&logs::GET).named(&log))?;
+                print(&answer, describe(&answer.reply), out)
             }
-            Logs::List => return list(api, out),
-            Logs::Export if out.json => return list(api, out),
-            Logs::Export => return out.bytes(catalog::to_toml(&all(api)?)?.as_bytes()),
-            Logs::Apply { file, caution, prune } => return apply(api, file, caution, *prune, out),
-        };
-        out.either(&answer, done)?;
-        out.warnings(&answer)
+            Logs::List => list(api, out),
+            Logs::Export if out.json => list(api, out),
+            Logs::Export => out.bytes(catalog::to_toml(&all(api)?)?.as_bytes()),
+            Logs::Apply { file, caution, prune } => apply(api, &file, &caution, prune, out),
+        }
     }
 }
 
-/// An older server knows no such parameter, so it is sent only when it is needed.
-fn with_dry_run(address: Address, dry_run: bool) -> Address {
-    address.maybe("dry_run", dry_run.then_some(true))
+fn print(answer: &WithWarnings<impl Serialize>, line: String, out: &mut Output) -> Result<()> {
+    out.either(answer, line)?;
+    out.warnings(&answer.warnings)
 }
 
-fn all(api: &Api) -> Result<Vec<Value>> {
-    Ok(items(&api.get(&Address::new("logs"))?["logs"]).to_vec())
+fn change(
+    api: &Api,
+    log: &LogName,
+    changes: &SettingChanges,
+    dry_run: bool,
+) -> Result<WithWarnings<DryRunOr<Log>>> {
+    api.ask(Call::to(&logs::CHANGE).named(log).parameters(&DryRunOption { dry_run }).body(changes))
+}
+
+fn set_paused(api: &Api, log: &LogName, paused: bool) -> Result<WithWarnings<DryRunOr<Log>>> {
+    change(api, log, &SettingChanges(SettingMap::from_iter([("paused".into(), paused.into())])), false)
+}
+
+fn all(api: &Api) -> Result<Vec<Log>> {
+    Ok(api.ask(Call::to(&logs::LIST))?.reply.logs)
 }
 
 fn list(api: &Api, out: &mut Output) -> Result<()> {
     let mut logs = all(api)?;
-    for log in logs.iter_mut().filter(|log| !out.json && log.is_object() && log["format"].is_null()) {
-        let implied = [("pattern", "pattern"), ("log_format", "access")]
-            .into_iter()
-            .find(|(key, _)| log[key].is_string());
-        log["format"] = implied.map_or("auto", |(_, format)| format).into();
+    for options in logs.iter_mut().filter(|_| !out.json).map(|log| &mut log.settings.reading.options) {
+        let implied = match (&options.pattern, &options.log_format) {
+            (Some(_), _) => "pattern",
+            (_, Some(_)) => "access",
+            _ => "auto",
+        };
+        options.format.get_or_insert_with(|| implied.into());
     }
     out.list(&["name", "format", "retain", "max_size", "paused", "agents", "paths"].map(Plain), &logs)
 }
 
 /// A line for each setting, and for each item of a list, since globs and patterns hold commas.
-fn describe(log: &Value) -> String {
+fn describe(log: &Log) -> String {
     let mut lines = Vec::new();
-    for (key, value) in log.as_object().into_iter().flatten() {
+    for (key, value) in &to_map(log) {
         let values = if items(value).is_empty() { std::slice::from_ref(value) } else { items(value) };
         lines.extend(values.iter().map(|value| format!("{key:16} {}", text(value))));
     }
@@ -172,9 +185,14 @@ fn apply(api: &Api, file: &Path, caution: &Caution, prune: bool, out: &mut Outpu
     let logs = read()
         .with_context(|| format!("cannot apply {} (`logweir logs export` shows the form)", file.display()))?;
     let send = |dry_run| {
-        api.post(&Address::new("apply"), &json!({"logs": logs, "dry_run": dry_run, "prune": prune}))
+        let request = ApplyRequest { logs: logs.clone(), dry_run, prune };
+        let WithWarnings { reply, warnings } = api.ask(Call::to(&logs::APPLY).body(&request))?;
+        Ok(WithWarnings {
+            reply: if dry_run { DryRunOr::DryRun(reply) } else { DryRunOr::Done(reply) },
+            warnings,
+        })
     };
     let Some(answer) = caution.run(out, send)? else { return Ok(()) };
-    changes::print(&answer, out)?;
-    out.warnings(&answer)
+    changes::print(&answer.reply.changes, out)?;
+    out.warnings(&answer.warnings)
 }

@@ -18,7 +18,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
-use serde_json::Value;
 
 use crate::api::Api;
 use crate::output::{Output, unless_closed};
@@ -122,14 +121,6 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
     Ok(ExitCode::SUCCESS)
 }
 
-/// The API takes an absent key, not a null, to mean "not given".
-fn without_nulls(mut object: Value) -> Value {
-    if let Value::Object(map) = &mut object {
-        map.retain(|_, value| !value.is_null());
-    }
-    object
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -150,6 +141,6 @@ mod tests {
         let tail = matches.subcommand_matches("tail").unwrap();
         let query: Vec<&str> = tail.get_many::<String>("query").unwrap().map(|word| word.trim()).collect();
         assert_eq!(query, ["-healthz", "slow", "-status=200"]);
-        assert!(tail.get_flag("json") && tail.get_flag("follow") && tail.get_one("lines") == Some(&5_u32));
+        assert!(tail.get_flag("json") && tail.get_flag("follow") && tail.get_one("lines") == Some(&5_usize));
     }
 }

@@ -13,9 +13,10 @@ use logweir_parsers::{Clock, Parsed, Parser, Wanted, detect};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::settings::{FormatFlags, as_map};
+use super::settings::FormatFlags;
 use crate::input;
 use crate::output::Output;
+use crate::output::to_map;
 use crate::reading::local_zone;
 
 #[derive(Debug, Args)]
@@ -44,7 +45,7 @@ struct Event<'a> {
 
 impl Parse {
     pub(super) fn run(self, out: &mut Output) -> Result<()> {
-        let options: FormatOptions = serde_json::from_value(as_map(&self.format).into())?;
+        let options: FormatOptions = serde_json::from_value(to_map(&self.format).into())?;
         logweir_parsers::check(&options)?;
         let (file, zone) = (input::open(&self.file)?, local_zone());
         let (mut events, mut unparsed, mut timeless) = (0_u64, 0_u64, 0_u64);

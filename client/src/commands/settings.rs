@@ -2,15 +2,19 @@
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use logweir_model::LogSettings;
+use logweir_api::settings::SettingMap;
 use logweir_model::units::{Size, Span};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-pub type Changes = Map<String, Value>;
+use crate::output::to_map;
+
+const FILES: &str = "Which files to collect";
+const STORING: &str = "What to keep";
+const HBASE: &str = "Only on HBase";
 
 #[derive(Debug, Default, Args, Serialize)]
-#[command(next_help_heading = "Format options")]
+#[command(next_help_heading = "How to read the text")]
 pub struct FormatFlags {
     /// auto (the default), plain, access, web-error, syslog, mail, mail-yaml, java, python, json, logfmt or container
     #[arg(long)]
@@ -27,9 +31,6 @@ pub struct FormatFlags {
     /// How times are written, such as '%d.%m.%Y %H:%M:%S'
     #[arg(long, value_name = "STRFTIME")]
     time_format: Option<String>,
-    /// The field of few values that goes into row keys [default: the level or the status]
-    #[arg(long, value_name = "FIELD")]
-    key: Option<String>,
     /// The zone of times written without one [default: that of the file's machine]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     timezone: Option<String>,
@@ -39,55 +40,58 @@ pub struct FormatFlags {
     /// The file's encoding, such as latin1 or utf-16le [default: utf-8]
     #[arg(long, value_name = "NAME")]
     encoding: Option<String>,
+    /// The field of few values that goes into row keys [default: the level or the status]
+    #[arg(long, value_name = "FIELD", help_heading = HBASE)]
+    key: Option<String>,
 }
 
 #[derive(Debug, Default, Args, Serialize)]
 pub struct SettingFlags {
     /// The files to collect, as absolute globs; quote them, so that agents expand them and not your shell
-    #[arg(long = "path", value_name = "GLOB", num_args = 1.., value_parser = absolute_glob)]
+    #[arg(long = "path", value_name = "GLOB", num_args = 1.., value_parser = absolute_glob, help_heading = FILES)]
     paths: Vec<String>,
     /// Files to leave out
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", help_heading = FILES)]
     exclude: Vec<String>,
     /// Collect only on agents with all these labels; name=NAME picks one agent
-    #[arg(long, value_name = "KEY=VALUE", value_parser = label)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = label, help_heading = FILES)]
     #[serde(skip)]
     agents: Vec<(String, String)>,
     /// Where to begin in files that already exist [default: start]
-    #[arg(long, value_parser = ["start", "end"])]
+    #[arg(long, value_parser = ["start", "end"], help_heading = FILES)]
     from: Option<String>,
     /// Skip files not written for this long, such as 7d
-    #[arg(long, value_name = "SPAN")]
+    #[arg(long, value_name = "SPAN", help_heading = FILES)]
     ignore_older: Option<Span>,
     /// Index a field, for quick lookups of its exact values
-    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    #[arg(long, value_name = "FIELD", value_delimiter = ',', help_heading = STORING)]
     index: Vec<String>,
     /// Hide matches: before they leave the agent, and on reading what was stored without this mask
-    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = STORING)]
     mask: Vec<String>,
     /// Leave a field's bytes out of the store
-    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    #[arg(long, value_name = "FIELD", value_delimiter = ',', help_heading = STORING)]
     drop: Vec<String>,
     /// How long to keep events after they arrive [default: 30d]
-    #[arg(long, value_name = "SPAN")]
+    #[arg(long, value_name = "SPAN", help_heading = STORING)]
     retain: Option<Span>,
     /// The most to keep, such as 10GB; the oldest data goes first
-    #[arg(long, value_name = "SIZE")]
+    #[arg(long, value_name = "SIZE", help_heading = STORING)]
     max_size: Option<Size>,
     /// When a master acknowledges lines [default: synced]
-    #[arg(long, value_parser = ["written", "synced", "stored"])]
+    #[arg(long, value_parser = ["written", "synced", "stored"], help_heading = STORING)]
     ack: Option<String>,
-    /// On HBase, a row per event or a row per run of events [default: lines]
-    #[arg(long, value_parser = ["lines", "blocks"])]
-    layout: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     format: FormatFlags,
+    /// A row per event or a row per run of events [default: lines]
+    #[arg(long, value_parser = ["lines", "blocks"], help_heading = HBASE)]
+    layout: Option<String>,
 }
 
 impl SettingFlags {
-    pub fn given(&self) -> Result<Changes> {
-        let mut changes = as_map(self);
+    pub fn given(&self) -> Result<SettingMap> {
+        let mut changes = to_map(self);
         changes.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
         let mut labels = Map::new();
         for (key, value) in &self.agents {
@@ -103,7 +107,7 @@ impl SettingFlags {
     }
 
     /// The changes to an existing log: the flags given, and null for each setting that returns to its default.
-    pub fn changes(&self, unset: &[String]) -> Result<Changes> {
+    pub fn changes(&self, unset: &[String]) -> Result<SettingMap> {
         const WAYS_TO_PARSE: [&str; 3] = ["format", "pattern", "log_format"];
         let mut changes = self.given()?;
         if WAYS_TO_PARSE.iter().any(|key| changes.contains_key(*key)) {
@@ -120,21 +124,6 @@ impl SettingFlags {
         ensure!(!changes.is_empty(), "nothing to change; give a setting, such as --retain 90d");
         Ok(changes)
     }
-}
-
-pub fn as_map(settings: &impl Serialize) -> Changes {
-    match serde_json::to_value(settings) {
-        Ok(Value::Object(map)) => map,
-        _ => unreachable!("settings serialise as an object"),
-    }
-}
-
-/// The settings of `log`, as the API gave it, that `base` does not already have.
-pub fn differing(log: &Value, base: &LogSettings) -> Changes {
-    let differs = |(key, value): (String, Value)| {
-        log.get(&key).filter(|own| !own.is_null() && **own != value).map(|own| (key, own.clone()))
-    };
-    as_map(base).into_iter().filter_map(differs).collect()
 }
 
 fn absolute_glob(glob: &str) -> Result<String, String> {
@@ -154,6 +143,7 @@ fn label(text: &str) -> Result<(String, String), String> {
 #[cfg(test)]
 mod tests {
     use clap::FromArgMatches;
+    use logweir_model::LogSettings;
     use serde_json::json;
 
     use super::*;
@@ -195,8 +185,8 @@ mod tests {
 
     #[test]
     fn every_setting_has_a_flag() {
-        let mut without_flag = as_map(&LogSettings::default());
-        without_flag.retain(|key, _| !as_map(&SettingFlags::default()).contains_key(key));
+        let mut without_flag = to_map(&LogSettings::default());
+        without_flag.retain(|key, _| !to_map(&SettingFlags::default()).contains_key(key));
         // These two are made apart: from label pairs, and by `logs pause`.
         assert_eq!(without_flag.keys().collect::<Vec<_>>(), ["agents", "paused"]);
     }

@@ -4,13 +4,15 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
+use logweir_api::WithWarnings;
+use logweir_api::health::{self, LogStatus, STATUS, StatusRequest};
 use logweir_model::units::Span;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::agents;
-use crate::api::{Address, Api};
+use crate::api::{Api, Call};
 use crate::output::Column::{self, Bytes, Plain};
-use crate::output::{Output, items, progress, say, text, unless_closed};
+use crate::output::{Output, inert, progress, say, to_map, unless_closed, with};
 
 const MASTER_COLUMNS: &[Column] =
     &[Plain("master"), Plain("address"), Plain("up"), Bytes("spool_bytes"), Plain("error")];
@@ -56,64 +58,62 @@ pub struct Status {
 impl Status {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<ExitCode> {
         out.json = self.json;
-        let seconds = self.timeout.map(|timeout| timeout.0.div_ceil(1000));
+        let timeout =
+            self.timeout.map_or(StatusRequest::default().timeout, |timeout| timeout.0.div_ceil(1000));
         let waiting = self.wait.then(|| progress::waiting("waiting until everything is searchable"));
-        let status = api.get(&Address::new("status").with("wait", self.wait).maybe("timeout", seconds))?;
+        let WithWarnings { reply: status, warnings } =
+            api.ask(Call::to(&STATUS).parameters(&StatusRequest { wait: self.wait, timeout }))?;
         drop(waiting);
-        let printed = if self.json { out.list(&[], &objects(&status)) } else { print_tables(&status, out) };
+        let printed =
+            if self.json { out.list(&[], objects(&status, &warnings)) } else { print_tables(&status, out) };
         // A closed pipe must not turn a failed check into a success.
         unless_closed(printed.and_then(|()| out.flush()))?;
-        items(&status["warnings"]).iter().for_each(|warning| say(format_args!("warning: {}", text(warning))));
-        let troubles = items(&status["trouble"]);
-        troubles.iter().for_each(|trouble| say(format_args!("trouble: {}", text(trouble))));
-        Ok(if self.check && !troubles.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+        warnings.iter().for_each(|warning| say(format_args!("warning: {}", inert(warning))));
+        status.trouble.iter().for_each(|trouble| say(format_args!("trouble: {}", inert(trouble))));
+        Ok(if self.check && !status.trouble.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }
 
-fn objects(status: &Value) -> Vec<Value> {
+fn objects(status: &health::Status, warnings: &[String]) -> Vec<Map<String, Value>> {
     let mut objects = Vec::new();
-    for kind in ["file", "log", "agent", "master"] {
-        objects.extend(labelled(&status[format!("{kind}s")], "kind", |_| kind.into()));
+    objects.extend(status.files.iter().map(|file| with(file, "kind", "file")));
+    objects.extend(status.logs.iter().map(|log| with(log, "kind", "log")));
+    objects.extend(status.agents.iter().map(|agent| with(agent, "kind", "agent")));
+    objects.extend(status.masters.iter().map(|master| with(master, "kind", "master")));
+    for (kind, lines) in [("trouble", &status.trouble[..]), ("warning", warnings)] {
+        objects.extend(lines.iter().map(|line| to_map(&json!({"kind": kind, kind: line}))));
     }
-    objects.extend(
-        items(&status["trouble"]).iter().map(|trouble| json!({"kind": "trouble", "trouble": trouble})),
-    );
-    objects.extend(
-        items(&status["warnings"]).iter().map(|warning| json!({"kind": "warning", "warning": warning})),
-    );
     objects
 }
 
-/// The objects of `list`, each with `key` set.
-fn labelled(list: &Value, key: &str, value: impl Fn(&Value) -> Value) -> Vec<Value> {
-    let mut objects: Vec<Value> = items(list).iter().filter(|item| item.is_object()).cloned().collect();
-    objects.iter_mut().for_each(|object| object[key] = value(object));
-    objects
-}
-
-fn print_tables(status: &Value, out: &mut Output) -> Result<()> {
-    let name = |object: &Value| object["name"].clone();
-    out.list(MASTER_COLUMNS, &labelled(&status["masters"], "master", name))?;
-    if let agents @ [_, ..] = items(&status["agents"]) {
+fn print_tables(status: &health::Status, out: &mut Output) -> Result<()> {
+    out.list(MASTER_COLUMNS, status.masters.iter().map(|master| with(master, "master", &*master.name)))?;
+    if !status.agents.is_empty() {
         out.line("")?;
-        agents::list(agents, out)?;
+        agents::list(&status.agents, out)?;
     }
-    let logs = labelled(&labelled(&status["logs"], "log", name).into(), "unparsed", |log| {
-        unparsed_share(log).into()
-    });
-    for (columns, rows) in [(LOG_COLUMNS, &logs[..]), (FILE_COLUMNS, items(&status["files"]))] {
-        if !rows.is_empty() {
-            out.line("")?;
-            out.list(columns, rows)?;
-        }
+    if !status.logs.is_empty() {
+        let row = |log: &LogStatus| {
+            with(
+                &with(log, "log", &*log.sizes.name),
+                "unparsed",
+                unparsed_share(log.sizes.unparsed, log.sizes.events),
+            )
+        };
+        out.line("")?;
+        out.list(LOG_COLUMNS, status.logs.iter().map(row))?;
+    }
+    if !status.files.is_empty() {
+        out.line("")?;
+        out.list(FILE_COLUMNS, &status.files)?;
     }
     Ok(())
 }
 
-fn unparsed_share(log: &Value) -> String {
-    match ["unparsed", "events"].map(|key| log[key].as_u64().unwrap_or(0)) {
-        [0, _] | [_, 0] => "0%".into(),
-        [unparsed, events] => format!("{:.1}% ({unparsed})", unparsed as f64 * 100.0 / events as f64),
+fn unparsed_share(unparsed: u64, events: u64) -> String {
+    match unparsed == 0 || events == 0 {
+        true => "0%".into(),
+        false => format!("{:.1}% ({unparsed})", unparsed as f64 * 100.0 / events as f64),
     }
 }
 
@@ -123,16 +123,17 @@ mod tests {
 
     #[test]
     fn json_has_an_object_for_each_thing_and_says_its_kind() {
-        let status = json!({"files": [{"lag": 1}], "logs": [{"name": "a"}], "agents": [], "trouble": ["x"]});
+        let master = json!({"name": "a", "address": "a", "up": true, "error": null, "spool_bytes": 1});
+        let status = json!({"masters": [master], "files": [], "logs": [], "agents": [], "trouble": ["x"]});
         assert_eq!(
-            Value::from(objects(&status)),
-            json!([{"kind": "file", "lag": 1}, {"kind": "log", "name": "a"}, {"kind": "trouble", "trouble": "x"}])
+            json!(objects(&serde_json::from_value(status).unwrap(), &["y".into()])),
+            json!([with(&master, "kind", "master"), {"kind": "trouble", "trouble": "x"}, {"kind": "warning", "warning": "y"}])
         );
     }
 
     #[test]
     fn a_few_unparsed_events_do_not_round_away() {
-        assert_eq!(unparsed_share(&json!({"unparsed": 1, "events": 10_000})), "0.0% (1)");
-        assert_eq!(unparsed_share(&json!({"unparsed": 0, "events": 0})), "0%");
+        assert_eq!(unparsed_share(1, 10_000), "0.0% (1)");
+        assert_eq!(unparsed_share(0, 0), "0%");
     }
 }

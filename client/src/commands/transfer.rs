@@ -7,13 +7,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use indicatif::DecimalBytes;
+use logweir_api::transfer::{
+    ARCHIVE, ArchiveRequest, BACKUP, BackupRequest, Imported, RESTORE, RestoreRequest,
+};
 use logweir_model::{LogName, check_local_path};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::api::{Address, Api, Failure};
+use crate::api::{Api, Call, Failure};
 use crate::input;
-use crate::output::{Output, progress, text};
-use crate::reading::Range;
+use crate::output::{Output, inert, progress};
+use crate::reading::{Range, Times};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -38,9 +41,11 @@ impl Archive {
             !(is_stdout && out.terminal),
             "an archive is not text; name a file with -o, or redirect the output"
         );
-        let address = self.range.add_to(Address::new("archive").with("log", &self.log));
+        let Times { since, until, tz } = self.range.times();
+        let call =
+            Call::to(&ARCHIVE).parameters(&ArchiveRequest { log: self.log.to_string(), since, until, tz });
         let bar = progress::bytes("archiving", None);
-        let body = bar.wrap_read(api.open_bytes(&address)?);
+        let body = bar.wrap_read(api.open_bytes(call)?);
         if is_stdout {
             return pour(body, |bytes| out.trusted(bytes)).map(drop);
         }
@@ -96,21 +101,22 @@ impl Restore {
         out.json = self.json;
         let file = input::open(&self.file)?;
         let bar = progress::bytes("restoring", Some(file.metadata()?.len()).filter(|bytes| *bytes > 0));
+        let request = RestoreRequest { log: self.log.map(String::from).unwrap_or_default() };
         let answer = api
-            .upload(
-                &Address::new("restore").maybe("log", self.log),
-                "application/zstd",
-                &mut bar.wrap_read(file),
-            )
+            .upload(Call::to(&RESTORE).parameters(&request), &mut bar.wrap_read(file))
             .with_context(|| format!("cannot restore {}", self.file.display()))?;
         drop(bar);
-        out.either(&answer, format!("log {}: {}", text(&answer["log"]), outcome(&answer)))
+        out.either(
+            &answer,
+            format!("log {}: {}", inert(&answer.reply.log), outcome(&answer.reply.imported)),
+        )?;
+        out.warnings(&answer.warnings)
     }
 }
 
 /// What an import or a restore did.
-pub fn outcome(answer: &Value) -> String {
-    match ["bytes", "added_bytes"].map(|key| answer[key].as_u64().unwrap_or(0)) {
+pub fn outcome(imported: &Imported) -> String {
+    match [imported.bytes, imported.added_bytes] {
         [0, _] => "empty, so nothing was added".into(),
         [_, 0] => "already stored, so nothing was added".into(),
         [bytes, added] if added < bytes => {
@@ -134,12 +140,13 @@ impl Backup {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         out.json = self.json;
         check_local_path("the folder", &self.folder)?;
-        let folder = serde_json::to_value(std::path::absolute(&self.folder)?)?;
+        let folder =
+            std::path::absolute(&self.folder)?.to_str().context("the folder's name is not UTF-8")?.into();
         let waiting = progress::waiting("backing up");
-        let answer = api.post(&Address::new("backup"), &json!({"folder": folder}))?;
+        let answer = api.ask(Call::to(&BACKUP).body(&BackupRequest { folder }))?;
         drop(waiting);
-        out.either(&answer, format!("backed up to {} on the server", text(&answer["folder"])))?;
-        out.warnings(&answer)
+        out.either(&answer, format!("backed up to {} on the server", inert(&answer.reply.folder)))?;
+        out.warnings(&answer.warnings)
     }
 }
 

@@ -9,7 +9,8 @@ use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::{Result, anyhow};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde_json::Value;
+use serde::Serialize;
+use serde_json::{Map, Value};
 
 pub use inert::{inert, inert_cell, inert_lines};
 pub use table::{Column, text};
@@ -68,16 +69,17 @@ impl<'a> Output<'a> {
     }
 
     /// Prints `object` with `--json`, and else `line`.
-    pub fn either(&mut self, object: &Value, line: impl AsRef<[u8]>) -> Result<()> {
-        if self.json { self.json_line(&object.to_string()) } else { self.line(line) }
+    pub fn either(&mut self, object: &impl Serialize, line: impl AsRef<[u8]>) -> Result<()> {
+        if self.json { self.json_line(&serde_json::to_string(object)?) } else { self.line(line) }
     }
 
-    /// Prints an array of objects: one a line with `--json`, and else as a table.
-    pub fn list(&mut self, columns: &[Column], rows: &[Value]) -> Result<()> {
-        match self.json {
-            true => rows.iter().try_for_each(|row| self.json_line(&row.to_string())),
-            false => table::lines(columns, rows).iter().try_for_each(|line| self.line(line)),
+    /// Prints objects: one a line with `--json`, and else as a table.
+    pub fn list(&mut self, columns: &[Column], rows: impl IntoIterator<Item = impl Serialize>) -> Result<()> {
+        if self.json {
+            return rows.into_iter().try_for_each(|row| self.json_line(&serde_json::to_string(&row)?));
         }
+        let rows: Vec<Value> = rows.into_iter().map(serde_json::to_value).collect::<Result<_, _>>()?;
+        table::lines(columns, &rows).iter().try_for_each(|line| self.line(line))
     }
 
     /// Says something on standard error, after all that was printed so far.
@@ -87,10 +89,8 @@ impl<'a> Output<'a> {
         Ok(())
     }
 
-    /// Says the `warnings` of a JSON answer.
-    pub fn warnings(&mut self, answer: &Value) -> Result<()> {
-        let warnings = items(&answer["warnings"]);
-        warnings.iter().try_for_each(|warning| self.notice(format_args!("warning: {}", text(warning))))
+    pub fn warnings(&mut self, warnings: &[String]) -> Result<()> {
+        warnings.iter().try_for_each(|warning| self.notice(format_args!("warning: {}", inert(warning))))
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -126,6 +126,21 @@ pub fn ensure_read() -> Result<()> {
         Ok(_) if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) => Err(ClosedPipe.into()),
         _ => Ok(()),
     }
+}
+
+/// A struct's fields by name.
+pub fn to_map(object: &impl Serialize) -> Map<String, Value> {
+    match serde_json::to_value(object) {
+        Ok(Value::Object(map)) => map,
+        _ => unreachable!("a struct serialises as an object"),
+    }
+}
+
+/// An object with one key added or replaced.
+pub fn with(object: &impl Serialize, key: &str, value: impl Into<Value>) -> Map<String, Value> {
+    let mut map = to_map(object);
+    map.insert(key.into(), value.into());
+    map
 }
 
 /// The items of a JSON array; none of any other value.

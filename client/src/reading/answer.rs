@@ -1,91 +1,60 @@
 //! Reads a streamed answer: one JSON object a line, complete only if its last line says so.
 
-use std::borrow::Cow;
 use std::io::{BufRead, BufReader, Read};
 
 use anyhow::Result;
+use logweir_api::{Control, End, Live};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
 
-use crate::api::{Address, Api, Failure};
+use crate::api::{Api, Call, Failure};
 use crate::output::{Output, progress};
 
 const BUFFER_BYTES: usize = 128 << 10;
 /// An event takes a few MB at worst; a mail journey holds many.
 const LINE_BYTES_MAX: u64 = 256 << 20;
 
-/// Any line of an answer. An event fills the first keys; every other kind fills one of the rest.
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Line<'a> {
-    #[serde(skip)]
-    pub json: &'a str,
-    #[serde(borrow)]
-    pub raw: Cow<'a, str>,
-    pub raw_base64: Option<&'a str>,
-    #[serde(borrow)]
-    pub agent: Cow<'a, str>,
-    #[serde(borrow)]
-    pub path: Cow<'a, str>,
-    /// Empty unless this is an event.
-    #[serde(borrow)]
-    pub cursor: Cow<'a, str>,
-    pub gap: Option<IgnoredAny>,
-    pub context: bool,
-
-    pub row: Option<Value>,
-    pub journey: Option<Value>,
-    pub checked: Option<Value>,
-    pub unchecked: Option<String>,
-    pub live: Option<Live>,
-    warning: Option<String>,
-    error: Option<String>,
-    end: Option<End>,
+#[derive(Debug)]
+pub enum Line<'a> {
+    /// An event, a row or the like, as JSON for [`parse`].
+    Item(&'a str),
+    Live(Live),
 }
 
-#[derive(Debug, Deserialize)]
-pub struct Live {
-    pub cursor: String,
+pub fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| Failure::cut(format!("a line is garbled ({error})")).into())
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct End {
-    pub more: bool,
-    pub cursor: Option<String>,
-    explain: Value,
+/// For `--explain`.
+pub fn explain(end: &End, out: &mut Output) -> Result<()> {
+    let Some(explain) = end.explain else { return Ok(()) };
+    out.notice(match out.json {
+        true => serde_json::json!({"explain": explain}).to_string(),
+        false => format!(
+            "parts: {} read, {} skipped; runs: {} read, {} skipped, {} answered from statistics",
+            explain.parts_read,
+            explain.parts_skipped,
+            explain.runs_read,
+            explain.runs_skipped,
+            explain.runs_counted,
+        ),
+    })
 }
 
-impl End {
-    pub fn explain(&self, out: &mut Output) -> Result<()> {
-        let count = |key: &str| &self.explain[key];
-        out.notice(match out.json {
-            true => serde_json::json!({"explain": self.explain}).to_string(),
-            false => format!(
-                "parts: {} read, {} skipped; runs: {} read, {} skipped, {} answered from statistics",
-                count("parts_read"),
-                count("parts_skipped"),
-                count("runs_read"),
-                count("runs_skipped"),
-                count("runs_counted"),
-            ),
-        })
-    }
-}
-
-/// Asks for `address`, and shows that work is going on until the answer starts.
-pub fn fetch(
+/// Makes a call, shows that work is going on until the answer starts, and gives `each` the JSON of its items.
+pub fn fetch<P, B, R>(
     api: &Api,
-    address: &Address,
+    call: Call<P, B, R>,
     out: &mut Output,
-    each: impl FnMut(Line, &mut Output) -> Result<()>,
+    mut each: impl FnMut(&str, &mut Output) -> Result<()>,
 ) -> Result<End> {
     let waiting = progress::waiting("reading");
-    let mut body = buffered(api.open(address)?.into_body().into_reader());
+    let mut body = buffered(api.open(call)?.into_body().into_reader());
     body.fill_buf().map_err(Failure::cut)?;
     drop(waiting);
-    read(body, out, each)
+    read(body, out, |line, out| match line {
+        Line::Item(json) => each(json, out),
+        Line::Live(_) => Ok(()),
+    })
 }
 
 pub fn buffered<R: Read>(body: R) -> BufReader<R> {
@@ -108,13 +77,12 @@ pub fn read(
         (&mut body).take(LINE_BYTES_MAX).read_line(&mut text).map_err(Failure::cut)?;
         let json =
             text.strip_suffix('\n').ok_or_else(|| Failure::cut("the server stopped before its end"))?;
-        match serde_json::from_str(json)
-            .map_err(|error| Failure::cut(format!("a line is garbled ({error})")))?
-        {
-            Line { end: Some(end), .. } => return Ok(end),
-            Line { error: Some(error), .. } => return Err(Failure::Broken(error).into()),
-            Line { warning: Some(warning), .. } => out.notice(format_args!("warning: {warning}"))?,
-            line => each(Line { json, ..line }, out)?,
+        match serde_json::from_str(json) {
+            Ok(Control::End(end)) => return Ok(end),
+            Ok(Control::Error(error)) => return Err(Failure::Broken(error).into()),
+            Ok(Control::Warning(warning)) => out.notice(format_args!("warning: {warning}"))?,
+            Ok(Control::Live(live)) => each(Line::Live(live), out)?,
+            Err(_) => each(Line::Item(json), out)?,
         }
     }
 }
@@ -126,7 +94,8 @@ mod tests {
     fn events(body: &str) -> (Vec<String>, Result<bool, String>) {
         let mut seen = Vec::new();
         let end = read(buffered(body.as_bytes()), &mut Output::new(std::io::sink(), false), |line, _| {
-            seen.push(line.raw.into_owned());
+            let Line::Item(json) = line else { panic!("{line:?}") };
+            seen.push(parse::<serde_json::Value>(json)?["raw"].as_str().unwrap().into());
             Ok(())
         });
         (seen, end.map(|end| end.more).map_err(|error| error.to_string()))

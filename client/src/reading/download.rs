@@ -6,12 +6,13 @@ use std::path::Path;
 use anyhow::Result;
 use clap::Args;
 use indicatif::ProgressBar;
+use logweir_api::reading::{DOWNLOAD, DownloadRequest};
 use logweir_model::FRAME_SOURCE_BYTES_MAX;
 
 use super::answer;
-use super::scope::{Range, Selection};
+use super::scope::{Range, Selection, Times};
 use super::search::Search;
-use crate::api::{Address, Api, Failure};
+use crate::api::{Api, Call, Failure};
 use crate::output::{Output, progress};
 
 #[derive(Debug, Args)]
@@ -36,9 +37,17 @@ impl Download {
         if self.json {
             return Search::everything(self.selection, self.range).run(data, out);
         }
-        let address = self.range.add_to(self.selection.add_to(Address::new("download")));
-        let body =
-            Api::find(data)?.open_bytes(&address.maybe("agent", self.agent).maybe("path", self.path))?;
+        let Times { since, until, tz } = self.range.times();
+        let request = DownloadRequest {
+            q: self.selection.q(),
+            log: self.selection.log,
+            since,
+            until,
+            tz,
+            agent: self.agent.unwrap_or_default(),
+            path: self.path.unwrap_or_default(),
+        };
+        let body = Api::find(data)?.open_bytes(Call::to(&DOWNLOAD).parameters(&request))?;
         let bar = if out.terminal { ProgressBar::hidden() } else { progress::bytes("downloading", None) };
         copy(bar.wrap_read(body), out)
     }

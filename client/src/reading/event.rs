@@ -3,8 +3,9 @@
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
+use logweir_api::reading::Event;
 
-use super::answer::Line;
+use super::answer;
 use crate::output::{Output, inert};
 
 const DIM: &str = "\x1b[2m";
@@ -18,29 +19,28 @@ pub struct EventStyle {
 }
 
 impl EventStyle {
-    /// Prints `line` if it is an event.
-    pub fn print(&self, line: &Line, out: &mut Output) -> Result<()> {
-        if line.cursor.is_empty() {
-            return Ok(());
+    /// Prints the event that a line of an answer holds, and gives it.
+    pub fn print<'a>(&self, json: &'a str, out: &mut Output) -> Result<Event<'a>> {
+        let event = answer::parse(json)?;
+        if out.json { out.json_line(json) } else { self.print_text(&event, out) }.map(|()| event)
+    }
+
+    fn print_text(&self, event: &Event<'_>, out: &mut Output) -> Result<()> {
+        if event.gap.is_some() {
+            return out.notice(format_args!("{}: {}", inert(&event.agent), inert(&event.raw)));
         }
-        if out.json {
-            return out.json_line(line.json);
-        }
-        if line.gap.is_some() {
-            return out.notice(format_args!("{}: {}", inert(&line.agent), inert(&line.raw)));
-        }
-        let dim = line.context && out.terminal && std::env::var_os("NO_COLOR").is_none();
+        let dim = event.context && out.terminal && std::env::var_os("NO_COLOR").is_none();
         if dim {
             out.trusted(DIM)?;
         }
         if self.origin {
-            out.trusted(format!("{} {} ", inert(&line.agent), inert(&line.path)))?;
+            out.trusted(format!("{} {} ", inert(&event.agent), inert(&event.path)))?;
         }
-        match line.raw_base64 {
+        match &event.raw_base64 {
             Some(exact) => {
                 out.bytes(&BASE64_STANDARD.decode(exact).context("the server sent bad base64")?)?
             }
-            None => out.bytes(line.raw.as_bytes())?,
+            None => out.bytes(event.raw.as_bytes())?,
         }
         if dim {
             out.trusted(PLAIN)?;
@@ -55,10 +55,10 @@ mod tests {
     use crate::output::captured;
 
     fn printed(keys: &str, terminal: bool, origin: bool) -> Vec<u8> {
-        let json = format!(r#"{{"cursor":"c","agent":"web1","path":"/a\n",{keys}}}"#);
-        captured(terminal, |out| {
-            EventStyle { origin }.print(&serde_json::from_str(&json).unwrap(), out).unwrap()
-        })
+        let place =
+            r#""log":"a","position":"0000002aff000001-17-7","time":"2020-01-02T03:04:05Z","cursor":"c""#;
+        let json = format!(r#"{{{place},"agent":"web1","path":"/a\n","fields":{{}},{keys}}}"#);
+        captured(terminal, |out| drop(EventStyle { origin }.print(&json, out).unwrap()))
     }
 
     #[test]
@@ -72,6 +72,6 @@ mod tests {
 
     #[test]
     fn a_gap_notice_is_not_among_the_events() {
-        assert_eq!(printed(r#""raw":"gap","gap":{}"#, false, false), b"");
+        assert_eq!(printed(r#""raw":"gap","gap":{"file":"/a","reason":"gone"}"#, false, false), b"");
     }
 }

@@ -11,7 +11,7 @@ mod tail;
 
 pub use download::Download;
 pub use mail::Mail;
-pub use scope::{Range, local_zone};
+pub use scope::{Range, Times, local_zone};
 pub use search::{Search, Show};
 pub use stats::Stats;
 pub use tail::Tail;

@@ -13,15 +13,18 @@ use crate::server::Server;
 #[derive(Debug, Args)]
 pub struct Selection {
     /// A log's name, or a glob such as 'shop/*'
-    log: String,
+    pub log: String,
     /// word, "a phrase", pre*, /regex/, field=value, field>=500, -not, a or b; a space means and
     query: Vec<String>,
 }
 
 impl Selection {
-    pub fn add_to(&self, address: Address) -> Address {
-        let words: Vec<&str> = self.query.iter().map(|word| word.trim_start()).collect();
-        address.with("log", &self.log).with("q", words.join(" "))
+    pub fn q(&self) -> String {
+        Vec::from_iter(self.query.iter().map(|word| word.trim_start())).join(" ")
+    }
+
+    pub fn add_to(&self, page: Address) -> Address {
+        page.with("log", &self.log).with("q", self.q())
     }
 }
 
@@ -38,13 +41,34 @@ pub struct Range {
     tz: Option<String>,
 }
 
+/// A range as requests have it. An empty text means "not given".
+pub struct Times {
+    pub since: String,
+    pub until: String,
+    pub tz: String,
+}
+
 impl Range {
-    pub fn add_to(&self, address: Address) -> Address {
-        let address = address.maybe("since", self.since.as_ref()).maybe("until", self.until.as_ref());
-        // Finding the local zone reads the disk, and most queries have no use for it.
-        let matters = ["since", "until", "every"].iter().any(|name| address.parameter(name).is_some());
-        let zone = self.tz.as_ref().map(|zone| zone.trim().to_owned());
-        address.maybe("tz", zone.or_else(|| matters.then(local_zone)))
+    pub fn times(&self) -> Times {
+        self.times_with_zone(false)
+    }
+
+    /// `needs_zone` says that the zone matters even without a time, as it does for intervals.
+    pub fn times_with_zone(&self, needs_zone: bool) -> Times {
+        let (since, until) = (self.since.clone().unwrap_or_default(), self.until.clone().unwrap_or_default());
+        let tz = match &self.tz {
+            Some(zone) => zone.trim().into(),
+            None if needs_zone || !since.is_empty() || !until.is_empty() => local_zone(),
+            // Finding the local zone reads the disk, and most queries have no use for it.
+            None => String::new(),
+        };
+        Times { since, until, tz }
+    }
+}
+
+impl Times {
+    pub fn add_to(&self, page: Address) -> Address {
+        page.with("since", &self.since).with("until", &self.until).with("tz", &self.tz)
     }
 }
 

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
+use logweir_api::reading::{SEARCH, SHOW, SearchRequest, ShowRequest};
 use logweir_model::Position;
 
 use super::answer;
 use super::event::EventStyle;
-use super::scope::{Range, Selection, View, page, print_link};
-use crate::api::{Address, Api};
+use super::scope::{Range, Selection, Times, View, page, print_link};
+use crate::api::{Api, Call};
 use crate::output::Output;
 
 #[derive(Debug, Args)]
@@ -20,7 +21,7 @@ pub struct Search {
     range: Range,
     /// The most events to print; 0 prints all
     #[arg(long, value_name = "N", default_value_t = 100)]
-    limit: u64,
+    limit: usize,
     /// Start with the oldest events, not the newest
     #[arg(long)]
     oldest_first: bool,
@@ -29,7 +30,7 @@ pub struct Search {
     after: Option<String>,
     /// Add N neighbours on each side of a match, from the same stream
     #[arg(short = 'C', long, value_name = "N")]
-    context: Option<u32>,
+    context: Option<usize>,
     #[command(flatten)]
     style: EventStyle,
     #[command(flatten)]
@@ -45,18 +46,25 @@ impl Search {
 
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
         out.json = self.view.json;
-        let scoped = |address| self.range.add_to(self.selection.add_to(address));
         if self.view.link {
-            let page = scoped(page("search")).maybe("order", self.oldest_first.then_some("oldest"));
-            return print_link(&page, data, out);
+            let page = self.range.times().add_to(self.selection.add_to(page("search")));
+            return print_link(&page.maybe("order", self.oldest_first.then_some("oldest")), data, out);
         }
-        let address = scoped(Address::new("search"))
-            .with("limit", self.limit)
-            .with("oldest_first", self.oldest_first)
-            .with("fields", self.view.json)
-            .maybe("after", self.after.as_ref())
-            .maybe("context", self.context);
-        let end = answer::fetch(&Api::find(data)?, &address, out, |line, out| self.style.print(&line, out))?;
+        let Times { since, until, tz } = self.range.times();
+        let call = Call::to(&SEARCH).parameters(&SearchRequest {
+            q: self.selection.q(),
+            log: self.selection.log,
+            since,
+            until,
+            tz,
+            limit: self.limit,
+            oldest_first: self.oldest_first,
+            after: self.after.unwrap_or_default(),
+            context: self.context.unwrap_or(0),
+            fields: self.view.json,
+        });
+        let end =
+            answer::fetch(&Api::find(data)?, call, out, |json, out| self.style.print(json, out).map(drop))?;
         if end.more {
             let next = end.cursor.as_ref().map(|cursor| format!(", or go on with --after {cursor}"));
             out.notice(format_args!(
@@ -64,7 +72,7 @@ impl Search {
                 next.unwrap_or_default()
             ))?;
         }
-        if self.view.explain { end.explain(out) } else { Ok(()) }
+        if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 }
 
@@ -74,7 +82,7 @@ pub struct Show {
     position: Position,
     /// Add N neighbours on each side, from the same stream
     #[arg(short = 'C', long, value_name = "N")]
-    context: Option<u32>,
+    context: Option<usize>,
     #[command(flatten)]
     style: EventStyle,
     #[command(flatten)]
@@ -91,9 +99,10 @@ impl Show {
                 out,
             );
         }
-        let address =
-            Address::new("show").with("position", self.position).with("context", self.context.unwrap_or(0));
-        let end = answer::fetch(&Api::find(data)?, &address, out, |line, out| self.style.print(&line, out))?;
-        if self.view.explain { end.explain(out) } else { Ok(()) }
+        let request = ShowRequest { position: self.position.to_string(), context: self.context.unwrap_or(0) };
+        let call = Call::to(&SHOW).parameters(&request);
+        let end =
+            answer::fetch(&Api::find(data)?, call, out, |json, out| self.style.print(json, out).map(drop))?;
+        if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 }

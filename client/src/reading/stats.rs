@@ -4,12 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
+use logweir_api::reading::{RowLine, STATS, StatsRequest};
 use logweir_model::units::Span;
 use serde_json::Value;
 
 use super::answer;
-use super::scope::{Range, Selection, View, page, print_link};
-use crate::api::{Address, Api};
+use super::scope::{Range, Selection, Times, View, page, print_link};
+use crate::api::{Address, Api, Call};
 use crate::output::{Column, Output, inert_cell};
 
 #[derive(Debug, Args)]
@@ -26,7 +27,7 @@ pub struct Stats {
     every: Option<Span>,
     /// Keep the N largest groups
     #[arg(long, value_name = "N")]
-    top: Option<u64>,
+    top: Option<usize>,
     /// Add up a field
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     sum: Vec<String>,
@@ -50,12 +51,14 @@ impl Stats {
     pub(crate) fn run(self, data: &Path, out: &mut Output) -> Result<()> {
         out.json = self.view.json;
         if self.view.link {
-            return print_link(&self.add_to(page("report")), data, out);
+            return print_link(&self.page(), data, out);
         }
         // The server limits the number of rows, and a table needs them all for its widths.
         let mut rows = Vec::new();
-        let end = answer::fetch(&Api::find(data)?, &self.add_to(Address::new("stats")), out, |line, _| {
-            rows.extend(line.row);
+        let call = Call::to(&STATS).parameters(&self.request());
+        let end = answer::fetch(&Api::find(data)?, call, out, |json, _| {
+            let RowLine { row } = answer::parse(json)?;
+            rows.push(serde_json::to_value(row)?);
             Ok(())
         })?;
         let keys = self.keys();
@@ -63,12 +66,34 @@ impl Stats {
             true => out.bytes(&to_csv(&keys, &rows)?)?,
             false => out.list(&keys.iter().map(|key| Column::Plain(key)).collect::<Vec<_>>(), &rows)?,
         }
-        if self.view.explain { end.explain(out) } else { Ok(()) }
+        if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 
-    fn add_to(&self, address: Address) -> Address {
-        let address = self.selection.add_to(address).with("by", self.by.join(","));
-        self.range.add_to(
+    fn times(&self) -> Times {
+        self.range.times_with_zone(self.every.is_some())
+    }
+
+    fn request(&self) -> StatsRequest {
+        let Times { since, until, tz } = self.times();
+        StatsRequest {
+            log: self.selection.log.clone(),
+            q: self.selection.q(),
+            since,
+            until,
+            tz,
+            by: self.by.join(","),
+            every: self.every.map(String::from).unwrap_or_default(),
+            top: self.top.unwrap_or(0),
+            sum: self.sum.join(","),
+            avg: self.avg.join(","),
+            percentiles: self.percentiles.join(","),
+            distinct: self.distinct.join(","),
+        }
+    }
+
+    fn page(&self) -> Address {
+        let address = self.selection.add_to(page("report")).with("by", self.by.join(","));
+        self.times().add_to(
             address
                 .maybe("every", self.every)
                 .maybe("top", self.top)

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use logweir_api::reading::{TAIL, TailRequest};
 
 use super::answer::{self, Line};
 use super::event::EventStyle;
 use super::scope::{Selection, View, page, print_link};
-use crate::api::{Address, Api, Failure};
+use crate::api::{Api, Call, Failure};
 use crate::output::{Output, ensure_read};
 use crate::server::Server;
 
@@ -24,7 +25,7 @@ pub struct Tail {
     selection: Selection,
     /// How many events to start with
     #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
-    lines: u32,
+    lines: usize,
     /// Keep printing events as they arrive
     #[arg(short, short_alias = 'F', long)]
     follow: bool,
@@ -39,7 +40,7 @@ pub struct Tail {
 
 /// How far a tail has come, and how it is doing.
 #[derive(Debug, Default)]
-struct Place {
+struct Progress {
     cursor: Option<String>,
     /// The server has answered at least once, so its address is right.
     reached: bool,
@@ -47,21 +48,33 @@ struct Place {
     pause: Option<Duration>,
 }
 
-impl Place {
-    /// Moves past `line`. True if it is the first since the connection was lost.
-    fn pass(&mut self, line: &Line) -> bool {
-        match &line.live {
-            Some(live) => self.cursor = Some(live.cursor.clone()),
-            None if line.cursor.is_empty() => {}
-            None => (*line.cursor).clone_into(self.cursor.get_or_insert_default()),
+impl Progress {
+    /// Prints a line, and moves the cursor past it.
+    fn pass(&mut self, line: Line<'_>, style: &EventStyle, out: &mut Output) -> Result<()> {
+        if self.has_recovered() {
+            out.notice("reconnected")?;
         }
+        match line {
+            Line::Item(json) => {
+                (*style.print(json, out)?.cursor).clone_into(self.cursor.get_or_insert_default())
+            }
+            Line::Live(live) => {
+                self.cursor = Some(live.cursor);
+                ensure_read()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes that the server has answered. True if that is the first time since the connection was lost.
+    fn has_recovered(&mut self) -> bool {
         self.reached = true;
         self.pause.take().is_some()
     }
 
     /// How long to wait before asking again, if that could help.
     fn pause_after(&mut self, error: &anyhow::Error) -> Option<Duration> {
-        self.pause = (self.reached && Failure::is_passing(error))
+        self.pause = (self.reached && Failure::is_transient(error))
             .then(|| self.pause.map_or(PAUSE_MIN, |pause| PAUSE_MAX.min(pause * 2)));
         self.pause
     }
@@ -76,26 +89,34 @@ impl Tail {
         if self.follow {
             return self.follow(data, out);
         }
-        let address = self.address(self.after.as_deref());
-        let end = answer::fetch(&Api::find(data)?, &address, out, |line, out| self.style.print(&line, out))?;
-        if self.view.explain { end.explain(out) } else { Ok(()) }
+        let call = Call::to(&TAIL).parameters(&self.request(self.after.as_deref()));
+        let end =
+            answer::fetch(&Api::find(data)?, call, out, |json, out| self.style.print(json, out).map(drop))?;
+        if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 
-    fn address(&self, after: Option<&str>) -> Address {
-        let address = self.selection.add_to(Address::new("tail")).with("n", self.lines);
-        address.with("follow", self.follow).with("fields", self.view.json).maybe("after", after)
+    fn request(&self, after: Option<&str>) -> TailRequest {
+        TailRequest {
+            log: self.selection.log.clone(),
+            q: self.selection.q(),
+            n: self.lines,
+            follow: self.follow,
+            after: after.unwrap_or_default().into(),
+            before: String::new(),
+            fields: self.view.json,
+        }
     }
 
     fn follow(&self, data: &Path, out: &mut Output) -> Result<()> {
         let mut server = Server::find(data)?;
-        let mut place = Place { cursor: self.after.clone(), ..Place::default() };
+        let mut progress = Progress { cursor: self.after.clone(), ..Progress::default() };
         loop {
-            let error = match self.follow_once(&server, &mut place, out) {
+            let error = match self.follow_once(&server, &mut progress, out) {
                 Ok(()) => Failure::Broken("the server ended the stream".into()).into(),
                 Err(error) => error,
             };
-            let is_news = place.pause.is_none();
-            let Some(pause) = place.pause_after(&error) else { return Err(error) };
+            let is_news = progress.pause.is_none();
+            let Some(pause) = progress.pause_after(&error) else { return Err(error) };
             if is_news {
                 out.notice(format_args!("warning: reconnecting: {error}"))?;
             }
@@ -105,45 +126,40 @@ impl Tail {
         }
     }
 
-    fn follow_once(&self, server: &Server, place: &mut Place, out: &mut Output) -> Result<()> {
+    fn follow_once(&self, server: &Server, progress: &mut Progress, out: &mut Output) -> Result<()> {
         let api = Api::new(server.clone(), Some(SILENCE_MAX))?;
-        let body = api.open(&self.address(place.cursor.as_deref()))?.into_body().into_reader();
-        answer::read(answer::buffered(body), out, |line, out| {
-            if place.pass(&line) {
-                out.notice("reconnected")?;
-            }
-            if line.live.is_some() { ensure_read() } else { self.style.print(&line, out) }
-        })
-        .map(drop)
+        let call = Call::to(&TAIL).parameters(&self.request(progress.cursor.as_deref()));
+        let body = answer::buffered(api.open(call)?.into_body().into_reader());
+        answer::read(body, out, |line, out| progress.pass(line, &self.style, out)).map(drop)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use logweir_api::Live;
 
-    fn pass(place: &mut Place, json: &str) -> bool {
-        place.pass(&serde_json::from_str(json).unwrap())
-    }
+    use super::*;
 
     #[test]
     fn the_cursor_follows_events_and_heartbeats() {
-        let mut place = Place::default();
-        for (line, cursor) in [(r#"{"cursor":"a"}"#, "a"), (r#"{"live":{"cursor":"b"}}"#, "b"), ("{}", "b")] {
-            pass(&mut place, line);
-            assert_eq!(place.cursor.as_deref(), Some(cursor));
+        let event = r#"{"log":"a","agent":"b","path":"/c","position":"0000002aff000001-17-7",
+            "time":"2020-01-02T03:04:05Z","raw":"","fields":{},"cursor":"a"}"#;
+        let (mut progress, mut out) = (Progress::default(), Output::new(std::io::sink(), false));
+        for (line, cursor) in [(Line::Item(event), "a"), (Line::Live(Live { cursor: "b".into() }), "b")] {
+            progress.pass(line, &EventStyle::default(), &mut out).unwrap();
+            assert_eq!(progress.cursor.as_deref(), Some(cursor));
         }
     }
 
     #[test]
     fn only_a_server_that_once_answered_is_tried_again() {
-        let (mut place, cut) = (Place::default(), Failure::cut("reset").into());
-        assert_eq!(place.pause_after(&cut), None);
-        assert!(!pass(&mut place, "{}"));
-        let pauses: Vec<u128> = (0..7).map(|_| place.pause_after(&cut).unwrap().as_millis()).collect();
+        let (mut progress, cut) = (Progress::default(), Failure::cut("reset").into());
+        assert_eq!(progress.pause_after(&cut), None);
+        assert!(!progress.has_recovered());
+        let pauses: Vec<u128> = (0..7).map(|_| progress.pause_after(&cut).unwrap().as_millis()).collect();
         assert_eq!(pauses, [100, 200, 400, 800, 1600, 2000, 2000]);
-        assert!(pass(&mut place, "{}"));
-        assert_eq!(place.pause_after(&cut), Some(PAUSE_MIN));
-        assert_eq!(place.pause_after(&Failure::refused("u", 401, b"", None).into()), None);
+        assert!(progress.has_recovered());
+        assert_eq!(progress.pause_after(&cut), Some(PAUSE_MIN));
+        assert_eq!(progress.pause_after(&Failure::refused("u", 401, b"", None).into()), None);
     }
 }

@@ -2,13 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-use serde_json::json;
+use logweir_api::reading;
 
 use super::line::Line;
 use super::trace::Asked;
-use crate::Result;
-use crate::output::{Output, Printer};
+use crate::describe::Describer;
 use crate::range::timestamp;
 use crate::read::Hit;
 
@@ -23,13 +21,11 @@ pub struct Stay {
 /// The first stay is the earliest.
 pub struct Journey(pub Vec<Stay>);
 
-#[derive(Serialize)]
 struct Recipient<'a> {
     to: Option<&'a str>,
     status: Option<&'a str>,
     relay: Option<&'a str>,
     reply: Option<&'a str>,
-    #[serde(skip)]
     queued_as: Option<&'a str>,
 }
 
@@ -127,25 +123,22 @@ impl Journey {
             && (asked.status.is_empty() || self.recipients().iter().any(ends_as))
     }
 
-    pub fn write(&self, output: &mut Output<'_>) -> Result<()> {
+    pub fn describe(&self, describer: &mut Describer) -> reading::Journey<'static> {
         let mut views: Vec<_> = self.hits().map(Hit::view).collect();
         views.sort_by_key(|view| view.key());
-        let head = json!({ "journey": {
-            "ids": self.0.iter().filter_map(|stay| stay.first().id.as_ref()).collect::<Vec<_>>(),
-            "from": self.lines().find_map(|line| line.from.as_ref()),
-            "message_id": self.lines().find_map(|line| line.message_id.as_ref()),
-            "time": timestamp(views[0].event.time_us).to_string(),
-            "recipients": self.recipients(),
-            "events": [],
-        }})
-        .to_string();
-        output.buffer.extend_from_slice(head.strip_suffix("]}}").expect("the events come last").as_bytes());
-        for (index, view) in views.into_iter().enumerate() {
-            output.buffer.extend((index > 0).then_some(b','));
-            output.printer.open_event(view, &mut output.buffer);
-            Printer::close_event(&view.key(), false, &mut output.buffer);
+        let recipient = |recipient: Recipient<'_>| reading::Recipient {
+            to: recipient.to.map(String::from),
+            status: recipient.status.map(String::from),
+            relay: recipient.relay.map(String::from),
+            reply: recipient.reply.map(String::from),
+        };
+        reading::Journey {
+            ids: self.0.iter().filter_map(|stay| stay.first().id.clone()).collect(),
+            from: self.lines().find_map(|line| line.from.clone()),
+            message_id: self.lines().find_map(|line| line.message_id.clone()),
+            time: timestamp(views[0].event.time_us),
+            recipients: self.recipients().into_iter().map(recipient).collect(),
+            events: views.into_iter().map(|view| describer.found(view).into_owned()).collect(),
         }
-        output.buffer.extend_from_slice(b"]}}");
-        output.end_line()
     }
 }

@@ -8,16 +8,16 @@ mod journey;
 mod line;
 mod trace;
 
-use std::io::Write;
-
+use logweir_api::End;
+use logweir_api::reading::MailRequest;
 use logweir_model::Order;
 
+use crate::describe::Describer;
 use crate::export::GAPS_NEAR;
-use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Job, Plan};
 use crate::search::ByTime;
-use crate::{MailRequest, Result};
+use crate::{JourneySink, Result};
 use assemble::Assembler;
 use line::LineReader;
 
@@ -27,19 +27,15 @@ const LEASE_STEP_BYTES: usize = 256 << 10;
 const STATUSES: [&str; 8] =
     ["sent", "deferred", "bounced", "expired", "rejected", "discarded", "held", "queued"];
 
-pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result<()> {
+pub fn mail(job: &Job<'_>, request: &MailRequest, sink: &mut dyn JourneySink) -> Result<End> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let asked = trace::Asked::new(request, times);
     let selection = trace::lines_of(job, &asked)?;
     let mut hits = ByTime::new(Plan { job, selection: &selection }, Order::OldestFirst, None, usize::MAX);
-    let mut output = Output::new(out, true);
-    output.warnings(job.warnings(times))?;
+    let mut describer = Describer::new(true);
+    sink.warnings(job.warnings(times))?;
     if !asked.status.is_empty() && !STATUSES.iter().any(|status| status.eq_ignore_ascii_case(asked.status)) {
-        output.warnings([format!(
-            "{:?} is not a usual status; try {}",
-            asked.status,
-            STATUSES.join(", ")
-        )])?;
+        sink.warning(format!("{:?} is not a usual status; try {}", asked.status, STATUSES.join(", ")))?;
     }
 
     let (mut reader, mut assembler) = (LineReader::new(), Assembler::default());
@@ -55,18 +51,20 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, out: &mut dyn Write) -> Result
         };
         memory.resize(assembler.bytes().next_multiple_of(LEASE_STEP_BYTES))?;
         if assembler.has_cut && !std::mem::replace(&mut is_warned, true) {
-            output.warnings([
+            sink.warning(
                 "too many mails are under way at once, so some may be split; narrow the range".into(),
-            ])?;
+            )?;
         }
         for journey in journeys.iter().filter(|journey| journey.is(&asked)) {
             if left == 0 {
-                return output.finish(job, true, None);
+                return job.end(sink, true, None);
             }
             left -= 1;
-            journey.write(&mut output)?;
+            sink.journey(journey.describe(&mut describer))?;
         }
     }
-    output.warnings(hits.has_gaps.then(|| GAPS_NEAR.into()))?;
-    output.finish(job, false, None)
+    if hits.has_gaps {
+        sink.warning(GAPS_NEAR.into())?;
+    }
+    job.end(sink, false, None)
 }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use logweir_api::reading::MailRequest;
 use logweir_model::Order;
 
 use super::line::LineReader;
+use crate::Result;
 use crate::language::{Query, Term, Test, Tree};
 use crate::limits::{JOURNEY_HOPS_MAX, JOURNEY_IDS_MAX, JOURNEY_SPAN_US};
 use crate::range::TimeRange;
 use crate::read::{Job, Plan, Selection};
 use crate::search::ByTime;
-use crate::{MailRequest, Result};
 
 /// What journeys must have. An empty text stands for anything.
 pub struct Asked<'a> {

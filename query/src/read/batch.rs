@@ -9,7 +9,6 @@ use super::Lens;
 use crate::Result;
 use crate::budget::{Account, Lease};
 use crate::cursor::SortKey;
-use crate::output::Lines;
 
 /// A run that has been through its log's [`Lens`].
 pub struct Batch {
@@ -18,11 +17,13 @@ pub struct Batch {
     pub run: Run,
     /// One for each source.
     pub parsers: Vec<Arc<Parser>>,
-    /// If many readers share the batch: its events as JSON, with few fields and with all.
-    pub lines: Option<[OnceLock<Lines>; 2]>,
+    /// If many readers share the batch: its events as their sinks encode them, with few fields and with all.
+    pub encoded: Option<[OnceLock<EncodedEvents>; 2]>,
     /// Set once it is kept for longer than it takes to look at it.
     _memory: Option<Lease>,
 }
+
+type EncodedEvents = Vec<Box<[u8]>>;
 
 /// A batch, and the ascending indexes of the events that a query wants.
 #[derive(Clone)]
@@ -77,7 +78,7 @@ impl Batch {
         if !trusted {
             parse_again(&mut run, &parsers);
         }
-        Ok(Batch { lane, lens: lens.clone(), run, parsers, lines: None, _memory: None })
+        Ok(Batch { lane, lens: lens.clone(), run, parsers, encoded: None, _memory: None })
     }
 
     /// A stored batch with each interleaved stretch replaced by its events. `None` if it has no such stretch.
@@ -88,7 +89,7 @@ impl Batch {
             lens: self.lens.clone(),
             run,
             parsers: self.parsers.clone(),
-            lines: None,
+            encoded: None,
             _memory: None,
         })
     }
@@ -172,12 +173,12 @@ impl Batch {
         Ok(Batch { _memory: Some(memory.claim(self.bytes())?), ..self })
     }
 
-    /// For many readers, who print each event once between them.
+    /// For many readers, who encode each event once between them.
     pub fn shared(self, memory: &Account) -> Result<Batch> {
         const JSON_FACTOR: usize = 6;
         Ok(Batch {
             _memory: Some(memory.claim(JSON_FACTOR * self.bytes())?),
-            lines: Some(Default::default()),
+            encoded: Some(Default::default()),
             ..self
         })
     }

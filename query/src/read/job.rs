@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use logweir_api::Explain;
 use logweir_model::{Feed, Lane, LogId, MasterId, Order, Stamp};
 use logweir_store::damage::read_each;
 use logweir_store::{Events, Part, StoredRun};
 use parking_lot::Mutex;
-use serde::Serialize;
 
 use super::found_damage::FoundDamage;
 use super::{Candidate, Cores, Lens, Planned};
@@ -21,26 +21,6 @@ use crate::{Result, Scope};
 
 /// No event's own time is later than its arrival by more than this.
 const AHEAD_MS_MAX: u64 = 86_400_000;
-
-/// A part is read if any of its runs is. What is neither read nor counted is skipped.
-#[derive(Clone, Copy, Debug, Default, Serialize)]
-pub struct Explain {
-    parts_read: u64,
-    parts_skipped: u64,
-    runs_read: u64,
-    runs_skipped: u64,
-    runs_counted: u64,
-}
-
-impl Explain {
-    pub fn add(&mut self, more: Explain) {
-        self.parts_read += more.parts_read;
-        self.parts_skipped += more.parts_skipped;
-        self.runs_read += more.runs_read;
-        self.runs_skipped += more.runs_skipped;
-        self.runs_counted += more.runs_counted;
-    }
-}
 
 #[derive(Default)]
 struct Usage {

@@ -17,7 +17,7 @@ mod selection;
 mod warnings;
 
 pub use batch::{Batch, Found, Hit, Stream, View};
-pub use job::{Explain, Job};
+pub use job::Job;
 pub use lane::LaneScan;
 pub use lens::Lens;
 pub use merge::{Merge, Stretch};

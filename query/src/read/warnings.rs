@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use logweir_api::End;
 use logweir_model::Feed;
 
 use super::{Job, Lens};
 use crate::range::{TimeRange, timestamp};
+use crate::{Result, Sink};
 
 /// Further damaged parts are only counted.
 const DAMAGED_PARTS_NAMED_MAX: usize = 5;
@@ -75,6 +77,12 @@ impl Job<'_> {
             warnings.push(format!("gap: {more} more parts are damaged; `logweir check` lists them"));
         }
         warnings
+    }
+
+    /// Ends an answer, with a warning of the damage that was met on the way.
+    pub fn end(&self, sink: &mut dyn Sink, more: bool, cursor: Option<String>) -> Result<End> {
+        sink.warnings(self.damage_warnings())?;
+        Ok(End { more, cursor, explain: Some(self.explain()) })
     }
 
     pub fn down(feed: &dyn Feed, error: &dyn std::fmt::Display) -> String {

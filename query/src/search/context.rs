@@ -1,18 +1,19 @@
 //! The events around one event, in its own stream.
 
-use std::io::Write;
 use std::sync::Arc;
 
+use logweir_api::End;
+use logweir_api::reading::{Event, ShowRequest};
 use logweir_model::{Lane, Order, Origin, Position, Stamp};
 
 use crate::budget::Lease;
+use crate::describe::Describer;
 use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_RUNS_MAX};
-use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Hit, Job, LaneScan, Lens, Plan, Selection, Window};
-use crate::{Error, Result, ShowRequest};
+use crate::{Error, EventSink, Result};
 
 pub struct Neighbours<'a> {
     job: &'a Job<'a>,
@@ -98,7 +99,7 @@ impl Side<'_> {
     }
 }
 
-pub fn show(job: &Job<'_>, request: &ShowRequest, out: &mut dyn Write) -> Result<()> {
+pub fn show(job: &Job<'_>, request: &ShowRequest, sink: &mut dyn EventSink) -> Result<End> {
     let position: Position = request.position.parse()?;
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
     // The same words for every cause, so that a reader learns nothing of other projects.
@@ -107,9 +108,9 @@ pub fn show(job: &Job<'_>, request: &ShowRequest, out: &mut dyn Write) -> Result
     let window = position.stamp..position.stamp.plus(1);
     let side = Side { lane: position.lane, origin: None, window, order: Order::OldestFirst, count: 1 };
     let hit = side.read(job, lens, &mut job.memory.empty_lease())?.pop().ok_or_else(not_found)?;
-    let mut output = Output::new(out, true);
+    let mut describer = Describer::new(true);
     for view in Neighbours::new(job, request.context).around(&hit)?.iter().map(Hit::view) {
-        output.event(view, &view.key(), view.position() != position)?;
+        sink.event(&Event { context: view.position() != position, ..describer.found(view) })?;
     }
-    output.finish(job, false, None)
+    job.end(sink, false, None)
 }

@@ -5,8 +5,9 @@ mod context;
 mod sorter;
 
 use std::collections::HashSet;
-use std::io::Write;
 
+use logweir_api::End;
+use logweir_api::reading::{Event, SearchRequest};
 use logweir_model::{Order, Position};
 
 pub use by_time::ByTime;
@@ -14,17 +15,17 @@ pub use context::show;
 
 use crate::budget::Lease;
 use crate::cursor::SortKey;
+use crate::describe::Describer;
 use crate::error::at_most;
 use crate::export::GAPS_NEAR;
 use crate::language::Query;
 use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_BYTES_MAX, CONTEXT_PAGE_EVENTS_MAX};
-use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Hit, Job, Plan, Selection};
-use crate::{Result, SearchRequest};
+use crate::{EventSink, Result};
 use context::Neighbours;
 
-pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Result<()> {
+pub fn search(job: &Job<'_>, request: &SearchRequest, sink: &mut dyn EventSink) -> Result<End> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let selection = Selection::with_gaps(Query::parse(&request.q, &job.memory)?, times);
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
@@ -34,8 +35,8 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
 
     // One more than the limit tells whether there are more.
     let mut hits = ByTime::new(Plan { job, selection: &selection }, order, after, left.saturating_add(1));
-    let mut output = Output::new(out, request.fields);
-    output.warnings(job.warnings(times))?;
+    let mut describer = Describer::new(request.fields);
+    sink.warnings(job.warnings(times))?;
     let mut context = WithContext {
         neighbours: Neighbours::new(job, request.context),
         order,
@@ -49,26 +50,27 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, out: &mut dyn Write) -> Re
             more = true;
             break;
         }
-        (left, last) = (left - 1, Some(hit.view().key()));
+        left -= 1;
+        last = Some(hit.view().key());
         if request.context == 0 {
-            output.event(hit.view(), &hit.view().key(), false)?;
+            sink.event(&describer.found(hit.view()))?;
         } else {
             page_memory.grow(hit.held_bytes())?;
             page.push(hit);
             if page.len() == CONTEXT_PAGE_EVENTS_MAX || page_memory.bytes() > CONTEXT_PAGE_BYTES_MAX {
-                context.write(&std::mem::take(&mut page), &mut output)?;
+                context.write(&std::mem::take(&mut page), &mut describer, sink)?;
                 page_memory.resize(0)?;
             }
         }
         if hits.must_read() && request.context == 0 {
-            output.flush()?;
+            sink.flush()?;
         }
     }
-    context.write(&page, &mut output)?;
+    context.write(&page, &mut describer, sink)?;
     if hits.has_gaps && !request.q.trim().is_empty() {
-        output.warnings(vec![GAPS_NEAR.into()])?;
+        sink.warning(GAPS_NEAR.into())?;
     }
-    output.finish(job, more, last.map(|key| key.to_string()))
+    job.end(sink, more, last.map(|key| key.to_string()))
 }
 
 /// Writes matches among their neighbours, each event once.
@@ -81,7 +83,7 @@ struct WithContext<'a> {
 }
 
 impl WithContext<'_> {
-    fn write(&mut self, page: &[Hit], output: &mut Output<'_>) -> Result<()> {
+    fn write(&mut self, page: &[Hit], describer: &mut Describer, sink: &mut dyn EventSink) -> Result<()> {
         let matches: HashSet<Position> = page.iter().map(|hit| hit.view().position()).collect();
         // Neighbours are shared by matches that are close, so only the page before is remembered.
         let earlier = std::mem::take(&mut self.written);
@@ -102,7 +104,7 @@ impl WithContext<'_> {
                 let is_new = || !matches.contains(&position) && !earlier.contains(&position);
                 if position == own || (is_new() && !self.written.contains(&position)) {
                     self.written.insert(position);
-                    output.event(view, &view.key(), position != own)?;
+                    sink.event(&Event { context: position != own, ..describer.found(view) })?;
                 }
             }
             self.memory

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use logweir_api::{FieldValue, Fields};
 use logweir_parsers::Value;
-use serde_json::{Map, Value as Json};
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::report::Function;
@@ -97,12 +97,12 @@ impl Measure {
         }
     }
 
-    pub fn write(self, function: Function, field: &str, row: &mut Map<String, Json>) {
-        let mut put = |prefix: &str, value: Json| row.insert(format!("{prefix}_{field}"), value);
+    pub fn write(self, function: Function, field: &str, row: &mut Fields<'_>) {
+        let mut put = |prefix: &str, value| row.set(format!("{prefix}_{field}"), value);
         let mut percentiles = |at: &dyn Fn(usize) -> Option<f64>| {
-            PERCENTILES
-                .iter()
-                .for_each(|&percent| _ = put(&format!("p{percent}"), at(percent).map_or(Json::Null, number)));
+            PERCENTILES.iter().for_each(|&percent| {
+                put(&format!("p{percent}"), at(percent).map_or(FieldValue::Null, number))
+            });
         };
         match self {
             Measure::Values(mut values) => {
@@ -114,24 +114,28 @@ impl Measure {
             Measure::Sketch(sketch) => {
                 percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?)
             }
-            Measure::Distinct(hashes) => _ = put("distinct", hashes.len().into()),
+            Measure::Distinct(hashes) => put("distinct", FieldValue::Int(hashes.len() as i64)),
             Measure::Total { whole, fractional, count } => {
                 let sum = whole as f64 + fractional.unwrap_or(0.0);
                 match (function, i64::try_from(whole).ok().filter(|_| fractional.is_none())) {
-                    (Function::Sum, Some(whole)) => put("sum", whole.into()),
+                    (Function::Sum, Some(whole)) => put("sum", FieldValue::Int(whole)),
                     (Function::Sum, None) => put("sum", number(sum)),
                     _ => put("avg", number(sum / count as f64)),
-                };
+                }
             }
         }
     }
 }
 
 /// To 13 digits, since the last ones depend on the order in which threads added. Null if it is not finite.
-fn number(value: f64) -> Json {
+fn number(value: f64) -> FieldValue<'static> {
     let is_whole = |value: f64| value.fract() == 0.0 && value.abs() < 2f64.powi(53);
     let value = if is_whole(value) { value } else { format!("{value:.12e}").parse().unwrap_or(value) };
-    if is_whole(value) { (value as i64).into() } else { value.into() }
+    match value {
+        value if is_whole(value) => FieldValue::Int(value as i64),
+        value if value.is_finite() => FieldValue::Float(value),
+        _ => FieldValue::Null,
+    }
 }
 
 #[cfg(test)]
@@ -146,10 +150,11 @@ mod tests {
         let [mut all, other] = halves;
         all.merge(other);
         assert_eq!(all.bytes(), SKETCH_BYTES);
-        let mut row = Map::new();
+        let mut row = Fields::default();
         all.write(Function::Percentiles, "x", &mut row);
         for (name, exact) in [("p50_x", 100_000.0), ("p90_x", 180_000.0), ("p99_x", 198_000.0)] {
-            assert!((row[name].as_f64().unwrap() / exact - 1.0).abs() <= 0.0101, "{row:?}");
+            let Some(FieldValue::Float(value)) = row.get(name) else { panic!("{row:?}") };
+            assert!((value / exact - 1.0).abs() <= 0.0101, "{row:?}");
         }
     }
 }

@@ -10,24 +10,23 @@ mod rows;
 mod scan;
 mod table;
 
-use std::io::Write;
 use std::sync::Arc;
 
+use logweir_api::End;
+use logweir_api::reading::StatsRequest;
 use parking_lot::Mutex;
-use serde_json::json;
 
 use crate::budget::Lease;
 use crate::export::GAPS_NEAR;
 use crate::language::Query;
 use crate::limits::RESTARTS_MAX;
-use crate::output::Output;
 use crate::range::TimeRange;
 use crate::read::{Candidate, Job, Plan, Planned, Selection};
-use crate::{Result, StatsRequest};
+use crate::{Result, RowSink};
 use report::Report;
 use table::Table;
 
-pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Result<()> {
+pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> Result<End> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let selection = Selection::new(Query::parse(&request.q, &job.memory)?, times);
     let report = Report::new(request)?;
@@ -43,11 +42,12 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, out: &mut dyn Write) -> Resu
             table => break table?,
         }
     };
-    let mut output = Output::new(out, false);
-    output.warnings(job.warnings(times))?;
-    output.warnings(has_gaps.then(|| GAPS_NEAR.into()))?;
-    let more = rows::each_row(&report, table, |row| output.line(&json!({ "row": row })))?;
-    output.finish(job, more, None)
+    sink.warnings(job.warnings(times))?;
+    if has_gaps {
+        sink.warning(GAPS_NEAR.into())?;
+    }
+    let more = rows::each_row(&report, table, |row| Ok(sink.row(row)?))?;
+    job.end(sink, more, None)
 }
 
 /// A table for each thread at work, so that groups are merged once, at the end.

@@ -1,6 +1,7 @@
 //! What a report asks for: its groups, intervals and measures.
 
 use jiff::tz::{Offset, TimeZone};
+use logweir_api::reading::StatsRequest;
 use logweir_model::units::Span;
 use logweir_parsers::Wanted;
 
@@ -8,7 +9,7 @@ use crate::error::at_most;
 use crate::language::OriginField;
 use crate::limits::STATS_FIELDS_MAX;
 use crate::range::{timestamp, zone};
-use crate::{Error, Result, StatsRequest};
+use crate::{Error, Result};
 
 const HOUR_US: i64 = 3_600_000_000;
 const WEEK_US: i64 = 7 * 24 * HOUR_US;

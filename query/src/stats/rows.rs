@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value as Json};
+use logweir_api::{FieldValue, Fields};
+use serde_json::Value as Json;
 
 use super::measure::Measure;
 use super::report::Report;
@@ -18,7 +19,7 @@ const SAFE_INTEGER_MAX: u64 = 1 << 53;
 pub fn each_row(
     report: &Report,
     mut table: Table,
-    mut each: impl FnMut(Map<String, Json>) -> Result<()>,
+    mut each: impl FnMut(Fields<'_>) -> Result<()>,
 ) -> Result<bool> {
     if report.by.is_empty() && report.every.is_none() {
         let mut key = Key::default();
@@ -64,18 +65,20 @@ fn keep_top(report: &Report, groups: &mut Vec<Group<'_>>) {
     }
 }
 
-fn row(report: &Report, group: &Group<'_>, measures: impl Iterator<Item = Measure>) -> Map<String, Json> {
-    let key = group.key;
-    let mut row = Map::new();
+fn row<'a>(report: &'a Report, group: &Group<'a>, measures: impl Iterator<Item = Measure>) -> Fields<'a> {
+    let mut row = Fields::default();
     if report.every.is_some() {
-        row.insert("time".into(), timestamp(Key::split(key).0).to_string().into());
+        row.set("time", FieldValue::Text(timestamp(Key::split(group.key).0).to_string().into()));
     }
-    for (column, value) in report.by.iter().zip(Key::values(key)) {
-        let text = value.map(String::from_utf8_lossy);
-        let typed = text.as_deref().filter(|_| !column.name.starts_with('@')).and_then(typed);
-        row.insert(column.name.clone(), typed.unwrap_or_else(|| text.into()));
+    for (column, value) in report.by.iter().zip(Key::values(group.key)) {
+        let value = match value.map(String::from_utf8_lossy) {
+            None => FieldValue::Null,
+            Some(text) if column.name.starts_with('@') => FieldValue::Text(text),
+            Some(text) => typed(&text).unwrap_or(FieldValue::Text(text)),
+        };
+        row.set(&column.name, value);
     }
-    row.insert("count".into(), group.count.into());
+    row.set("count", FieldValue::Int(group.count as i64));
     for ((function, column), measure) in report.measures.iter().zip(measures) {
         measure.write(*function, &column.name, &mut row);
     }
@@ -83,13 +86,13 @@ fn row(report: &Report, group: &Group<'_>, measures: impl Iterator<Item = Measur
 }
 
 /// Tallies keep values as text. A group is a number or a boolean if that is exactly how one is written.
-fn typed(text: &str) -> Option<Json> {
-    let is_exact = |json: &Json| match json {
-        Json::Number(number) => {
-            number.to_string() == text
-                && number.as_f64().is_some_and(|number| number.abs() < SAFE_INTEGER_MAX as f64)
+fn typed(text: &str) -> Option<FieldValue<'static>> {
+    match serde_json::from_str(text).ok()? {
+        Json::Bool(value) if text.trim() == text => Some(FieldValue::Bool(value)),
+        Json::Number(number) if number.to_string() == text => {
+            let float = number.as_f64().filter(|float| float.abs() < SAFE_INTEGER_MAX as f64)?;
+            Some(number.as_i64().map_or(FieldValue::Float(float), FieldValue::Int))
         }
-        json => json.is_boolean() && text.trim() == text,
-    };
-    serde_json::from_str(text).ok().filter(is_exact)
+        _ => None,
+    }
 }

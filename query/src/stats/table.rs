@@ -194,7 +194,7 @@ mod tests {
     use logweir_parsers::Value;
 
     use super::*;
-    use crate::StatsRequest;
+    use logweir_api::reading::StatsRequest;
 
     #[test]
     fn a_merged_table_knows_its_size() {

@@ -6,12 +6,13 @@
 mod cursor;
 mod lanes;
 mod recent;
+mod sender;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::io::Write;
 
-use logweir_model::{Event, Flags, Gap, Lane, MasterId, Order, Position, Source, Stamp};
-use serde_json::json;
+use logweir_api::reading::TailRequest;
+use logweir_api::{End, Explain, Live};
+use logweir_model::{Event, Lane, MasterId, Order, Position, Stamp};
 
 pub use recent::Recent;
 
@@ -19,22 +20,22 @@ use crate::budget::{Lease, Place};
 use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, POLL_BYTES_MIN, RESTARTS_MAX, TAIL_EVENTS_MAX};
-use crate::output::Output;
-use crate::range::{TimeRange, timestamp};
-use crate::read::{Explain, Job, Lens, Merge, Plan, Selection, Stretch, View};
-use crate::{Engine, Error, Result, Scope, TailRequest};
+use crate::range::TimeRange;
+use crate::read::{Job, Merge, Plan, Selection, Stretch};
+use crate::{Engine, Error, Result, Scope, TailSink};
 use cursor::{Cursor, Cut};
 use lanes::Lanes;
+use sender::Sender;
 
 /// What to do after a [`Tail::poll`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Polled {
     /// Flush, and poll again at once.
     More,
     /// All is sent. Flush, and poll when a log has news, or after a second.
     Idle,
-    /// The `end` line is written. A tail that follows never says this.
-    Done,
+    /// A tail that follows never says this.
+    Done(End),
 }
 
 /// One reader's place in some logs.
@@ -52,13 +53,12 @@ pub struct Tail {
     until: Option<BTreeMap<Lane, Stamp>>,
     /// The masters' floors at the start, where such a tail ends.
     first_floors_ms: BTreeMap<MasterId, u64>,
-    /// For the `end` line: whether there are older events, and the cursor if it is not the last one.
+    /// For its [`End`]: whether there are older events, and the cursor if it is not the last one.
     more: bool,
     older: Option<Cursor>,
     explain: Explain,
     /// Those that the reader has been told, and that still hold.
     warnings: BTreeSet<String>,
-    is_live: bool,
     /// Polls in a row that met a part that was rewritten or removed.
     restarts: usize,
     /// For what the last two polls wrote, which a slow reader may not have taken yet.
@@ -100,7 +100,6 @@ impl Tail {
             older: None,
             explain: Explain::default(),
             warnings: BTreeSet::new(),
-            is_live: false,
             restarts: 0,
             unsent: job.memory.empty_lease(),
             last_poll_bytes: 0,
@@ -179,60 +178,50 @@ impl Tail {
         Ok(())
     }
 
-    /// Writes a few megabytes at most, and never waits for new events. Give it a fresh scope each time, so that
-    /// new masks, logs and masters apply. The first `live` line is written when the backlog has been sent.
+    /// Gives a few megabytes at most, and never waits for new events. Give it a fresh scope each time, so that
+    /// new masks, logs and masters apply, and an empty sink.
     ///
-    /// Poll only when the reader has taken all but the last poll's lines. After [`Error::Limit`], drop this one's.
-    pub fn poll(&mut self, scope: &Scope, out: &mut dyn Write) -> Result<Polled> {
+    /// Poll only when the reader has taken all but the last poll's events. After [`Error::Limit`], drop this one's.
+    pub fn poll(&mut self, scope: &Scope, sink: &mut dyn TailSink) -> Result<Polled> {
         let engine = self.engine.clone();
         let job = engine.job(scope)?;
-        let mut output = Output::new(out, self.all_fields);
         self.lanes.refresh(&engine, &job);
         self.cursor.set_ordered(|master| self.lanes.floors_ms.contains_key(&master));
-        self.warn(&mut output)?;
+        self.warn(sink)?;
         let bytes_max = (job.memory.spare_bytes() / 32).clamp(POLL_BYTES_MIN, POLL_BYTES_MAX);
-        let is_caught_up = self.send_backlog(&job, &mut output, bytes_max)?
-            && self.send_new(&job, &mut output, bytes_max)?;
-        self.warn(&mut output)?;
-        output.warnings(job.damage_warnings())?;
-        self.unsent.resize(std::mem::replace(&mut self.last_poll_bytes, output.bytes()) + output.bytes())?;
+        let mut sender = Sender::new(sink, self.all_fields, bytes_max);
+        let is_caught_up = self.send_backlog(&job, &mut sender)? && self.send_new(&job, &mut sender)?;
+        self.warn(sink)?;
+        sink.warnings(job.damage_warnings())?;
+        self.unsent.resize(self.last_poll_bytes + sink.bytes())?;
+        self.last_poll_bytes = sink.bytes();
         self.explain.add(job.explain());
-        if is_caught_up && self.until.is_some() {
-            let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
-            return output.end(self.more, Some(cursor), self.explain).map(|()| Polled::Done);
-        }
-        if is_caught_up && !std::mem::replace(&mut self.is_live, true) {
-            output.line(&self.live_line())?;
-        }
-        output.flush()?;
-        Ok(if is_caught_up { Polled::Idle } else { Polled::More })
+        Ok(match (is_caught_up, &self.until) {
+            (false, _) => Polled::More,
+            (true, None) => Polled::Idle,
+            (true, Some(_)) => {
+                let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
+                Polled::Done(End { more: self.more, cursor: Some(cursor), explain: Some(self.explain) })
+            }
+        })
     }
 
-    /// Writes a `live` line with the present cursor, if the backlog has been sent. It does no other I/O.
-    pub fn heartbeat(&mut self, out: &mut dyn Write) -> Result<()> {
-        if self.is_live {
-            out.write_all(format!("{}\n", self.live_line()).as_bytes())?;
-        }
-        Ok(())
+    /// Where the reader is, also while no event matches. It holds once a poll has said [`Polled::Idle`].
+    pub fn live(&self) -> Live {
+        Live { cursor: self.cursor.to_string() }
     }
 
-    fn live_line(&self) -> serde_json::Value {
-        json!({ "live": { "cursor": self.cursor.to_string() } })
-    }
-
-    fn warn(&mut self, output: &mut Output<'_>) -> Result<()> {
+    fn warn(&mut self, sink: &mut dyn TailSink) -> Result<()> {
         let troubles = self.lanes.troubles();
-        output.warnings(troubles.difference(&self.warnings).cloned())?;
+        sink.warnings(troubles.difference(&self.warnings).cloned().collect())?;
         self.warnings = troubles;
         Ok(())
     }
 
     /// Says whether it is all sent.
-    fn send_backlog(&mut self, job: &Job<'_>, output: &mut Output<'_>, bytes_max: usize) -> Result<bool> {
+    fn send_backlog(&mut self, job: &Job<'_>, sender: &mut Sender<'_>) -> Result<bool> {
         while let Some(stretch) = self.backlog.front_mut() {
-            if job.lens(stretch.batch.lane.log).is_some()
-                && !send(&mut self.cursor, stretch, true, output, bytes_max)?
-            {
+            if job.lens(stretch.batch.lane.log).is_some() && !sender.send(&mut self.cursor, stretch, true)? {
                 return Ok(false);
             }
             self.backlog.pop_front();
@@ -245,7 +234,7 @@ impl Tail {
     }
 
     /// Says whether all is sent that can be.
-    fn send_new(&mut self, job: &Job<'_>, output: &mut Output<'_>, bytes_max: usize) -> Result<bool> {
+    fn send_new(&mut self, job: &Job<'_>, sender: &mut Sender<'_>) -> Result<bool> {
         let (plan, now_ms) = (Plan { job, selection: &self.selection }, job.scope.now_ms);
         let (mut scans, mut ends) = (Vec::new(), BTreeMap::new());
         for (&lane, reach) in &self.lanes.all {
@@ -264,11 +253,12 @@ impl Tail {
             }
             let horizon = job.horizon(reach.lens());
             if self.cursor.next(lane).millis.max(self.cursor.seen_ms) < horizon.millis {
-                send_expired(&mut self.cursor, lane, reach.lens(), horizon, output)?;
+                sender.send_expired(&mut self.cursor, lane, reach.lens(), horizon)?;
             }
             let mut scan = reach.scan(plan, lane, self.cursor.next(lane)..end, Order::OldestFirst);
             // A part that goes may have expired, which only the next poll's scope can tell.
-            (scan.restarts_left, scan.ahead_bytes_max) = (0, bytes_max as u64 / 2);
+            scan.restarts_left = 0;
+            scan.ahead_bytes_max = sender.bytes_max as u64 / 2;
             scan.recent = until.is_none().then_some(&*reach.recent);
             scans.push(scan);
             ends.insert(lane, end);
@@ -279,13 +269,7 @@ impl Tail {
             match merge.next_or_failure() {
                 // What is left of a stretch is read again by the next poll.
                 Ok(Some(mut stretch)) => {
-                    if !send(
-                        &mut self.cursor,
-                        &mut stretch,
-                        is_whole && failures.is_empty(),
-                        output,
-                        bytes_max,
-                    )? {
+                    if !sender.send(&mut self.cursor, &mut stretch, is_whole && failures.is_empty())? {
                         break false;
                     }
                 }
@@ -345,46 +329,4 @@ fn first_of(stretch: &Stretch) -> Option<Position> {
 /// Its share of the memory of its batch, at least half of which is wanted.
 fn weight(stretch: &Stretch) -> usize {
     stretch.picks.iter().map(|&pick| 2 * (stretch.batch.view(pick).bytes.len() + size_of::<Event>())).sum()
-}
-
-/// Takes events out of `stretch` until the output has `bytes_max`, and says whether it took all. `is_whole` says that
-/// no lane has older events waiting.
-fn send(
-    cursor: &mut Cursor,
-    Stretch { batch, picks }: &mut Stretch,
-    is_whole: bool,
-    output: &mut Output<'_>,
-    bytes_max: usize,
-) -> Result<bool> {
-    let (seen_ms, mut sent) = (cursor.seen_ms, 0);
-    while let Some(&pick) = picks.get(sent).filter(|_| output.bytes() <= bytes_max) {
-        cursor.pass(batch.view(pick).position());
-        cursor.seen_ms = if is_whole { cursor.seen_ms } else { seen_ms };
-        output.event_of(batch, pick, cursor)?;
-        sent += 1;
-    }
-    picks.drain(..sent);
-    Ok(picks.is_empty())
-}
-
-/// Moves the cursor up to the lane's horizon, with a notice of what it passes.
-fn send_expired(
-    cursor: &mut Cursor,
-    lane: Lane,
-    lens: &Lens,
-    horizon: Stamp,
-    output: &mut Output<'_>,
-) -> Result<()> {
-    let time_us = horizon.millis as i64 * 1000;
-    let reason = format!(
-        "the cursor has expired: lines collected before {:.0} are no longer kept",
-        timestamp(time_us)
-    );
-    let bytes = &Gap { file: lens.name.clone(), bytes: None, reason }.to_line();
-    let stamp = Stamp { millis: horizon.millis - 1, index: u32::MAX };
-    let event = Event { end: 0, source: 0, flags: Flags::GAP, stamp, time_us };
-    cursor.next.insert(lane, horizon);
-    cursor.last = None;
-    let (source, parser) = (&Source::default(), &*lens.parser("", "")?);
-    output.event(View { lane, log: &lens.name, event, bytes, source, parser }, cursor, false)
 }

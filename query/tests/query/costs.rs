@@ -51,7 +51,7 @@ fn ten_times_the_data_takes_the_same_calls() {
         let world = world_of(parts);
         let calls = |(read, parameters, lines): (Read, Value, usize)| {
             *world.store.watch.lock() = Default::default();
-            assert_eq!(read(&world, parameters.clone()).0.len() - 1, lines, "{parameters}");
+            assert_eq!(read(&world, parameters.clone()).lines.len() - 1, lines, "{parameters}");
             world.store.watch.lock().calls
         };
         reads(&world).into_iter().map(calls).collect::<Vec<_>>()
@@ -69,7 +69,7 @@ fn nothing_is_read_below_the_horizon() {
     reads.push((World::tail, json!({ "n": 5000 }), 900));
     reads.push((World::search, json!({ "limit": 0, "oldest_first": true }), 900));
     for (read, parameters, lines) in reads {
-        assert_eq!(read(&world, parameters.clone()).0.len() - 1, lines, "{parameters}");
+        assert_eq!(read(&world, parameters.clone()).lines.len() - 1, lines, "{parameters}");
     }
     assert_eq!(world.count(""), 900);
     assert_eq!(world.store.watch.lock().lowest_part, Some(START_MS + 95 * HOUR_MS));

@@ -1,5 +1,6 @@
 //! The engine against a real embedded store, filled by the real ingester.
 
+mod answer;
 mod columns;
 mod costs;
 mod mail;

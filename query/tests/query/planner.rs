@@ -161,7 +161,7 @@ fn every_answer_is_that_of_a_plain_scan() {
             wanted.sort_by_key(|line| line.arrival);
             let tail = world.tail(json!({ "q": q, "n": 1000 }));
             let shown = tail
-                .0
+                .lines
                 .iter()
                 .filter(|line| line.get("gap").is_none())
                 .filter_map(|line| line["raw"].as_str());
@@ -192,7 +192,7 @@ fn every_answer_is_that_of_a_plain_scan() {
                 let page = world.search(json!({
                     "q": q, "since": since, "until": until, "oldest_first": oldest_first, "limit": limit, "after": after,
                 }));
-                let lines = page.0.iter().filter(|line| line.get("gap").is_none());
+                let lines = page.lines.iter().filter(|line| line.get("gap").is_none());
                 found.extend(lines.filter_map(|line| line["raw"].as_str()).map(String::from));
                 assert!(after == "" || !page.all("raw").is_empty(), "more was promised: {case}");
                 if page.end()["more"] == false {

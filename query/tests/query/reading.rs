@@ -3,9 +3,11 @@
 use std::io::{self, Write};
 use std::sync::atomic::Ordering;
 
+use logweir_api::Fields;
 use logweir_ingester::Upto;
 use logweir_query::limits::{CALLER_QUERIES_MAX, HELD_BYTES_MAX};
 use logweir_query::{Error, Scope};
+use logweir_query::{RowSink, Sink, Walk};
 use logweir_store::Part;
 use serde_json::{Value, json};
 
@@ -50,7 +52,7 @@ fn fields_are_typed_compared_and_measured() {
     assert_eq!(row, [expected]);
     let few = world.search(json!({ "limit": 1, "fields": false })).all("fields");
     assert_eq!(few, [json!({ "level": "info" })]);
-    let listed = Answer::of(|out| world.engine.fields(&world.scope, out)).0.remove(0);
+    let listed = json!(world.engine.fields(&world.scope).unwrap());
     assert_eq!(listed["format"], "json");
     assert!(
         listed["fields"].as_array().unwrap().contains(&json!({ "name": "ok", "type": "bool" })),
@@ -81,8 +83,9 @@ fn context_comes_from_the_same_stream_and_once() {
         ["l0", "l2", "l4", "l6 hit"]
     );
     let stranger = Scope { logs: Vec::new(), ..world.scope.clone() };
-    let refusal = world.engine.show(&stranger, &request(json!({ "position": position })), &mut Vec::new());
-    assert_eq!(refusal.unwrap_err().status(), 404);
+    let refusal =
+        world.engine.show(&stranger, &request(json!({ "position": position })), &mut Answer::default());
+    assert!(matches!(refusal, Err(Error::NotFound(_))));
 }
 
 #[test]
@@ -97,7 +100,7 @@ fn a_new_mask_hides_old_lines_on_every_path_and_cannot_be_probed() {
     let mut walked = Vec::new();
     world
         .engine
-        .walk(&world.scope, &request(json!({})), &mut |_| {}, &mut |_, run| walked.write_all(&run.text))
+        .walk(&world.scope, &Walk::default(), &mut |_| {}, &mut |_, run| walked.write_all(&run.text))
         .unwrap();
     let answers = [
         world.search(json!({})),
@@ -105,7 +108,7 @@ fn a_new_mask_hides_old_lines_on_every_path_and_cannot_be_probed() {
         world.show(json!({ "position": position })),
         world.stats(json!({ "by": "path" })),
     ];
-    let answers = answers.into_iter().map(|answer| Value::from(answer.0).to_string().into_bytes());
+    let answers = answers.into_iter().map(|answer| Value::from(answer.lines).to_string().into_bytes());
     for text in
         answers.chain([walked, world.download(json!({}))]).map(|bytes| String::from_utf8(bytes).unwrap())
     {
@@ -114,7 +117,7 @@ fn a_new_mask_hides_old_lines_on_every_path_and_cannot_be_probed() {
     for query in ["hunter2", "hunt*", "/hunter[0-4]/", "path=/reset/hunter2"] {
         // Not even the count of skipped runs tells a right guess from a wrong one.
         let [right, wrong] =
-            [query, &query.replace("hunt", "bunt")].map(|query| world.search(json!({ "q": query })).0);
+            [query, &query.replace("hunt", "bunt")].map(|query| world.search(json!({ "q": query })).lines);
         assert_eq!((right.len(), &right), (1, &wrong), "{query}");
     }
 }
@@ -185,10 +188,10 @@ fn a_part_that_is_rewritten_under_a_query_is_read_once() {
 fn bad_requests_are_refused_before_the_first_byte() {
     let world = World::with_file("plain", "a\n");
     let refusal = |parameters: Value| {
-        let mut out = Vec::new();
+        let mut out = Answer::default();
         let error = world.engine.search(&world.scope, &request(parameters), &mut out).unwrap_err();
-        assert!(out.is_empty());
-        (error.status(), error.to_json())
+        assert!(out.lines.is_empty());
+        error
     };
     for (query, start, end, hint) in [
         ("é /a(b/", 4, 5, "unclosed group"),
@@ -196,45 +199,46 @@ fn bad_requests_are_refused_before_the_first_byte() {
         ("status>abc", 7, 10, "not a number"),
         (r"/\w{1000}{1000}/", 1, 15, "smaller counts"),
     ] {
-        let (status, body) = refusal(json!({ "q": query }));
-        assert_eq!((status, &body["at"]), (400, &json!({ "start": start, "end": end })), "{query}");
-        assert!(body["error"].as_str().unwrap().contains(hint), "{body}");
+        let Error::Invalid { message, at } = refusal(json!({ "q": query })) else { panic!("{query}") };
+        assert_eq!(at, Some(start..end), "{query}");
+        assert!(message.contains(hint), "{message}");
     }
     for parameters in [json!({ "after": "x" }), json!({ "context": 1001 }), json!({ "since": "soon" })] {
-        assert_eq!(refusal(parameters).0, 400);
+        assert!(matches!(refusal(parameters), Error::Invalid { .. }));
     }
-    assert!(serde_json::from_value::<logweir_query::SearchRequest>(json!({ "limt": 1 })).is_err());
+    assert!(serde_json::from_value::<logweir_api::reading::SearchRequest>(json!({ "limt": 1 })).is_err());
     world.store.watch.lock().is_down = true;
-    assert_eq!(refusal(json!({ "since": "2000-01-01" })).0, 503);
+    assert!(matches!(refusal(json!({ "since": "2000-01-01" })), Error::Store(_)));
 }
 
 #[test]
 fn queries_are_limited_and_end_with_their_reader() {
     /// Starts another query while it is being written to, until one is refused.
     struct Nesting<'a>(&'a World, usize);
-    impl Write for Nesting<'_> {
-        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            let Nesting(world, running) = *self;
-            let result =
-                world.engine.stats(&world.scope, &request(json!({})), &mut Nesting(world, running + 1));
-            assert_eq!(
-                result.err().map(|error| error.status()),
-                (running == CALLER_QUERIES_MAX).then_some(429)
-            );
-            Ok(bytes.len())
+    impl Sink for Nesting<'_> {
+        fn warning(&mut self, _: String) -> io::Result<()> {
+            Ok(())
         }
-        fn flush(&mut self) -> io::Result<()> {
+    }
+    impl RowSink for Nesting<'_> {
+        fn row(&mut self, _: Fields<'_>) -> io::Result<()> {
+            let Nesting(world, running) = *self;
+            match world.engine.stats(&world.scope, &request(json!({})), &mut Nesting(world, running + 1)) {
+                Err(Error::Limit(_)) => assert_eq!(running, CALLER_QUERIES_MAX),
+                result => assert!(result.is_ok() && running < CALLER_QUERIES_MAX),
+            }
             Ok(())
         }
     }
     let world = World::new();
     let texts = Vec::from_iter((0..9).map(|run| text("web1", "plain", START_MS + run * 400_000, "line\n")));
     world.put(1, &texts, Upto::End);
-    Nesting(&world, 0).write_all(b"go").unwrap();
+    Nesting(&world, 0).row(Fields::default()).unwrap();
 
     let cancel = world.scope.cancel.clone();
     world.store.watch.lock().before_read = Some(Box::new(move || cancel.store(true, Ordering::Relaxed)));
-    let result = world.engine.search(&world.scope, &request(json!({ "q": "/none/" })), &mut Vec::new());
+    let result =
+        world.engine.search(&world.scope, &request(json!({ "q": "/none/" })), &mut Answer::default());
     assert!(matches!(result, Err(Error::Cancelled)));
 }
 
@@ -245,7 +249,7 @@ fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
         |hour: u64| world.put(1, &[text("web1", "plain", START_MS + hour * 3_600_000, "line\n")], Upto::End);
     let parts: Vec<Part> = (0..3).map(put).collect();
     let mut given = 0;
-    let outcome = world.engine.walk(&world.scope, &request(json!({})), &mut |_| {}, &mut |_, run| {
+    let outcome = world.engine.walk(&world.scope, &Walk::default(), &mut |_| {}, &mut |_, run| {
         given += run.events.len();
         parts[..2].iter().for_each(|part| world.store.inner.discard(part).unwrap());
         Ok(())

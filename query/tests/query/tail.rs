@@ -84,13 +84,13 @@ fn every_line_comes_once_through_failures_and_reconnections() {
                     let mut answer = live.world.drain(&mut tail);
                     // The connection breaks, perhaps in the middle of what was sent.
                     if kind == 13 {
-                        answer.0.truncate(random.usize(..=answer.0.len()));
+                        answer.lines.truncate(random.usize(..=answer.lines.len()));
                     } else {
-                        answer.0.extend(crate::world::Answer::of(|out| tail.heartbeat(out)).0);
+                        answer.push(&logweir_api::Control::Live(tail.live()));
                     }
                     seen.extend(answer.texts("raw"));
                     let cursors =
-                        answer.0.iter().filter_map(|line| line.get("live").unwrap_or(line).get("cursor"));
+                        answer.lines.iter().filter_map(|line| line.get("live").unwrap_or(line).get("cursor"));
                     cursor = cursors.into_iter().next_back().cloned().unwrap_or(cursor);
                     if kind == 13 {
                         tail = live.world.open_tail(json!({ "q": q, "follow": true, "after": cursor }));
@@ -145,7 +145,7 @@ fn live_lines_go_on_while_the_store_is_down() {
         live.world.store.watch.lock().is_down = true;
         live.world.engine.tail(&live.world.scope, &request(json!({}))).err().unwrap()
     };
-    assert_eq!(refusal.status(), 503);
+    assert!(matches!(refusal, logweir_query::Error::Store(_)));
     live.line(0, "recent");
     let mut tail = live.world.open_tail(json!({ "follow": true }));
     let first = live.world.drain(&mut tail);
@@ -185,7 +185,7 @@ fn an_expired_cursor_gives_a_gap_notice_and_a_quiet_one_does_not() {
     assert_eq!(live.world.drain(&mut quiet).texts("raw"), ["kept"]);
 
     let late = live.world.tail(json!({ "after": stale }));
-    assert!(late.0[0]["gap"]["reason"].as_str().unwrap().contains("expired"));
+    assert!(late.lines[0]["gap"]["reason"].as_str().unwrap().contains("expired"));
     assert_eq!(late.texts("raw")[1..], ["kept"]);
 }
 

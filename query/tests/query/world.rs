@@ -1,17 +1,18 @@
 //! One log in a temporary store, and ways to fill it and to ask about it.
 
-use std::io::Write;
 use std::sync::Arc;
 
+use logweir_api::Control;
 use logweir_ingester::{PartWriter, Text, Upto};
 use logweir_model::units::Span;
 use logweir_model::{Flags, Lane, Layout, Log, LogId, LogSettings, MasterId, Origin, Reading, Source, Stamp};
 use logweir_query::limits::MEMORY_BYTES_DEFAULT;
-use logweir_query::{Engine, Polled, Result, Scope, Tail};
+use logweir_query::{Engine, Polled, Scope, Tail};
 use logweir_store::Part;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+pub use crate::answer::Answer;
 use crate::watched::Watched;
 
 pub const HOUR_MS: u64 = 3_600_000;
@@ -56,36 +57,6 @@ pub fn real_log(name: &str) -> Option<Vec<u8>> {
 
 pub fn request<R: DeserializeOwned>(parameters: Value) -> R {
     serde_json::from_value(parameters).unwrap()
-}
-
-/// The lines of an answer.
-pub struct Answer(pub Vec<Value>);
-
-impl Answer {
-    pub fn of(write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Answer {
-        let mut bytes = Vec::new();
-        write(&mut bytes).unwrap();
-        Answer(
-            str::from_utf8(&bytes).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect(),
-        )
-    }
-
-    /// What the lines that have `key` hold under it.
-    pub fn all(&self, key: &str) -> Vec<Value> {
-        self.0.iter().filter_map(|line| line.get(key)).cloned().collect()
-    }
-
-    pub fn texts(&self, key: &str) -> Vec<String> {
-        self.all(key).iter().map(|text| text.as_str().unwrap().into()).collect()
-    }
-
-    pub fn end(&self) -> &Value {
-        self.0.last().and_then(|line| line.get("end")).expect("the answer is complete")
-    }
-
-    pub fn explain(&self, key: &str) -> u64 {
-        self.end()["explain"][key].as_u64().unwrap()
-    }
 }
 
 impl World {
@@ -156,10 +127,18 @@ impl World {
     }
 
     pub fn drain(&self, tail: &mut Tail) -> Answer {
-        Answer::of(|out| {
-            while tail.poll(&self.scope, out)? == Polled::More {}
-            Ok(())
-        })
+        let mut all = Answer::default();
+        loop {
+            let mut lines = Answer::default();
+            let polled = tail.poll(&self.scope, &mut lines).unwrap();
+            all.lines.append(&mut lines.lines);
+            match polled {
+                Polled::More => continue,
+                Polled::Idle => all.push(&Control::Live(tail.live())),
+                Polled::Done(end) => all.push(&Control::End(end)),
+            }
+            return all;
+        }
     }
 
     pub fn tail(&self, parameters: Value) -> Answer {

@@ -1,10 +1,10 @@
 //! Who changed what. Each change is JSON under the key `audit/1/MICROSECONDS-RANDOM` in the store's catalog.
 
+use logweir_api::access::AuditEntry;
 use logweir_model::now_ms;
 use logweir_store::{Catalog, Result};
-use serde_json::{Value, json};
 
-use crate::time_text;
+use crate::timestamp;
 
 const PREFIX: &str = "audit/1/";
 const CHANGES_MAX: usize = 10_000;
@@ -15,9 +15,16 @@ const TRIM_EVERY: u32 = 100;
 /// The change is already made, so a failure to record it is only logged.
 pub fn record(store: &dyn Catalog, who: &str, action: &str, target: &str, detail: &str) {
     let detail: String = detail.chars().take(DETAIL_CHARS_MAX).collect();
-    let change = json!({ "time": time_text(now_ms()), "who": who, "action": action, "target": target, "detail": detail });
+    let entry = AuditEntry {
+        time: timestamp(now_ms()),
+        who: who.into(),
+        action: action.into(),
+        target: target.into(),
+        detail,
+    };
+    let change = serde_json::to_string(&entry).expect("an entry serialises");
     let key = format!("{PREFIX}{:020}-{:08x}", jiff::Timestamp::now().as_microsecond(), fastrand::u32(..));
-    let recorded = store.compare_and_put(&key, None, Some(change.to_string().as_bytes()));
+    let recorded = store.compare_and_put(&key, None, Some(change.as_bytes()));
     let trimmed = recorded
         .and_then(|_| if fastrand::u32(..TRIM_EVERY) == 0 { trim(store, CHANGES_MAX) } else { Ok(()) });
     if let Err(error) = trimmed {
@@ -30,7 +37,7 @@ fn trim(store: &dyn Catalog, keep: usize) -> Result<()> {
     old.try_for_each(|(key, change)| store.compare_and_put(&key, Some(&change), None).map(drop))
 }
 
-pub fn newest(store: &dyn Catalog, limit: usize) -> Result<Vec<Value>> {
+pub fn newest(store: &dyn Catalog, limit: usize) -> Result<Vec<AuditEntry>> {
     let changes = store.list(PREFIX)?.into_iter().rev().take(limit);
     Ok(changes.filter_map(|(_, change)| serde_json::from_slice(&change).ok()).collect())
 }
@@ -48,7 +55,7 @@ mod tests {
         }
         trim(&*store, 2).unwrap();
         assert_eq!(
-            newest(&*store, 9).unwrap().iter().map(|change| &change["target"]).collect::<Vec<_>>(),
+            newest(&*store, 9).unwrap().iter().map(|change| &change.target).collect::<Vec<_>>(),
             ["c", "b"]
         );
     }

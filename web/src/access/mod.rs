@@ -2,10 +2,10 @@
 
 mod attempts;
 pub mod audit;
-mod door;
+mod authenticator;
 pub mod passwords;
 mod who;
 
 pub use attempts::Attempts;
-pub use door::{COOKIE, Credential, Door, OWNER, check_origin};
+pub use authenticator::{Authenticator, COOKIE, Credential, OWNER, check_origin};
 pub use who::Who;

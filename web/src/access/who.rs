@@ -1,10 +1,10 @@
 //! What one caller may do and see. To them, a log of another project is a log that does not exist.
 
 use globset::{Glob, GlobSetBuilder};
-use logweir_catalog::{AgentRecord, Role, View};
-use logweir_model::{Log, LogName};
+use logweir_api::Access;
+use logweir_catalog::{AgentRecord, View};
+use logweir_model::{Log, LogName, Role};
 
-use crate::contract::{Need, Route};
 use crate::error::{Error, Result};
 use crate::limits::GLOB_BYTES_MAX;
 
@@ -17,9 +17,8 @@ pub struct Who {
 }
 
 impl Who {
-    pub fn check(&self, route: &Route) -> Result<()> {
-        let needs_admin = matches!(route.need, Need::Admin | Need::Owner);
-        let needs_all = route.need == Need::Owner || route.needs_all_projects;
+    pub fn check(&self, access: Access) -> Result<()> {
+        let (needs_admin, needs_all) = (access.needs_admin(), access.needs_all_projects());
         if (self.role == Role::Admin || !needs_admin) && (self.projects.is_empty() || !needs_all) {
             return Ok(());
         }
@@ -114,29 +113,7 @@ impl Who {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::contract::ROUTES;
     use crate::samples::{view, who};
-
-    #[test]
-    fn each_role_reaches_its_routes_and_no_others() {
-        let refused = |who: Who| -> Vec<&str> {
-            ROUTES.iter().filter(|route| who.check(route).is_err()).map(|route| route.id.as_str()).collect()
-        };
-        assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
-        assert_eq!(
-            refused(who(Role::Admin, &["shop"])).join(" "),
-            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken \
-             replaceToken audit backup metrics"
-        );
-        let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
-        for route in ROUTES.iter().filter(|route| route.method != "GET" && route.path != "/api/v1/session") {
-            assert!(all_reader.contains(&route.id.as_str()), "a reader may {}", route.id);
-        }
-        assert_eq!(reader, [&all_reader[..], &["metrics"]].concat());
-        let open: Vec<_> =
-            ROUTES.iter().filter(|route| route.need == Need::None).map(|route| &route.id).collect();
-        assert_eq!(open, ["signIn", "openapi", "health"]);
-    }
 
     #[test]
     fn globs_stay_within_the_readers_projects() {

@@ -2,15 +2,12 @@
 
 mod metrics;
 mod overview;
-mod patience;
 pub mod sources;
 mod status;
 mod survey;
-mod totals;
 mod trouble;
 
 pub use metrics::metrics;
 pub use overview::overview;
 pub use status::{agents, status};
 pub use survey::Survey;
-pub use totals::{Totals, each_part};

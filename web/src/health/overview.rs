@@ -1,55 +1,38 @@
 //! Each log's rate, errors and size.
 
-use std::io::Write;
-
+use logweir_api::health::{self, LogOverview, LogSizes, Overview, OverviewRequest};
 use logweir_model::Log;
 use logweir_store::Minute;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::survey::Survey;
-use super::totals::LogTotals;
 use crate::call::Call;
 use crate::error::Result;
-use crate::time_text;
+use crate::timestamp;
+use crate::totals::LogTotals;
 
 const MINUTE_MS: u64 = 60_000;
 const MINUTES: usize = 60;
 
-/// It is written a log at a time, since it may take tens of megabytes.
-pub fn overview(call: &Call, out: &mut dyn Write) -> Result<()> {
-    #[derive(Deserialize)]
-    struct Request {
-        #[serde(default)]
-        compact: bool,
-    }
-    let Request { compact } = call.parameters()?;
+pub fn overview(call: &Call, request: OverviewRequest) -> Result<Overview> {
     let survey = Survey::begin(call).with_totals(call, false);
-    write!(out, "{{\"logs\":[")?;
-    for (at, (log, totals)) in survey.logs().enumerate() {
-        write!(out, "{}{}", if at == 0 { "" } else { "," }, describe(log, &totals, survey.now_ms, compact))?;
-    }
-    write!(out, "]")?;
-    if let Some(cause) = &survey.store_trouble {
-        let warning = format!("the figures may be out of date, since the store is down: {cause}");
-        write!(out, ",\"warning\":{}", json!(warning))?;
-    }
-    Ok(writeln!(out, "}}")?)
+    let logs = survey.logs().map(|(log, totals)| describe(log, &totals, survey.now_ms, request.compact));
+    let warning = |cause| format!("the figures may be out of date, since the store is down: {cause}");
+    Ok(Overview { logs: logs.collect(), warning: survey.store_trouble.as_ref().map(warning) })
 }
 
-pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> Value {
-    json!({
-        "name": log.name,
-        "paused": log.settings.paused,
-        "events": kept.events,
-        "unparsed": kept.unparsed,
-        "gaps": kept.gaps,
-        "raw_bytes": kept.raw_bytes,
-        "stored_bytes": kept.stored_bytes,
-    })
+pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> LogSizes {
+    LogSizes {
+        name: log.name.to_string(),
+        paused: log.settings.paused,
+        events: kept.events,
+        unparsed: kept.unparsed,
+        gaps: kept.gaps,
+        raw_bytes: kept.raw_bytes,
+        stored_bytes: kept.stored_bytes,
+    }
 }
 
-fn describe(log: &Log, totals: &LogTotals, now_ms: u64, compact: bool) -> Value {
+fn describe(log: &Log, totals: &LogTotals, now_ms: u64, compact: bool) -> LogOverview {
     let options = &log.settings.reading.options;
     let format = match options.format.as_deref().filter(|&format| format != "auto") {
         _ if options.pattern.is_some() => "pattern",
@@ -57,20 +40,22 @@ fn describe(log: &Log, totals: &LogTotals, now_ms: u64, compact: bool) -> Value 
         named => named.or(totals.detected.as_deref()).unwrap_or("auto"),
     };
     let minutes = last_hour(&totals.minutes, now_ms);
-    let mut row = sizes(log, totals);
-    row["project"] = log.name.project.as_str().into();
-    row["format"] = format.into();
-    row["events_per_second"] = rate(&minutes, now_ms).into();
-    row["last_arrival"] = (totals.kept.last_ms > 0).then(|| time_text(totals.kept.last_ms)).into();
-    if compact {
-        let active = || minutes.iter().skip_while(|minute| minute.events == 0);
-        row["minute_events"] = active().map(|minute| minute.events).collect();
-        row["minute_errors"] = active().map(|minute| minute.errors).collect();
-    } else {
-        let minute = |minute: &Minute| json!({ "time": time_text(minute.start_ms), "events": minute.events, "errors": minute.errors });
-        row["minutes"] = minutes.iter().map(minute).collect();
+    let active = || minutes.iter().skip_while(|minute| minute.events == 0);
+    let in_full = |minute: &Minute| health::Minute {
+        time: timestamp(minute.start_ms),
+        events: minute.events,
+        errors: minute.errors,
+    };
+    LogOverview {
+        sizes: sizes(log, totals),
+        project: log.name.project.clone(),
+        format: format.into(),
+        events_per_second: rate(&minutes, now_ms),
+        last_arrival: (totals.kept.last_ms > 0).then(|| timestamp(totals.kept.last_ms)),
+        minute_events: compact.then(|| active().map(|minute| minute.events).collect()),
+        minute_errors: compact.then(|| active().map(|minute| minute.errors).collect()),
+        minutes: (!compact).then(|| minutes.iter().map(in_full).collect()),
     }
-    row
 }
 
 /// Oldest first, ending with the minute that is going on.

@@ -1,10 +1,10 @@
-//! Masters, agents, logs and files, as JSON.
+//! Masters, agents, logs and files.
 
 use std::time::Duration;
 
+use logweir_api::agents::{Agent, AgentList};
+use logweir_api::health::{FileStatus, LogStatus, MasterStatus, Status, StatusRequest};
 use logweir_model::LogId;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::sources;
 use super::survey::{Survey, lag_bytes};
@@ -12,24 +12,15 @@ use super::trouble::{shortened, trouble};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::WAIT_SECONDS_MAX;
-use crate::time_text;
+use crate::timestamp;
 
-const WAIT_SECONDS: u64 = 300;
-
-pub fn agents(call: &Call) -> Result<Value> {
-    Ok(json!({ "agents": list_agents(&Survey::begin(call).with_masters(call, false)) }))
+pub fn agents(call: &Call) -> Result<AgentList> {
+    Ok(AgentList { agents: list_agents(&Survey::begin(call).with_masters(call, false)) })
 }
 
-pub fn status(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    struct Request {
-        #[serde(default)]
-        wait: bool,
-        timeout: Option<u64>,
-    }
-    let Request { wait, timeout } = call.parameters()?;
+pub fn status(call: &Call, StatusRequest { wait, timeout }: StatusRequest) -> Result<Status> {
     if wait {
-        settle(call, timeout.unwrap_or(WAIT_SECONDS))?;
+        settle(call, timeout)?;
     }
     let survey = Survey::begin(call).with_masters(call, true).with_totals(call, wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
@@ -49,78 +40,72 @@ fn settle(call: &Call, seconds: u64) -> Result<()> {
     Ok(outcomes.into_iter().try_for_each(|(_, outcome)| outcome)?)
 }
 
-fn list_agents(survey: &Survey) -> Value {
-    let agents = survey.agents().map(|agent| {
-        json!({
-            "name": agent.name,
-            "connected": agent.is_connected(),
-            "last_seen": agent.last_seen_ms().map(time_text),
-            "version": agent.record.version,
-            "labels": agent.record.labels,
-            "master": agent.master.map_or_else(|| agent.record.master.to_string(), |master| master.address.clone()),
-            // Folders are often named after projects.
-            "allow": if survey.who.sees_fleet() { &agent.record.allow[..] } else { &[] },
-            "revoked": agent.record.revoked,
-            "pinned_bytes": agent.report.map_or(0, |report| report.pinned_bytes),
-            "warnings": agent.report.map_or(&[][..], |report| &report.warnings),
-        })
+fn list_agents(survey: &Survey) -> Vec<Agent> {
+    let agents = survey.agents().map(|agent| Agent {
+        name: agent.name.into(),
+        connected: agent.is_connected(),
+        last_seen: agent.last_seen_ms().map(timestamp),
+        version: agent.record.version.clone(),
+        labels: agent.record.labels.clone(),
+        master: agent.master.map_or_else(|| agent.record.master.to_string(), |master| master.address.clone()),
+        // Folders are often named after projects.
+        allow: if survey.who.sees_fleet() { agent.record.allow.clone() } else { Vec::new() },
+        revoked: agent.record.revoked,
+        pinned_bytes: agent.report.map_or(0, |report| report.pinned_bytes),
+        warnings: agent.report.map(|report| report.warnings.clone()).unwrap_or_default(),
     });
     agents.collect()
 }
 
-fn describe(survey: &Survey) -> Value {
-    let masters = survey.masters.iter().map(|master| {
-        json!({
-            "name": master.address,
-            "address": master.address,
-            "up": master.report.is_ok(),
-            "error": master.report.as_ref().err(),
-            "spool_bytes": master.report.as_ref().map_or(0, |report| report.spool_bytes),
-        })
+fn describe(survey: &Survey) -> Status {
+    let masters = survey.masters.iter().map(|master| MasterStatus {
+        name: master.address.clone(),
+        address: master.address.clone(),
+        up: master.report.is_ok(),
+        error: master.report.as_ref().err().cloned(),
+        spool_bytes: master.report.as_ref().map_or(0, |report| report.spool_bytes),
     });
     let held = survey.held();
-    let logs = survey.logs().map(|(log, totals)| {
-        let mut row = super::overview::sizes(log, &totals);
-        row["held"] = json!(held.get(&log.id));
-        row
+    let logs = survey.logs().map(|(log, totals)| LogStatus {
+        sizes: super::overview::sizes(log, &totals),
+        held: held.get(&log.id).map(|cause| cause.to_string()),
     });
     let mut files: Vec<_> = survey.files().collect();
     files.sort_by_key(|&(log, file)| (&log.name, &file.agent, &file.path, &file.file));
-    let files = files.into_iter().map(|(log, file)| {
-        json!({
-            "log": log.name,
-            "agent": file.agent,
-            "path": file.path,
-            "file": file.file,
-            "size": file.size,
-            "sent": file.sent,
-            "stored": file.stored,
-            "lag": lag_bytes(file),
-            "gaps": file.gaps,
-            "last_gap": file.last_gap_ms.map(time_text),
-            "state": file.state,
-            "reason": file.reason,
-        })
+    let files = files.into_iter().map(|(log, file)| FileStatus {
+        log: log.name.to_string(),
+        agent: file.agent.clone(),
+        path: file.path.clone(),
+        file: file.file.clone(),
+        size: file.size,
+        sent: file.sent,
+        stored: file.stored,
+        lag: lag_bytes(file),
+        gaps: file.gaps,
+        last_gap: file.last_gap_ms.map(timestamp),
+        state: file.state.clone(),
+        reason: file.reason.clone(),
     });
-    let lists: [(_, Value); 5] = [
-        ("masters", masters.collect()),
-        ("agents", list_agents(survey)),
-        ("logs", logs.collect()),
-        ("files", files.collect()),
-        ("trouble", trouble(survey).into()),
-    ];
-    lists.into_iter().collect()
+    Status {
+        masters: masters.collect(),
+        agents: list_agents(survey),
+        logs: logs.collect(),
+        files: files.collect(),
+        trouble: trouble(survey),
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
     use crate::health::trouble::tests::survey;
 
     #[test]
     fn status_says_nothing_of_other_projects() {
         let status =
-            |project| describe(&survey(&[project], json!({ "state": "unreadable", "held": "full" })));
+            |project| json!(describe(&survey(&[project], json!({ "state": "unreadable", "held": "full" }))));
         assert!(!status("shop").to_string().contains("bank"), "{}", status("shop"));
         assert_eq!(status("shop")["agents"][0]["connected"], true);
         assert_eq!(status("bank")["files"][0]["lag"], 5);

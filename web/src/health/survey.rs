@@ -5,17 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use logweir_catalog::{AgentRecord, View};
-use logweir_cluster::{AgentReport, FileReport, LaneReport, Report};
 use logweir_model::{Log, LogId, MasterId, now_ms};
+use logweir_peer::{AgentReport, FileReport, LaneReport, Report};
 use logweir_store::damage::Damage;
 
-use super::patience::{silence, within};
-use super::totals::LogTotals;
 use crate::access::Who;
 use crate::call::Call;
+use crate::threads::{timed_out, within};
+use crate::totals::LogTotals;
 
-const PATIENCE: Duration = Duration::from_secs(5);
-const EXACT_PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(5);
+const EXACT_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub struct Master {
     pub id: MasterId,
@@ -80,8 +80,9 @@ impl Survey {
 
     pub fn begin(call: &Call) -> Survey {
         let catalog = call.app.catalog.clone();
-        let fresh = within(PATIENCE, move || catalog.fresh_view());
-        let store_trouble = call.app.catalog.trouble().or_else(|| fresh.is_none().then(|| silence(PATIENCE)));
+        let fresh = within(TIMEOUT, move || catalog.fresh_view());
+        let store_trouble =
+            call.app.catalog.trouble().or_else(|| fresh.is_none().then(|| timed_out(TIMEOUT)));
         let table_damage = call.app.events.table_damage();
         Survey {
             store_trouble,
@@ -101,8 +102,8 @@ impl Survey {
 
     pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {
         let (totals, logs) = (&call.app.totals, self.who.logs(&self.view).cloned().collect());
-        let patience = if exact { EXACT_PATIENCE } else { PATIENCE };
-        self.store_trouble = self.store_trouble.or_else(|| totals.refresh(logs, exact, patience).err());
+        let timeout = if exact { EXACT_TIMEOUT } else { TIMEOUT };
+        self.store_trouble = self.store_trouble.or_else(|| totals.refresh(logs, exact, timeout).err());
         self.totals = self.logs.keys().map(|&id| (id, totals.get(id))).collect();
         let live: HashSet<LogId> = call.app.catalog.view().logs.values().map(|log| log.id).collect();
         totals.keep_only(|id| live.contains(&id));
@@ -127,13 +128,13 @@ impl Survey {
     pub fn lanes(&self) -> impl Iterator<Item = (&Log, &LaneReport)> {
         self.reports()
             .flat_map(|report| &report.lanes)
-            .filter_map(|lane| Some((&**self.logs.get(&lane.log)?, lane)))
+            .filter_map(|lane| Some((&**self.logs.get(&LogId(lane.log))?, lane)))
     }
 
     pub fn files(&self) -> impl Iterator<Item = (&Log, &FileReport)> {
         self.reports()
             .flat_map(|report| &report.files)
-            .filter_map(|file| Some((&**self.logs.get(&file.log)?, file)))
+            .filter_map(|file| Some((&**self.logs.get(&LogId(file.log))?, file)))
     }
 
     /// Why a master holds back each log that is held.

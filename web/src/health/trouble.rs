@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use logweir_model::units::Span;
+use logweir_peer::Incident;
 
 use super::sources;
 use super::survey::{Survey, lag_bytes};
-use crate::time_text;
+use crate::timestamp;
 
 const LAG_MS_MAX: u64 = 30_000;
 /// A gap counts as new for this long.
@@ -33,8 +34,10 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
             lane.store_error.iter().map(|cause| format!("log {} cannot be stored: {cause}", log.name)),
         );
         of_logs.extend(lane.held.iter().map(|cause| format!("log {} is held back: {cause}", log.name)));
-        if let Some((what, found_ms)) = lane.incident.as_ref().filter(|(_, ms)| is_new(*ms)) {
-            of_logs.insert(format!("log {}, at {}: {what}", log.name, time_text(*found_ms)));
+        if let Some(Incident { what, found_ms }) =
+            lane.last_incident.as_ref().filter(|incident| is_new(incident.found_ms))
+        {
+            of_logs.insert(format!("log {}, at {}: {what}", log.name, timestamp(*found_ms)));
         }
     }
     lines.extend(of_logs);
@@ -44,7 +47,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     // Of the agents of a master that is down, nothing is known.
     let known = survey.agents().filter(|agent| agent.master.is_none_or(|master| master.report.is_ok()));
     for agent in known.filter(|agent| !agent.record.revoked && !agent.is_connected()) {
-        let since = agent.last_seen_ms().map_or("its master started".into(), time_text);
+        let since = agent.last_seen_ms().map_or("its master started".into(), |ms| timestamp(ms).to_string());
         lines.push(format!("agent {} has been silent since {since}; start it, or revoke it", agent.name));
     }
     lines.extend(sources::unreadable_files(survey).map(|(_, line)| line));
@@ -59,7 +62,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
             note(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000));
         }
         if let Some(gap_ms) = file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms)) {
-            note(format!("had a gap at {}", time_text(gap_ms)));
+            note(format!("had a gap at {}", timestamp(gap_ms)));
         }
     }
     shortened(lines)
@@ -90,9 +93,9 @@ pub fn shortened(mut lines: Vec<String>) -> Vec<String> {
 pub mod tests {
     use std::sync::Arc;
 
-    use logweir_catalog::Role;
-    use logweir_cluster::Report;
     use logweir_model::MasterId;
+    use logweir_model::Role;
+    use logweir_peer::Report;
     use serde_json::{Value, json};
 
     use super::*;
@@ -156,7 +159,8 @@ pub mod tests {
     #[test]
     fn a_master_that_is_down_is_named_in_place_of_its_agents() {
         let mut survey = survey(&[], json!({}));
-        (survey.masters[0].report, survey.store_trouble) = (Err("refused".into()), Some("no gateway".into()));
+        survey.masters[0].report = Err("refused".into());
+        survey.store_trouble = Some("no gateway".into());
         assert_eq!(trouble(&survey), ["the store is down: no gateway", "master one:7041 is down: refused"]);
     }
 }

@@ -10,7 +10,7 @@ use crate::call::Call;
 use crate::health::{Survey, sources};
 
 /// Agents have this long to say what a new path matches. `status` tells of those that take longer.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 /// Of a larger change, only so many logs are waited for and warned of.
 const LOGS_MAX: usize = 50;
@@ -27,7 +27,7 @@ pub fn warn_of_missing_sources(call: &Call, logs: &[&Log]) {
         call.warn(format!("{more} more logs have no agent; see `logweir status`"));
     }
     collected.truncate(LOGS_MAX);
-    let (deadline, mut pause) = (Instant::now() + PATIENCE, FIRST_PAUSE);
+    let (deadline, mut pause) = (Instant::now() + TIMEOUT, FIRST_PAUSE);
     while !collected.is_empty() && Instant::now() < deadline {
         std::thread::sleep(pause);
         pause *= 2;

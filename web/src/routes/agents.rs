@@ -1,17 +1,17 @@
 //! Inviting, moving and revoking agents.
 
+use logweir_api::Empty;
+use logweir_api::agents::{InviteRequest, MoveRequest, NewInvite};
 use logweir_catalog::{AgentRecord, InviteRecord, MasterRecord, View};
 use logweir_model::now_ms;
 use logweir_model::units::Span;
 use logweir_proto::{Invite, Target, digest, new_secret};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::people::check_room;
 use crate::app::no_master;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::time_text;
+use crate::timestamp;
 
 const INVITE_LIFE: Span = Span::days(7);
 /// An expired invite is kept this long, so that an agent is told that it expired.
@@ -39,15 +39,8 @@ fn least_busy<'a>(call: &Call, view: &'a View) -> Result<&'a MasterRecord> {
     best.map(AsRef::as_ref).ok_or_else(no_master)
 }
 
-pub fn invite(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Request {
-        uses: Option<u64>,
-        expires: Option<String>,
-        master: Option<String>,
-    }
-    let (request, catalog): (Request, _) = (call.body()?, &call.app.catalog);
+pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
+    let catalog = &call.app.catalog;
     if request.uses == Some(0) {
         return Err(Error::invalid("an invite with 0 uses is of no use; give 1 or more, or leave it out"));
     }
@@ -70,26 +63,21 @@ pub fn invite(call: &Call) -> Result<Value> {
     let uses = request.uses.map_or("any number".into(), |uses| uses.to_string());
     call.audit("invite agents", &master.address, &format!("uses: {uses}; expires in {life}"));
     let target = Target { address: master.address.clone(), fingerprints: master.fingerprints.clone() };
-    Ok(json!({ "invite": Invite { target, secret }.to_string(), "expires": time_text(expires_ms) }))
+    Ok(NewInvite { invite: Invite { target, secret }.to_string(), expires: timestamp(expires_ms) })
 }
 
-pub fn revoke(call: &Call) -> Result<Value> {
+pub fn revoke(call: &Call) -> Result<Empty> {
     let revoke = |old: Option<AgentRecord>| Ok(old.map(|old| AgentRecord { revoked: true, ..old }));
     call.app.catalog.update(&call.name, revoke)?.ok_or_else(|| no_agent(&call.name))?;
     call.audit("revoke agent", &call.name, "");
-    Ok(json!({}))
+    Ok(Empty {})
 }
 
-pub fn move_to(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Request {
-        master: String,
-    }
-    let (request, view): (Request, _) = (call.body()?, call.app.catalog.fresh_view());
+pub fn move_to(call: &Call, request: MoveRequest) -> Result<Empty> {
+    let view = call.app.catalog.fresh_view();
     view.agents.get(&call.name).ok_or_else(|| no_agent(&call.name))?;
     let master = master(&view, &request.master)?;
-    call.app.cluster.move_agent(&call.name, master.id)?;
+    call.app.masters.move_agent(&call.name, master.id)?;
     call.audit("move agent", &call.name, &format!("to {}", master.address));
-    Ok(json!({}))
+    Ok(Empty {})
 }

@@ -2,31 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use logweir_api::logs::{ApplyRequest, Changes};
+use logweir_api::settings::NamedSettings;
 use logweir_catalog::View;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
-use super::changes::{self, Keys, Step, differences};
+use super::changes::{self, Step, differences};
 use super::logs::named_settings;
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Request {
-    logs: Vec<Keys>,
-    #[serde(default)]
-    dry_run: bool,
-    #[serde(default)]
-    prune: bool,
-}
-
 /// Checks every log before anything is changed. Only the caller's own projects are pruned.
-fn plan<'a>(who: &Who, view: &'a View, logs: Vec<Keys>, prune: bool) -> Result<Vec<Step<'a>>> {
+fn plan<'a>(who: &Who, view: &'a View, logs: Vec<NamedSettings>, prune: bool) -> Result<Vec<Step<'a>>> {
     let mut wanted = BTreeMap::new();
-    for keys in logs {
-        let (name, settings) = named_settings(who, keys)?;
+    for log in logs {
+        let (name, settings) = named_settings(who, log)?;
         if wanted.insert(name.clone(), settings).is_some() {
             return Err(Error::invalid(format!("the log {name} is listed twice; keep one")));
         }
@@ -45,26 +35,30 @@ fn plan<'a>(who: &Who, view: &'a View, logs: Vec<Keys>, prune: bool) -> Result<V
     Ok(steps)
 }
 
-pub fn apply(call: &Call) -> Result<Value> {
-    let (request, view): (Request, _) = (call.body()?, call.app.catalog.fresh_view());
+pub fn apply(call: &Call, request: ApplyRequest) -> Result<Changes> {
+    let view = call.app.catalog.fresh_view();
     let steps = plan(call.who(), &view, request.logs, request.prune)?;
     if request.dry_run {
-        return changes::foresee(&call.app, &steps);
+        return changes::dry_run(&call.app, &steps);
     }
     let made = changes::make(call, &steps)?;
-    Ok(json!({ "changes": made.into_iter().map(|made| made.description).collect::<Value>() }))
+    Ok(Changes { changes: made.into_iter().map(|made| made.description).collect() })
 }
 
 #[cfg(test)]
 mod tests {
-    use logweir_catalog::Role;
+    use logweir_model::Role;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::samples::{view, who};
 
     fn changes(logs: Value, prune: bool) -> Result<Value> {
         let (view, logs) = (view(), serde_json::from_value(logs).unwrap());
-        plan(&who(Role::Admin, &["shop"]), &view, logs, prune)?.iter().map(Step::describe).collect()
+        plan(&who(Role::Admin, &["shop"]), &view, logs, prune)?
+            .iter()
+            .map(|step| Ok(json!(step.describe()?)))
+            .collect()
     }
 
     #[test]

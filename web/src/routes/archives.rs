@@ -5,33 +5,31 @@ use std::io::{self, Read, Seek, Write};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use logweir_api::transfer::{ArchiveRequest, BackedUp, BackupRequest, Imported, RestoreRequest, Restored};
 use logweir_archive::format::Header;
 use logweir_archive::{Reader, Writer};
-use logweir_cluster::Piece;
 use logweir_model::{Gap, Invalid, Log, LogName, LogSettings, Origin, now_ms};
-use logweir_query::WalkRequest;
+use logweir_peer::Piece;
+use logweir_query::Walk;
 use ring::digest::{Context, Digest, SHA256};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::delivery::Delivery;
 use super::{changes, reading};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::health::each_part;
 use crate::limits::{ARCHIVE_BYTES_MAX, PATH_BYTES_MAX};
+use crate::totals::each_part;
 
 const COPY_BYTES: usize = 256 << 10;
 
-pub fn archive(call: &Call, out: &mut dyn Write) -> Result<()> {
-    let request: WalkRequest = call.parameters()?;
-    let scope = call.scope(vec![call.app.look_up(|view| call.who().readable(view, &request.log).cloned())?]);
+pub fn archive(call: &Call, request: ArchiveRequest, out: &mut dyn Write) -> Result<()> {
+    let ArchiveRequest { log, since, until, tz } = request;
+    let walk = Walk { since, until, tz, arrived_ms: None };
+    let scope = call.scope(vec![call.app.look_up(|view| call.who().readable(view, &log).cloned())?]);
     reading::attach(call, &scope.logs, "zst");
-    reading::forewarn(call, &scope.logs);
+    reading::warn_of_known_damage(call, &scope.logs);
     let mut writer = Writer::begin(out, &scope.logs[0])?;
-    call.app
-        .engine
-        .walk(&scope, &request, &mut |warning| call.warn(warning), &mut |_, run| writer.add(run))?;
+    call.app.engine.walk(&scope, &walk, &mut |warning| call.warn(warning), &mut |_, run| writer.add(run))?;
     Ok(writer.end()?)
 }
 
@@ -39,7 +37,7 @@ pub fn archive(call: &Call, out: &mut dyn Write) -> Result<()> {
 fn receive(call: &Call) -> Result<File> {
     let no_room = |error: io::Error| {
         let folder = std::env::temp_dir();
-        Error::away(format!(
+        Error::unavailable(format!(
             "cannot hold the archive in {}: {error}; set the server's TMPDIR",
             folder.display()
         ))
@@ -75,7 +73,7 @@ fn examine(reader: Reader<impl Read>) -> Result<Digest> {
         {
             return Err(Invalid("the archive has a bad path or gap notice; copy it again".into()).into());
         }
-        hash.update(json!([stretch, text.len()]).to_string().as_bytes());
+        hash.update(&serde_json::to_vec(&(stretch, text.len())).expect("a stretch serialises"));
         hash.update(&text);
     }
     Ok(hash.finish())
@@ -90,13 +88,7 @@ fn held_ms(call: &Call, log: &Log) -> Result<Vec<RangeInclusive<u64>>> {
     Ok(held)
 }
 
-pub fn restore(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    struct Request {
-        #[serde(default)]
-        log: String,
-    }
-    let Request { log: wanted } = call.parameters()?;
+pub fn restore(call: &Call, RestoreRequest { log: wanted }: RestoreRequest) -> Result<Restored> {
     let wanted = (!wanted.is_empty()).then(|| call.who().claim(&wanted)).transpose()?;
     let file = receive(call)?;
     let (header, reader) = open(&file)?;
@@ -139,20 +131,14 @@ pub fn restore(call: &Call) -> Result<Value> {
     }
     let added_bytes = delivery.finish()?;
     call.audit("restore", &name.to_string(), &format!("from {}: {added_bytes} new bytes", header.name));
-    Ok(json!({ "log": name, "bytes": bytes, "added_bytes": added_bytes }))
+    Ok(Restored { log: name.to_string(), imported: Imported { bytes, added_bytes } })
 }
 
-pub fn backup(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    #[serde(deny_unknown_fields)]
-    struct Request {
-        folder: String,
-    }
-    let Request { folder } = call.body()?;
+pub fn backup(call: &Call, BackupRequest { folder }: BackupRequest) -> Result<BackedUp> {
     if !Path::new(&folder).is_absolute() {
         return Err(Error::invalid(format!("bad folder {folder:?}: it is on the server; write it from /")));
     }
-    for damage in call.app.cluster.back_up(Path::new(&folder))? {
+    for damage in call.app.masters.back_up(Path::new(&folder))? {
         call.warn(format!("the backup has all that could be read, but {damage}; see `logweir check`"));
     }
     if let damaged @ 1.. = call.app.catalog.view().damage.len() {
@@ -160,5 +146,5 @@ pub fn backup(call: &Call) -> Result<Value> {
     }
     call.app.events.table_damage().into_iter().for_each(|damage| call.warn(damage));
     call.audit("back up", &folder, "");
-    Ok(json!({ "folder": folder }))
+    Ok(BackedUp { folder })
 }

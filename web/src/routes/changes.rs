@@ -1,10 +1,12 @@
 //! Changes to logs: what each would do, and making them.
 
+use logweir_api::logs::{Action, Change, Changes, ValueChange};
+use logweir_api::settings::SettingMap;
 use logweir_catalog::Batch;
 use logweir_model::{Log, LogName, LogSettings, now_ms};
 use logweir_store::Part;
 use logweir_store::retention::Loss;
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::{advice, loss};
 use crate::app::App;
@@ -14,25 +16,16 @@ use crate::error::Result;
 /// Other changes of the catalog wait for no more than this many.
 const BATCH_STEPS_MAX: usize = 200;
 
-pub type Keys = Map<String, Value>;
-
-pub fn keys(settings: &LogSettings) -> Keys {
-    match json!(settings) {
-        Value::Object(keys) => keys,
-        _ => unreachable!("settings serialise as an object"),
-    }
-}
-
 /// The keys of `new` whose values are not those of `old`.
-pub fn differences(old: &LogSettings, new: &LogSettings) -> Keys {
-    let old = keys(old);
-    keys(new).into_iter().filter(|(key, value)| old.get(key) != Some(value)).collect()
+pub fn differences(old: &LogSettings, new: &LogSettings) -> SettingMap {
+    let old = old.to_map();
+    new.to_map().into_iter().filter(|(key, value)| old.get(key) != Some(value)).collect()
 }
 
 pub enum Step<'a> {
     Add(LogName, Box<LogSettings>),
     /// Only the keys given are changed, so that what others change meanwhile stays.
-    Change(&'a Log, Keys),
+    Change(&'a Log, SettingMap),
     Remove {
         log: &'a Log,
         purge: bool,
@@ -47,23 +40,29 @@ impl Step<'_> {
         }
     }
 
-    pub fn describe(&self) -> Result<Value> {
+    pub fn describe(&self) -> Result<Change> {
         let defaults = LogSettings::default();
         let (action, old, changed) = match self {
-            Step::Add(_, settings) => ("add", &defaults, differences(&defaults, settings)),
+            Step::Add(_, settings) => (Action::Add, &defaults, differences(&defaults, settings)),
             Step::Change(log, changes) => {
-                ("change", &log.settings, differences(&log.settings, &log.settings.with(changes)?))
+                (Action::Change, &log.settings, differences(&log.settings, &log.settings.with(changes)?))
             }
-            Step::Remove { log, .. } => ("remove", &log.settings, Keys::new()),
+            Step::Remove { log, .. } => (Action::Remove, &log.settings, SettingMap::new()),
         };
-        let old = keys(old);
-        let values: Keys = changed
-            .into_iter()
-            .map(|(key, new)| (key.clone(), json!({ "old": old.get(&key), "new": new })))
-            .collect();
-        Ok(
-            json!({ "log": self.name(), "action": action, "keys": Vec::from_iter(values.keys()), "values": values }),
-        )
+        let old = old.to_map();
+        let keys = changed.keys().cloned().collect();
+        let values = changed.into_iter().map(|(key, new)| {
+            let old = old[&key].clone();
+            (key, ValueChange { old, new })
+        });
+        Ok(Change {
+            log: self.name().to_string(),
+            action,
+            keys,
+            values: values.collect(),
+            deletes: None,
+            alters: None,
+        })
     }
 
     fn loss(&self, app: &App) -> Result<Loss> {
@@ -103,7 +102,7 @@ impl Step<'_> {
 
     /// Gives the log as it is afterwards.
     fn make(&self, call: &Call, batch: &mut Batch<'_>, expiry_ms: u64) -> Result<Log> {
-        let changed = |old, new: &Log| json!(differences(old, &new.settings)).to_string();
+        let changed = |old, new: &Log| Value::from(differences(old, &new.settings)).to_string();
         let defaults = LogSettings::default();
         let (action, detail, log) = match self {
             Step::Add(name, settings) => {
@@ -125,22 +124,16 @@ impl Step<'_> {
 }
 
 /// What the steps would do, with how much each would delete.
-pub fn foresee(app: &App, steps: &[Step<'_>]) -> Result<Value> {
-    let describe = |step: &Step<'_>| Ok(with_loss(step.describe()?, step.loss(app)?));
-    Ok(json!({ "changes": steps.iter().map(describe).collect::<Result<Value>>()? }))
-}
-
-fn with_loss(mut change: Value, loss: Loss) -> Value {
-    if loss.events > 0 {
-        change["deletes"] = json!(loss);
-    }
-    change
+pub fn dry_run(app: &App, steps: &[Step<'_>]) -> Result<Changes> {
+    let describe =
+        |step: &Step<'_>| Ok(Change { deletes: loss::amount(step.loss(app)?), ..step.describe()? });
+    Ok(Changes { changes: steps.iter().map(describe).collect::<Result<_>>()? })
 }
 
 /// A step that has been made.
 pub struct Made {
     pub log: Log,
-    pub description: Value,
+    pub description: Change,
 }
 
 /// Makes the steps in order, and warns of what they delete and of logs to which nothing can come.
@@ -173,7 +166,8 @@ pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
                     log.name
                 ));
             }
-            made.push(Made { log, description: with_loss(step.describe()?, loss.unwrap_or_default()) });
+            let deletes = loss.ok().and_then(loss::amount);
+            made.push(Made { log, description: Change { deletes, ..step.describe()? } });
         }
     }
     let moved = steps.iter().zip(&made).filter(|(step, _)| step.changes_sources()).map(|(_, made)| &made.log);

@@ -6,9 +6,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use logweir_cluster::Error::Refused;
-use logweir_cluster::{Peer, Piece};
 use logweir_model::{Invalid, Log, LogId, Masks};
+use logweir_peer::Error::Refused;
+use logweir_peer::{Peer, Piece};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::call::Call;

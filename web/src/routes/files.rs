@@ -3,39 +3,36 @@
 use std::sync::Arc;
 
 use globset::{Glob, GlobSetBuilder};
+use logweir_api::agents::{BrowseRequest, Entry, Listing, Preview, PreviewEvent, PreviewRequest};
 use logweir_catalog::View;
-use logweir_cluster::Peer;
 use logweir_model::{Decoder, FormatOptions, Log, LogSettings, Masks, now_ms};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use logweir_peer::Peer;
 
 use super::agents::no_agent;
-use super::changes::Keys;
 use crate::app::no_master;
 use crate::call::Call;
 use crate::error::Result;
-use crate::time_text;
+use crate::timestamp;
 
 fn master_of(call: &Call, agent: &str) -> Result<Arc<dyn Peer>> {
     let id = call.app.look_up(|view| Ok(view.agents.get(agent).ok_or_else(|| no_agent(agent))?.master))?;
-    call.app.cluster.peers().into_iter().find(|peer| peer.master() == id).ok_or_else(no_master)
+    call.app.masters.peers().into_iter().find(|peer| peer.master() == id).ok_or_else(no_master)
 }
 
-pub fn browse(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    struct Request {
-        agent: String,
-        #[serde(default)]
-        path: String,
-    }
-    let Request { agent, path } = call.parameters()?;
+pub fn browse(call: &Call, BrowseRequest { agent, path }: BrowseRequest) -> Result<Listing> {
     let listing = master_of(call, &agent)?.browse(&agent, &path)?;
     let entries = listing.entries.iter().map(|entry| {
-        let name = entry.path.rsplit_once('/').filter(|_| !path.is_empty()).map_or(&*entry.path, |(_, name)| name);
-        let modified = entry.modified_ms.map(time_text);
-        json!({ "path": entry.path, "name": name, "folder": entry.folder, "size": entry.size, "modified": modified })
+        let name =
+            entry.path.rsplit_once('/').filter(|_| !path.is_empty()).map_or(&*entry.path, |(_, name)| name);
+        Entry {
+            path: entry.path.clone(),
+            name: name.into(),
+            folder: entry.folder,
+            size: entry.size,
+            modified: entry.modified_ms.map(timestamp),
+        }
     });
-    Ok(json!({ "entries": entries.collect::<Value>(), "more": listing.more }))
+    Ok(Listing { entries: entries.collect(), more: listing.more })
 }
 
 /// The masks of the logs that collect `path`, or the file that it was rotated from.
@@ -54,30 +51,21 @@ fn masks_of(view: &View, path: &str) -> Result<Masks> {
     Ok(Masks::new(&patterns)?)
 }
 
-pub fn preview(call: &Call) -> Result<Value> {
-    #[derive(Deserialize)]
-    struct Request {
-        agent: String,
-        path: String,
-        #[serde(flatten)]
-        options: Keys,
-    }
-    let Request { agent, path, options } = call.body()?;
-    let options = LogSettings::default().with(&options)?.reading.options;
+pub fn preview(call: &Call, PreviewRequest { agent, path, settings }: PreviewRequest) -> Result<Preview> {
+    let options = LogSettings::default().with(&settings.0)?.reading.options;
     logweir_parsers::check(&options)?;
     let sample = master_of(call, &agent)?.sample(&agent, &path)?;
     let text = Decoder::new(options.encoding.as_deref(), &sample.bytes)?.decode(&sample.bytes);
     let text = masks_of(&call.app.catalog.view(), &path)?.apply(&text);
     let options = FormatOptions { encoding: None, ..options };
     let preview = logweir_parsers::preview(&text, &options, &sample.zone, now_ms())?;
-    let events = preview.events.into_iter().map(|event| {
-        let time = event
-            .time_us
-            .and_then(|us| jiff::Timestamp::from_microsecond(us).ok())
-            .map(|time| time.to_string());
-        json!({ "time": time, "raw": event.raw, "fields": event.fields, "unparsed": !event.parsed })
+    let events = preview.events.into_iter().map(|event| PreviewEvent {
+        time: event.time_us.and_then(|us| jiff::Timestamp::from_microsecond(us).ok()),
+        raw: event.raw,
+        fields: event.fields,
+        unparsed: !event.parsed,
     });
-    Ok(json!({ "format": preview.format, "events": events.collect::<Value>() }))
+    Ok(Preview { format: preview.format, events: events.collect() })
 }
 
 #[cfg(test)]

@@ -2,12 +2,11 @@
 
 use std::io::Read;
 
-use logweir_cluster::Piece;
+use logweir_api::transfer::{ImportRequest, Imported};
 use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, OpenEvent, Origin, now_ms};
 use logweir_parsers::{Parser, detect};
+use logweir_peer::Piece;
 use ring::digest::{Context, SHA256};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::delivery::Delivery;
 use crate::call::Call;
@@ -15,15 +14,6 @@ use crate::error::{Error, Result};
 use crate::limits::PATH_BYTES_MAX;
 
 const AGENT: &str = "import";
-
-#[derive(Deserialize)]
-struct Request {
-    log: String,
-    path: String,
-    id: String,
-    #[serde(default)]
-    zone: String,
-}
 
 struct Cutter<'a, R> {
     input: R,
@@ -96,7 +86,7 @@ impl<'a, R: Read> Cutter<'a, R> {
     }
 }
 
-fn check(request: &Request) -> Result<Vec<u8>> {
+fn check(request: &ImportRequest) -> Result<Vec<u8>> {
     if !(1..=PATH_BYTES_MAX).contains(&request.path.len()) {
         return Err(Error::invalid(format!(
             "`path` takes 1 to {PATH_BYTES_MAX} bytes; give the file's name"
@@ -115,8 +105,7 @@ fn check(request: &Request) -> Result<Vec<u8>> {
     })
 }
 
-pub fn import(call: &Call) -> Result<Value> {
-    let request: Request = call.parameters()?;
+pub fn import(call: &Call, request: ImportRequest) -> Result<Imported> {
     // Fresh, since a mask that was just added elsewhere must apply.
     let log = call.who().log(&call.app.catalog.fresh_view(), &request.log)?.clone();
     let hash = check(&request)?;
@@ -139,7 +128,7 @@ pub fn import(call: &Call) -> Result<Value> {
     }
     let added_bytes = delivery.finish()?;
     call.audit("import", &log.name.to_string(), &format!("{}: {added_bytes} new bytes", origin.path));
-    Ok(json!({ "bytes": cutter.offset, "added_bytes": added_bytes }))
+    Ok(Imported { bytes: cutter.offset, added_bytes })
 }
 
 #[cfg(test)]

@@ -1,35 +1,30 @@
 //! Adding, changing and removing logs, one at a time.
 
+use logweir_api::Empty;
+use logweir_api::logs::{
+    self as api, Action, Change, Changes, DryRunOption, DryRunOr, LogList, Reindexed, RemoveRequest,
+};
+use logweir_api::settings::{NamedSettings, SettingChanges};
 use logweir_model::{Log, LogName, LogSettings};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::changes::{self, Keys, Step, keys};
+use super::changes::{self, Step};
 use super::loss;
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
 
-#[derive(Deserialize)]
-struct Options {
-    #[serde(default)]
-    dry_run: bool,
-    #[serde(default)]
-    purge: bool,
+fn describe(log: &Log) -> api::Log {
+    api::Log {
+        name: log.name.to_string(),
+        project: log.name.project.clone(),
+        id: log.id.to_string(),
+        settings: log.settings.clone(),
+    }
 }
 
-fn describe(log: &Log) -> Value {
-    let identity =
-        [("name", log.name.to_string()), ("project", log.name.project.clone()), ("id", log.id.to_string())];
-    identity
-        .into_iter()
-        .map(|(key, value)| (key.to_owned(), value.into()))
-        .chain(keys(&log.settings))
-        .collect()
-}
-
-/// Reads a log as [`describe`] writes it, so that what was listed can be sent back.
-pub fn named_settings(who: &Who, mut keys: Keys) -> Result<(LogName, LogSettings)> {
+/// It also takes the other keys of a reply, so that what was listed can be sent back.
+pub fn named_settings(who: &Who, NamedSettings(mut keys): NamedSettings) -> Result<(LogName, LogSettings)> {
     let Some(Value::String(name)) = keys.remove("name") else {
         return Err(Error::invalid("a log has no `name`; give it one, as NAME or PROJECT/NAME"));
     };
@@ -45,55 +40,67 @@ pub fn named_settings(who: &Who, mut keys: Keys) -> Result<(LogName, LogSettings
     Ok((name, settings))
 }
 
-pub fn list(call: &Call) -> Result<Value> {
-    Ok(json!({ "logs": call.who().logs(&call.app.catalog.fresh_view()).map(describe).collect::<Value>() }))
+pub fn list(call: &Call) -> Result<LogList> {
+    Ok(LogList { logs: call.who().logs(&call.app.catalog.fresh_view()).map(describe).collect() })
 }
 
-pub fn get(call: &Call) -> Result<Value> {
+pub fn get(call: &Call) -> Result<api::Log> {
     call.who().log(&call.app.catalog.fresh_view(), &call.name).map(describe)
 }
 
-pub fn add(call: &Call) -> Result<Value> {
-    let (name, settings) = named_settings(call.who(), call.body()?)?;
+pub fn add(call: &Call, log: NamedSettings) -> Result<api::Log> {
+    let (name, settings) = named_settings(call.who(), log)?;
     Ok(describe(&changes::add_log(call, name, settings)?))
 }
 
-pub fn change(call: &Call) -> Result<Value> {
-    let (log, mut keys): (_, Keys) = (call.log(&call.name)?, call.body()?);
-    let listed = describe(&log);
-    keys.remove("warnings");
-    keys.retain(|key, value| !matches!(key.as_str(), "name" | "project" | "id") || *value != listed[key]);
+pub fn change(
+    call: &Call,
+    option: DryRunOption,
+    SettingChanges(mut keys): SettingChanges,
+) -> Result<DryRunOr<api::Log>> {
+    let log = call.log(&call.name)?;
+    let api::Log { name, project, id, .. } = describe(&log);
+    keys.retain(|key, value| match key.as_str() {
+        "name" => *value != name,
+        "project" => *value != project,
+        "id" => *value != id,
+        "warnings" => false,
+        _ => true,
+    });
     logweir_catalog::check_settings(&log.settings.with(&keys)?)?;
     let step = Step::Change(&log, keys);
-    match call.parameters::<Options>()?.dry_run {
-        true => changes::foresee(&call.app, &[step]),
-        false => Ok(describe(&changes::make_one(call, step)?)),
-    }
+    Ok(match option.dry_run {
+        true => DryRunOr::DryRun(changes::dry_run(&call.app, &[step])?),
+        false => DryRunOr::Done(describe(&changes::make_one(call, step)?)),
+    })
 }
 
-pub fn remove(call: &Call) -> Result<Value> {
-    let Options { dry_run, purge } = call.parameters()?;
+pub fn remove(call: &Call, RemoveRequest { purge, dry_run }: RemoveRequest) -> Result<DryRunOr<Empty>> {
     let log = call.app.look_up(|view| call.who().readable(view, &call.name).cloned())?;
     let step = Step::Remove { log: &log, purge };
     if dry_run {
-        changes::foresee(&call.app, &[step])
-    } else {
-        changes::make_one(call, step).map(|_| json!({}))
+        return changes::dry_run(&call.app, &[step]).map(DryRunOr::DryRun);
     }
+    changes::make_one(call, step)?;
+    Ok(DryRunOr::Done(Empty {}))
 }
 
-pub fn reindex(call: &Call) -> Result<Value> {
+pub fn reindex(call: &Call, option: DryRunOption) -> Result<DryRunOr<Reindexed>> {
     let log = call.log(&call.name)?;
     let altered = loss::of_reindex(&*call.app.events, &log)?;
-    if call.parameters::<Options>()?.dry_run {
-        let mut change = json!({ "log": log.name, "action": "reindex", "keys": [], "values": {} });
-        if altered.events > 0 {
-            change["alters"] = json!(altered);
-        }
-        return Ok(json!({ "changes": [change] }));
+    if option.dry_run {
+        let change = Change {
+            log: log.name.to_string(),
+            action: Action::Reindex,
+            keys: Vec::new(),
+            values: Default::default(),
+            deletes: None,
+            alters: loss::amount(altered),
+        };
+        return Ok(DryRunOr::DryRun(Changes { changes: vec![change] }));
     }
     let done = call.app.ask_about(log.id, |peer| peer.reindex(log.id));
-    call.app.totals.distrust(log.id);
+    call.app.totals.invalidate(log.id);
     let (mut parts, mut events) = (0, 0);
     for (_, done) in done? {
         parts += done.parts;
@@ -107,5 +114,5 @@ pub fn reindex(call: &Call) -> Result<Value> {
         ));
     }
     call.audit("reindex log", &log.name.to_string(), &format!("{events} events"));
-    Ok(json!({ "parts": parts, "events": events }))
+    Ok(DryRunOr::Done(Reindexed { parts, events }))
 }

@@ -1,14 +1,20 @@
 //! How much stored data a change would delete.
 
+use logweir_api::logs::Amount;
 use logweir_catalog::View;
 use logweir_model::{Log, LogSettings, Reading, now_ms};
 use logweir_store::retention::{Held, Loss, horizons};
 use logweir_store::{Events, Part, Result};
 
-use crate::health::each_part;
+use crate::totals::each_part;
 
 /// What would go this soon after a change counts as deleted by it.
 const SOON_MS: u64 = 60_000;
+
+/// `None` if it is nothing.
+pub fn amount(Loss { events, bytes }: Loss) -> Option<Amount> {
+    (events > 0).then_some(Amount { events, bytes })
+}
 
 /// The kept events of `log` that arrived before `end_ms`, in the parts that are chosen.
 pub fn count(events: &dyn Events, log: &Log, end_ms: u64, is_chosen: impl Fn(&Part) -> bool) -> Result<Loss> {

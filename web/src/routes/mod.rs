@@ -1,4 +1,4 @@
-//! One handler for each operation of `openapi.json`.
+//! The table of routes, and their handlers.
 
 mod advice;
 mod agents;
@@ -14,80 +14,124 @@ mod loss;
 mod people;
 mod reading;
 mod session;
-pub mod tail;
+mod tail;
 
-use std::io::Write;
+use std::sync::LazyLock;
 
-use serde_json::Value;
+use logweir_api as api;
 
-use crate::call::Call;
-use crate::error::Result;
-use crate::{contract, health};
+use crate::health;
+use crate::table::{Table, TableBuilder};
 
-pub enum Handler {
-    Fixed(&'static str),
-    Json(fn(&Call) -> Result<Value>),
-    Stream(fn(&Call, &mut dyn Write) -> Result<()>),
-    /// It may wait for days, so it holds no thread.
-    Tail,
-}
+/// A JSON route's handler gets the call, its query parameters and its body.
+pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
+    let mut table = TableBuilder::default();
 
-pub fn handler(operation: &str) -> Option<Handler> {
-    use Handler::{Fixed, Json, Stream, Tail};
-    Some(match operation {
-        "tail" => Tail,
-        "search" => Stream(reading::search),
-        "show" => Stream(reading::show),
-        "stats" => Stream(reading::stats),
-        "mail" => Stream(reading::mail),
-        "download" => Stream(reading::download),
-        "listFields" => Stream(reading::fields),
-        "overview" => Stream(health::overview),
-        "status" => Json(health::status),
-        "metrics" => Stream(health::metrics),
-        "listAgents" => Json(health::agents),
-        "archive" => Stream(archives::archive),
-        "restore" => Json(archives::restore),
-        "backup" => Json(archives::backup),
-        "check" => Stream(check::check),
-        "import" => Json(import::import),
-        "listLogs" => Json(logs::list),
-        "addLog" => Json(logs::add),
-        "getLog" => Json(logs::get),
-        "changeLog" => Json(logs::change),
-        "removeLog" => Json(logs::remove),
-        "reindexLog" => Json(logs::reindex),
-        "apply" => Json(apply::apply),
-        "preview" => Json(files::preview),
-        "browse" => Json(files::browse),
-        "revokeAgent" => Json(agents::revoke),
-        "moveAgent" => Json(agents::move_to),
-        "invite" => Json(agents::invite),
-        "getSession" => Json(session::get),
-        "signIn" => Json(session::sign_in),
-        "signOut" => Json(session::sign_out),
-        "listUsers" => Json(people::list_users),
-        "addUser" => Json(people::add_user),
-        "removeUser" => Json(people::remove_user),
-        "listTokens" => Json(people::list_tokens),
-        "createToken" => Json(people::create_token),
-        "revokeToken" => Json(people::revoke_token),
-        "replaceToken" => Json(people::replace_token),
-        "audit" => Json(people::audit),
-        "openapi" => Fixed(contract::DOCUMENT),
-        "health" => Fixed("ok\n"),
-        _ => return None,
-    })
-}
+    table.section("reading");
+    table.tail(&api::reading::TAIL, tail::start);
+    table.lines(&api::reading::SEARCH, reading::search);
+    table.lines(&api::reading::SHOW, reading::show);
+    table.lines(&api::reading::STATS, reading::stats);
+    table.lines(&api::reading::MAIL, reading::mail);
+    table.bytes(&api::reading::DOWNLOAD, reading::download);
+    table.json(&api::reading::FIELDS, |call, request, _| reading::fields(call, request));
+    table.json(&api::health::OVERVIEW, |call, request, _| health::overview(call, request));
+    table.json(&api::health::STATUS, |call, request, _| health::status(call, request));
+    table.bytes(&api::transfer::ARCHIVE, archives::archive);
+
+    table.section("logs");
+    table.json(&api::logs::LIST, |call, _, _| logs::list(call));
+    table.json(&api::logs::ADD, |call, _, body| logs::add(call, body));
+    table.json(&api::logs::GET, |call, _, _| logs::get(call));
+    table.json(&api::logs::CHANGE, logs::change);
+    table.json(&api::logs::REMOVE, |call, request, _| logs::remove(call, request));
+    table.json(&api::logs::REINDEX, |call, request, _| logs::reindex(call, request));
+    table.json(&api::logs::APPLY, |call, _, body| apply::apply(call, body));
+    table.lines(&api::logs::CHECK, check::check);
+    table.json(&api::transfer::IMPORT, |call, request, _| import::import(call, request));
+    table.json(&api::transfer::RESTORE, |call, request, _| archives::restore(call, request));
+    table.json(&api::agents::PREVIEW, |call, _, body| files::preview(call, body));
+    table.json(&api::agents::BROWSE, |call, request, _| files::browse(call, request));
+
+    table.section("agents");
+    table.json(&api::agents::LIST, |call, _, _| health::agents(call));
+    table.json(&api::agents::REVOKE, |call, _, _| agents::revoke(call));
+    table.json(&api::agents::MOVE, |call, _, body| agents::move_to(call, body));
+    table.json(&api::agents::INVITE, |call, _, body| agents::invite(call, body));
+
+    table.section("access");
+    table.json(&api::access::GET_SESSION, |call, _, _| session::get(call));
+    table.json(&api::access::SIGN_IN, |call, _, body| session::sign_in(call, body));
+    table.json(&api::access::SIGN_OUT, |call, _, _| session::sign_out(call));
+    table.json(&api::access::LIST_USERS, |call, _, _| people::list_users(call));
+    table.json(&api::access::ADD_USER, |call, _, body| people::add_user(call, body));
+    table.json(&api::access::REMOVE_USER, |call, _, _| people::remove_user(call));
+    table.json(&api::access::LIST_TOKENS, |call, _, _| people::list_tokens(call));
+    table.json(&api::access::CREATE_TOKEN, |call, _, body| people::create_token(call, body));
+    table.json(&api::access::REVOKE_TOKEN, |call, _, _| people::revoke_token(call));
+    table.json(&api::access::REPLACE_TOKEN, |call, _, _| people::replace_token(call));
+    table.json(&api::access::AUDIT, |call, request, _| people::audit(call, request));
+
+    table.section("server");
+    table.json(&api::transfer::BACKUP, |call, _, body| archives::backup(call, body));
+    table.fixed(&api::health::OPENAPI, || &TABLE.document);
+    table.fixed(&api::health::HEALTH, || "ok\n");
+    table.bytes(&api::health::METRICS, |call, _, out| health::metrics(call, out));
+
+    table.build()
+});
 
 #[cfg(test)]
 mod tests {
+    use logweir_api::{Access, Operation};
+    use logweir_model::Role;
+
     use super::*;
+    use crate::access::Who;
+    use crate::samples::who;
+
+    fn operations() -> impl Iterator<Item = &'static Operation> {
+        TABLE.routes.iter().map(|route| route.operation)
+    }
+
+    /// `web/generate` runs this to write the file.
+    #[test]
+    fn the_committed_document_is_that_of_the_routes() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi.json");
+        if std::env::var_os("LOGWEIR_WRITE_OPENAPI").is_some() {
+            std::fs::write(path, &TABLE.document).unwrap();
+        }
+        assert!(
+            std::fs::read_to_string(path).unwrap() == TABLE.document,
+            "{path} is stale; run web/generate"
+        );
+    }
 
     #[test]
-    fn every_documented_route_has_a_handler() {
-        for route in contract::ROUTES.iter() {
-            assert!(handler(&route.id).is_some(), "{}", route.id);
+    fn each_role_reaches_its_routes_and_no_others() {
+        let refused = |who: Who| -> Vec<&str> {
+            operations()
+                .filter(|operation| who.check(operation.access).is_err())
+                .map(|operation| operation.id)
+                .collect()
+        };
+        assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
+        assert_eq!(
+            refused(who(Role::Admin, &["shop"])).join(" "),
+            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken \
+             replaceToken audit backup metrics"
+        );
+        let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
+        for operation in
+            operations().filter(|operation| operation.method != "GET" && operation.path != "/api/v1/session")
+        {
+            assert!(all_reader.contains(&operation.id), "a reader may {}", operation.id);
         }
+        assert_eq!(reader, [&all_reader[..], &["metrics"]].concat());
+        let open: Vec<_> = operations()
+            .filter(|operation| operation.access == Access::Anyone)
+            .map(|operation| operation.id)
+            .collect();
+        assert_eq!(open, ["signIn", "openapi", "health"]);
     }
 }

@@ -1,12 +1,12 @@
 //! Signing in and out. Sessions are in the catalog, so every web server knows them.
 
 use axum::http::header;
+use logweir_api::Empty;
+use logweir_api::access::{NewSession, Session, SignInRequest};
 use logweir_catalog::{Holder, SessionRecord, View};
 use logweir_model::now_ms;
 use logweir_model::units::Span;
 use logweir_proto::{digest, new_secret};
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::people;
 use crate::access::{COOKIE, Who, passwords};
@@ -19,19 +19,12 @@ const HOLDER_SESSIONS_MAX: usize = 100;
 /// Sessions that one sign-in clears away, so that it stays quick.
 const SWEPT_MAX: usize = 8;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Request {
-    name: Option<String>,
-    password: Option<String>,
-    token: Option<String>,
-}
-
-fn describe(call: &Call, who: &Who) -> Value {
-    let mut session = people::describe(&who.name, who.role, &who.projects);
-    session["version"] = env!("CARGO_PKG_VERSION").into();
-    session["store"] = call.app.config.store_kind.into();
-    session
+fn describe(call: &Call, who: &Who) -> Session {
+    Session {
+        account: people::describe(&who.name, who.role, &who.projects),
+        version: env!("CARGO_PKG_VERSION").into(),
+        store: call.app.config.store_kind.into(),
+    }
 }
 
 fn set_cookie(call: &Call, secret: &str, seconds: u64) {
@@ -40,7 +33,7 @@ fn set_cookie(call: &Call, secret: &str, seconds: u64) {
     call.set_header(header::SET_COOKIE, &cookie);
 }
 
-pub fn get(call: &Call) -> Result<Value> {
+pub fn get(call: &Call) -> Result<Session> {
     Ok(describe(call, call.who()))
 }
 
@@ -48,16 +41,16 @@ fn by_password(call: &Call, view: &View, name: &str, password: &str) -> Result<H
     call.app.attempts.lock().begin(call.from, name, now_ms())?;
     let verdict = passwords::verify(password, view.users.get(name).map(|user| user.password_hash.as_str()));
     if verdict == Ok(false) {
-        return Err(Error::stranger("wrong name or password; try again, or ask an admin"));
+        return Err(Error::unauthorized("wrong name or password; try again, or ask an admin"));
     }
     call.app.attempts.lock().forgive(call.from, name);
     verdict.map(|_| Holder::User(name.into()))
 }
 
 fn by_token(call: &Call, view: &View, token: &str) -> Result<Holder> {
-    let Some(holder) = call.app.door.holder(view, &digest(token), now_ms()) else {
+    let Some(holder) = call.app.authenticator.holder(view, &digest(token), now_ms()) else {
         call.app.attempts.lock().begin(call.from, "", now_ms())?;
-        return Err(Error::stranger("the token is unknown or revoked; ask an admin for another"));
+        return Err(Error::unauthorized("the token is unknown or revoked; ask an admin for another"));
     };
     Ok(holder)
 }
@@ -77,7 +70,9 @@ fn surplus<'a>(view: &'a View, holder: &Holder, now_ms: u64) -> Vec<&'a String> 
 
 fn open(call: &Call, view: &View, session: &SessionRecord) -> Result<String> {
     if let Some(trouble) = call.app.catalog.trouble() {
-        return Err(Error::away(format!("cannot keep a session: {trouble}; sign in with a token meanwhile")));
+        return Err(Error::unavailable(format!(
+            "cannot keep a session: {trouble}; sign in with a token meanwhile"
+        )));
     }
     for hash in surplus(view, &session.holder, now_ms()) {
         call.app.catalog.update::<SessionRecord>(hash, |_| Ok(None))?;
@@ -87,8 +82,8 @@ fn open(call: &Call, view: &View, session: &SessionRecord) -> Result<String> {
     Ok(secret)
 }
 
-pub fn sign_in(call: &Call) -> Result<Value> {
-    let (Request { name, password, token }, view) = (call.body()?, call.app.catalog.fresh_view());
+pub fn sign_in(call: &Call, SignInRequest { name, password, token }: SignInRequest) -> Result<NewSession> {
+    let view = call.app.catalog.fresh_view();
     let token = token.as_deref().map(str::trim);
     let holder = match (name, password, token) {
         (Some(name), Some(password), None) => by_password(call, &view, name.trim(), &password)?,
@@ -98,23 +93,21 @@ pub fn sign_in(call: &Call) -> Result<Value> {
     // A session that is traded for another does not live longer by it.
     let traded = token.and_then(|token| view.sessions.get(&digest(token)));
     let expires_ms = traded.map_or(now_ms() + LIFE.0, |session| session.expires_ms);
-    let (who, session) = call.app.door.session(&view, holder, expires_ms).ok_or_else(Error::bug)?;
+    let (who, session) = call.app.authenticator.session(&view, holder, expires_ms).ok_or_else(Error::bug)?;
     // With the store away or full, the page is needed most. A token then serves as its own session.
     let secret = open(call, &view, &session).or_else(|error| token.map(String::from).ok_or(error))?;
     set_cookie(call, &secret, LIFE.duration().as_secs());
-    let mut answer = describe(call, &who);
-    answer["token"] = secret.into();
-    Ok(answer)
+    Ok(NewSession { session: describe(call, &who), token: secret })
 }
 
-pub fn sign_out(call: &Call) -> Result<Value> {
+pub fn sign_out(call: &Call) -> Result<Empty> {
     if let Some(hash) =
         call.credential.secret_hash().filter(|hash| call.app.catalog.view().sessions.contains_key(*hash))
     {
         call.app.catalog.update::<SessionRecord>(hash, |_| Ok(None))?;
     }
     set_cookie(call, "", 0);
-    Ok(json!({}))
+    Ok(Empty {})
 }
 
 #[cfg(test)]

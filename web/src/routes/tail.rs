@@ -7,15 +7,18 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use bytes::Bytes;
+use logweir_api::Control;
+use logweir_api::reading::TailRequest;
 use logweir_catalog::View;
 use logweir_model::{Log, LogId};
-use logweir_query::{Polled, Tail, TailRequest};
-use tokio::sync::{Notify, Semaphore};
+use logweir_query::{Polled, Tail};
+use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::body::Chunk;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::reply::Chunks;
+use crate::lines::JsonLines;
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
 const HEARTBEAT_EVERY: Duration = Duration::from_secs(3);
@@ -26,8 +29,6 @@ const PACE_MIN: Duration = Duration::from_millis(5);
 const PACE_MAX: Duration = Duration::from_millis(250);
 /// A poll also looks at each log of its tail.
 const PACE_PER_LOG: Duration = Duration::from_micros(20);
-/// One poll's lines wait here while the client takes those of the poll before, as [`Tail::poll`] asks.
-pub const CHUNKS_MAX: usize = 1;
 
 /// Turns on the runtime's blocking threads. Tails that are up to date have their own, so that they never wait behind
 /// those that look for their start, or have a backlog.
@@ -44,7 +45,7 @@ struct Follower {
     logs: Vec<Log>,
     grown: Arc<Notify>,
     /// When the last heartbeat was written, once the backlog has been sent.
-    beaten: Option<Instant>,
+    last_heartbeat: Option<Instant>,
 }
 
 fn ids(logs: &[Log]) -> Vec<LogId> {
@@ -52,32 +53,35 @@ fn ids(logs: &[Log]) -> Vec<LogId> {
 }
 
 impl Follower {
-    fn open(call: Arc<Call>) -> Result<Follower> {
-        let (request, view): (TailRequest, _) = (call.parameters()?, call.app.catalog.view());
+    fn open(call: Arc<Call>, request: TailRequest) -> Result<Follower> {
+        let view = call.app.catalog.view();
         let scope = call.select(&request.log)?;
         // Watch first, so that nothing arrives unnoticed after the tail has found its start.
-        let grown = call.app.cluster.watch(&ids(&scope.logs));
+        let grown = call.app.masters.watch(&ids(&scope.logs));
         let tail = call.app.engine.tail(&scope, &request)?;
-        Ok(Follower { call, pattern: request.log, tail, view, logs: scope.logs, grown, beaten: None })
+        Ok(Follower { call, pattern: request.log, tail, view, logs: scope.logs, grown, last_heartbeat: None })
     }
 
-    fn poll(&mut self, out: &mut Vec<u8>) -> Result<Polled> {
+    fn poll(&mut self, lines: &mut JsonLines<Vec<u8>>) -> Result<Polled> {
         let (view, who) = (self.call.app.catalog.view(), self.call.who_now()?);
         if !Arc::ptr_eq(&view, &self.view) {
             let logs = who.select(&view, &self.pattern)?;
             if ids(&logs) != ids(&self.logs) {
-                self.grown = self.call.app.cluster.watch(&ids(&logs));
+                self.grown = self.call.app.masters.watch(&ids(&logs));
             }
-            (self.view, self.logs) = (view, logs);
+            self.view = view;
+            self.logs = logs;
         }
-        let polled = self.tail.poll(&self.call.scope(self.logs.clone()), out)?;
-        match self.beaten {
-            None if polled == Polled::Idle => self.beaten = Some(Instant::now()),
-            Some(beaten) if beaten.elapsed() >= HEARTBEAT_EVERY => {
-                self.tail.heartbeat(out)?;
-                self.beaten = Some(Instant::now());
-            }
-            _ => {}
+        let polled = self.tail.poll(&self.call.scope(self.logs.clone()), lines)?;
+        let is_heartbeat_due = match self.last_heartbeat {
+            None => polled == Polled::Idle,
+            Some(last) => last.elapsed() >= HEARTBEAT_EVERY,
+        };
+        if let Polled::Done(end) = &polled {
+            lines.send(&Control::End(end.clone()))?;
+        } else if is_heartbeat_due {
+            lines.send(&Control::Live(self.tail.live()))?;
+            self.last_heartbeat = Some(Instant::now());
         }
         Ok(polled)
     }
@@ -91,36 +95,40 @@ async fn off_runtime<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|_| Error::bug())
 }
 
-pub async fn send(call: Arc<Call>, chunks: Chunks) {
+pub fn start(call: Arc<Call>, request: TailRequest, chunks: mpsc::Sender<Chunk>) {
+    tokio::spawn(send(call, request, chunks));
+}
+
+async fn send(call: Arc<Call>, request: TailRequest, chunks: mpsc::Sender<Chunk>) {
     let mut stopping = call.app.stopping.clone();
     let outcome = tokio::select! {
-        outcome = follow(call, &chunks) => outcome,
+        outcome = follow(call, request, &chunks) => outcome,
         // With neither an `end` nor an `error` line, the reader knows to come back with its cursor.
         _ = stopping.changed() => Ok(()),
         () = chunks.closed() => return,
     };
     // If this fails, the reader has left.
-    let _ = chunks.send(outcome.map(|()| Bytes::new())).await;
+    let _ = chunks.send(outcome.map_or_else(Chunk::Failed, |()| Chunk::Last(Bytes::new()))).await;
 }
 
-async fn follow(call: Arc<Call>, chunks: &Chunks) -> Result<()> {
+async fn follow(call: Arc<Call>, request: TailRequest, chunks: &mpsc::Sender<Chunk>) -> Result<()> {
     let (app, mut turns) = (call.app.clone(), &LIVE);
-    let mut follower = off_runtime(&OPENING, move || Follower::open(call)).await??;
+    let mut follower = off_runtime(&OPENING, move || Follower::open(call, request)).await??;
     while let Ok(room) = chunks.reserve().await {
-        let (began, polled, lines);
-        began = Instant::now();
-        (follower, polled, lines) = off_runtime(turns, move || {
-            let mut lines = Vec::new();
+        let began = Instant::now();
+        let poll = move || {
+            let mut lines = JsonLines::new(Vec::new());
             let polled = follower.poll(&mut lines);
-            (follower, polled, lines)
-        })
-        .await?;
+            (follower, polled, lines.out)
+        };
+        let (returned, polled, lines) = off_runtime(turns, poll).await?;
+        follower = returned;
         let is_refused = polled.as_ref().is_err_and(|error| error.status == StatusCode::TOO_MANY_REQUESTS);
         if !lines.is_empty() && !is_refused {
-            room.send(Ok(lines.into_boxed_slice().into()));
+            room.send(Chunk::More(lines.into_boxed_slice().into()));
         }
         turns = match polled? {
-            Polled::Done => break,
+            Polled::Done(_) => break,
             Polled::More => &CATCHING_UP,
             Polled::Idle => {
                 let grown = follower.grown.clone();

@@ -1,10 +1,28 @@
 //! What can be asked of a master.
 
+use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use logweir_ingester::{Checked, Reindexed};
-use logweir_master::{Listing, Piece, Report, Result, Sample};
-use logweir_model::{Feed, LogId};
+use logweir_model::{Feed, LogId, MasterId};
+use tokio::sync::Notify;
+
+use crate::{Checked, Listing, Piece, Reindexed, Report, Result, Sample};
+
+/// All the masters in the catalog.
+pub trait Masters: Send + Sync {
+    /// Every master, up or not, in the order of their ids.
+    fn peers(&self) -> Vec<Arc<dyn Peer>>;
+
+    /// Notified whenever one of `logs` grows. A signal can be missed, so also look about once a second.
+    fn watch(&self, logs: &[LogId]) -> Arc<Notify>;
+
+    /// Moves an agent and its marks. Both masters must be up. After a failure, it can be run again.
+    fn move_agent(&self, agent: &str, to: MasterId) -> Result<()>;
+
+    /// Copies this server's data folder into `folder`, which must be empty or new. Says what was too damaged to copy.
+    fn back_up(&self, folder: &Path) -> Result<Vec<String>>;
+}
 
 /// One master with its ingester. Calls block, so make them off the async runtime's threads.
 pub trait Peer: Feed {

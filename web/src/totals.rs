@@ -13,7 +13,7 @@ use logweir_store::retention::Sums;
 use logweir_store::{Events, Minute, Part, Result};
 use parking_lot::Mutex;
 
-use super::patience::{silence, within};
+use crate::threads::{timed_out, within};
 
 /// Another server may reindex an old part, and a master that was away may store one late.
 const TRUSTED_FOR: Duration = Duration::from_secs(300);
@@ -106,7 +106,7 @@ impl Totals {
     }
 
     /// Makes the next refresh read all of a log's summaries.
-    pub fn distrust(&self, log: LogId) {
+    pub fn invalidate(&self, log: LogId) {
         let _reading = self.reading.lock();
         self.known.lock().entry(log).and_modify(|known| known.settled = None);
     }
@@ -115,19 +115,19 @@ impl Totals {
         self.known.lock().retain(|&log, _| is_kept(log));
     }
 
-    /// Reads what is new, or with `all` everything. After `patience` it says so, and goes on in the background.
+    /// Reads what is new, or with `all` everything. After `timeout` it says so, and goes on in the background.
     pub fn refresh(
         self: &Arc<Totals>,
         logs: Vec<Log>,
         all: bool,
-        patience: Duration,
+        timeout: Duration,
     ) -> std::result::Result<(), String> {
         let totals = self.clone();
-        let outcome = within(patience, move || {
-            let _reading = totals.reading.try_lock_for(patience)?;
+        let outcome = within(timeout, move || {
+            let _reading = totals.reading.try_lock_for(timeout)?;
             Some(totals.read_all(&logs, all).map_err(|error| error.to_string()))
         });
-        outcome.flatten().unwrap_or_else(|| Err(silence(patience)))
+        outcome.flatten().unwrap_or_else(|| Err(timed_out(timeout)))
     }
 
     fn read_all(&self, logs: &[Log], all: bool) -> logweir_catalog::Result<()> {

@@ -29,9 +29,3 @@ impl From<logweir_store::Error> for Error {
         Error::Unavailable(error.to_string())
     }
 }
-
-impl From<logweir_spool::Error> for Error {
-    fn from(error: logweir_spool::Error) -> Error {
-        Error::Unavailable(error.to_string())
-    }
-}

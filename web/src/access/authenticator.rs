@@ -4,13 +4,14 @@ use std::net::IpAddr;
 
 use axum::http::{HeaderMap, Method, header};
 use ipnet::IpNet;
-use logweir_catalog::{Holder, Role, SessionRecord, View};
+use logweir_api::{Access, Operation};
+use logweir_catalog::{Holder, SessionRecord, View};
+use logweir_model::Role;
 use logweir_proto::digest;
 use parking_lot::RwLock;
 
 use super::Who;
 use crate::Config;
-use crate::contract::{Need, Route};
 use crate::error::{Error, Result};
 
 pub const COOKIE: &str = "logweir_session";
@@ -36,7 +37,7 @@ impl Credential {
     }
 }
 
-pub struct Door {
+pub struct Authenticator {
     owner_hash: RwLock<Option<String>>,
     proxy_header: Option<String>,
     trusted_proxies: Vec<IpNet>,
@@ -47,9 +48,9 @@ fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers.get_all(name).iter().next_back()?.to_str().ok().map(str::trim).filter(|text| !text.is_empty())
 }
 
-impl Door {
-    pub fn new(config: &Config) -> Door {
-        Door {
+impl Authenticator {
+    pub fn new(config: &Config) -> Authenticator {
+        Authenticator {
             owner_hash: (!config.owner_token.is_empty()).then(|| digest(&config.owner_token)).into(),
             proxy_header: config.proxy_header.clone(),
             trusted_proxies: config.trusted_proxies.clone(),
@@ -63,7 +64,7 @@ impl Door {
         save: &dyn Fn(&str) -> std::result::Result<(), String>,
     ) -> Result<()> {
         let mut owner_hash = self.owner_hash.write();
-        save(token).map_err(Error::away)?;
+        save(token).map_err(Error::unavailable)?;
         *owner_hash = Some(digest(token));
         Ok(())
     }
@@ -121,7 +122,7 @@ impl Door {
         holder
             .and_then(|holder| self.resolve(view, &holder))
             .map(|(who, _)| who)
-            .ok_or_else(|| Error::stranger(refusal))
+            .ok_or_else(|| Error::unauthorized(refusal))
     }
 
     /// Whose token or session has this hash.
@@ -162,11 +163,11 @@ impl Door {
 }
 
 /// Refuses a change that another site could have made a browser send. No site can add a header, or give a body
-/// the type JSON, without a leave that this server never gives.
-pub fn check_origin(route: &Route, credential: &Credential, headers: &HeaderMap) -> Result<()> {
-    let is_safe = match (route.need, credential) {
-        _ if route.method == Method::GET || text(headers, "x-logweir") == Some("1") => true,
-        (Need::None, _) => {
+/// the type JSON, without a permission that this server never gives.
+pub fn check_origin(operation: &Operation, credential: &Credential, headers: &HeaderMap) -> Result<()> {
+    let is_safe = match (operation.access, credential) {
+        _ if operation.method == Method::GET || text(headers, "x-logweir") == Some("1") => true,
+        (Access::Anyone, _) => {
             !headers.contains_key(header::ORIGIN)
                 || text(headers, "content-type")
                     .is_some_and(|media_type| media_type.starts_with("application/json"))
@@ -180,15 +181,15 @@ pub fn check_origin(route: &Route, credential: &Credential, headers: &HeaderMap)
 
 #[cfg(test)]
 mod tests {
+    use logweir_api::{access, logs};
     use logweir_catalog::{TokenRecord, UserRecord};
 
     use super::*;
-    use crate::contract::find;
     use crate::samples::{NOW_MS, table};
 
-    fn door() -> Door {
+    fn authenticator() -> Authenticator {
         let (proxy_header, trusted_proxies) = (Some("X-User".into()), vec!["10.0.0.0/8".parse().unwrap()]);
-        Door { owner_hash: Some(digest("root")).into(), proxy_header, trusted_proxies }
+        Authenticator { owner_hash: Some(digest("root")).into(), proxy_header, trusted_proxies }
     }
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
@@ -210,8 +211,8 @@ mod tests {
         let view = View { tokens: table([("ci", token)]), ..users("") };
         let hash_as_token = format!("Bearer {}", digest("t"));
         let name = |from: &str, header| {
-            let credential = door().credential(&headers(&[header]), from.parse().unwrap());
-            door().identify(&view, &credential, NOW_MS).map_or("nobody".into(), |who| who.name)
+            let credential = authenticator().credential(&headers(&[header]), from.parse().unwrap());
+            authenticator().identify(&view, &credential, NOW_MS).map_or("nobody".into(), |who| who.name)
         };
         assert_eq!(name("::1", ("authorization", "Bearer root")), "owner");
         assert_eq!(name("::1", ("authorization", "bearer  t")), "ci");
@@ -224,9 +225,10 @@ mod tests {
 
     #[test]
     fn a_session_ends_with_its_time_or_its_user() {
-        let (_, session) = door().session(&users("old"), Holder::User("dev".into()), NOW_MS).unwrap();
+        let (_, session) =
+            authenticator().session(&users("old"), Holder::User("dev".into()), NOW_MS).unwrap();
         let lasts = |view, now_ms| {
-            door()
+            authenticator()
                 .holder(&View { sessions: table([("hash", session.clone())]), ..view }, "hash", now_ms)
                 .is_some()
         };
@@ -238,16 +240,15 @@ mod tests {
 
     #[test]
     fn a_browser_must_show_that_a_change_comes_from_the_page() {
-        let passes = |path, credential, sent: &[_]| {
-            check_origin(find(&Method::POST, path).unwrap().unwrap().0, &credential, &headers(sent)).is_ok()
-        };
+        let passes =
+            |operation, credential, sent: &[_]| check_origin(operation, &credential, &headers(sent)).is_ok();
         let (cookie, form) =
             (|| Credential::Cookie(String::new()), [("origin", "null"), ("content-type", "text/plain")]);
-        assert!(passes("/api/v1/logs", Credential::Bearer(String::new()), &[]));
-        assert!(passes("/api/v1/logs", cookie(), &[("x-logweir", "1")]));
-        assert!(!passes("/api/v1/logs", cookie(), &[]));
-        assert!(!passes("/api/v1/logs", Credential::Proxy("dev".into()), &[]));
-        assert!(passes("/api/v1/session", Credential::None, &[]));
-        assert!(!passes("/api/v1/session", Credential::None, &form));
+        assert!(passes(&logs::ADD.operation, Credential::Bearer(String::new()), &[]));
+        assert!(passes(&logs::ADD.operation, cookie(), &[("x-logweir", "1")]));
+        assert!(!passes(&logs::ADD.operation, cookie(), &[]));
+        assert!(!passes(&logs::ADD.operation, Credential::Proxy("dev".into()), &[]));
+        assert!(passes(&access::SIGN_IN.operation, Credential::None, &[]));
+        assert!(!passes(&access::SIGN_IN.operation, Credential::None, &form));
     }
 }

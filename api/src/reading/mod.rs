@@ -1,0 +1,57 @@
+//! Reading logs: tail, search, statistics, mail journeys and downloads.
+
+mod requests;
+mod results;
+
+use http::Method;
+
+pub use requests::{
+    DownloadRequest, FieldsRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest,
+};
+pub use results::{Event, FieldKind, FieldList, Journey, JourneyLine, KnownField, Recipient, RowLine};
+
+use crate::{Access, Empty, Endpoint, ReplyKind};
+
+pub static TAIL: Endpoint<TailRequest, Empty, Event<'static>> = Endpoint::new(
+    "tail",
+    Method::GET,
+    "/api/v1/tail",
+    Access::Reader,
+    "Events in arrival order, optionally live",
+)
+.gives(ReplyKind::Lines);
+
+pub static SEARCH: Endpoint<SearchRequest, Empty, Event<'static>> = Endpoint::new(
+    "search",
+    Method::GET,
+    "/api/v1/search",
+    Access::Reader,
+    "Matching events by their own time, newest first",
+)
+.gives(ReplyKind::Lines);
+
+pub static SHOW: Endpoint<ShowRequest, Empty, Event<'static>> = Endpoint::new(
+    "show",
+    Method::GET,
+    "/api/v1/show",
+    Access::Reader,
+    "One event and its neighbours, in file order",
+)
+.gives(ReplyKind::Lines);
+
+pub static STATS: Endpoint<StatsRequest, Empty, RowLine<'static>> =
+    Endpoint::new("stats", Method::GET, "/api/v1/stats", Access::Reader, "Counts, sums and percentiles")
+        .note("Rows come in time order with `every`, else the largest count first.")
+        .gives(ReplyKind::Lines);
+
+pub static MAIL: Endpoint<MailRequest, Empty, JourneyLine<'static>> =
+    Endpoint::new("mail", Method::GET, "/api/v1/mail", Access::Reader, "Mail journeys")
+        .gives(ReplyKind::Lines);
+
+pub static DOWNLOAD: Endpoint<DownloadRequest, Empty, Empty> =
+    Endpoint::new("download", Method::GET, "/api/v1/download", Access::Reader, "Raw bytes in arrival order")
+        .note("Unless frames are asked for, a failure midway aborts the connection.")
+        .gives(ReplyKind::Bytes("application/octet-stream"));
+
+pub static FIELDS: Endpoint<FieldsRequest, Empty, FieldList> =
+    Endpoint::new("listFields", Method::GET, "/api/v1/fields", Access::Reader, "The fields of recent events");
