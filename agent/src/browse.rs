@@ -30,7 +30,8 @@ pub fn list(disk: &dyn Disk, folder: &Path) -> io::Result<Listing> {
     let more = paths.len() > ENTRIES_MAX;
     let entry = |path: &Path| {
         let found = check(allow, path).and_then(|()| disk.stat(path)).ok()?;
-        let (path, modified_ms) = (path.to_string_lossy().into(), Some(found.modified_ms()));
+        let path = path.to_string_lossy().into();
+        let modified_ms = Some(found.modified_ms());
         Some(Entry { path, folder: found.kind == Kind::Folder, size: found.size, modified_ms })
     };
     let mut entries: Vec<Entry> = paths.iter().take(ENTRIES_MAX).filter_map(|path| entry(path)).collect();

@@ -41,7 +41,7 @@ pub enum Input {
     Hinted,
 }
 
-struct Log {
+struct CollectedLog {
     follower: Follower,
     outbox: Outbox,
     /// Whether this session has given its task, without a hold.
@@ -61,7 +61,7 @@ struct Collector {
     pace: Pace,
     started: Instant,
     link: Option<UnboundedSender<FromAgent>>,
-    logs: BTreeMap<u32, Log>,
+    logs: BTreeMap<u32, CollectedLog>,
     /// The log that had the last turn.
     last_turn: u32,
     flushes: Vec<u64>,
@@ -124,7 +124,8 @@ impl Collector {
         match input {
             Input::Connected(link) => self.link = Some(link),
             Input::Disconnected => {
-                (self.link, self.flushes) = (None, Vec::new());
+                self.link = None;
+                self.flushes = Vec::new();
                 self.logs.values_mut().for_each(|log| log.may_send = false);
             }
             Input::Hinted => {
@@ -156,7 +157,7 @@ impl Collector {
     fn take_task(&mut self, task: &Task) {
         let mut known = self.logs.remove(&task.log);
         let resumed = known.take_if(|log| log.outbox.resume(task) && log.follower.trouble().is_none());
-        let mut log = resumed.unwrap_or_else(|| Log {
+        let mut log = resumed.unwrap_or_else(|| CollectedLog {
             follower: Follower::new(task, self.disk.clone(), self.now()),
             outbox: Outbox::new(task),
             may_send: false,
@@ -166,7 +167,8 @@ impl Collector {
             flushed_seq: None,
         });
         log.follower.set_task(task).inspect(|masks| log.outbox.mask(masks));
-        (log.may_send, log.paused) = (task.hold.is_none(), task.paused);
+        log.may_send = task.hold.is_none();
+        log.paused = task.paused;
         if !self.flushes.is_empty() {
             log.begin_flush();
         }
@@ -179,7 +181,7 @@ impl Collector {
         };
         let reply = match question {
             Some(Question::Flush(_)) => {
-                self.logs.values_mut().for_each(Log::begin_flush);
+                self.logs.values_mut().for_each(CollectedLog::begin_flush);
                 return self.flushes.push(id);
             }
             Some(Question::Report(_)) => Some(Reply::Report(self.report())),
@@ -197,7 +199,8 @@ impl Collector {
     }
 
     fn report(&mut self) -> Report {
-        let (now, mut report) = (self.now(), Report::default());
+        let now = self.now();
+        let mut report = Report::default();
         report.warnings.extend(self.watch_failure.clone());
         for (&id, log) in &mut self.logs {
             report.pinned_bytes += log.follower.pinned_bytes();
@@ -210,7 +213,8 @@ impl Collector {
         }
         let size = |file: &logweir_proto::FileReport| 2 * file.location.len().max(file.path.len()) + 200;
         if report.files.iter().map(size).sum::<usize>() > REPORT_BYTES_MAX {
-            let (all, mut bytes) = (report.files.len(), 0);
+            let all = report.files.len();
+            let mut bytes = 0;
             report
                 .files
                 .sort_by_key(|file| !matches!(file.state.as_str(), "unreadable" | "reading" | "deleted"));
@@ -223,7 +227,7 @@ impl Collector {
         report
     }
 
-    fn scan_due_ms(&self, log: &Log) -> u64 {
+    fn scan_due_ms(&self, log: &CollectedLog) -> u64 {
         let period_ms = if self.watch_failure.is_some() { RESCAN_UNWATCHED_MS } else { RESCAN_MS };
         log.rested_ms.max(log.follower.scan_due_ms().unwrap_or(u64::MAX).min(log.scanned_ms + period_ms))
     }
@@ -234,7 +238,8 @@ impl Collector {
         let due: Vec<u32> =
             self.logs.iter().filter(|(_, log)| self.scan_due_ms(log) <= now_ms).map(|(&id, _)| id).collect();
         for id in &due {
-            let (now, started) = (self.now(), Instant::now());
+            let now = self.now();
+            let started = Instant::now();
             let log = self.logs.get_mut(id).expect("it was just listed");
             log.follower.scan(now);
             let took_ms = started.elapsed().as_millis() as u64;
@@ -261,7 +266,8 @@ impl Collector {
             self.logs.range(after..).chain(self.logs.range(..after)).map(|(&id, _)| id).collect();
         let mut due_ms = u64::MAX;
         for id in order {
-            let (now, log) = (self.now(), self.logs.get_mut(&id).expect("it was just listed"));
+            let now = self.now();
+            let log = self.logs.get_mut(&id).expect("it was just listed");
             let mut taken = 0;
             while log.outbox.has_room() {
                 if taken >= TURN_BYTES || self.pace.ready_ms() > now.ms {
@@ -276,7 +282,9 @@ impl Collector {
                     break;
                 };
                 self.pace.spend(frame.text.len() as u64, now.ms);
-                (taken, unacked, self.last_turn) = (taken + weight(&frame), unacked + weight(&frame), id);
+                taken += weight(&frame);
+                unacked += weight(&frame);
+                self.last_turn = id;
                 log.outbox.push(frame);
             }
             while let Some(batch) = log.may_send.then(|| log.outbox.next_batch(now.ms)).flatten() {
@@ -292,14 +300,14 @@ impl Collector {
         if self.flushes.is_empty() {
             return;
         }
-        let waiting = self.logs.values_mut().map(Log::is_flushed).filter(|flushed| !flushed).count();
+        let waiting = self.logs.values_mut().map(CollectedLog::is_flushed).filter(|flushed| !flushed).count();
         for id in self.flushes.extract_if(.., |_| waiting == 0) {
             send(self.link.as_ref(), from_agent::Message::Answer(Answer { id, reply: None }));
         }
     }
 }
 
-impl Log {
+impl CollectedLog {
     fn begin_flush(&mut self) {
         self.flushed_seq = None;
         self.follower.begin_flush();

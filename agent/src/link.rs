@@ -121,7 +121,8 @@ impl Link<'_> {
                         if welcome.moved { "moving to another master" } else { "connected" }
                     );
                     self.state.save(Target { address, fingerprints: welcome.fingerprints });
-                    (self.complaint, self.retry_ms) = (None, 0);
+                    self.complaint = None;
+                    self.retry_ms = 0;
                     None
                 }
                 Some(FromMaster { message }) => {

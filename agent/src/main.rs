@@ -109,7 +109,8 @@ fn config(flags: Flags) -> Result<Config> {
 
 #[tokio::main(flavor = "current_thread")]
 async fn run(config: Config) -> Result<()> {
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     // There is nothing to save: the master's marks say where to go on.
     tokio::select! {
         outcome = logweir_agent::run(config) => outcome.map(drop),

@@ -57,7 +57,9 @@ impl Outbox {
     /// then only its marks say what it has.
     pub fn resume(&mut self, task: &Task) -> bool {
         let is_ours = task.writer == self.writer || (task.seq, task.writer) == self.base;
-        (self.epoch, self.sent, self.window_max) = (task.epoch, task.seq, task.window);
+        self.epoch = task.epoch;
+        self.sent = task.seq;
+        self.window_max = task.window;
         is_ours && !task.refused && (self.acked..=self.last()).contains(&task.seq)
     }
 
@@ -102,12 +104,14 @@ impl Outbox {
     }
 
     pub fn next_batch(&mut self, now_ms: u64) -> Option<Batch> {
-        let (mut frames, mut bytes) = (Vec::new(), 0);
+        let mut frames = Vec::new();
+        let mut bytes = 0;
         for (frame, sent_ms) in self.frames.iter_mut().skip((self.sent - self.acked) as usize) {
             if bytes > 0 && bytes + weight(frame) > BATCH_BYTES_FULL {
                 break;
             }
-            (*sent_ms, bytes) = (now_ms, bytes + weight(frame));
+            *sent_ms = now_ms;
+            bytes += weight(frame);
             frames.push(frame.clone());
         }
         self.sent += frames.len() as u64;
@@ -122,12 +126,14 @@ impl Outbox {
     pub fn acknowledge(&mut self, epoch: u64, seq: u64, window_max: u64, now_ms: u64) {
         while epoch == self.epoch && self.acked < seq.min(self.sent) {
             let (frame, sent_ms) = self.frames.pop_front().expect("what was sent is kept until now");
-            (self.acked, self.bytes, self.window_max) =
-                (self.acked + 1, self.bytes - weight(&frame), window_max);
+            self.acked += 1;
+            self.bytes -= weight(&frame);
+            self.window_max = window_max;
             if now_ms < sent_ms + SLOW_ACK_MS {
                 self.window += weight(&frame);
             } else if sent_ms >= self.shrunk_ms {
-                (self.window, self.shrunk_ms) = (self.window / 2, now_ms);
+                self.window = self.window / 2;
+                self.shrunk_ms = now_ms;
             }
             self.window = self.window.min(self.window_max).max(WINDOW_BYTES_MIN);
         }

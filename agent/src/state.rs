@@ -105,7 +105,8 @@ impl State {
 
     /// Remembers the master. If the disk is full, the agent goes on with what it has in memory.
     pub fn save(&mut self, target: Target) {
-        (self.saved.address, self.saved.fingerprints) = (target.address, target.fingerprints);
+        self.saved.address = target.address;
+        self.saved.fingerprints = target.fingerprints;
         if self.written.as_ref() != Some(&self.saved) {
             match self.write() {
                 Ok(()) => self.written = Some(self.saved.clone()),

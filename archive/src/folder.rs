@@ -15,7 +15,7 @@ use logweir_model::{Gap, Log, LogId, Run};
 use serde::{Deserialize, Serialize};
 
 use crate::format::Stretch;
-use crate::{ArchiveEvery, Writer};
+use crate::{ArchiveEvery, ArchiveWriter};
 
 const VERSION: u32 = 1;
 /// Servers that share a folder may disagree this much about the time.
@@ -177,28 +177,30 @@ impl Folder {
         &self,
         log: &Log,
         draft: &mut Draft,
-        fill: impl FnOnce(&mut Writer<&File>) -> io::Result<()>,
+        fill: impl FnOnce(&mut ArchiveWriter<&File>) -> io::Result<()>,
     ) -> io::Result<()> {
         let file = self.open(log.id, draft)?;
         let mut writer = match draft.file_bytes {
-            0 => Writer::begin(&file, log)?,
-            _ => Writer::resume(&file, draft.text_bytes)?,
+            0 => ArchiveWriter::begin(&file, log)?,
+            _ => ArchiveWriter::resume(&file, draft.text_bytes)?,
         };
         fill(&mut writer)?;
         let text_bytes = writer.pause()?;
         if text_bytes > draft.text_bytes {
             file.sync_all()?;
-            (draft.file_bytes, draft.text_bytes) = (file.metadata()?.len(), text_bytes);
+            draft.file_bytes = file.metadata()?.len();
+            draft.text_bytes = text_bytes;
         }
         Ok(())
     }
 
     fn publish(&self, log: LogId, draft: &Draft) -> io::Result<()> {
         let file = self.open(log, draft)?;
-        Writer::resume(&file, draft.text_bytes)?.end()?;
+        ArchiveWriter::resume(&file, draft.text_bytes)?.end()?;
         file.sync_all()?;
         // A log that was removed and added again has the same name.
-        let (mut path, mut copy) = (self.path.join(format!("{}.zst", draft.name)), 1);
+        let mut path = self.path.join(format!("{}.zst", draft.name));
+        let mut copy = 1;
         while path.try_exists()? {
             copy += 1;
             path = self.path.join(format!("{}.{copy}.zst", draft.name));
@@ -210,9 +212,10 @@ impl Folder {
     }
 }
 
-fn note_gap(writer: &mut Writer<&File>, log: &Log, arrived_ms: u64) -> io::Result<()> {
+fn note_gap(writer: &mut ArchiveWriter<&File>, log: &Log, arrived_ms: u64) -> io::Result<()> {
     let gap = Gap { file: log.name.to_string(), bytes: None, reason: "expired before being archived".into() };
-    let (agent, path) = ("archive".into(), gap.file.clone());
+    let agent = "archive".into();
+    let path = gap.file.clone();
     writer.add_stretch(&Stretch { agent, path, arrived_ms, gap: true, ..Stretch::default() }, &gap.to_line())
 }
 

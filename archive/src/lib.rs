@@ -1,6 +1,6 @@
 //! Archives: a log's events with their origins and times, in one file that any store can take back.
 //!
-//! [`format`] has the bytes. A [`Writer`] turns runs into them and a [`Reader`] gives them back as stretches.
+//! [`format`] has the bytes. A [`ArchiveWriter`] turns runs into them and a [`ArchiveReader`] gives them back as stretches.
 //! A [`Folder`] holds one archive for each log and each day or month.
 
 mod folder;
@@ -13,5 +13,5 @@ mod writer;
 
 pub use folder::{Folder, Visit};
 pub use period::ArchiveEvery;
-pub use reader::Reader;
-pub use writer::Writer;
+pub use reader::ArchiveReader;
+pub use writer::ArchiveWriter;

@@ -11,7 +11,7 @@ const LINE_BYTES_MAX: u64 = 1 << 20;
 const TEXT_BYTES_MAX: usize = 16 << 20;
 
 /// Gives each stretch and its text. It ends without an error only if the archive is whole.
-pub struct Reader<R: Read> {
+pub struct ArchiveReader<R: Read> {
     input: BufReader<zstd::Decoder<'static, BufReader<R>>>,
     text_bytes: u64,
     ended: bool,
@@ -21,10 +21,10 @@ fn damaged(cause: impl ToString) -> Invalid {
     Invalid(format!("the archive is cut short or damaged ({}); copy it again", cause.to_string()))
 }
 
-impl<R: Read> Reader<R> {
-    pub fn open(input: R) -> Result<(Header, Reader<R>), Invalid> {
+impl<R: Read> ArchiveReader<R> {
+    pub fn open(input: R) -> Result<(Header, ArchiveReader<R>), Invalid> {
         let input = BufReader::new(zstd::Decoder::new(input).map_err(damaged)?);
-        let mut reader = Reader { input, text_bytes: 0, ended: false };
+        let mut reader = ArchiveReader { input, text_bytes: 0, ended: false };
         let line = reader.line().unwrap_or_default();
         let Some((version, json)) = line.strip_prefix(HEADER_PREFIX).and_then(|rest| rest.split_once(' '))
         else {
@@ -73,7 +73,7 @@ impl<R: Read> Reader<R> {
     }
 }
 
-impl<R: Read> Iterator for Reader<R> {
+impl<R: Read> Iterator for ArchiveReader<R> {
     type Item = Result<(Stretch, Vec<u8>), Invalid>;
 
     fn next(&mut self) -> Option<Self::Item> {

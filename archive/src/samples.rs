@@ -2,7 +2,7 @@
 
 use logweir_model::{Event, Flags, Invalid, Log, LogId, Origin, Run, Source, Stamp};
 
-use crate::Reader;
+use crate::ArchiveReader;
 use crate::format::Stretch;
 
 /// 2026-12-25T12:00Z.
@@ -24,13 +24,14 @@ pub fn run(samples: &[Sample]) -> Run {
     let mut run = Run { sources: vec![source(0), source(1)], ..Run::default() };
     for &(text, source, flags, arrived_ms, time_ms) in samples {
         run.text.extend_from_slice(text.as_bytes());
-        let (end, stamp) = (run.text.len() as u32, Stamp::at(arrived_ms));
+        let end = run.text.len() as u32;
+        let stamp = Stamp::at(arrived_ms);
         run.events.push(Event { end, source, flags, stamp, time_us: time_ms as i64 * 1000 });
     }
     run
 }
 
 pub fn read_all(bytes: &[u8]) -> Result<Vec<(Stretch, String)>, Invalid> {
-    let (_, reader) = Reader::open(bytes)?;
+    let (_, reader) = ArchiveReader::open(bytes)?;
     reader.map(|read| read.map(|(stretch, text)| (stretch, String::from_utf8(text).unwrap()))).collect()
 }

@@ -14,25 +14,25 @@ const STRETCH_BYTES_FULL: usize = 512 << 10;
 const NEAR_MS: u64 = 240_000;
 
 /// Writes one zstd frame of an archive.
-pub struct Writer<W: Write> {
+pub struct ArchiveWriter<W: Write> {
     out: zstd::Encoder<'static, W>,
     text_bytes: u64,
 }
 
-impl<W: Write> Writer<W> {
+impl<W: Write> ArchiveWriter<W> {
     /// Starts an archive of `log`.
-    pub fn begin(out: W, log: &Log) -> io::Result<Writer<W>> {
+    pub fn begin(out: W, log: &Log) -> io::Result<ArchiveWriter<W>> {
         let header = Header { name: log.name.clone(), id: log.id, settings: log.settings.clone() };
-        let mut writer = Writer::resume(out, 0)?;
+        let mut writer = ArchiveWriter::resume(out, 0)?;
         writeln!(writer.out, "{HEADER_PREFIX}{VERSION} {}", serde_json::to_string(&header)?)?;
         Ok(writer)
     }
 
-    /// Goes on after [`Writer::pause`], given what that returned.
-    pub(crate) fn resume(out: W, text_bytes: u64) -> io::Result<Writer<W>> {
+    /// Goes on after [`ArchiveWriter::pause`], given what that returned.
+    pub(crate) fn resume(out: W, text_bytes: u64) -> io::Result<ArchiveWriter<W>> {
         let mut out = zstd::Encoder::new(out, LEVEL)?;
         out.include_checksum(true)?;
-        Ok(Writer { out, text_bytes })
+        Ok(ArchiveWriter { out, text_bytes })
     }
 
     pub fn add(&mut self, run: &Run) -> io::Result<()> {
@@ -69,7 +69,8 @@ impl<W: Write> Writer<W> {
 }
 
 fn stretch_from(run: &Run, first: usize) -> Stretch {
-    let (event, source) = (&run.events[first], run.source(first));
+    let event = &run.events[first];
+    let source = run.source(first);
     Stretch {
         agent: source.origin.agent.clone(),
         path: source.origin.path.clone(),
@@ -77,23 +78,24 @@ fn stretch_from(run: &Run, first: usize) -> Stretch {
         zone: source.zone.clone(),
         arrived_ms: event.stamp.millis,
         then_ms: (!keeps_time(event, event.stamp.millis)).then(|| time_ms(event)),
-        continued: event.flags.has(Flags::CONTINUED),
+        continued: event.flags.intersects(Flags::CONTINUED),
         rest: event.as_rest(),
-        gap: event.flags.has(Flags::GAP),
+        gap: event.flags.intersects(Flags::GAP),
     }
 }
 
 /// Whether the event at `next` is found again if its text is put straight after the previous one's.
 fn follows(run: &Run, next: usize) -> bool {
-    let (previous, event) = (&run.events[next - 1], &run.events[next]);
+    let previous = &run.events[next - 1];
+    let event = &run.events[next];
     (previous.source, previous.stamp.millis) == (event.source, event.stamp.millis)
-        && !previous.flags.has(Flags::GAP)
-        && !event.flags.has(Flags::GAP | Flags::CONTINUED)
+        && !previous.flags.intersects(Flags::GAP)
+        && !event.flags.intersects(Flags::GAP | Flags::CONTINUED)
         && run.bytes(next - 1).ends_with(b"\n")
 }
 
 fn keeps_time(event: &Event, reference_ms: u64) -> bool {
-    let slack_ms = if event.flags.has(Flags::TIMELESS | Flags::GAP) { 0 } else { NEAR_MS };
+    let slack_ms = if event.flags.intersects(Flags::TIMELESS | Flags::GAP) { 0 } else { NEAR_MS };
     time_ms(event).abs_diff(reference_ms) <= slack_ms
 }
 
@@ -108,7 +110,7 @@ mod tests {
 
     fn archive(samples: &[Sample]) -> Vec<u8> {
         let mut bytes = Vec::new();
-        let mut writer = Writer::begin(&mut bytes, &log()).unwrap();
+        let mut writer = ArchiveWriter::begin(&mut bytes, &log()).unwrap();
         writer.add(&run(samples)).unwrap();
         writer.end().unwrap();
         bytes
@@ -149,11 +151,15 @@ mod tests {
             for (stretch, text) in read_all(&archive(&samples)).unwrap() {
                 for (at, line) in text.split_inclusive('\n').enumerate() {
                     let &(text, source, flags, arrived_ms, time_ms) = expected.next().unwrap();
-                    let slack_ms = if flags.has(Flags::TIMELESS | Flags::GAP) { 0 } else { NEAR_MS };
+                    let slack_ms = if flags.intersects(Flags::TIMELESS | Flags::GAP) { 0 } else { NEAR_MS };
                     assert_eq!((line, stretch.arrived_ms), (text, arrived_ms), "seed {seed}");
                     assert_eq!(stretch.agent, format!("web-{source}"), "seed {seed}");
-                    assert_eq!(stretch.gap, flags.has(Flags::GAP), "seed {seed}");
-                    assert_eq!(stretch.continued && at == 0, flags.has(Flags::CONTINUED), "seed {seed}");
+                    assert_eq!(stretch.gap, flags.intersects(Flags::GAP), "seed {seed}");
+                    assert_eq!(
+                        stretch.continued && at == 0,
+                        flags.intersects(Flags::CONTINUED),
+                        "seed {seed}"
+                    );
                     assert!(stretch.reference_ms().abs_diff(time_ms) <= slack_ms, "seed {seed}");
                 }
             }

@@ -78,10 +78,11 @@ pub fn check_download(cli: &Cli, file: &Path) -> Result<()> {
 }
 
 fn same_bytes(one: impl Read, other: impl Read) -> Result<bool> {
-    let (mut one, mut other) =
-        (BufReader::with_capacity(1 << 16, one), BufReader::with_capacity(1 << 16, other));
+    let mut one = BufReader::with_capacity(1 << 16, one);
+    let mut other = BufReader::with_capacity(1 << 16, other);
     loop {
-        let (left, right) = (one.fill_buf()?, other.fill_buf()?);
+        let left = one.fill_buf()?;
+        let right = other.fill_buf()?;
         let length = left.len().min(right.len());
         if length == 0 || left[..length] != right[..length] {
             return Ok(left.is_empty() && right.is_empty());

@@ -97,7 +97,8 @@ pub fn run(options: &Options) -> Result<()> {
     let mut server = Server::serve(&Store::Embedded);
     let mut random = fastrand::Rng::with_seed(1);
     let line = |at| {
-        let (id, ms) = (random.u128(..), random.u32(..5000));
+        let id = random.u128(..);
+        let ms = random.u32(..5000);
         format!(
             "{{\"level\":\"info\",\"id\":\"{id:032x}\",\"ms\":{ms},\"msg\":\"request {at} has been served\"}}\n"
         )
@@ -123,17 +124,21 @@ fn measure(options: &Options, server: &Server, agent: &Agent, tokens: &[String])
     server.run(&format!("logs add {log} --path '{}'", agent.path(&log)));
     settle(server)?;
     let tail = latency::follow(server, &log, options.duration.duration() + PATIENCE)?;
-    let (loads, is_over, url) = (loads(), AtomicBool::new(false), server.url());
+    let loads = loads();
+    let is_over = AtomicBool::new(false);
+    let url = server.url();
     let lines = (LIVE_LINES_PER_SECOND * options.duration.0 / 1000).max(1);
     let mut delays = thread::scope(|scope| {
-        let (address, is_over, mut readers) = (url.trim_start_matches("http://"), &is_over, Vec::new());
+        let address = url.trim_start_matches("http://");
+        let is_over = &is_over;
+        let mut readers = Vec::new();
         for (load, token) in loads.iter().zip(tokens) {
             readers
                 .extend((0..load.readers).map(|_| scope.spawn(move || load.read(address, token, is_over))));
         }
         let live = scope.spawn(move || latency::read(tail, lines));
-        let (written, seen) =
-            (latency::write(file, lines, LIVE_LINES_PER_SECOND), live.join().expect("it ran"));
+        let written = latency::write(file, lines, LIVE_LINES_PER_SECOND);
+        let seen = live.join().expect("it ran");
         is_over.store(true, Ordering::Relaxed);
         readers.into_iter().try_for_each(|reader| reader.join().expect("it ran"))?;
         anyhow::Ok(Vec::from_iter(seen?.iter().zip(written?).map(|(seen, written)| *seen - written)))

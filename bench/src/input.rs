@@ -55,7 +55,9 @@ pub struct Request<'a> {
 impl Request<'_> {
     pub fn of(line: &str) -> Option<Request<'_>> {
         let mut pieces = line.split('"');
-        let (head, request, result) = (pieces.next()?, pieces.next()?, pieces.next()?);
+        let head = pieces.next()?;
+        let request = pieces.next()?;
+        let result = pieces.next()?;
         Some(Request {
             client: head.split(' ').next()?,
             hour: head.split_once('[')?.1.get(..14)?,
@@ -72,12 +74,14 @@ pub fn name_of(kind: Kind) -> String {
 impl Input {
     /// A file of whole events with at least `lines` lines.
     pub fn get(work: &Path, kind: Kind, lines: u64) -> Result<Input> {
-        let (mut generator, mut sample, mut hash) =
-            (Generator::new(kind, SEED), Vec::new(), DefaultHasher::new());
+        let mut generator = Generator::new(kind, SEED);
+        let mut sample = Vec::new();
+        let mut hash = DefaultHasher::new();
         (0..NAMING_EVENTS).for_each(|_| generator.write_event(&mut sample));
         sample.hash(&mut hash);
         let folder = work.join(format!("input/{}-{lines}-{:08x}", name_of(kind), hash.finish() as u32));
-        let (path, facts_path) = (folder.join("input.log"), folder.join("facts.json"));
+        let path = folder.join("input.log");
+        let facts_path = folder.join("facts.json");
         let kept = fs::read(&facts_path).ok().and_then(|json| serde_json::from_slice::<Facts>(&json).ok());
         if let Some(facts) = kept.filter(|facts| path.metadata().is_ok_and(|file| file.len() == facts.bytes))
         {
@@ -96,9 +100,12 @@ impl Input {
 }
 
 fn generate(kind: Kind, lines: u64, out: &mut impl Write) -> Result<Facts> {
-    let (mut generator, mut event, mut facts) = (Generator::new(kind, SEED), Vec::new(), Facts::default());
+    let mut generator = Generator::new(kind, SEED);
+    let mut event = Vec::new();
+    let mut facts = Facts::default();
     let landmarks = generator.landmarks();
-    let (mut paths, mut path_by_hour) = (HashMap::<String, u64>::new(), HashMap::<String, u64>::new());
+    let mut paths = HashMap::<String, u64>::new();
+    let mut path_by_hour = HashMap::<String, u64>::new();
     while facts.lines < lines {
         event.clear();
         generator.write_event(&mut event);
@@ -122,7 +129,8 @@ fn generate(kind: Kind, lines: u64, out: &mut impl Write) -> Result<Facts> {
     let count = path_by_hour.remove(&hour.start.strftime("%d/%b/%Y:%H").to_string()).unwrap_or(0);
     facts.path = Counted { text: landmarks.path, count };
     facts.hour = [hour.start, hour.end].each_ref().map(Timestamp::to_string);
-    (facts.rare_word.text, facts.client.text) = (landmarks.rare_word.into(), landmarks.client);
+    facts.rare_word.text = landmarks.rare_word.into();
+    facts.client.text = landmarks.client;
     facts.top_path_counts = paths.into_values().collect();
     facts.top_path_counts.sort_by(|a, b| b.cmp(a));
     facts.top_path_counts.truncate(TOP_PATHS);

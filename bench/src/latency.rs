@@ -45,10 +45,12 @@ fn measure(options: &Options, readers: u16) -> Result<()> {
     let tails = (0..readers).map(|_| follow(&server, "live", limit)).collect::<Result<Vec<_>>>()?;
 
     let lines = (options.rate * options.duration.0 / 1000).max(1);
-    let (start, cpu_before) = (Instant::now(), server.process().cpu());
+    let start = Instant::now();
+    let cpu_before = server.process().cpu();
     let mut delays = thread::scope(|scope| {
         let readers = Vec::from_iter(tails.into_iter().map(|tail| scope.spawn(move || read(tail, lines))));
-        let (written, mut delays) = (write(file, lines, options.rate)?, Vec::new());
+        let written = write(file, lines, options.rate)?;
+        let mut delays = Vec::new();
         for reader in readers {
             let seen = reader.join().expect("the reader ran")?;
             delays.extend(seen.iter().zip(&written).map(|(seen, written)| *seen - *written));
@@ -72,8 +74,8 @@ pub fn follow(server: &Server, log: &str, limit: Duration) -> Result<impl BufRea
     let request = ureq::get(format!("{}/api/v1/tail?log={log}&n=0&follow=true", server.url()));
     let request = request.config().proxy(None).timeout_global(Some(limit)).build();
     let response = request.header("authorization", format!("Bearer {}", server.token())).call()?;
-    let (mut tail, mut first) =
-        (BufReader::with_capacity(1 << 16, response.into_body().into_reader()), String::new());
+    let mut tail = BufReader::with_capacity(1 << 16, response.into_body().into_reader());
+    let mut first = String::new();
     tail.read_line(&mut first)?;
     ensure!(first.starts_with(r#"{"live""#), "a tail without a backlog began with {first:?}");
     Ok(tail)
@@ -81,7 +83,9 @@ pub fn follow(server: &Server, log: &str, limit: Duration) -> Result<impl BufRea
 
 /// Gives the moment just before each line was written.
 pub fn write(mut file: File, lines: u64, rate: u64) -> Result<Vec<Instant>> {
-    let (start, mut numbered, mut written) = (Instant::now(), Numbered::new("live"), Vec::new());
+    let start = Instant::now();
+    let mut numbered = Numbered::new("live");
+    let mut written = Vec::new();
     while numbered.count < lines {
         thread::sleep(WRITE_PAUSE);
         let text = numbered.take(due(start, rate).min(lines) - numbered.count);
@@ -94,7 +98,9 @@ pub fn write(mut file: File, lines: u64, rate: u64) -> Result<Vec<Instant>> {
 /// Gives the moment at which each line came. It parses no JSON, since it shares the cores with the server.
 pub fn read(mut tail: impl BufRead, lines: u64) -> Result<Vec<Instant>> {
     const BEFORE_NUMBER: &str = r#""raw":"live "#;
-    let (finder, mut line, mut seen) = (Finder::new(BEFORE_NUMBER), String::new(), Vec::new());
+    let finder = Finder::new(BEFORE_NUMBER);
+    let mut line = String::new();
+    let mut seen = Vec::new();
     while (seen.len() as u64) < lines {
         line.clear();
         tail.read_line(&mut line).with_context(|| format!("a reader got {} of {lines} lines", seen.len()))?;

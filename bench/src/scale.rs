@@ -24,8 +24,9 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn sorting(fewest: usize) -> Result<()> {
-    let (server, mut random, mut times) =
-        (Server::serve(&Store::Embedded), fastrand::Rng::with_seed(1), Vec::new());
+    let server = Server::serve(&Store::Embedded);
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut times = Vec::new();
     figures("`search --limit 0` on scattered times: the server's CPU");
     for lines in [fewest, 2 * fewest, 4 * fewest] {
         let line = |at| {
@@ -56,7 +57,8 @@ fn many_logs(logs: usize) -> Result<()> {
     (0..logs).for_each(|at| append(path(at), format!("line {at}\n")));
     let catalog: String = (0..logs).map(|at| format!("[logs.l{at}]\npaths = ['{}']\n", path(at))).collect();
     figures(&format!("{logs} logs with a line each"));
-    let (start, before) = (Instant::now(), server.process().cpu());
+    let start = Instant::now();
+    let before = server.process().cpu();
     server.feed("logs apply -", catalog).ok();
     fact("`logs apply`", Figure::seconds(start.elapsed()));
     fact("The server's CPU meanwhile, collecting included", Figure::seconds(server.process().cpu() - before));

@@ -69,19 +69,22 @@ pub fn run(options: &Options) -> Result<()> {
     let server =
         Server::new("serve", &Store::Embedded).options(&format!("--max-disk {}", options.max_disk)).started();
     let agent = Agent::join("web1", &server);
-    let (path, shown_path) = (agent.path("access.log"), server.path("tail"));
+    let path = agent.path("access.log");
+    let shown_path = server.path("tail");
     server.run(&format!("logs add soak --path '{path}' --index client"));
     let mut tail = Cli::command(&server, "tail soak status>=500 -f -n 100000");
     let _tail = logweir_tests::Process::spawn(&mut tail, &shown_path);
 
-    let (start, over) = (Instant::now(), AtomicBool::new(false));
+    let start = Instant::now();
+    let over = AtomicBool::new(false);
     let (written, queries, samples) = thread::scope(|scope| {
         let writer = scope.spawn(|| write(Path::new(&path), options.rate.0, start, duration, &over));
         let asker = scope.spawn(|| ask(&server, start + duration).inspect_err(|_| over.store(true, Relaxed)));
         let samples = sample(&server, &agent, start, duration, &over);
         (writer.join().expect("the writer ran"), asker.join().expect("the queries ran"), samples)
     });
-    let (written, queries) = (written?, queries?);
+    let written = written?;
+    let queries = queries?;
     settle(&server)?;
 
     figures(&format!("Soak: {} against `--max-disk {}`", options.duration, options.max_disk));
@@ -105,11 +108,13 @@ pub fn run(options: &Options) -> Result<()> {
 }
 
 fn write(path: &Path, rate: u64, start: Instant, duration: Duration, over: &AtomicBool) -> Result<Written> {
-    let (mut generator, mut written, mut rotated) =
-        (Generator::new(Kind::Access, 1), Written::default(), start);
+    let mut generator = Generator::new(Kind::Access, 1);
+    let mut written = Written::default();
+    let mut rotated = start;
     while start.elapsed() < duration && !over.load(Relaxed) {
         thread::sleep(WRITE_PAUSE);
-        let (mut chunk, wanted) = (Vec::new(), due(start, rate).saturating_sub(written.bytes));
+        let mut chunk = Vec::new();
+        let wanted = due(start, rate).saturating_sub(written.bytes);
         while (chunk.len() as u64) < wanted {
             let from = chunk.len();
             generator.write_event(&mut chunk);
@@ -150,7 +155,8 @@ fn sample(
     let columns = Vec::from_iter(["Until"].into_iter().chain(GAUGES.map(|(name, ..)| name)));
     heading("Soak: median and highest of each period", &columns);
     let period = |number: usize| {
-        let (end, mut samples) = (duration.mul_f64(number as f64 / PERIODS as f64), Vec::new());
+        let end = duration.mul_f64(number as f64 / PERIODS as f64);
+        let mut samples = Vec::new();
         while samples.is_empty() || (start.elapsed() < end && !over.load(Relaxed)) {
             thread::sleep(SAMPLE_PAUSE);
             let [of_server, of_agent] = [server.process(), agent.process()]

@@ -25,7 +25,8 @@ impl Batch<'_> {
         name: &str,
         mut change: impl FnMut(Option<R>) -> Result<Option<R>>,
     ) -> Result<Option<R>> {
-        let (key, raw) = (format!("{PREFIX}{}/{name}", R::KIND), self.catalog.raw());
+        let key = format!("{PREFIX}{}/{name}", R::KIND);
+        let raw = self.catalog.raw();
         for _ in 0..ATTEMPTS_MAX {
             let stored = raw.get(&key)?;
             let old: Option<R> = stored
@@ -50,7 +51,8 @@ impl Batch<'_> {
 
     fn revise(&mut self) -> Result<()> {
         let raw = self.catalog.raw();
-        let (old, new) = (raw.get(REVISION)?, fastrand::u64(..).to_string().into_bytes());
+        let old = raw.get(REVISION)?;
+        let new = fastrand::u64(..).to_string().into_bytes();
         // If this loses, another writer's revision, made after our change, announces both.
         if raw.compare_and_put(REVISION, old.as_deref(), Some(&new))?
             && let Some((known, _)) = self.loaded.as_mut().filter(|(known, _)| *known == old)

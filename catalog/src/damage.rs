@@ -25,7 +25,8 @@ impl Catalog {
     /// Records damage, unless as much is known of that part. Whoever found it has told their reader, so a failure is
     /// only logged.
     pub fn record_damage(&self, damage: &Damage) {
-        let (view, key) = (self.view(), damage.part.to_string());
+        let view = self.view();
+        let key = damage.part.to_string();
         let is_news = match view.damage.get(&key) {
             Some(known) => known.damage.lost_events() < damage.lost_events(),
             None => {

@@ -28,8 +28,9 @@ pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid
             ))
         })?;
     }
-    let is_roundabout = |path: &&String| !path.starts_with('/') || path.split('/').any(|name| name == "..");
-    if let Some(path) = settings.paths.iter().find(is_roundabout) {
+    let is_not_plain_absolute =
+        |path: &&String| !path.starts_with('/') || path.split('/').any(|name| name == "..");
+    if let Some(path) = settings.paths.iter().find(is_not_plain_absolute) {
         return Err(Invalid(format!(
             "bad path {path:?}: agents have no current folder; write it from /, without `..`"
         )));

@@ -26,7 +26,8 @@ fn losses(events: &dyn Events, view: &View, excess: u64) -> Result<Vec<String>> 
     for log in view.kept_logs() {
         each_part_of(events, log, |part| parts.push(Held { finished: true, ..Held::from(&part) }))?;
     }
-    let (horizons, mut lines) = (HashMap::<_, _>::from_iter(horizons(parts.into_iter(), excess)), Vec::new());
+    let horizons = HashMap::<_, _>::from_iter(horizons(parts.into_iter(), excess));
+    let mut lines = Vec::new();
     for (log, &end_ms) in view.kept_logs().filter_map(|log| Some((log, horizons.get(&log.id)?))) {
         let mut loss = Loss::default();
         each_part_of(events, log, |part| loss.add(&part, log.horizon_ms(now_ms())..end_ms))?;

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::server::Role;
+use crate::server::Mode;
 use crate::settings::{Flags, Settings};
 
 /// Collects log files from every server, and lets you read them without logging in there.
@@ -50,10 +50,10 @@ enum Command {
 }
 
 fn run(Cli { data, command }: Cli) -> Result<ExitCode> {
-    let (role, files, flags) = match command {
-        Command::Serve { files, flags } => (Role::Everything, files, flags),
-        Command::Master(flags) => (Role::Master, Vec::new(), flags),
-        Command::Web(flags) => (Role::Web, Vec::new(), flags),
+    let (mode, files, flags) = match command {
+        Command::Serve { files, flags } => (Mode::Everything, files, flags),
+        Command::Master(flags) => (Mode::Master, Vec::new(), flags),
+        Command::Web(flags) => (Mode::Web, Vec::new(), flags),
         Command::Client(command) => return logweir_client::run(*command, data.as_deref()),
         Command::Hbase(command) => return hbase::run(command, data),
         Command::Completions { shell } => {
@@ -67,7 +67,7 @@ fn run(Cli { data, command }: Cli) -> Result<ExitCode> {
         .with_target(false)
         .log_internal_errors(false)
         .init();
-    server::run(role, &Settings::new(flags, data)?, &files).map(|()| ExitCode::SUCCESS)
+    server::run(mode, &Settings::new(flags, data)?, &files).map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {

@@ -23,14 +23,14 @@ use crate::named_files::{NamedFiles, built_in_agent};
 use crate::settings::Settings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Role {
+pub enum Mode {
     Everything,
     Master,
     Web,
 }
 
-pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
-    if role != Role::Everything && settings.hbase.is_none() {
+pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
+    if mode != Mode::Everything && settings.hbase.is_none() {
         bail!("`master` and `web` share HBase; give --store hbase://HOST:PORT, or run `logweir serve`");
     }
     settings.web.check()?;
@@ -47,7 +47,7 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
         );
     }
     let grpc =
-        (role != Role::Web).then(|| listen(&settings.grpc, "--grpc", data.identity.grpc_port)).transpose()?;
+        (mode != Mode::Web).then(|| listen(&settings.grpc, "--grpc", data.identity.grpc_port)).transpose()?;
     let remote_store = settings.hbase.as_ref().map(|address| open_hbase(address, &data.path)).transpose()?;
 
     logweir_agent::process::raise_file_limit();
@@ -65,11 +65,12 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     named.add_logs(&catalog)?;
 
     // Agents have a runtime of their own, so that no query can delay them.
-    let (collecting, answering) = (Runtime::new()?, Runtime::new()?);
+    let collecting = Runtime::new()?;
+    let answering = Runtime::new()?;
     let node =
         grpc.map(|grpc| start_node(settings, &mut data, &catalog, &store, grpc, &collecting)).transpose()?;
     let secret =
-        settings.hbase.as_ref().filter(|_| role != Role::Master).map(|_| data.identity.peer_secret.clone());
+        settings.hbase.as_ref().filter(|_| mode != Mode::Master).map(|_| data.identity.peer_secret.clone());
     let cluster = Cluster::new(catalog.clone(), node.clone(), secret, answering.handle().clone())?;
     let owner_token = data.identity.owner_token.clone();
     let data = Arc::new(Mutex::new(data));
@@ -80,16 +81,16 @@ pub fn run(role: Role, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let config = logweir_web::Config {
         owner_token,
         save_owner_token,
-        api: role != Role::Master,
+        api: mode != Mode::Master,
         ..settings.web.clone()
     };
     let outcome = answering.block_on(async {
-        let (mut terminate, mut interrupt) =
-            (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
         let stop = async move {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
         };
-        announce(role, settings, &mut data.lock(), http.local_addr()?);
+        announce(mode, settings, &mut data.lock(), http.local_addr()?);
         logweir_web::serve(
             tokio::net::TcpListener::from_std(http)?,
             config,
@@ -185,7 +186,7 @@ fn start_node(
     Ok(node)
 }
 
-fn announce(role: Role, settings: &Settings, data: &mut DataFolder, http: SocketAddr) {
+fn announce(mode: Mode, settings: &Settings, data: &mut DataFolder, http: SocketAddr) {
     let certificate = settings.web.tls.as_ref().map(|(certificate, _)| certificate.as_path());
     let url = match certificate {
         Some(certificate) => format!("https://{}", certified_address(certificate, settings, reachable(http))),
@@ -195,8 +196,8 @@ fn announce(role: Role, settings: &Settings, data: &mut DataFolder, http: Socket
     if let Err(error) = data.announce(&url, certificate).context("cannot write server.json") {
         tracing::warn!("{error:#}; commands need LOGWEIR_URL and LOGWEIR_TOKEN");
     }
-    let message = match role {
-        Role::Master => format!("logweir is collecting. Its health and metrics are at {url}"),
+    let message = match mode {
+        Mode::Master => format!("logweir is collecting. Its health and metrics are at {url}"),
         _ if settings.no_link => format!(
             "logweir is ready at {url}\nThe owner's token is in {}; `logweir users add` gives a person a password.",
             data.path.join(SERVER_FILE).display()

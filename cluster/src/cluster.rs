@@ -47,7 +47,8 @@ impl Cluster {
     }
 
     fn callers(&self) -> Vec<Caller> {
-        let (view, mut remotes) = (self.catalog.view(), self.remotes.lock());
+        let view = self.catalog.view();
+        let mut remotes = self.remotes.lock();
         remotes.retain(|id, remote| view.masters.get(&id.to_string()) == Some(&remote.record));
         let caller = |record: &Arc<logweir_catalog::MasterRecord>| {
             let callee: Arc<dyn Callee> = match self.local.as_ref().filter(|node| node.record.id == record.id)
@@ -84,7 +85,8 @@ impl Masters for Cluster {
             let caller = callers.iter().find(|caller| caller.id == id);
             caller.ok_or_else(|| Error::Refused(format!("there is no master {id}; see `logweir status`")))
         };
-        let (old, new) = (find(from)?, find(to)?);
+        let old = find(from)?;
+        let new = find(to)?;
         // Each step happens only if the record is still as the step before left it.
         let step = |is_as_left: &dyn Fn(&AgentRecord) -> bool, master, moving_to| {
             self.catalog.update(agent, |known: Option<AgentRecord>| match known {

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use logweir_catalog::{Catalog, MasterRecord};
-use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Ingester, Keeper, Rewrites, Tailer};
+use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Housekeeper, Ingester, Rewrites, Tailer};
 use logweir_master::{Certificates, Config, Master};
 use logweir_model::{Heads, Log, LogId, MasterId, Order};
 use logweir_peer::{Checked, Error, Finding, Incident, Outcome, Result};
 use logweir_proto::Target;
-use logweir_spool::Board;
+use logweir_spool::FileRegistry;
 use logweir_store::Events;
 use tokio::net::TcpListener;
 
@@ -57,7 +57,7 @@ pub struct Node {
     config: NodeConfig,
     events: Arc<dyn Events>,
     ingester: Ingester,
-    keeper: Arc<Keeper>,
+    housekeeper: Arc<Housekeeper>,
     checker: Arc<Checker>,
     tailer: Tailer,
 }
@@ -69,7 +69,8 @@ impl Node {
     pub const SPOOL_FOLDER: &str = "spool";
 
     pub fn start(config: NodeConfig, catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Result<Arc<Node>> {
-        let (id, certificates) = (config.id, Certificates::open(&config.data.join(KEYS))?);
+        let id = config.id;
+        let certificates = Certificates::open(&config.data.join(KEYS))?;
         let record = MasterRecord {
             id,
             address: config.address.clone(),
@@ -80,14 +81,15 @@ impl Node {
             catalog.update(&id.to_string(), |_| Ok(Some(record.clone())))?;
         }
         let spool_bytes_max = config.tenths_of_disk(if config.embedded.is_some() { 2 } else { 8 });
-        let (board, signals) = (Arc::<Board>::default(), Signals::new());
+        let registry = Arc::<FileRegistry>::default();
+        let signals = Signals::new();
         let raised = signals.clone();
-        let (spool, on_growth) =
-            (config.data.join(Node::SPOOL_FOLDER), Box::new(move |log| raised.raise(log)));
+        let spool = config.data.join(Node::SPOOL_FOLDER);
+        let on_growth = Box::new(move |log| raised.raise(log));
         let master = Master::start(
             Config { id, spool, spool_bytes_max, certificates, on_growth },
             catalog.clone(),
-            board.clone(),
+            registry.clone(),
         );
         let workers = std::thread::available_parallelism()
             .map_or(1, usize::from)
@@ -95,10 +97,10 @@ impl Node {
         let rewrites = Rewrites::new(catalog.clone(), events.clone());
         let clock = ExpiryClock::open(config.data.join(CLOCK_FILE));
         Ok(Arc::new(Node {
-            ingester: Ingester::start(board.clone(), catalog.clone(), events.clone(), workers),
-            keeper: Keeper::start(rewrites.clone(), id, clock, config.store_limit()),
-            checker: Checker::start(rewrites, board.clone(), id),
-            tailer: Tailer::new(board),
+            ingester: Ingester::start(registry.clone(), catalog.clone(), events.clone(), workers),
+            housekeeper: Housekeeper::start(rewrites.clone(), id, clock, config.store_limit()),
+            checker: Checker::start(rewrites, registry.clone(), id),
+            tailer: Tailer::new(registry),
             master,
             catalog,
             signals,
@@ -212,7 +214,7 @@ impl Callee for Node {
                 let (commits, took) = self.ingester.health.commits();
                 report.commits = commits;
                 report.commit_seconds = took.as_secs_f64();
-                report.clock_ahead_ms = self.keeper.clock.lag_ms();
+                report.clock_ahead_ms = self.housekeeper.clock.lag_ms();
                 for lane in &mut report.lanes {
                     lane.store_error = self.ingester.health.error(LogId(lane.log));
                     let incident = self.ingester.health.incident(LogId(lane.log));
@@ -231,7 +233,7 @@ impl Callee for Node {
             }
             Call::Reindex { log } => {
                 master.finish(log, FINISH_TIMEOUT)?;
-                Answer::Reindexed(self.keeper.reindex(&self.kept_log(log)?)?)
+                Answer::Reindexed(self.housekeeper.reindex(&self.kept_log(log)?)?)
             }
             Call::Check { log, repair } => Answer::Checked(self.check(log, repair)?),
             Call::Release { agent } => Answer::Handover(master.release(&agent)?),

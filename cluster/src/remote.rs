@@ -85,7 +85,8 @@ impl Callee for Remote {
             Call::Head { .. } | Call::Heads { .. } | Call::Read { .. } => READ_TIMEOUT,
             _ => Duration::MAX,
         };
-        let (address, started) = (&self.record.address, Instant::now());
+        let address = &self.record.address;
+        let started = Instant::now();
         let outcome =
             self.runtime.block_on(async { tokio::time::timeout(timeout, self.exchange(&call)).await });
         match outcome.unwrap_or_else(|_| Err(Status::deadline_exceeded("it is too slow"))) {

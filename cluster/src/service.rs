@@ -70,7 +70,8 @@ impl peer_server::Peer for Service {
     }
 
     async fn watch(&self, _: Request<Envelope>) -> Result<Response<Self::WatchStream>, Status> {
-        let (mut signals, (sender, grown)) = (self.0.signals.all.subscribe(), mpsc::channel(1));
+        let mut signals = self.0.signals.all.subscribe();
+        let (sender, grown) = mpsc::channel(1);
         tokio::spawn(async move {
             loop {
                 let first = tokio::select! {

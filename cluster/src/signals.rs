@@ -22,7 +22,8 @@ impl Signals {
     }
 
     pub fn watch(&self, logs: &[LogId]) -> Arc<Notify> {
-        let (notify, mut watchers) = (Arc::<Notify>::default(), self.watchers.lock());
+        let notify = Arc::<Notify>::default();
+        let mut watchers = self.watchers.lock();
         for log in logs {
             let of_log = watchers.entry(*log).or_default();
             of_log.retain(|watcher| watcher.strong_count() > 0);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use logweir_catalog::Result;
 use logweir_model::{Lane, Log, MasterId, now_ms};
 use logweir_peer::{Checked, Finding, Outcome};
-use logweir_spool::Board;
+use logweir_spool::FileRegistry;
 use logweir_store::damage::{Damage, Depth, examine};
 use logweir_store::{Error, Part, each_part};
 
@@ -21,13 +21,13 @@ const SCRUB_REST: [Duration; 2] = [Duration::from_secs(30), Duration::from_secs(
 
 pub struct Checker {
     rewrites: Arc<Rewrites>,
-    board: Arc<Board>,
+    registry: Arc<FileRegistry>,
     master: MasterId,
 }
 
 impl Checker {
-    pub fn start(rewrites: Arc<Rewrites>, board: Arc<Board>, master: MasterId) -> Arc<Checker> {
-        let checker = Arc::new(Checker { rewrites, board, master });
+    pub fn start(rewrites: Arc<Rewrites>, registry: Arc<FileRegistry>, master: MasterId) -> Arc<Checker> {
+        let checker = Arc::new(Checker { rewrites, registry, master });
         if checker.rewrites.events.is_local() {
             let weak = Arc::downgrade(&checker);
             std::thread::spawn(move || scrub(&weak));
@@ -42,9 +42,10 @@ impl Checker {
         log: &Log,
         finish: Option<&dyn Fn() -> logweir_peer::Result<()>>,
     ) -> logweir_peer::Result<Checked> {
-        let (mut checked, mut found) = (Checked::default(), Vec::new());
+        let mut checked = Checked::default();
+        let mut found = Vec::new();
         let mut hourly = Vec::new();
-        for file in self.board.shelf(log.id).iter().flat_map(|shelf| shelf.files()) {
+        for file in self.registry.lane_files(log.id).iter().flat_map(|lane_files| lane_files.files()) {
             match file.damaged_bytes() {
                 // The store has it, and it may just have been deleted.
                 _ if file.progress().finished => {}
@@ -102,15 +103,17 @@ impl Checker {
         pace: impl Fn(usize),
         mut visit: impl FnMut(Part, Option<Damage>),
     ) -> Result<()> {
-        let (catalog, events) = (&self.rewrites.catalog, &*self.rewrites.events);
-        let (lane, horizon_ms) = (Lane { log: log.id, master: self.master }, log.horizon_ms(now_ms()));
+        let catalog = &self.rewrites.catalog;
+        let events = &*self.rewrites.events;
+        let lane = Lane { log: log.id, master: self.master };
+        let horizon_ms = log.horizon_ms(now_ms());
         each_part(events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |mut part| {
             while part.digest.last.millis >= horizon_ms {
                 let depth = if catalog.view().is_damaged(part.id()) { Depth::Contents } else { depth };
                 match examine(events, &part, depth, &pace) {
                     Err(Error::Gone) => {
                         match events.part(lane, part.number)?.filter(|next| next.id() != part.id()) {
-                            Some(next_generation) => part = next_generation,
+                            Some(next_edition) => part = next_edition,
                             None => break,
                         }
                     }

@@ -19,27 +19,27 @@ const DOUBT_MS: u64 = 24 * 3_600_000;
 const SAVE_EVERY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Belief {
+struct TrustedTime {
     version: u32,
     now_ms: u64,
     /// The step that is in doubt, and for how long it has been.
-    doubt: Option<(i64, u64)>,
+    pending_step: Option<(i64, u64)>,
 }
 
-impl Belief {
+impl TrustedTime {
     fn advance(&mut self, system_ms: u64, elapsed_ms: u64) {
         self.now_ms += elapsed_ms;
         let step_ms = system_ms.wrapping_sub(self.now_ms) as i64;
-        match &mut self.doubt {
+        match &mut self.pending_step {
             _ if step_ms.unsigned_abs() < STEP_MS_MIN => {
                 self.now_ms = system_ms;
-                self.doubt = None;
+                self.pending_step = None;
             }
-            None => self.doubt = Some((step_ms, 0)),
+            None => self.pending_step = Some((step_ms, 0)),
             // A second step during the doubt gets a day of its own.
             Some((doubted_ms, since_ms)) if *since_ms + elapsed_ms >= DOUBT_MS => {
                 self.now_ms = self.now_ms.saturating_add_signed(step_ms.min(*doubted_ms));
-                self.doubt = None;
+                self.pending_step = None;
             }
             Some((_, since_ms)) => *since_ms += elapsed_ms,
         }
@@ -49,41 +49,43 @@ impl Belief {
 pub struct ExpiryClock {
     path: PathBuf,
     /// With the moment at which it was last advanced.
-    belief: Mutex<(Belief, Instant)>,
+    trusted: Mutex<(TrustedTime, Instant)>,
     saved: Mutex<Option<Instant>>,
 }
 
 impl ExpiryClock {
     /// Without a file that it can read, it starts from the system clock.
     pub fn open(path: PathBuf) -> ExpiryClock {
-        let saved = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<Belief>(&bytes).ok());
-        let new = Belief { version: VERSION, now_ms: now_ms(), doubt: None };
-        let belief = saved.filter(|saved| saved.version == VERSION).unwrap_or(new);
+        let saved =
+            std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<TrustedTime>(&bytes).ok());
+        let new = TrustedTime { version: VERSION, now_ms: now_ms(), pending_step: None };
+        let trusted = saved.filter(|saved| saved.version == VERSION).unwrap_or(new);
         let clock =
-            ExpiryClock { path, belief: Mutex::new((belief, Instant::now())), saved: Mutex::default() };
+            ExpiryClock { path, trusted: Mutex::new((trusted, Instant::now())), saved: Mutex::default() };
         clock.save_if_due();
         clock
     }
 
     /// The believed time, and the system's.
-    fn read(&self) -> (Belief, u64) {
-        let (belief, advanced) = &mut *self.belief.lock();
-        let (system_ms, elapsed_ms) = (now_ms(), advanced.elapsed().as_millis() as u64);
+    fn read(&self) -> (TrustedTime, u64) {
+        let (trusted, advanced) = &mut *self.trusted.lock();
+        let system_ms = now_ms();
+        let elapsed_ms = advanced.elapsed().as_millis() as u64;
         *advanced += Duration::from_millis(elapsed_ms);
-        belief.advance(system_ms, elapsed_ms);
-        (*belief, system_ms)
+        trusted.advance(system_ms, elapsed_ms);
+        (*trusted, system_ms)
     }
 
     /// It is never later than the system clock.
     pub fn now_ms(&self) -> u64 {
-        let (belief, system_ms) = self.read();
-        belief.now_ms.min(system_ms)
+        let (trusted, system_ms) = self.read();
+        trusted.now_ms.min(system_ms)
     }
 
     /// How far the system clock is ahead.
     pub fn lag_ms(&self) -> u64 {
-        let (belief, system_ms) = self.read();
-        system_ms.saturating_sub(belief.now_ms)
+        let (trusted, system_ms) = self.read();
+        system_ms.saturating_sub(trusted.now_ms)
     }
 
     pub(crate) fn save_if_due(&self) {
@@ -107,17 +109,17 @@ mod tests {
     const START_MS: u64 = 1_000_000 * HOUR_MS;
 
     /// Runs for `hours` more with a system clock that is `ahead` hours off, and gives how many hours the belief is off.
-    fn run(state: &mut (Belief, u64), hours: u64, ahead: i64) -> i64 {
-        let (belief, true_ms) = state;
+    fn run(state: &mut (TrustedTime, u64), hours: u64, ahead: i64) -> i64 {
+        let (trusted, true_ms) = state;
         for _ in 0..hours {
             *true_ms += HOUR_MS;
-            belief.advance(true_ms.saturating_add_signed(ahead * HOUR_MS as i64), HOUR_MS);
+            trusted.advance(true_ms.saturating_add_signed(ahead * HOUR_MS as i64), HOUR_MS);
         }
-        (belief.now_ms as i64 - *true_ms as i64) / HOUR_MS as i64
+        (trusted.now_ms as i64 - *true_ms as i64) / HOUR_MS as i64
     }
 
-    fn start() -> (Belief, u64) {
-        (Belief { version: VERSION, now_ms: START_MS, doubt: None }, START_MS)
+    fn start() -> (TrustedTime, u64) {
+        (TrustedTime { version: VERSION, now_ms: START_MS, pending_step: None }, START_MS)
     }
 
     #[test]
@@ -137,7 +139,8 @@ mod tests {
 
     #[test]
     fn version_1_is_read() {
-        let belief: Belief = serde_json::from_str(r#"{"version":1,"now_ms":7,"doubt":[-5,2]}"#).unwrap();
-        assert_eq!(belief, Belief { version: 1, now_ms: 7, doubt: Some((-5, 2)) });
+        let trusted: TrustedTime =
+            serde_json::from_str(r#"{"version":1,"now_ms":7,"doubt":[-5,2]}"#).unwrap();
+        assert_eq!(trusted, TrustedTime { version: 1, now_ms: 7, pending_step: Some((-5, 2)) });
     }
 }

@@ -11,7 +11,7 @@ use logweir_spool::{HourFile, Item};
 use logweir_store::{FieldIndex, Minute, NewRun};
 
 use crate::open_run::OpenRun;
-use crate::readers::{Reader, Readers};
+use crate::parsers::{IngestParser, IngestParsers};
 
 const MINUTE_MS: u64 = 60_000;
 
@@ -61,7 +61,8 @@ impl<'a> Text<'a> {
                 })
             }
             Item::Damaged(bytes) => {
-                let (file, stamp) = (file.path.display().to_string(), *end);
+                let file = file.path.display().to_string();
+                let stamp = *end;
                 *end = stamp.plus(1);
                 let gap = Gap {
                     file,
@@ -96,9 +97,9 @@ impl<'a> Text<'a> {
     }
 }
 
-pub(crate) struct Cutter {
-    readers: Arc<Readers>,
-    streams: HashMap<Source, (Arc<Reader>, Clock)>,
+pub(crate) struct RunCutter {
+    parsers: Arc<IngestParsers>,
+    streams: HashMap<Source, (Arc<IngestParser>, Clock)>,
     parsed: Parsed,
     open: OpenRun,
     /// The number of the open run.
@@ -119,10 +120,10 @@ pub(crate) struct Cutter {
     scratch: Vec<u8>,
 }
 
-impl Cutter {
-    pub fn new(readers: Arc<Readers>) -> Cutter {
-        Cutter {
-            readers,
+impl RunCutter {
+    pub fn new(parsers: Arc<IngestParsers>) -> RunCutter {
+        RunCutter {
+            parsers,
             streams: HashMap::new(),
             parsed: Parsed::default(),
             open: OpenRun::default(),
@@ -141,32 +142,34 @@ impl Cutter {
 
     pub fn push(&mut self, text: &Text<'_>) {
         if !self.streams.contains_key(&text.source) {
-            let reader = self.readers.of(&text.source);
-            let fields = reader.indexed.iter().map(|(field, _)| field);
+            let ingest = self.parsers.of(&text.source);
+            let fields = ingest.indexed.iter().map(|(field, _)| field);
             let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
             common.retain(|known| fields.clone().any(|field| field == known));
-            self.streams.insert(text.source.clone(), (reader, Clock::default()));
+            self.streams.insert(text.source.clone(), (ingest, Clock::default()));
         }
-        let (reader, mut clock) = self.streams[&text.source].clone();
+        let (ingest, mut clock) = self.streams[&text.source].clone();
         clock.set_reference(text.reference_ms);
-        reader.parser.look_ahead(&text.bytes, &mut clock);
+        ingest.parser.look_ahead(&text.bytes, &mut clock);
         if self.open.is_over(text.stamp) {
             self.close_run();
         }
-        let is_gap = text.flags.has(Flags::GAP);
-        let one_line_each = reader.parser.boundary() == logweir_model::Boundary::Line
-            && self.readers.reading.options.multiline_start.is_none();
-        let (mut unread, mut stamp, mut source) = (&*text.bytes, text.stamp, None);
+        let is_gap = text.flags.intersects(Flags::GAP);
+        let one_line_each = ingest.parser.boundary() == logweir_model::Boundary::Line
+            && self.parsers.reading.options.multiline_start.is_none();
+        let mut unread = &*text.bytes;
+        let mut stamp = text.stamp;
+        let mut source = None;
         while !unread.is_empty() {
-            let splitter = reader.parser.splitter();
+            let splitter = ingest.parser.splitter();
             let (bytes, after) = unread.split_at(match is_gap {
                 true => unread.len(),
                 false if text.has_interleaved_stretches => splitter.first_event_len(unread),
                 false => splitter.first_adjacent_event_len(unread),
             });
-            if stamp >= self.cut_from || self.has_event_to_cut(bytes, stamp, &reader) {
-                let source_number = *source.get_or_insert_with(|| self.open.enter(&text.source, &reader));
-                self.add(bytes, Event { source: source_number, ..text.event_at(stamp) }, &reader, &mut clock);
+            if stamp >= self.cut_from || self.has_event_to_cut(bytes, stamp, &ingest) {
+                let source_number = *source.get_or_insert_with(|| self.open.enter(&text.source, &ingest));
+                self.add(bytes, Event { source: source_number, ..text.event_at(stamp) }, &ingest, &mut clock);
                 if self.open.is_full() {
                     self.close_run();
                     source = None;
@@ -184,35 +187,38 @@ impl Cutter {
 
     /// Whether `bytes` are an interleaved stretch with an event that is not before `cut_from`. A tail may ask from
     /// the middle of one.
-    fn has_event_to_cut(&self, bytes: &[u8], stamp: Stamp, reader: &Reader) -> bool {
-        let interleaved = reader.parser.splitter().separate(bytes);
+    fn has_event_to_cut(&self, bytes: &[u8], stamp: Stamp, ingest: &IngestParser) -> bool {
+        let interleaved = ingest.parser.splitter().separate(bytes);
         interleaved
             .is_some_and(|stretch| stretch.events.iter().any(|event| stamp.plus(event.line) >= self.cut_from))
     }
 
     /// Adds an event, or an interleaved stretch, to the open run.
     #[inline]
-    fn add(&mut self, bytes: &[u8], mut event: Event, reader: &Reader, clock: &mut Clock) {
-        if event.flags.has(Flags::GAP) || visible_text(bytes).trim_ascii_start().is_empty() {
-            event.flags |=
-                if event.flags.has(Flags::GAP) { Flags::TIMELESS } else { Flags::BLANK | Flags::TIMELESS };
+    fn add(&mut self, bytes: &[u8], mut event: Event, ingest: &IngestParser, clock: &mut Clock) {
+        if event.flags.intersects(Flags::GAP) || visible_text(bytes).trim_ascii_start().is_empty() {
+            event.flags |= if event.flags.intersects(Flags::GAP) {
+                Flags::TIMELESS
+            } else {
+                Flags::BLANK | Flags::TIMELESS
+            };
             return self.open.push(bytes, event, None);
         }
-        let bytes = &*reader.parser.drop_fields(bytes, &self.readers.reading.drop);
-        let interleaved = reader.parser.splitter().separate(bytes);
+        let bytes = &*ingest.parser.drop_fields(bytes, &self.parsers.reading.drop);
+        let interleaved = ingest.parser.splitter().separate(bytes);
         let first = interleaved.as_ref().map_or(bytes, |stretch| &stretch.events[0].bytes);
-        reader.parser.parse_flagged(first, event.flags, &reader.wanted, clock, &mut self.parsed);
+        ingest.parser.parse_flagged(first, event.flags, &ingest.wanted, clock, &mut self.parsed);
         if !event.flags.is_rest() {
             event.flags |= self.parsed.flags();
             event.time_us = self.parsed.time_us().unwrap_or(event.time_us);
         }
-        let key = self.count(first, event, reader);
+        let key = self.count(first, event, ingest);
         self.open.push(bytes, event, Some(key));
         if let Some(Interleaved { events, .. }) = &interleaved {
             for TextEvent { line, bytes } in &events[1..] {
                 let later =
-                    reader.parser.parse_interleaved(event, *line, bytes, &reader.wanted, &mut self.parsed);
-                self.count(bytes, later, reader);
+                    ingest.parser.parse_interleaved(event, *line, bytes, &ingest.wanted, &mut self.parsed);
+                self.count(bytes, later, ingest);
                 self.open.note_interleaved(later);
             }
         }
@@ -220,8 +226,8 @@ impl Cutter {
 
     /// Takes the event that was just parsed into the index and the statistics, and gives the number of its key.
     #[inline]
-    fn count(&mut self, bytes: &[u8], event: Event, reader: &Reader) -> u16 {
-        for (field, is_list) in &reader.indexed {
+    fn count(&mut self, bytes: &[u8], event: Event, ingest: &IngestParser) -> u16 {
+        for (field, is_list) in &ingest.indexed {
             let Some(value) = self.parsed.get(bytes, field) else { continue };
             let value = value.text(&mut self.scratch);
             self.terms.push(FieldIndex::term(field, value));
@@ -272,7 +278,10 @@ impl Cutter {
 #[inline]
 fn add_minute(minutes: &mut Vec<Minute>, more: Minute) {
     match minutes.last_mut().filter(|last| last.start_ms == more.start_ms) {
-        Some(last) => (last.events, last.errors) = (last.events + more.events, last.errors + more.errors),
+        Some(last) => {
+            last.events += more.events;
+            last.errors += more.errors;
+        }
         None => minutes.push(more),
     }
 }

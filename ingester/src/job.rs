@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use logweir_model::{Order, Stamp, fault};
-use logweir_spool::{HourFile, Item, Shelf};
+use logweir_spool::{HourFile, Item, LaneFiles};
 use logweir_store::Part;
 use logweir_store::damage::{Depth, examine};
 
@@ -21,7 +21,7 @@ const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Job {
     pub file: Arc<HourFile>,
-    shelf: Arc<Shelf>,
+    lane_files: Arc<LaneFiles>,
     /// Dropped after a failure, so that a store that is down for hours costs no memory.
     place: Option<Place>,
     retry_at: Instant,
@@ -36,13 +36,13 @@ struct Place {
     end: Stamp,
     /// When the oldest event that the store lacks was read.
     waiting_since: Option<Instant>,
-    /// The damaged generation that the writer's is to replace.
+    /// The damaged edition that the writer's is to replace.
     replaced: Option<Part>,
 }
 
 impl Job {
-    pub fn new(shelf: Arc<Shelf>, file: Arc<HourFile>) -> Job {
-        Job { file, shelf, place: None, retry_at: Instant::now(), is_examined: false }
+    pub fn new(lane_files: Arc<LaneFiles>, file: Arc<HourFile>) -> Job {
+        Job { file, lane_files, place: None, retry_at: Instant::now(), is_examined: false }
     }
 
     /// Says whether there is more to do at once.
@@ -70,15 +70,18 @@ impl Job {
         let is_known = |file: &Arc<HourFile>| {
             file.progress().finished || file.progress().stored > Stamp::at(file.header.number)
         };
-        self.shelf.files().iter().take_while(|file| !Arc::ptr_eq(file, &self.file)).all(is_known)
+        self.lane_files.files().iter().take_while(|file| !Arc::ptr_eq(file, &self.file)).all(is_known)
     }
 
     fn try_step(&mut self, shared: &Shared) -> Result<bool, Box<dyn Error>> {
-        let (board, events, health) = (&*shared.board, &*shared.events, &*shared.health);
+        let registry = &*shared.registry;
+        let events = &*shared.events;
+        let health = &*shared.health;
         if self.place.take_if(|place| shared.catalog.view().is_damaged(place.writer.part().id())).is_some() {
             self.is_examined = false;
         }
-        let (file, progress) = (&*self.file, self.file.progress());
+        let file = &*self.file;
+        let progress = self.file.progress();
         let Some(place) = &mut self.place else {
             self.place = self.find_place(shared)?;
             return Ok(true);
@@ -104,7 +107,7 @@ impl Job {
         })?;
         let more = place.offset < progress.synced;
         let is_due =
-            |since: Instant| since.elapsed() >= OPEN_RUN_DELAY || self.shelf.awaited() > progress.stored;
+            |since: Instant| since.elapsed() >= OPEN_RUN_DELAY || self.lane_files.awaited() > progress.stored;
         let upto = match () {
             () if more => Upto::ClosedRuns,
             () if progress.sealed => Upto::End,
@@ -128,16 +131,16 @@ impl Job {
             return Err("the store has damaged a part; it is stored again from its hourly file".into());
         }
         if upto == Upto::ClosedRuns {
-            board.record_stored(file, place.writer.closed_end(), place.writer.part().spool_offset, false);
+            registry.record_stored(file, place.writer.closed_end(), place.writer.part().spool_offset, false);
         } else if place.waiting_since.take().is_some()
             || place.offset > progress.stored_offset
             || upto == Upto::End
         {
-            board.record_stored(file, place.end, place.offset, upto == Upto::End);
+            registry.record_stored(file, place.end, place.offset, upto == Upto::End);
         }
         // The next part's worker may be waiting for this one's first commit.
         if progress.sealed && progress.stored == Stamp::at(file.header.number) {
-            board.call();
+            registry.wake();
         }
         Ok(more)
     }
@@ -145,7 +148,7 @@ impl Job {
     /// The store has parts that the spool has forgotten only if the record of what was read has been lost.
     fn look_for_forgotten_parts(&self, shared: &Shared) -> logweir_store::Result<()> {
         let header = &self.file.header;
-        let recovered = *self.shelf.recovered_through.lock();
+        let recovered = *self.lane_files.recovered_through.lock();
         let Some(through) = recovered.filter(|&through| through < header.number) else { return Ok(()) };
         if !shared.events.parts(header.lane, through + 1..header.number, Order::OldestFirst, 1)?.is_empty() {
             let folder = self.file.path.parent().unwrap_or(&self.file.path).display();
@@ -154,13 +157,15 @@ impl Job {
             );
             shared.health.record_incident(header.lane.log, what);
         }
-        *self.shelf.recovered_through.lock() = None;
+        *self.lane_files.recovered_through.lock() = None;
         Ok(())
     }
 
     /// Where to go on, by what the store has. `None` if it has everything.
     fn find_place(&mut self, shared: &Shared) -> Result<Option<Place>, Box<dyn Error>> {
-        let (events, file, header) = (&*shared.events, &*self.file, &self.file.header);
+        let events = &*shared.events;
+        let file = &*self.file;
+        let header = &self.file.header;
         self.look_for_forgotten_parts(shared)?;
         let stored = events.part(header.lane, header.number)?;
         let writer = match &stored {
@@ -176,13 +181,18 @@ impl Job {
                 let log = shared.log_name(header.lane.log);
                 let Some(writer) = resume::writer(events, &log, file, part, is_damaged(shared, part)?)?
                 else {
-                    shared.board.record_stored(file, part.digest.last.plus(1), file.progress().synced, true);
+                    shared.registry.record_stored(
+                        file,
+                        part.digest.last.plus(1),
+                        file.progress().synced,
+                        true,
+                    );
                     return Ok(None);
                 };
                 writer
             }
         };
-        let replaced = stored.filter(|stored| stored.generation != writer.part().generation);
+        let replaced = stored.filter(|stored| stored.edition != writer.part().edition);
         self.is_examined = replaced.is_none();
         Ok(Some(Place {
             offset: writer.part().spool_offset.max(file.start),

@@ -4,17 +4,17 @@
 //! cutter parses it and cuts runs, and which commits them. Runs are a function of the part's bytes, so a replay
 //! after a crash writes the same runs again and counts nothing twice.
 //!
-//! [`Tailer`] serves the newest events straight from the hourly files, [`Keeper`] removes the oldest, and
+//! [`Tailer`] serves the newest events straight from the hourly files, [`Housekeeper`] removes the oldest, and
 //! [`Checker`] looks for damage.
 
 mod check;
 mod clock;
 mod cutter;
+mod housekeeper;
 mod job;
-mod keeper;
 mod open_run;
+mod parsers;
 mod part_writer;
-mod readers;
 mod resume;
 mod rewrite;
 mod tailer;
@@ -23,7 +23,7 @@ mod workers;
 pub use check::Checker;
 pub use clock::ExpiryClock;
 pub use cutter::Text;
-pub use keeper::{DiskLimit, Keeper};
+pub use housekeeper::{DiskLimit, Housekeeper};
 pub use part_writer::{PartWriter, Upto};
 pub use rewrite::Rewrites;
 pub use tailer::Tailer;

@@ -7,17 +7,17 @@ use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
 use logweir_parsers::{Parsed, Value};
 use logweir_store::{Descriptor, Digest, NewRun, Tally, Total};
 
-use crate::readers::Reader;
+use crate::parsers::IngestParser;
 
 /// A longer value is not one of "a few distinct values".
 const VALUE_BYTES_MAX: usize = 128;
 const NO_KEY: &str = "-";
 
-/// Counts a few distinct values. Past its limits it is spoilt, and gives no tally.
+/// Counts a few distinct values. Past its limits it gives no tally.
 #[derive(Clone, Default)]
 struct Counter {
     values: Vec<(String, u64)>,
-    spoilt: bool,
+    has_overflowed: bool,
 }
 
 impl Counter {
@@ -34,13 +34,13 @@ impl Counter {
     fn insert(&mut self, value: &[u8]) -> Option<usize> {
         let room = self.values.len() < Digest::VALUES_MAX && value.len() <= VALUE_BYTES_MAX;
         let value = str::from_utf8(value).ok().filter(|_| room);
-        self.spoilt |= value.is_none();
+        self.has_overflowed |= value.is_none();
         self.values.push((value?.into(), 0));
         Some(self.values.len() - 1)
     }
 
     fn tally(&self) -> Option<Tally> {
-        (!self.spoilt).then(|| self.values.iter().filter(|(_, count)| *count > 0).cloned().collect())
+        (!self.has_overflowed).then(|| self.values.iter().filter(|(_, count)| *count > 0).cloned().collect())
     }
 }
 
@@ -53,7 +53,7 @@ pub(crate) struct OpenRun {
     /// Countable events by source.
     source_counts: Vec<u64>,
     /// The reader that was last taken into `tallies` and `totals`, which keep the fields that all have in common.
-    reader: Option<Arc<Reader>>,
+    ingest: Option<Arc<IngestParser>>,
     tallies: Vec<(String, Counter)>,
     totals: Vec<(String, Option<Total>)>,
     keys: Counter,
@@ -87,15 +87,16 @@ impl OpenRun {
     }
 
     /// Prepares for events of `source`, and gives its number in this run.
-    pub fn enter(&mut self, source: &Source, reader: &Arc<Reader>) -> u16 {
-        let (tallied, summed) = (reader.parser.tallied(), reader.parser.summed());
-        match self.reader.replace(reader.clone()) {
+    pub fn enter(&mut self, source: &Source, ingest: &Arc<IngestParser>) -> u16 {
+        let tallied = ingest.parser.tallied();
+        let summed = ingest.parser.summed();
+        match self.ingest.replace(ingest.clone()) {
             None => {
                 self.keys.add(NO_KEY.as_bytes(), 0);
                 self.tallies = tallied.iter().map(|field| (field.clone(), Counter::default())).collect();
                 self.totals = summed.iter().map(|field| (field.clone(), Some(Total::default()))).collect();
             }
-            Some(previous) if Arc::ptr_eq(&previous, reader) => {}
+            Some(previous) if Arc::ptr_eq(&previous, ingest) => {}
             Some(_) => {
                 self.tallies.retain(|(field, _)| tallied.contains(field));
                 self.totals.retain(|(field, _)| summed.contains(field));
@@ -127,7 +128,7 @@ impl OpenRun {
     pub fn count(&mut self, bytes: &[u8], source: u16, parsed: &Parsed, is_error: bool) -> u16 {
         self.source_counts[usize::from(source)] += 1;
         self.errors += u64::from(is_error);
-        for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.spoilt) {
+        for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.has_overflowed) {
             if let Some(value) = parsed.get(bytes, field) {
                 counter.add(value.text(&mut self.scratch), 1);
             }
@@ -148,7 +149,7 @@ impl OpenRun {
     pub fn close(self, number: u32) -> NewRun {
         let events = &self.run.events;
         let all = || events.iter().chain(&self.interleaved);
-        let flagged = |flag| all().filter(|event| event.flags.has(flag)).count() as u64;
+        let flagged = |flag| all().filter(|event| event.flags.intersects(flag)).count() as u64;
         let times = || all().map(|event| event.time_us);
         let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
         let mut formats = Counter::default();

@@ -5,8 +5,8 @@ use logweir_model::{Layout, Reading, Stamp, now_ms};
 use logweir_store::{Commit, Digest, Events, Part, Result};
 
 use crate::Text;
-use crate::cutter::Cutter;
-use crate::readers::Readers;
+use crate::cutter::RunCutter;
+use crate::parsers::IngestParsers;
 
 /// How far a commit goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub enum Upto {
 /// After an error, drop it and [`resume`](PartWriter::resume) from what the store has.
 pub struct PartWriter {
     part: Part,
-    cutter: Cutter,
+    cutter: RunCutter,
     /// Over the runs that are closed and committed.
     closed: Digest,
     /// The summary is written once the part has the event at this stamp, or is finished.
@@ -30,16 +30,16 @@ pub struct PartWriter {
 }
 
 impl PartWriter {
-    /// Begins `part`, which has no runs yet. A generation after the first stays hidden until it is finished.
+    /// Begins `part`, which has no runs yet. An edition after the first stays hidden until it is finished.
     pub fn new(part: Part) -> PartWriter {
-        let cutter = Cutter::new(Readers::new(part.reading.clone()));
-        let publish_from = if part.generation == 0 { Stamp::MIN } else { Stamp::MAX };
+        let cutter = RunCutter::new(IngestParsers::new(part.reading.clone()));
+        let publish_from = if part.edition == 0 { Stamp::MIN } else { Stamp::MAX };
         PartWriter { publish_from, is_published: false, part, cutter, closed: Digest::default() }
     }
 
-    /// Begins the next generation of `old`, which takes its place as soon as it has caught up.
+    /// Begins the next edition of `old`, which takes its place as soon as it has caught up.
     pub(crate) fn replacing(old: &Part) -> PartWriter {
-        let part = next_generation(old, old.reading.clone(), old.layout, old.retain);
+        let part = next_edition(old, old.reading.clone(), old.layout, old.retain);
         PartWriter { publish_from: old.digest.last, ..PartWriter::new(part) }
     }
 
@@ -59,7 +59,8 @@ impl PartWriter {
             writer.closed.append(&descriptor.digest);
             writer.cutter.cut_from = descriptor.digest.last.plus(1);
         }
-        (writer.cutter.number, writer.cutter.indexed) = (stored.runs_closed, Some(Vec::new()));
+        writer.cutter.number = stored.runs_closed;
+        writer.cutter.indexed = Some(Vec::new());
         Ok(writer)
     }
 
@@ -71,7 +72,7 @@ impl PartWriter {
         self.is_published
     }
 
-    /// Frees the room of a later generation that was never published. On HBase a failed commit may yet land, so
+    /// Frees the room of a later edition that was never published. On HBase a failed commit may yet land, so
     /// there it is left to the TTL.
     pub(crate) fn give_up(&self, events: &dyn Events) {
         let is_unused =
@@ -99,7 +100,8 @@ impl PartWriter {
 
     /// Pushes the text that is at `offset` in the hourly file, so that the summary can say where to resume.
     pub(crate) fn push_at(&mut self, text: &Text<'_>, offset: u64) {
-        let (number, was_open) = (self.cutter.number, self.cutter.has_open_run());
+        let number = self.cutter.number;
+        let was_open = self.cutter.has_open_run();
         self.push(text);
         if self.cutter.number > number || !was_open {
             self.part.spool_offset = offset;
@@ -117,7 +119,8 @@ impl PartWriter {
     }
 
     pub fn commit(&mut self, events: &dyn Events, upto: Upto) -> Result<()> {
-        let (cutter, part) = (&mut self.cutter, &mut self.part);
+        let cutter = &mut self.cutter;
+        let part = &mut self.part;
         if upto == Upto::End {
             cutter.close_run();
             cutter.index.0.sort_unstable();
@@ -127,7 +130,8 @@ impl PartWriter {
         let open = if upto == Upto::OpenRun { cutter.open_run() } else { None };
         part.digest.clone_from(&self.closed);
         open.iter().for_each(|new| part.digest.append(&new.descriptor.digest));
-        (part.runs_closed, part.runs) = (cutter.number, cutter.number + u32::from(open.is_some()));
+        part.runs_closed = cutter.number;
+        part.runs = cutter.number + u32::from(open.is_some());
         runs.extend(open);
         part.finished = upto == Upto::End;
         if part.runs == 0 || (runs.is_empty() && !part.finished) {
@@ -144,10 +148,10 @@ impl PartWriter {
 }
 
 /// An empty part that is to follow `old`.
-pub(crate) fn next_generation(old: &Part, reading: Reading, layout: Layout, retain: Span) -> Part {
-    /// Generations count seconds from here, so that one that a crash cut short is never used again.
+pub(crate) fn next_edition(old: &Part, reading: Reading, layout: Layout, retain: Span) -> Part {
+    /// Editions count seconds from here, so that one that a crash cut short is never used again.
     const EPOCH_SECONDS: u64 = 1_700_000_000;
-    let generation = (old.generation + 1).max((now_ms() / 1000).saturating_sub(EPOCH_SECONDS) as u32);
+    let edition = (old.edition + 1).max((now_ms() / 1000).saturating_sub(EPOCH_SECONDS) as u32);
     let earlier_masks = old.masked().into_iter().filter(|mask| !reading.mask.contains(mask)).collect();
-    Part { generation, earlier_masks, ..Part::new(old.lane, old.number, reading, layout, retain) }
+    Part { edition, earlier_masks, ..Part::new(old.lane, old.number, reading, layout, retain) }
 }

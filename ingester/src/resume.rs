@@ -19,7 +19,9 @@ struct Survey {
 }
 
 fn survey(file: &HourFile, stored_end: Stamp) -> logweir_spool::Result<Survey> {
-    let (mut is_damaged, mut end, mut resume_offset) = (false, Stamp::MIN, file.start);
+    let mut is_damaged = false;
+    let mut end = Stamp::MIN;
+    let mut resume_offset = file.start;
     file.scan(file.start..file.progress().synced, |item, place| {
         match item {
             Item::Frame(frame) => {
@@ -35,7 +37,7 @@ fn survey(file: &HourFile, stored_end: Stamp) -> logweir_spool::Result<Survey> {
     Ok(Survey { is_whole: !is_damaged && end >= stored_end, resume_offset })
 }
 
-/// A writer for the rest of `file`, which may begin a new generation. `None`: there is nothing more to do.
+/// A writer for the rest of `file`, which may begin a new edition. `None`: there is nothing more to do.
 pub(crate) fn writer(
     events: &dyn Events,
     log: &LogName,

@@ -11,8 +11,8 @@ use logweir_store::damage::{Damage, LostRun, read_each};
 use logweir_store::{Error, Events, Part, Result};
 use parking_lot::{Mutex, MutexGuard};
 
-use crate::part_writer::next_generation;
-use crate::readers::Readers;
+use crate::parsers::IngestParsers;
+use crate::part_writer::next_edition;
 use crate::{PartWriter, Text, Upto};
 
 const READ_RUNS: usize = 8;
@@ -20,7 +20,7 @@ const COMMIT_BYTES: usize = 4 << 20;
 /// Events are joined into texts of about this size, so that a new rule for where they start can split them anew.
 const TEXT_BYTES_FULL: usize = 1 << 20;
 
-/// Whose settings a part's next generation has.
+/// Whose settings a part's next edition has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Settings {
     OfLog,
@@ -51,20 +51,21 @@ impl Rewrites {
         self.changing.lock()
     }
 
-    /// Writes the next generation of a part, publishes it, and discards the old. `None`: the part has gone.
+    /// Writes the next edition of a part, publishes it, and discards the old. `None`: the part has gone.
     pub(crate) fn rewrite(
         &self,
         log: &Log,
         listed: &Part,
         settings: Settings,
     ) -> logweir_catalog::Result<Option<Rewritten>> {
-        let (_changing, events) = (self.pause(), &*self.events);
+        let _changing = self.pause();
+        let events = &*self.events;
         let Some(old) = events.part(listed.lane, listed.number)? else { return Ok(None) };
         let mut writer = PartWriter::new(match settings {
             Settings::OfLog => {
-                next_generation(&old, log.settings.reading.clone(), log.settings.layout, log.settings.retain)
+                next_edition(&old, log.settings.reading.clone(), log.settings.layout, log.settings.retain)
             }
-            Settings::OfPart => next_generation(&old, old.reading.clone(), old.layout, old.retain),
+            Settings::OfPart => next_edition(&old, old.reading.clone(), old.layout, old.retain),
         });
         let copied = copy_events(events, &log.name, &old, &mut writer);
         let committed = copied.and_then(|damage| writer.commit(events, Upto::End).map(|()| damage));
@@ -89,14 +90,15 @@ pub(crate) fn copy_events(
     let masks =
         Masks::new(&reading.mask).map_err(|error| Error::Incompatible(error.0))?.without(&old.masked());
     let mut rewriter = Rewriter { writer, masks, formats: HashMap::new(), text: None };
-    let (readers, mut damage) = (Readers::new(reading), None);
+    let parsers = IngestParsers::new(reading);
+    let mut damage = None;
     for numbers in Vec::from_iter(0..old.runs).chunks(READ_RUNS) {
         for (&number, stored) in numbers.iter().zip(read_each(events, old, numbers)?) {
             let mut run = LostRun::decode(events, old, number, stored)?.unwrap_or_else(|lost| {
                 lost.damage().add_to(&mut damage);
                 lost.with_notices(log, Stamp::MIN, i64::MIN)
             });
-            renew_rests(&mut run, &readers);
+            renew_rests(&mut run, &parsers);
             rewriter.add(&run);
         }
         if rewriter.writer.pending_bytes() >= COMMIT_BYTES {
@@ -108,12 +110,12 @@ pub(crate) fn copy_events(
 }
 
 /// Gives the rests of `run` the times and levels that their events have under the new settings.
-fn renew_rests(run: &mut Run, readers: &Readers) {
+fn renew_rests(run: &mut Run, parsers: &IngestParsers) {
     if !run.events.iter().any(|event| event.flags.is_rest()) {
         return;
     }
     let parsers =
-        Vec::from_iter(run.sources.iter().map(|source| Arc::new(readers.of(source).parser.clone())));
+        Vec::from_iter(run.sources.iter().map(|source| Arc::new(parsers.of(source).parser.clone())));
     let stored = run.events.clone();
     parse_again(run, &parsers);
     for (event, stored) in run.events.iter_mut().zip(stored).filter(|(event, _)| !event.flags.is_rest()) {
@@ -133,9 +135,11 @@ struct Rewriter<'a> {
 impl Rewriter<'_> {
     fn add(&mut self, run: &Run) {
         for (at, event) in run.events.iter().enumerate() {
-            let (bytes, source) = (run.bytes(at), run.source(at));
-            let flags = Flags(event.flags.0 & (Flags::GAP | Flags::CONTINUED).0);
-            let own_reference = event.flags.has(Flags::TIMELESS).then_some(event.time_us as u64 / 1000);
+            let bytes = run.bytes(at);
+            let source = run.source(at);
+            let flags = event.flags & (Flags::GAP | Flags::CONTINUED);
+            let own_reference =
+                event.flags.intersects(Flags::TIMELESS).then_some(event.time_us as u64 / 1000);
             let follows = |(text, lines): &&mut (Text, u32)| {
                 (flags | text.flags).0 & Flags::GAP.0 == 0
                     && flags == Flags::default()
@@ -167,7 +171,7 @@ impl Rewriter<'_> {
 
     fn flush(&mut self) {
         let Some((mut text, _)) = self.text.take() else { return };
-        if !text.flags.has(Flags::GAP) {
+        if !text.flags.intersects(Flags::GAP) {
             text.bytes = self.masks.apply(&text.bytes).into_owned().into();
             if matches!(text.source.format.as_str(), "" | "plain") {
                 let format = self.formats.entry(text.source.origin.clone());

@@ -5,12 +5,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use logweir_model::{Chunk, Event, FeedError, Head, LogId, Order, Run, Stamp};
-use logweir_spool::{Board, HourFile};
+use logweir_spool::{FileRegistry, HourFile};
 use parking_lot::Mutex;
 
 use crate::Text;
-use crate::cutter::Cutter;
-use crate::readers::Readers;
+use crate::cutter::RunCutter;
+use crate::parsers::IngestParsers;
 
 /// The hourly files serve at least this much of a lane's end, so that a tail needs no store.
 const HEAD_BYTES: u64 = 2 << 20;
@@ -21,20 +21,22 @@ const RECENT_CHUNKS_MAX: usize = 16;
 type Request = (LogId, Range<Stamp>, Order);
 
 pub struct Tailer {
-    board: Arc<Board>,
-    readers: Mutex<HashMap<LogId, Arc<Readers>>>,
+    registry: Arc<FileRegistry>,
+    parsers: Mutex<HashMap<LogId, Arc<IngestParsers>>>,
     recent: Mutex<VecDeque<(Request, Arc<Chunk>)>>,
 }
 
 impl Tailer {
-    pub fn new(board: Arc<Board>) -> Tailer {
-        Tailer { board, readers: Mutex::default(), recent: Mutex::default() }
+    pub fn new(registry: Arc<FileRegistry>) -> Tailer {
+        Tailer { registry, parsers: Mutex::default(), recent: Mutex::default() }
     }
 
     /// See [`logweir_model::Feed::head`].
     pub fn head(&self, log: LogId) -> Head {
-        let Some(shelf) = self.board.shelf(log) else { return Head::default() };
-        let (stored, files, end) = (shelf.stored(), shelf.files(), shelf.end());
+        let Some(lane_files) = self.registry.lane_files(log) else { return Head::default() };
+        let stored = lane_files.stored();
+        let files = lane_files.files();
+        let end = lane_files.end();
         let mut bytes = 0;
         let enough = files.iter().rev().find(|file| {
             bytes += file.progress().synced;
@@ -45,7 +47,7 @@ impl Tailer {
             let wanted = HEAD_BYTES - (bytes - file.progress().synced.min(bytes)).min(HEAD_BYTES);
             file.seek_before(end, wanted).map_or(stored, |(stamp, _)| stamp)
         });
-        Head { start: near_end.min(stored).max(shelf.start()).min(end), end }
+        Head { start: near_end.min(stored).max(lane_files.start()).min(end), end }
     }
 
     /// See [`logweir_model::Feed::read`].
@@ -56,10 +58,10 @@ impl Tailer {
         if let Some(chunk) = known {
             return Ok(Some(Chunk::clone(&chunk)));
         }
-        let Some(shelf) = self.board.shelf(log) else { return Ok(None) };
-        let mut files = shelf.files();
+        let Some(lane_files) = self.registry.lane_files(log) else { return Ok(None) };
+        let mut files = lane_files.files();
         let chunk = loop {
-            let start = shelf.start();
+            let start = lane_files.start();
             if if order == Order::OldestFirst { range.start < start } else { range.end <= start } {
                 return Ok(None);
             }
@@ -102,7 +104,7 @@ impl Tailer {
             (end, offset) = file.seek_before(range.end, CHUNK_BYTES)?.max((end, offset));
             covered.start = covered.start.max(end);
         }
-        let mut cutter = Cutter::new(self.readers_of(file));
+        let mut cutter = RunCutter::new(self.readers_of(file));
         cutter.cut_from = covered.start;
         file.scan(offset..file.progress().synced, |item, place| {
             let text = Text::of(item, file, &mut end);
@@ -119,12 +121,13 @@ impl Tailer {
         Ok(Chunk { runs, covered, masked: file.header.reading.mask.clone() })
     }
 
-    fn readers_of(&self, file: &HourFile) -> Arc<Readers> {
-        let (mut readers, header) = (self.readers.lock(), &file.header);
-        if readers.get(&header.lane.log).is_none_or(|known| known.reading != header.reading) {
-            readers.insert(header.lane.log, Readers::new(header.reading.clone()));
+    fn readers_of(&self, file: &HourFile) -> Arc<IngestParsers> {
+        let mut parsers = self.parsers.lock();
+        let header = &file.header;
+        if parsers.get(&header.lane.log).is_none_or(|known| known.reading != header.reading) {
+            parsers.insert(header.lane.log, IngestParsers::new(header.reading.clone()));
         }
-        readers[&header.lane.log].clone()
+        parsers[&header.lane.log].clone()
     }
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use logweir_catalog::Catalog;
 use logweir_model::{LogId, LogName, now_ms};
-use logweir_spool::{Board, HourFile};
+use logweir_spool::{FileRegistry, HourFile};
 use logweir_store::Events;
 use parking_lot::Mutex;
 
@@ -30,7 +30,7 @@ pub struct Health {
 
 /// What all workers use.
 pub(crate) struct Shared {
-    pub board: Arc<Board>,
+    pub registry: Arc<FileRegistry>,
     pub catalog: Arc<Catalog>,
     pub events: Arc<dyn Events>,
     pub health: Arc<Health>,
@@ -71,7 +71,8 @@ impl Health {
     }
 
     pub(crate) fn record_error(&self, file: &HourFile, error: Option<String>) {
-        let (key, path) = ((file.header.lane.log, file.header.number), file.path.display());
+        let key = (file.header.lane.log, file.header.number);
+        let path = file.path.display();
         match error {
             Some(error) if self.errors.lock().insert(key, error.clone()).is_none() => {
                 tracing::warn!(%path, %error, "cannot store an hourly file yet; it is kept and tried again");
@@ -86,54 +87,59 @@ impl Health {
 
 pub struct Ingester {
     pub health: Arc<Health>,
-    board: Arc<Board>,
+    registry: Arc<FileRegistry>,
     stopping: Arc<AtomicBool>,
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
 
 impl Ingester {
     pub fn start(
-        board: Arc<Board>,
+        registry: Arc<FileRegistry>,
         catalog: Arc<Catalog>,
         events: Arc<dyn Events>,
         workers: usize,
     ) -> Ingester {
-        let (health, stopping) = (Arc::<Health>::default(), Arc::<AtomicBool>::default());
-        let (mut threads, mut queues) = (Vec::new(), Vec::new());
-        let shared = Arc::new(Shared { board: board.clone(), catalog, events, health: health.clone() });
+        let health = Arc::<Health>::default();
+        let stopping = Arc::<AtomicBool>::default();
+        let mut threads = Vec::new();
+        let mut queues = Vec::new();
+        let shared = Arc::new(Shared { registry: registry.clone(), catalog, events, health: health.clone() });
         for _ in 0..workers {
             let (queue, dealt) = mpsc::channel();
-            let (shared, stopping) = (shared.clone(), stopping.clone());
+            let shared = shared.clone();
+            let stopping = stopping.clone();
             threads.push(thread::spawn(move || work(&shared, &dealt, &stopping)));
             queues.push(queue);
         }
-        let watched = (board.clone(), stopping.clone());
+        let watched = (registry.clone(), stopping.clone());
         threads.push(thread::spawn(move || watch(&watched.0, &queues, &watched.1)));
-        Ingester { health, board, stopping, threads: Mutex::new(threads) }
+        Ingester { health, registry, stopping, threads: Mutex::new(threads) }
     }
 
     /// Waits for the commits under way. What is not stored yet stays in the hourly files.
     pub fn stop(&self) {
         self.stopping.store(true, Ordering::Relaxed);
-        self.board.call();
+        self.registry.wake();
         self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
     }
 }
 
-fn watch(board: &Board, queues: &[mpsc::Sender<Job>], stopping: &AtomicBool) {
-    let (mut turns, mut seen) = (queues.iter().cycle(), 0);
+fn watch(registry: &FileRegistry, queues: &[mpsc::Sender<Job>], stopping: &AtomicBool) {
+    let mut turns = queues.iter().cycle();
+    let mut seen = 0;
     while !stopping.load(Ordering::Relaxed) {
-        for ((shelf, file), queue) in board.take_new_files().into_iter().zip(&mut turns) {
+        for ((lane_files, file), queue) in registry.take_new_files().into_iter().zip(&mut turns) {
             // A worker ends only when the ingester stops.
-            let _ = queue.send(Job::new(shelf, file));
-            board.call();
+            let _ = queue.send(Job::new(lane_files, file));
+            registry.wake();
         }
-        board.wait(&mut seen, LOOK * 8);
+        registry.wait(&mut seen, LOOK * 8);
     }
 }
 
 fn work(shared: &Shared, dealt: &mpsc::Receiver<Job>, stopping: &AtomicBool) {
-    let (mut jobs, mut seen) = (Vec::new(), 0);
+    let mut jobs = Vec::new();
+    let mut seen = 0;
     while !stopping.load(Ordering::Relaxed) {
         jobs.extend(dealt.try_iter());
         // Logs take turns. Within a log the oldest file goes first, which moves the stored watermark.
@@ -148,7 +154,7 @@ fn work(shared: &Shared, dealt: &mpsc::Receiver<Job>, stopping: &AtomicBool) {
         }
         if !busy {
             thread::sleep((REST_PER_JOB * jobs.len().saturating_sub(JOBS_WITHOUT_REST) as u32).min(LOOK));
-            shared.board.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
+            shared.registry.wait(&mut seen, if jobs.is_empty() { LOOK * 8 } else { LOOK });
         }
     }
 }

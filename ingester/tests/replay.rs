@@ -65,7 +65,8 @@ fn store(
             Some(0 | 1) => writer.commit(events, Upto::OpenRun).unwrap(),
             Some(2) => writer.commit(events, Upto::ClosedRuns).unwrap(),
             Some(3) if crashes < 3 => {
-                (next, crashes) = (0, crashes + 1);
+                next = 0;
+                crashes += 1;
                 writer = stored().map_or_else(new, |part| PartWriter::resume(events, part).unwrap());
             }
             _ => {}

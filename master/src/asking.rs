@@ -31,14 +31,16 @@ impl Master {
         let lanes: Vec<_> = logs.iter().filter_map(|&log| self.lane(log)).collect();
         let target = |lane: &SharedLane| {
             let lane = lane.lock();
-            self.board.hurry(lane.writer.shelf(), lane.writer.end());
-            (lane.writer.shelf().clone(), lane.writer.end(), lane.writer.setbacks())
+            self.registry.hurry(lane.writer.lane_files(), lane.writer.end());
+            (lane.writer.lane_files().clone(), lane.writer.end(), lane.writer.write_failures())
         };
-        for (lane, (shelf, end, setbacks)) in lanes.iter().zip(Vec::from_iter(lanes.iter().map(target))) {
+        for (lane, (lane_files, end, write_failures)) in
+            lanes.iter().zip(Vec::from_iter(lanes.iter().map(target)))
+        {
             self.wait_for(lane, deadline, || {
-                shelf.stored() >= end || lane.lock().writer.setbacks() != setbacks
+                lane_files.stored() >= end || lane.lock().writer.write_failures() != write_failures
             })?;
-            if lane.lock().writer.setbacks() != setbacks {
+            if lane.lock().writer.write_failures() != write_failures {
                 return Err(Error::Unavailable("the master's disk failed meanwhile; try again".into()));
             }
         }
@@ -50,7 +52,7 @@ impl Master {
         self.catch_up();
         let Some(lane) = self.lane(log) else { return Ok(()) };
         self.seal(&lane)?;
-        let files = lane.lock().writer.shelf().files();
+        let files = lane.lock().writer.lane_files().files();
         let is_done = || files.iter().map(|file| file.progress()).all(|file| file.finished || !file.sealed);
         self.wait_for(&lane, Instant::now() + timeout, is_done)
     }

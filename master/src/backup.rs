@@ -9,7 +9,7 @@ use crate::Master;
 impl Master {
     /// Keeps every hourly file from being deleted until the result is dropped.
     pub fn keep_files(&self) -> impl Sized {
-        self.board.keep_files()
+        self.registry.keep_files()
     }
 
     /// Copies each lane's snapshot, and the synced part of its files, into the spool folder `spool`. Names the
@@ -19,7 +19,8 @@ impl Master {
         for lane in self.lanes() {
             let (folder, snapshot, files) = {
                 let lane = lane.lock();
-                let (folder, files) = (lane.writer.folder().clone(), lane.writer.shelf().files());
+                let folder = lane.writer.folder().clone();
+                let files = lane.writer.lane_files().files();
                 let lengths: Vec<_> =
                     files.iter().map(|file| (file.path.clone(), file.progress().synced)).collect();
                 (folder.clone(), File::open(folder.snapshot_path()), lengths)

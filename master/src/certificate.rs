@@ -29,7 +29,8 @@ impl Certificates {
                 Error::Refused(format!("cannot use the certificate {}: {error}", path.display()))
             })
         };
-        let ((tls, current), (_, next)) = (open("current.pem")?, open("next.pem")?);
+        let (tls, current) = open("current.pem")?;
+        let (_, next) = open("next.pem")?;
         Ok(Certificates { tls: Arc::new(tls), fingerprints: vec![current, next] })
     }
 }

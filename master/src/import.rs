@@ -7,7 +7,7 @@ use logweir_peer::Piece;
 use logweir_spool::Ledgers;
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 
-use crate::lane::{SharedLane, ledger_of};
+use crate::lane::{Appended, SharedLane, ledger_of};
 use crate::{Error, Master, Result};
 
 /// How long an import waits for room in the spool.
@@ -31,13 +31,14 @@ impl Master {
         self.catch_up();
         let shared = self.import_lane(log)?;
         let mut lane = shared.lock();
-        let (ledger, horizon_ms) = (ledger_of(&lane.writer, Ledgers::IMPORTS), lane.log.horizon_ms(now_ms()));
+        let ledger = ledger_of(&lane.writer, Ledgers::IMPORTS);
+        let horizon_ms = lane.log.horizon_ms(now_ms());
         let expired = ledger.marks.iter().filter(|(_, mark)| mark.moved.millis < horizon_ms);
         let end = |((&file, _), seq)| {
             (FrameHeader { kind: Kind::End, imported: true, file, seq, ..Default::default() }, &[][..])
         };
         let ends: Vec<_> = expired.zip(ledger.seq + 1..).map(end).collect();
-        if !ends.is_empty() && lane.append(ends).is_none() {
+        if !ends.is_empty() && lane.append(ends) == Appended::DiskFailed {
             return Err(Error::Unavailable(lane.blockage().unwrap_or_default()));
         }
         let offset = ledger_of(&lane.writer, Ledgers::IMPORTS).marks.get(&file).map_or(0, |mark| mark.offset);
@@ -58,7 +59,8 @@ impl Master {
                 "an event may take {FRAME_TEXT_BYTES_MAX} bytes, and its path {DESCRIPTION_BYTES_MAX}"
             )));
         }
-        let (shared, deadline) = (self.import_lane(log)?, Instant::now() + ROOM_TIMEOUT);
+        let shared = self.import_lane(log)?;
+        let deadline = Instant::now() + ROOM_TIMEOUT;
         let has_room = || {
             let lane = shared.lock();
             lane.blockage().is_none() && !lane.is_throttled()
@@ -83,15 +85,17 @@ impl Master {
             .zip(ledger.seq + 1..)
             .map(|(piece, seq)| (header_of(piece, file, seq), &piece.text[..]));
         match lane.append(frames.collect()) {
-            Some(None) => {}
-            Some(Some(refusal)) => return Err(Error::Refused(refusal)),
-            None => return Err(Error::Unavailable(lane.blockage().unwrap_or_default())),
+            Appended::All => {}
+            Appended::Refused(refusal) => return Err(Error::Refused(refusal)),
+            Appended::DiskFailed => return Err(Error::Unavailable(lane.blockage().unwrap_or_default())),
         }
-        let (shelf, end, setbacks) = (lane.writer.shelf().clone(), lane.writer.end(), lane.writer.setbacks());
+        let lane_files = lane.writer.lane_files().clone();
+        let end = lane.writer.end();
+        let write_failures = lane.writer.write_failures();
         drop(lane);
         self.want_sync(&shared);
-        let failed = || shared.lock().writer.setbacks() != setbacks;
-        self.wait_for(&shared, deadline + ROOM_TIMEOUT, || shelf.end() >= end || failed())?;
+        let failed = || shared.lock().writer.write_failures() != write_failures;
+        self.wait_for(&shared, deadline + ROOM_TIMEOUT, || lane_files.end() >= end || failed())?;
         match failed() {
             true => Err(Error::Unavailable("the master's disk failed; import again to go on".into())),
             false => Ok(()),

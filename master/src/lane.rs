@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use logweir_model::{AckLevel, Log, Stamp, now_ms};
 use logweir_proto::Batch;
 use logweir_spool::format::FrameHeader;
-use logweir_spool::{Board, LaneWriter, Ledger, PartSettings};
+use logweir_spool::{FileRegistry, LaneWriter, Ledger, PartSettings};
 use parking_lot::Mutex;
 
 use crate::parsers::Parsers;
@@ -36,7 +36,7 @@ pub(crate) struct Lane {
     pub syncing: bool,
     pub unsynced_bytes: u64,
     pub last_sync: Instant,
-    board: Arc<Board>,
+    registry: Arc<FileRegistry>,
     parsers: Parsers,
     allowance: Allowance,
     settings: PartSettings,
@@ -53,8 +53,17 @@ pub(crate) fn ledger_of<'a>(writer: &'a LaneWriter, agent: &str) -> &'a Ledger {
     writer.ledgers().0.get(agent).unwrap_or(&NO_LEDGER)
 }
 
+/// What became of some frames.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Appended {
+    All,
+    /// Those before one that cannot follow its file's mark, and why it cannot.
+    Refused(String),
+    DiskFailed,
+}
+
 impl Lane {
-    pub fn new(log: Arc<Log>, writer: LaneWriter, board: Arc<Board>) -> Lane {
+    pub fn new(log: Arc<Log>, writer: LaneWriter, registry: Arc<FileRegistry>) -> Lane {
         Lane {
             settings: Allowance::UNLIMITED.part_settings(&log.settings),
             log,
@@ -63,7 +72,7 @@ impl Lane {
             syncing: false,
             unsynced_bytes: 0,
             last_sync: Instant::now(),
-            board,
+            registry,
             parsers: Parsers::default(),
             allowance: Allowance::UNLIMITED,
             failure: None,
@@ -111,7 +120,7 @@ impl Lane {
     }
 
     pub fn is_throttled(&self) -> bool {
-        self.writer.shelf().bytes().0 > self.allowance.bytes_max
+        self.writer.lane_files().bytes().0 > self.allowance.bytes_max
     }
 
     /// For how long the oldest frame that the store lacks has been here.
@@ -125,7 +134,8 @@ impl Lane {
 
     /// Sends a new task to one agent or to all. Frames that they have sent under the old one are dropped.
     fn push_tasks(&mut self, only: Option<&str>) {
-        let (hold, window) = (self.hold(), self.allowance.window(self.subscribers.len()));
+        let hold = self.hold();
+        let window = self.allowance.window(self.subscribers.len());
         self.epoch += 1;
         let push = |subscriber: &mut Subscriber| {
             subscriber.epoch = self.epoch;
@@ -136,14 +146,15 @@ impl Lane {
             Some(agent) => self.subscribers.get_mut(agent).into_iter().for_each(push),
             None => {
                 self.subscribers.values_mut().for_each(push);
-                self.told = (hold, self.writer.setbacks());
+                self.told = (hold, self.writer.write_failures());
             }
         }
         self.release_acks(only);
     }
 
     pub fn accept(&mut self, session: &Arc<Session>, batch: &Batch) {
-        let (name, held) = (&session.name, self.hold().is_some());
+        let name = &session.name;
+        let held = self.hold().is_some();
         let is_current = |known: &&mut Subscriber| {
             Arc::ptr_eq(&known.session, session)
                 && known.epoch == batch.epoch
@@ -154,8 +165,9 @@ impl Lane {
         let ledger = ledger_of(&self.writer, name);
         let refusal = match subscriber.headers(&self.log, ledger, &mut self.parsers, batch, now_ms()) {
             Ok(frames) => match self.append(frames) {
-                Some(refusal) => refusal,
-                None => return,
+                Appended::All => None,
+                Appended::Refused(refusal) => Some(refusal),
+                Appended::DiskFailed => return,
             },
             Err(refusal) => Some(refusal),
         };
@@ -170,15 +182,18 @@ impl Lane {
         match self.log.settings.ack {
             AckLevel::Written => self.release_acks(Some(name)),
             AckLevel::Synced => {}
-            AckLevel::Stored => self.board.hurry(self.writer.shelf(), self.writer.end()),
+            AckLevel::Stored => self.registry.hurry(self.writer.lane_files(), self.writer.end()),
         }
     }
 
-    /// Writes frames, and gives the refusal that stopped it, if any. `None`: the disk failed.
-    pub fn append(&mut self, frames: Vec<(FrameHeader, &[u8])>) -> Option<Option<String>> {
+    pub fn append(&mut self, frames: Vec<(FrameHeader, &[u8])>) -> Appended {
         self.unsynced_bytes += frames.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
         let outcome = self.writer.append(frames, &self.settings, now_ms());
-        self.check(outcome)
+        match self.check(outcome) {
+            Some(None) => Appended::All,
+            Some(Some(refusal)) => Appended::Refused(refusal),
+            None => Appended::DiskFailed,
+        }
     }
 
     /// Takes the outcome of anything done to the writer, and tells agents if they must send again or wait.
@@ -187,7 +202,7 @@ impl Lane {
             tracing::error!(log = %self.log.name, %error, "cannot write an hourly file; agents will send again");
             self.failure = Some((format!("the master cannot write: {error}"), Instant::now()));
         }
-        if self.told != (self.hold(), self.writer.setbacks()) {
+        if self.told != (self.hold(), self.writer.write_failures()) {
             self.push_tasks(None);
         }
         outcome.ok()
@@ -202,13 +217,14 @@ impl Lane {
         self.throttled_since = None;
         let watermark = match self.log.settings.ack {
             AckLevel::Written => self.writer.end(),
-            AckLevel::Synced => self.writer.shelf().end(),
-            AckLevel::Stored => self.writer.shelf().stored(),
+            AckLevel::Synced => self.writer.lane_files().end(),
+            AckLevel::Stored => self.writer.lane_files().stored(),
         };
         let window = self.allowance.window(self.subscribers.len());
-        let (is_crowded, now) = (self.is_crowded(), Instant::now());
+        let is_crowded = self.is_crowded();
+        let now = Instant::now();
         let release = |subscriber: &mut Subscriber| {
-            if !(is_crowded && subscriber.is_patient(now, window)) {
+            if !(is_crowded && subscriber.may_delay_ack(now, window)) {
                 subscriber.release(&self.log, watermark, window);
             }
         };
@@ -248,7 +264,8 @@ impl Lane {
         self.check(sealed);
         self.catch_up();
 
-        let (stored, end) = (self.writer.shelf().stored(), self.writer.shelf().end());
+        let stored = self.writer.lane_files().stored();
+        let end = self.writer.lane_files().end();
         self.backlog.drain(..self.backlog.partition_point(|&(stamp, _)| stamp <= stored));
         let is_new = self.backlog.back().map_or(stored, |&(stamp, _)| stamp) < end;
         if is_new && self.backlog.len() < BACKLOG_SAMPLES_MAX {

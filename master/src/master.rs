@@ -9,7 +9,7 @@ use logweir_catalog::{AgentRecord, Catalog, View};
 use logweir_model::{Log, LogId, MasterId, now_ms};
 use logweir_proto::from_master::Message;
 use logweir_proto::{Roster, Welcome};
-use logweir_spool::{Board, LaneFolder, LaneWriter};
+use logweir_spool::{FileRegistry, LaneFolder, LaneWriter};
 use parking_lot::{Mutex, RwLock};
 use tonic::Status;
 
@@ -30,7 +30,7 @@ pub struct Config {
 
 /// What is remembered of an agent beyond its session.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Sighting {
+pub(crate) struct AgentHistory {
     pub left_ms: u64,
     /// The same, by a clock that never steps.
     pub left: Option<Instant>,
@@ -41,9 +41,9 @@ pub(crate) struct Sighting {
 pub struct Master {
     pub(crate) config: Config,
     pub(crate) catalog: Arc<Catalog>,
-    pub(crate) board: Arc<Board>,
+    pub(crate) registry: Arc<FileRegistry>,
     pub(crate) sync_queue: SyncQueue,
-    pub(crate) sightings: Mutex<HashMap<String, Sighting>>,
+    pub(crate) agent_histories: Mutex<HashMap<String, AgentHistory>>,
     /// Why a log's hourly files could not be opened.
     pub(crate) broken: Mutex<HashMap<LogId, String>>,
     lanes: RwLock<HashMap<LogId, SharedLane>>,
@@ -53,15 +53,15 @@ pub struct Master {
 }
 
 impl Master {
-    /// Recovers the hourly files, posts them on `board`, and starts the master's threads.
-    pub fn start(config: Config, catalog: Arc<Catalog>, board: Arc<Board>) -> Arc<Master> {
-        let (sync_queue, sightings, broken, lanes, sessions, applied) = Default::default();
+    /// Recovers the hourly files, publishes them in `registry`, and starts the master's threads.
+    pub fn start(config: Config, catalog: Arc<Catalog>, registry: Arc<FileRegistry>) -> Arc<Master> {
+        let (sync_queue, agent_histories, broken, lanes, sessions, applied) = Default::default();
         let master = Arc::new(Master {
             config,
             catalog,
-            board,
+            registry,
             sync_queue,
-            sightings,
+            agent_histories,
             broken,
             lanes,
             sessions,
@@ -154,7 +154,7 @@ impl Master {
             if removed.purge { self.destroy(&lane) } else { drop(self.seal(&lane)) }
         }
         // Files that the store lacks are never deleted merely because the catalog has lost their log.
-        let is_empty = |lane: &SharedLane| lane.lock().writer.shelf().files().is_empty();
+        let is_empty = |lane: &SharedLane| lane.lock().writer.lane_files().files().is_empty();
         unknown
             .into_iter()
             .filter_map(|log| self.lane(log))
@@ -166,13 +166,13 @@ impl Master {
         self.lane(log.id).or_else(|| {
             let lane = logweir_model::Lane { log: log.id, master: self.config.id };
             let opened =
-                LaneWriter::open(LaneFolder::new(&self.config.spool, &log.name, lane), self.board.clone());
+                LaneWriter::open(LaneFolder::new(&self.config.spool, &log.name, lane), self.registry.clone());
             self.broken.lock().remove(&log.id);
             let writer = opened.inspect_err(|error| {
                 tracing::error!(log = %log.name, %error, "cannot collect this log");
                 self.broken.lock().insert(log.id, error.to_string());
             });
-            let lane = Arc::new(Mutex::new(Lane::new(log.clone(), writer.ok()?, self.board.clone())));
+            let lane = Arc::new(Mutex::new(Lane::new(log.clone(), writer.ok()?, self.registry.clone())));
             self.lanes.write().insert(log.id, lane.clone());
             Some(lane)
         })
@@ -207,7 +207,8 @@ impl Master {
                 if let Some(other) =
                     view.masters.get(&known.master.to_string()).filter(|_| known.moving_to.is_none())
                 {
-                    let (address, fingerprints) = (other.address.clone(), other.fingerprints.clone());
+                    let address = other.address.clone();
+                    let fingerprints = other.fingerprints.clone();
                     session.send(Message::Welcome(Welcome { address, fingerprints, moved: true }));
                 }
                 session.end(Status::unavailable("the agent is moving to another master"));
@@ -245,7 +246,7 @@ impl Master {
             old.end(Status::unavailable("a newer session of this agent took over"));
             self.remove(&old);
         }
-        if let Some(left) = self.sightings.lock().get(&session.name).and_then(|sighting| sighting.left) {
+        if let Some(left) = self.agent_histories.lock().get(&session.name).and_then(|history| history.left) {
             session.left_before.get_or_init(|| left);
         }
         if self.may_stay(session, &applied) {
@@ -264,14 +265,14 @@ impl Master {
         logs.into_iter().filter_map(|log| self.lane(log)).for_each(|lane| lane.lock().unsubscribe(session));
         if self.session(&session.name).is_some_and(|known| Arc::ptr_eq(&known, session)) {
             self.sessions.write().remove(&session.name);
-            let mut sightings = self.sightings.lock();
-            let sighting = sightings.entry(session.name.clone()).or_default();
-            sighting.left_ms = now_ms();
-            sighting.left = Some(Instant::now());
+            let mut agent_histories = self.agent_histories.lock();
+            let history = agent_histories.entry(session.name.clone()).or_default();
+            history.left_ms = now_ms();
+            history.left = Some(Instant::now());
         }
     }
 
     pub(crate) fn note_copy(&self, name: &str) {
-        self.sightings.lock().entry(name.into()).or_default().copied_ms = Some(now_ms());
+        self.agent_histories.lock().entry(name.into()).or_default().copied_ms = Some(now_ms());
     }
 }

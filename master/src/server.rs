@@ -66,7 +66,8 @@ async fn accept(listener: TcpListener, tls: TlsAcceptor, accepted: mpsc::Sender<
             tracing::warn!("refusing a connection: a master takes {CONNECTIONS_MAX}; add a master");
             continue;
         };
-        let (tls, accepted) = (tls.clone(), accepted.clone());
+        let tls = tls.clone();
+        let accepted = accepted.clone();
         tokio::spawn(async move {
             if socket.set_nodelay(true).is_ok()
                 && let Ok(Ok(stream)) = tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await

@@ -54,7 +54,8 @@ impl Collector for Service {
         else {
             return Err(Status::invalid_argument("a session must start with a hello"));
         };
-        let (master, (outbox, outgoing)) = (self.0.clone(), mpsc::channel(OUTBOX_MESSAGES_MAX));
+        let master = self.0.clone();
+        let (outbox, outgoing) = mpsc::channel(OUTBOX_MESSAGES_MAX);
         // The task is started from the blocking thread, so that a call cancelled here still cleans up.
         let admit = move || {
             if let Some(session) = master.admit(hello, outbox)? {
@@ -73,9 +74,14 @@ async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Stre
             message = incoming.message() => message,
             () = session.ended.notified() => break,
         };
-        match message.map(|message| message.map(|message| message.message)) {
+        let message = match message {
+            Ok(Some(FromAgent { message })) => message,
+            Ok(None) => break,
+            Err(status) => break session.end(status),
+        };
+        match message {
             // Writing goes to the page cache, and this runtime does nothing else.
-            Ok(Some(Some(Message::Batch(batch)))) => {
+            Some(Message::Batch(batch)) => {
                 let started = Instant::now();
                 if let Some(lane) = master.lane(LogId(batch.log)) {
                     lane.lock().accept(&session, &batch);
@@ -88,11 +94,9 @@ async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Stre
                     tokio::task::yield_now().await;
                 }
             }
-            Ok(Some(Some(Message::Answer(answer)))) => session.take_answer(answer),
+            Some(Message::Answer(answer)) => session.take_answer(answer),
             // A newer agent may say things that this master does not know.
-            Ok(Some(_)) => {}
-            Ok(None) => break,
-            Err(status) => break session.end(status),
+            _ => {}
         }
     }
     session.abandon_questions();
@@ -116,8 +120,10 @@ impl Master {
     }
 
     fn join(&self, request: JoinRequest) -> Result<(), Status> {
-        let (identity, invite_hash) = (request.identity.unwrap_or_default(), digest(&request.invite_secret));
-        let (name, credential_hash) = (&identity.name, digest(&identity.credential));
+        let identity = request.identity.unwrap_or_default();
+        let invite_hash = digest(&request.invite_secret);
+        let name = &identity.name;
+        let credential_hash = digest(&identity.credential);
         LogName::check_word("an agent", name).map_err(|error| Status::permission_denied(error.0))?;
         let view = self.catalog.fresh_view();
         let known = view.agents.get(name).map(AsRef::as_ref);
@@ -181,7 +187,8 @@ impl Master {
                 "labels and folders may take {HELLO_BYTES_MAX} bytes"
             )));
         }
-        let (identity, mut view) = (identity.unwrap_or_default(), self.catalog.view());
+        let identity = identity.unwrap_or_default();
+        let mut view = self.catalog.view();
         let name = &identity.name;
         let judge = |view: &logweir_catalog::View| {
             admission::judge_session(&identity, view.agents.get(name).map(AsRef::as_ref)).cloned()

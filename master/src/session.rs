@@ -65,8 +65,8 @@ impl Session {
     }
 
     pub fn ask(&self, question: Question) -> Asked<'_> {
-        let (id, (sender, answer)) =
-            (self.last_ask.fetch_add(1, Ordering::Relaxed), blocking::sync_channel(1));
+        let id = self.last_ask.fetch_add(1, Ordering::Relaxed);
+        let (sender, answer) = blocking::sync_channel(1);
         self.asked.lock().insert(id, sender);
         self.send(Message::Ask(Ask { id, question: Some(question) }));
         if self.outbox.is_closed() {

@@ -18,7 +18,8 @@ const COPY_REPORTED_MS: u64 = 120_000;
 impl Master {
     /// Everything but what the ingester knows.
     pub fn report(&self, files: bool) -> Report {
-        let (sessions, deadline) = (self.sessions(), Instant::now() + ANSWER_TIMEOUT);
+        let sessions = self.sessions();
+        let deadline = Instant::now() + ANSWER_TIMEOUT;
         let asked =
             sessions.iter().filter(|_| files).map(|session| session.ask(Question::Report(Nothing {})));
         let mut told = HashMap::new();
@@ -42,7 +43,7 @@ impl Master {
         let view = self.catalog.view();
         for lane in self.lanes() {
             let lane = lane.lock();
-            let (bytes, behind_bytes) = lane.writer.shelf().bytes();
+            let (bytes, behind_bytes) = lane.writer.lane_files().bytes();
             report.spool_bytes += bytes;
             let streams = lane.subscribers.iter().filter(|_| files).flat_map(|(agent, subscriber)| {
                 subscriber.bytes.iter().map(|(path, &bytes)| StreamReport {
@@ -51,7 +52,8 @@ impl Master {
                     bytes,
                 })
             });
-            let (log, held) = (lane.log.id, lane.held());
+            let log = lane.log.id;
+            let held = lane.held();
             report.lanes.push(LaneReport {
                 log: log.0,
                 held,
@@ -101,13 +103,13 @@ impl Master {
 
     fn agents_seen(&self) -> BTreeMap<String, AgentReport> {
         let mut agents = BTreeMap::new();
-        for (name, sighting) in self.sightings.lock().iter() {
-            let copied = sighting.copied_ms.filter(|&copied_ms| now_ms() < copied_ms + COPY_REPORTED_MS);
+        for (name, history) in self.agent_histories.lock().iter() {
+            let copied = history.copied_ms.filter(|&copied_ms| now_ms() < copied_ms + COPY_REPORTED_MS);
             let warning = "a second agent runs from a copy of its state folder, and is refused";
             let warnings = copied.map(|_| warning.into()).into_iter().collect();
             let agent = AgentReport {
                 name: name.clone(),
-                last_seen_ms: sighting.left_ms,
+                last_seen_ms: history.left_ms,
                 warnings,
                 ..AgentReport::default()
             };
@@ -115,7 +117,9 @@ impl Master {
         }
         for session in self.sessions() {
             let agent = agents.entry(session.name.clone()).or_default();
-            (agent.name, agent.connected, agent.last_seen_ms) = (session.name.clone(), true, now_ms());
+            agent.name = session.name.clone();
+            agent.connected = true;
+            agent.last_seen_ms = now_ms();
             if !logweir_parsers::is_known_zone(&session.zone) {
                 agent.warnings.push(format!(
                     "its time zone {:?} is unknown here, so times without a zone are taken for UTC; give its logs a \
@@ -130,7 +134,8 @@ impl Master {
 
 /// Joins what an agent says of its files with their marks. Without its word, the marks stand alone.
 fn file_reports(lane: &Lane, agent: &str, told: Option<Vec<logweir_proto::FileReport>>) -> Vec<FileReport> {
-    let (ledger, stored) = (crate::lane::ledger_of(&lane.writer, agent), lane.writer.shelf().stored());
+    let ledger = crate::lane::ledger_of(&lane.writer, agent);
+    let stored = lane.writer.lane_files().stored();
     let stand_in = |file, path: &String, size, state: &str, reason: &str| logweir_proto::FileReport {
         file,
         path: path.clone(),

@@ -57,7 +57,8 @@ fn boundary_of(log: &Log, detected: &str) -> Option<String> {
 /// What `auto` makes of a frame, given the `format` of its file so far. A rest of an event is no sign of a format.
 fn detect_frame(frame: &Frame, format: &str, end: &StreamEnd, stream: Option<&Parser>) -> &'static str {
     let after_rest = || {
-        let (stream, open) = (stream?, end.open_before(frame.file, frame.from).last()?);
+        let stream = stream?;
+        let open = end.open_before(frame.file, frame.from).last()?;
         match stream.splitter().sequel(open.at, &frame.text, frame.continued) {
             Sequel::Rest(line) => Some(detect_after_rest(&frame.text, format, stream, line)),
             Sequel::Ended | Sequel::StillOpen => None,
@@ -235,7 +236,7 @@ impl Subscriber {
     }
 
     /// Whether its acknowledgement can wait for more frames without holding it up.
-    pub fn is_patient(&self, now: Instant, window: u64) -> bool {
+    pub fn may_delay_ack(&self, now: Instant, window: u64) -> bool {
         now < self.acked + ACK_SPACING && self.unacked_bytes() < window / 16
     }
 

@@ -29,8 +29,8 @@ pub(crate) struct SyncQueue {
 impl Master {
     pub(crate) fn start_threads(self: &Arc<Master>) {
         self.tick();
-        let board = self.board.clone();
-        logweir_model::fault::on_outage(move || board.lose_unsynced());
+        let registry = self.registry.clone();
+        logweir_model::fault::on_outage(move || registry.lose_unsynced());
         let spawn = |work: Box<dyn Fn(&Master) + Send>| {
             let master = self.clone();
             thread::spawn(move || {
@@ -50,7 +50,7 @@ impl Master {
         self.catalog.listen(move || _ = changed.try_send(()));
         spawn(Box::new(move |master| changes.iter().for_each(|()| master.follow_catalog())));
         let master = self.clone();
-        self.board.listen(move |log| master.lane(log).into_iter().for_each(|lane| lane.lock().catch_up()));
+        self.registry.listen(move |log| master.lane(log).into_iter().for_each(|lane| lane.lock().catch_up()));
     }
 
     pub(crate) fn want_sync(&self, lane: &SharedLane) {
@@ -79,7 +79,8 @@ impl Master {
         }
         let job = {
             let mut lane = shared.lock();
-            (lane.unsynced_bytes, lane.last_sync) = (0, Instant::now());
+            lane.unsynced_bytes = 0;
+            lane.last_sync = Instant::now();
             lane.writer.begin_sync()
         };
         // Sync first: once acknowledged, the agent never resends these lines.
@@ -91,7 +92,8 @@ impl Master {
         }
         lane.release_acks(None);
         lane.syncing = false;
-        let (log, more) = (lane.log.id, lane.writer.begin_sync().is_some());
+        let log = lane.log.id;
+        let more = lane.writer.begin_sync().is_some();
         drop(lane);
         (self.config.on_growth)(log);
         if more {
@@ -101,7 +103,7 @@ impl Master {
 
     fn tick(&self) {
         let lanes = self.lanes();
-        let sizes: Vec<u64> = lanes.iter().map(|lane| lane.lock().writer.shelf().bytes().0).collect();
+        let sizes: Vec<u64> = lanes.iter().map(|lane| lane.lock().writer.lane_files().bytes().0).collect();
         // If the disk cannot be asked, a failing write will say why.
         let disk =
             self.config.spool.ancestors().find_map(|folder| rustix::fs::statvfs(folder).ok()).map(|found| {

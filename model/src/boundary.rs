@@ -188,7 +188,8 @@ impl Splitter {
     /// Adds to a first line the lines that go on from it.
     fn extend(&self, text: &[u8], first_len: usize) -> usize {
         let mut previous = visible_text(&text[..first_len]);
-        let (mut end, mut next) = (first_len, first_len);
+        let mut end = first_len;
+        let mut next = first_len;
         if is_blank(previous) {
             return end;
         }

@@ -66,7 +66,9 @@ fn reaches_across_lines(hir: &Hir) -> bool {
 }
 
 fn hide(regex: &Regex, text: &[u8]) -> Option<Vec<u8>> {
-    let (mut masked, mut copied, mut start) = (Vec::new(), 0, 0);
+    let mut masked = Vec::new();
+    let mut copied = 0;
+    let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text).chain([text.len()]) {
         let line = &text[start..end];
         for found in

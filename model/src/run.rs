@@ -1,7 +1,6 @@
 //! Events in memory: one text buffer and a small record per event.
 
 use std::fmt;
-use std::ops::{BitOr, BitOrAssign};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -28,18 +27,24 @@ pub struct Source {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Flags(pub u8);
 
-impl Flags {
-    /// A gap notice. Its text is a [`Gap`], not log text.
-    pub const GAP: Flags = Flags(1);
-    /// Goes on from the stream's previous event, which was too long or was sent unfinished.
-    pub const CONTINUED: Flags = Flags(2);
-    /// The parser did not understand it.
-    pub const UNPARSED: Flags = Flags(4);
-    /// Only white space. It is kept for `tail` and `download`, and neither found nor counted.
-    pub const BLANK: Flags = Flags(8);
-    /// It has no time of its own, so its time is that of its first arrival.
-    pub const TIMELESS: Flags = Flags(16);
+bitflags::bitflags! {
+    impl Flags: u8 {
+        /// A gap notice. Its text is a [`Gap`], not log text.
+        const GAP = 1;
+        /// Goes on from the stream's previous event, which was too long or was sent unfinished.
+        const CONTINUED = 2;
+        /// The parser did not understand it.
+        const UNPARSED = 4;
+        /// Only white space. It is kept for `tail` and `download`, and neither found nor counted.
+        const BLANK = 8;
+        /// It has no time of its own, so its time is that of its first arrival.
+        const TIMELESS = 16;
+        // The other bits describe a rest.
+        const _ = !0;
+    }
+}
 
+impl Flags {
     /// The three highest bits are 0 for an ordinary event, 1 for a rest whose event has no level, and 2 to 7 for
     /// a rest whose event is `trace` to `fatal`.
     const REST_SHIFT: u32 = 5;
@@ -61,24 +66,6 @@ impl Flags {
     pub fn inherited_level(self) -> Option<Level> {
         let code = usize::from(self.0 >> Flags::REST_SHIFT);
         Some(Level::ALL[code.checked_sub(2)?])
-    }
-
-    /// Whether any of `other` is set.
-    pub fn has(self, other: Flags) -> bool {
-        self.0 & other.0 != 0
-    }
-}
-
-impl BitOr for Flags {
-    type Output = Flags;
-    fn bitor(self, other: Flags) -> Flags {
-        Flags(self.0 | other.0)
-    }
-}
-
-impl BitOrAssign for Flags {
-    fn bitor_assign(&mut self, other: Flags) {
-        self.0 |= other.0;
     }
 }
 

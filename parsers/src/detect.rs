@@ -93,7 +93,9 @@ fn best(sample: &[u8], signs_min: usize) -> Option<&'static Format> {
 
 /// The first lines, after any comments, so that every format is judged on the same text.
 fn opening(sample: &[u8]) -> &[u8] {
-    let (mut start, mut end, mut count) = (0, 0, 0);
+    let mut start = 0;
+    let mut end = 0;
+    let mut count = 0;
     for line in sample.split_inclusive(|byte| *byte == b'\n') {
         end += line.len();
         match trimmed(line) {
@@ -109,8 +111,11 @@ fn opening(sample: &[u8]) -> &[u8] {
 
 fn score(format: &Format, mut sample: &[u8], signs_max: usize) -> Score {
     let parser = default_parser(format.name);
-    let (mut clock, mut parsed) = (timeless_clock(), Parsed::default());
-    let (mut score, mut events, mut unindented) = (Score::default(), 0, 0);
+    let mut clock = timeless_clock();
+    let mut parsed = Parsed::default();
+    let mut score = Score::default();
+    let mut events = 0;
+    let mut unindented = 0;
     while !sample.is_empty() && score.signs < signs_max {
         let event;
         (event, sample) = sample.split_at(parser.splitter().first_event_len(sample));
@@ -118,7 +123,8 @@ fn score(format: &Format, mut sample: &[u8], signs_max: usize) -> Score {
         if !event.is_empty() {
             parser.parse(event, &mut clock, &mut parsed);
             let weight = if parsed.is_parsed() { (format.weight)(event, &parsed) } else { 0 };
-            (score.weight, score.signs) = (score.weight + weight, score.signs + usize::from(weight > 0));
+            score.weight += weight;
+            score.signs += usize::from(weight > 0);
             events += 1;
             unindented += lines(event).filter(|line| !line[0].is_ascii_whitespace()).count();
         }

@@ -70,7 +70,8 @@ fn ranges(event: &[u8], parsed: &Parsed, fields: &[String]) -> Vec<(Range<usize>
 }
 
 fn replace(event: &[u8], ranges: &[(Range<usize>, bool)], filler: &[u8]) -> Vec<u8> {
-    let (mut dropped, mut copied) = (Vec::with_capacity(event.len()), 0);
+    let mut dropped = Vec::with_capacity(event.len());
+    let mut copied = 0;
     for (range, starts_value) in ranges {
         if range.start >= copied {
             dropped.extend_from_slice(&event[copied..range.start]);

@@ -19,6 +19,7 @@ mod detect;
 mod dropping;
 mod field;
 mod formats;
+mod matcher;
 mod pairs;
 mod parsed;
 mod parser;

@@ -1,12 +1,12 @@
 //! Fields that an event names itself, as JSON and logfmt do. Finds the time, level and message among them.
 
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::Quoted;
 use crate::{Level, Value};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum KeyRole {
     Time,
     /// Counts only if the event has no better time.
     SecondTime,
@@ -16,7 +16,7 @@ enum Role {
 }
 
 #[inline]
-fn role(name: &[u8]) -> Option<Role> {
+fn role(name: &[u8]) -> Option<KeyRole> {
     Some(match name {
         b"time"
         | b"ts"
@@ -31,7 +31,7 @@ fn role(name: &[u8]) -> Option<Role> {
         | b"time_local"
         | b"time_iso8601"
         | b"asctime"
-        | b"datetime" => Role::Time,
+        | b"datetime" => KeyRole::Time,
         b"date"
         | b"T"
         | b"_time"
@@ -48,21 +48,21 @@ fn role(name: &[u8]) -> Option<Role> {
         | b"timeStamp"
         | b"TimeStamp"
         | b"requestReceivedTimestamp"
-        | b"record.time.timestamp" => Role::SecondTime,
+        | b"record.time.timestamp" => KeyRole::SecondTime,
         b"level" | b"lvl" | b"severity" | b"log.level" | b"loglevel" | b"log_level" | b"logLevel"
         | b"levelname" | b"level_name" | b"Level" | b"LogLevel" | b"@level" | b"@l" | b"L" | b"PRIORITY"
         | b"SeverityText" | b"severity_text" | b"error_severity" | b"fields.level" | b"@fields.level"
-        | b"@fields.lvl" | b"record.level.name" => Role::Level,
+        | b"@fields.lvl" | b"record.level.name" => KeyRole::Level,
         b"message" | b"msg" | b"MESSAGE" | b"Message" | b"@message" | b"@m" | b"@mt" | b"M"
         | b"short_message" | b"event" | b"fields.message" | b"@fields.message" | b"@fields.msg"
-        | b"record.message" => Role::Message,
+        | b"record.message" => KeyRole::Message,
         b"status"
         | b"status_code"
         | b"statusCode"
         | b"res.statusCode"
         | b"http.response.status_code"
         | b"DownstreamStatus"
-        | b"response_code" => Role::Status,
+        | b"response_code" => KeyRole::Status,
         _ => return None,
     })
 }
@@ -81,12 +81,12 @@ pub struct Pairs<'t> {
 }
 
 impl<'t> Pairs<'t> {
-    pub fn new(sink: &Sink<'_>) -> Pairs<'t> {
+    pub fn new(sink: &FieldSink<'_>) -> Pairs<'t> {
         Pairs { first_entry: sink.out.entries.len(), ..Pairs::default() }
     }
 
     #[inline(always)]
-    pub fn string(&mut self, name: &[u8], string: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) {
+    pub fn string(&mut self, name: &[u8], string: Quoted<'t>, source: &'t [u8], sink: &mut FieldSink<'_>) {
         if self.note(name, string, source, sink) {
             sink.unescaped(string, |sink, text| sink.add_offered(name, Value::Text(text), source));
         }
@@ -98,7 +98,7 @@ impl<'t> Pairs<'t> {
         name: &[u8],
         text: &'t [u8],
         typed: fn(&'t [u8]) -> Value<'t>,
-        sink: &mut Sink<'_>,
+        sink: &mut FieldSink<'_>,
     ) {
         if self.note(name, Quoted { raw: text, escaped: false }, text, sink) {
             sink.add_offered(name, typed(text), text);
@@ -107,7 +107,7 @@ impl<'t> Pairs<'t> {
 
     /// Adds `message`, if it came under another name.
     #[inline]
-    pub fn finish(self, sink: &mut Sink<'_>) {
+    pub fn finish(self, sink: &mut FieldSink<'_>) {
         if let Some((string, source)) =
             self.message.filter(|_| !self.has_message && sink.wants(Field::Message))
         {
@@ -117,7 +117,7 @@ impl<'t> Pairs<'t> {
 
     /// Says whether the field is to be added.
     #[inline(always)]
-    fn note(&mut self, name: &[u8], value: Quoted<'t>, source: &'t [u8], sink: &mut Sink<'_>) -> bool {
+    fn note(&mut self, name: &[u8], value: Quoted<'t>, source: &'t [u8], sink: &mut FieldSink<'_>) -> bool {
         let is_replaced = role(name).is_some_and(|role| self.play(role, name, value, source, sink));
         sink.offer(name) && !is_replaced
     }
@@ -125,21 +125,22 @@ impl<'t> Pairs<'t> {
     /// Says whether a normalised field has taken this one's place.
     fn play(
         &mut self,
-        role: Role,
+        role: KeyRole,
         name: &[u8],
         value: Quoted<'t>,
         source: &'t [u8],
-        sink: &mut Sink<'_>,
+        sink: &mut FieldSink<'_>,
     ) -> bool {
         match role {
-            Role::Time | Role::SecondTime if !self.has_time => {
-                if (role == Role::Time || sink.stamp.is_none())
+            KeyRole::Time | KeyRole::SecondTime if !self.has_time => {
+                if (role == KeyRole::Time || sink.stamp.is_none())
                     && let Some(stamp) = sink.unescaped(value, |sink, text| sink.times.of_value(text))
                 {
-                    (sink.stamp, self.has_time) = (Some(stamp), role == Role::Time && stamp.day != 0);
+                    sink.stamp = Some(stamp);
+                    self.has_time = role == KeyRole::Time && stamp.day != 0;
                 }
             }
-            Role::Level if sink.out.level.is_none() => match Level::of_value(value.raw) {
+            KeyRole::Level if sink.out.level.is_none() => match Level::of_value(value.raw) {
                 Some(level) => {
                     sink.level(level, source);
                     if self.has_other_level && sink.wants(Field::Level) {
@@ -150,9 +151,11 @@ impl<'t> Pairs<'t> {
                 }
                 None => self.has_other_level |= name == b"level",
             },
-            Role::Message if name == b"message" => self.has_message = true,
-            Role::Message if self.message.is_none() || name == b"msg" => self.message = Some((value, source)),
-            Role::Status if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
+            KeyRole::Message if name == b"message" => self.has_message = true,
+            KeyRole::Message if self.message.is_none() || name == b"msg" => {
+                self.message = Some((value, source))
+            }
+            KeyRole::Status if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
                 sink.note_status(value.raw)
             }
             _ => {}

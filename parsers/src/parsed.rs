@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::field::Field;
-use crate::pattern::Matcher;
-use crate::time::Stamp;
+use crate::matcher::Matcher;
+use crate::time::WrittenTime;
 use crate::{Level, Value};
 
 const KEY_BYTES_MAX: usize = 32;
@@ -18,15 +18,15 @@ pub(crate) enum Place {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
+pub(crate) struct ByteSpan {
     pub place: Place,
     pub start: u32,
     pub end: u32,
 }
 
-impl Span {
+impl ByteSpan {
     /// For a field that has no bytes of its own in the event.
-    pub const NOWHERE: Span = Span { place: Place::Scratch, start: 0, end: 0 };
+    pub const NOWHERE: ByteSpan = ByteSpan { place: Place::Scratch, start: 0, end: 0 };
 
     #[inline]
     pub fn range(self) -> Range<usize> {
@@ -37,12 +37,12 @@ impl Span {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Name {
     Known(Field),
-    Other(Span),
+    Other(ByteSpan),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Slot {
-    Text(Span),
+    Text(ByteSpan),
     Int(i64),
     Float(f64),
     Bool(bool),
@@ -54,7 +54,7 @@ pub(crate) struct Entry {
     pub name: Name,
     pub slot: Slot,
     /// The bytes that the value was read from.
-    pub source: Span,
+    pub source: ByteSpan,
 }
 
 /// Reused from event to event. It points into the event, so its methods take the bytes that were parsed.
@@ -70,14 +70,14 @@ pub struct Parsed {
     pub(crate) filler: Option<&'static [u8]>,
     pub(crate) matcher: Option<Matcher>,
     /// The last time read from an access log, as written and as understood.
-    pub(crate) common_time: Option<([u8; 26], Stamp)>,
+    pub(crate) common_time: Option<([u8; 26], WrittenTime)>,
     pub(crate) parsed: bool,
     pub(crate) time_us: Option<i64>,
     pub(crate) level: Option<Level>,
     pub(crate) server_error: bool,
-    pub(crate) status: Option<Span>,
+    pub(crate) status: Option<ByteSpan>,
     /// The value of the log's `--key` field, if the log has that option.
-    pub(crate) chosen_key: Option<Span>,
+    pub(crate) chosen_key: Option<ByteSpan>,
 }
 
 impl Parsed {
@@ -164,8 +164,13 @@ impl Parsed {
     pub(crate) fn clear(&mut self) {
         self.entries.clear();
         self.scratch.clear();
-        (self.time_us, self.level, self.status, self.chosen_key) = (None, None, None, None);
-        (self.parsed, self.server_error, self.filler) = (false, false, None);
+        self.time_us = None;
+        self.level = None;
+        self.status = None;
+        self.chosen_key = None;
+        self.parsed = false;
+        self.server_error = false;
+        self.filler = None;
     }
 
     #[inline]
@@ -193,7 +198,7 @@ impl Parsed {
     }
 
     #[inline]
-    fn bytes<'a>(&'a self, event: &'a [u8], span: Span) -> &'a [u8] {
+    fn bytes<'a>(&'a self, event: &'a [u8], span: ByteSpan) -> &'a [u8] {
         let place = match span.place {
             Place::Event => event,
             Place::Inner => &self.inner,

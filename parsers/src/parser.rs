@@ -6,9 +6,9 @@ use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, visible_t
 
 use crate::field::{self, Field, Wanted};
 use crate::formats::{Format, access, formats, plain};
-use crate::parsed::{Place, Span};
+use crate::parsed::{ByteSpan, Place};
 use crate::pattern::Pattern;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::template::Template;
 use crate::text::{first_line, trimmed};
 use crate::time::TimeRules;
@@ -22,7 +22,7 @@ static PATTERN: Format =
     Format { name: "pattern", tallied: &["level", "status", "method"], summed: &["bytes"], ..Format::BASE };
 
 #[derive(Clone, Debug)]
-enum Reader {
+enum Method {
     BuiltIn,
     Pattern(Arc<Pattern>),
     Template(Arc<Template>),
@@ -31,7 +31,7 @@ enum Reader {
 #[derive(Clone, Debug)]
 pub struct Parser {
     format: &'static Format,
-    reader: Reader,
+    method: Method,
     splitter: Splitter,
     times: TimeRules,
     key: Option<String>,
@@ -51,28 +51,28 @@ pub fn check(options: &FormatOptions) -> Result<(), Invalid> {
         )));
     }
     let parser = Parser::new(options, "", "")?;
-    match (&options.key, &parser.reader) {
+    match (&options.key, &parser.method) {
         (Some(key), _) if key.is_empty() || key.len() > KEY_NAME_BYTES_MAX => {
             Err(Invalid(format!("--key must be the name of a field, of 1 to {KEY_NAME_BYTES_MAX} bytes")))
         }
-        (Some(key), Reader::Pattern(pattern)) if !pattern.has_field(key) => {
+        (Some(key), Method::Pattern(pattern)) if !pattern.has_field(key) => {
             Err(Invalid(format!("--key {key:?} is not a field of the pattern; add a group (?P<{key}>...)")))
         }
         _ => Ok(()),
     }
 }
 
-fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, Reader), Invalid> {
+fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, Method), Invalid> {
     let named = options.format.as_deref().filter(|name| *name != "auto");
     let pattern = options.pattern.as_deref().filter(|pattern| !pattern.is_empty());
     let log_format = options.log_format.as_deref().filter(|text| !text.is_empty());
     match (named, pattern, log_format) {
         (_, Some(_), Some(_)) => Err(Invalid("--pattern and --log-format conflict; give one of them".into())),
         (None | Some("pattern"), Some(pattern), None) => {
-            Ok((&PATTERN, Reader::Pattern(Arc::new(Pattern::new(pattern)?))))
+            Ok((&PATTERN, Method::Pattern(Arc::new(Pattern::new(pattern)?))))
         }
         (None | Some("access"), None, Some(text)) => {
-            Ok((&access::FORMAT, Reader::Template(Arc::new(Template::new(text)?))))
+            Ok((&access::FORMAT, Method::Template(Arc::new(Template::new(text)?))))
         }
         (Some(name), None, Some(_)) => {
             Err(Invalid(format!("--log-format describes access logs, not {name}; use --format access")))
@@ -81,11 +81,11 @@ fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, R
             Err(Invalid(format!("--format {name} and --pattern conflict; give one, or use --format auto")))
         }
         (Some(name), None, None) => {
-            Format::named(name).map(|format| (format, Reader::BuiltIn)).ok_or_else(|| {
+            Format::named(name).map(|format| (format, Method::BuiltIn)).ok_or_else(|| {
                 Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
             })
         }
-        (None, None, None) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Reader::BuiltIn)),
+        (None, None, None) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Method::BuiltIn)),
     }
 }
 
@@ -93,10 +93,10 @@ impl Parser {
     /// `detected` is what [`detect`](crate::detect) said, and `zone` is the agent's. The options override
     /// both. An unknown `detected` is `plain`, and an unknown `zone` is UTC.
     pub fn new(options: &FormatOptions, detected: &str, zone: &str) -> Result<Parser, Invalid> {
-        let (format, reader) = choose(options, detected)?;
+        let (format, method) = choose(options, detected)?;
         let own = |names: &[&str]| -> Vec<String> {
             let exists =
-                |name: &&&str| !matches!(&reader, Reader::Pattern(pattern) if !pattern.has_field(name));
+                |name: &&&str| !matches!(&method, Method::Pattern(pattern) if !pattern.has_field(name));
             names.iter().filter(exists).map(|name| name.to_string()).collect()
         };
         let mut tallied = own(format.tallied);
@@ -110,7 +110,7 @@ impl Parser {
             tallied,
             summed: own(format.summed),
             indexed: own(format.indexed),
-            reader,
+            method,
         })
     }
 
@@ -145,7 +145,7 @@ impl Parser {
     /// Whether the field's text is always in the event, with no letter or digit touching either end.
     /// For a list, that holds for each item.
     pub fn is_verbatim(&self, field: &str) -> bool {
-        matches!(self.reader, Reader::BuiltIn) && self.format.verbatim.contains(&field)
+        matches!(self.method, Method::BuiltIn) && self.format.verbatim.contains(&field)
     }
 
     /// Whether the field holds items joined by commas, each of which should match and be indexed alone.
@@ -159,7 +159,8 @@ impl Parser {
         let text = text.trim_ascii_end();
         clock.expect(None, &Clock::default());
         let Some(last_line) = memchr::memrchr(b'\n', text).map(|end| &text[end + 1..]) else { return };
-        let (mut parsed, mut ahead) = (Parsed::default(), clock.clone());
+        let mut parsed = Parsed::default();
+        let mut ahead = clock.clone();
         self.parse_wanted(last_line, &Wanted::default(), &mut ahead, &mut parsed);
         clock.expect(parsed.time_us, &ahead);
     }
@@ -189,7 +190,7 @@ impl Parser {
         out.clear();
         let event = &event[..event.len().min(EVENT_BYTES_MAX)];
         let text = trimmed(event);
-        let mut sink = Sink {
+        let mut sink = FieldSink {
             base: event,
             place: Place::Event,
             out,
@@ -202,10 +203,10 @@ impl Parser {
             named: 0,
         };
         let fits = text.is_empty()
-            || match &self.reader {
-                Reader::BuiltIn => (self.format.parse)(text, &mut sink),
-                Reader::Template(template) => template.parse(text, &mut sink).is_some(),
-                Reader::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
+            || match &self.method {
+                Method::BuiltIn => (self.format.parse)(text, &mut sink),
+                Method::Template(template) => template.parse(text, &mut sink).is_some(),
+                Method::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
             };
         if flags.is_rest() {
             if !fits {
@@ -242,6 +243,6 @@ fn choose_key(name: &str, event: &[u8], out: &mut Parsed) {
     }
     let start = out.scratch.len() as u32;
     out.scratch.extend_from_slice(&key);
-    out.chosen_key = Some(Span { place: Place::Scratch, start, end: out.scratch.len() as u32 });
+    out.chosen_key = Some(ByteSpan { place: Place::Scratch, start, end: out.scratch.len() as u32 });
     out.work = key;
 }

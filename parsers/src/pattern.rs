@@ -5,7 +5,8 @@ use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
 use crate::field::Field;
 use crate::formats::access;
-use crate::sink::Sink;
+use crate::matcher::Matcher;
+use crate::sink::FieldSink;
 use crate::text::first_line;
 use crate::{Level, Value};
 
@@ -14,7 +15,7 @@ const COMPILED_BYTES_MAX: usize = 4 << 20;
 const GROUPS_MAX: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Role {
+enum GroupRole {
     Time,
     Date,
     Level,
@@ -29,7 +30,7 @@ enum Role {
 struct Group {
     index: usize,
     name: String,
-    role: Role,
+    role: GroupRole,
 }
 
 #[derive(Debug)]
@@ -39,13 +40,6 @@ pub(crate) struct Pattern {
     bytewise: Option<Regex>,
     groups: Vec<Group>,
     spans_lines: bool,
-}
-
-/// One thread's copies of a pattern's expressions, so that threads share no search memory.
-#[derive(Clone, Debug)]
-pub(crate) struct Matcher {
-    unicode: (Regex, CaptureLocations),
-    bytewise: Option<(Regex, CaptureLocations)>,
 }
 
 impl Pattern {
@@ -75,54 +69,52 @@ impl Pattern {
         self.groups.iter().any(|group| {
             group.name == name
                 || match group.role {
-                    Role::Level => name == "level",
-                    Role::Message => name == "message",
-                    Role::Request => ["method", "path", "query", "protocol"].contains(&name),
+                    GroupRole::Level => name == "level",
+                    GroupRole::Message => name == "message",
+                    GroupRole::Request => ["method", "path", "query", "protocol"].contains(&name),
                     _ => false,
                 }
         })
     }
 
-    pub fn parse(&self, text: &[u8], sink: &mut Sink<'_>) -> bool {
-        let cached =
-            sink.out.matcher.take().filter(|matcher| matcher.unicode.0.as_str() == self.unicode.as_str());
-        let mut matcher = cached.unwrap_or_else(|| {
-            let own = |regex: &Regex| (regex.clone(), regex.capture_locations());
-            Matcher { unicode: own(&self.unicode), bytewise: self.bytewise.as_ref().map(own) }
-        });
+    pub fn parse(&self, text: &[u8], sink: &mut FieldSink<'_>) -> bool {
+        let cached = sink.out.matcher.take().filter(|matcher| matcher.is_of(&self.unicode));
+        let mut matcher = cached.unwrap_or_else(|| Matcher::new(&self.unicode, self.bytewise.as_ref()));
         let line = if self.spans_lines { text } else { first_line(text) };
         let matched = matcher.find(line).map(|found| self.read(text, line.len(), found, sink)).is_some();
         sink.out.matcher = Some(matcher);
         matched
     }
 
-    fn read(&self, text: &[u8], line_len: usize, found: &CaptureLocations, sink: &mut Sink<'_>) {
-        let (mut date, mut time) = (None, None);
+    fn read(&self, text: &[u8], line_len: usize, found: &CaptureLocations, sink: &mut FieldSink<'_>) {
+        let mut date = None;
+        let mut time = None;
         for group in &self.groups {
             let Some((start, end)) = found.get(group.index).filter(|(start, end)| start < end) else {
                 continue;
             };
-            let (name, mut value) = (group.name.as_bytes(), &text[start..end]);
+            let name = group.name.as_bytes();
+            let mut value = &text[start..end];
             match group.role {
-                Role::Time => time = time.or(Some(value)),
-                Role::Date => date = Some(value),
-                Role::Level => {
+                GroupRole::Time => time = time.or(Some(value)),
+                GroupRole::Date => date = Some(value),
+                GroupRole::Level => {
                     Level::of_value(value.trim_ascii()).into_iter().for_each(|level| sink.level(level, value))
                 }
-                Role::Status => sink.note_status(value),
-                Role::Request => access::read_request(value, sink),
-                Role::Message => {
+                GroupRole::Status => sink.note_status(value),
+                GroupRole::Request => access::read_request(value, sink),
+                GroupRole::Message => {
                     // The further lines of an event belong to a message that ends its first line.
                     value = if end == line_len { &text[start..] } else { value };
                     if name != b"message" {
                         sink.text(Field::Message, value);
                     }
                 }
-                Role::Text | Role::Typed => {}
+                GroupRole::Text | GroupRole::Typed => {}
             }
             let is_level = name == b"level" && sink.out.level.is_some();
             if !is_level && sink.offer(name) {
-                let typed = matches!(group.role, Role::Typed | Role::Status);
+                let typed = matches!(group.role, GroupRole::Typed | GroupRole::Status);
                 sink.add_offered(name, if typed { Value::infer(value) } else { Value::Text(value) }, value);
             }
         }
@@ -138,29 +130,18 @@ impl Pattern {
     }
 }
 
-impl Matcher {
-    fn find(&mut self, line: &[u8]) -> Option<&CaptureLocations> {
-        // On ASCII the two agree. Otherwise Unicode's reading comes first.
-        let unicode = (self.bytewise.is_none() || !line.is_ascii()).then_some(&mut self.unicode);
-        unicode.into_iter().chain(&mut self.bytewise).find_map(|(regex, locations)| {
-            regex.captures_read(locations, line)?;
-            Some(&*locations)
-        })
-    }
-}
-
-fn role(name: &str, names: &[Option<&str>]) -> Role {
+fn role(name: &str, names: &[Option<&str>]) -> GroupRole {
     let lacks = |name| !names.contains(&Some(name));
     match name {
-        "time" | "timestamp" | "ts" | "datetime" | "time_local" | "asctime" => Role::Time,
-        "date" => Role::Date,
-        "level" => Role::Level,
-        "severity" | "lvl" | "loglevel" | "levelname" if lacks("level") => Role::Level,
-        "message" => Role::Message,
-        "msg" if lacks("message") => Role::Message,
-        "status" => Role::Status,
-        "request" if lacks("method") && lacks("path") => Role::Request,
-        _ if name.ends_with("version") => Role::Text,
-        _ => Role::Typed,
+        "time" | "timestamp" | "ts" | "datetime" | "time_local" | "asctime" => GroupRole::Time,
+        "date" => GroupRole::Date,
+        "level" => GroupRole::Level,
+        "severity" | "lvl" | "loglevel" | "levelname" if lacks("level") => GroupRole::Level,
+        "message" => GroupRole::Message,
+        "msg" if lacks("message") => GroupRole::Message,
+        "status" => GroupRole::Status,
+        "request" if lacks("method") && lacks("path") => GroupRole::Request,
+        _ if name.ends_with("version") => GroupRole::Text,
+        _ => GroupRole::Typed,
     }
 }

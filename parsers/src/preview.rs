@@ -34,7 +34,9 @@ pub fn preview(
     let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
     let text = text.as_bytes();
     let parser = Parser::new(options, detect(text, ""), zone)?;
-    let (mut clock, mut parsed, mut events) = (Clock::default(), Parsed::default(), Vec::new());
+    let mut clock = Clock::default();
+    let mut parsed = Parsed::default();
+    let mut events = Vec::new();
     clock.set_reference(reference_ms);
     parser.look_ahead(text, &mut clock);
     for TextEvent { bytes, .. } in parser.splitter().events(text) {

@@ -48,7 +48,8 @@ pub fn separate_events(run: &Run, parsers: &[Arc<Parser>]) -> Option<Run> {
     (0..run.events.len()).find_map(interleaved)?;
 
     let mut separated = Run { sources: run.sources.clone(), ..Run::default() };
-    let (mut parsed, wanted) = (Parsed::default(), Wanted::default());
+    let mut parsed = Parsed::default();
+    let wanted = Wanted::default();
     for (index, &stored) in run.events.iter().enumerate() {
         let Some(Interleaved { events, .. }) = interleaved(index) else {
             separated.push(run.bytes(index), stored);
@@ -75,16 +76,18 @@ struct Reparsed {
 /// Gives the events the times and flags that `parsers` would have given them. A rest follows its event if that is
 /// in the same run, and otherwise stays as it is.
 pub fn parse_again(run: &mut Run, parsers: &[Arc<Parser>]) {
-    let (mut parsed, wanted) = (Parsed::default(), Wanted::default());
+    let mut parsed = Parsed::default();
+    let wanted = Wanted::default();
     let mut clocks = vec![Clock::default(); parsers.len()];
     let mut latest: Vec<Option<Reparsed>> = vec![None; parsers.len()];
     for index in 0..run.events.len() {
         let old = run.events[index];
-        if old.flags.has(Flags::GAP | Flags::BLANK) {
+        if old.flags.intersects(Flags::GAP | Flags::BLANK) {
             continue;
         }
         let source = usize::from(old.source);
-        let (parser, clock) = (&parsers[source], &mut clocks[source]);
+        let parser = &parsers[source];
+        let clock = &mut clocks[source];
         let mut new = old;
         // In a container's file, the latest event may be the other stream's.
         if old.flags.is_rest()
@@ -96,7 +99,7 @@ pub fn parse_again(run: &mut Run, parsers: &[Arc<Parser>]) {
         }
         // A restored event keeps the time of its first arrival.
         let arrival_us =
-            if old.flags.has(Flags::TIMELESS) { old.time_us } else { old.stamp.millis as i64 * 1000 };
+            if old.flags.intersects(Flags::TIMELESS) { old.time_us } else { old.stamp.millis as i64 * 1000 };
         clock.set_reference(arrival_us.max(0) as u64 / 1000);
         // An interleaved stretch has the time and flags of its first event.
         let interleaved = parser.splitter().separate(run.bytes(index));
@@ -104,7 +107,7 @@ pub fn parse_again(run: &mut Run, parsers: &[Arc<Parser>]) {
         parser.parse_flagged(bytes, new.flags, &wanted, clock, &mut parsed);
         if !old.flags.is_rest() {
             new.time_us = parsed.time_us().unwrap_or(arrival_us);
-            new.flags = parsed.flags() | Flags(old.flags.0 & Flags::CONTINUED.0);
+            new.flags = parsed.flags() | (old.flags & Flags::CONTINUED);
         }
         latest[source] =
             Some(Reparsed { old_time_us: old.time_us, time_us: new.time_us, level: parsed.level() });

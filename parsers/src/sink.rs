@@ -1,15 +1,15 @@
 //! What a format writes its findings to. Fields that nobody wants are discarded here.
 
 use crate::field::{Field, Wanted, length_bit};
-use crate::parsed::{Entry, Name, Place, Slot, Span};
+use crate::parsed::{ByteSpan, Entry, Name, Place, Slot};
 use crate::text::Quoted;
-use crate::time::{Stamp, TimeRules};
+use crate::time::{TimeRules, WrittenTime};
 use crate::{Level, Parsed, Value};
 
 /// Bounds the names that an event makes up for itself. Later ones are ignored.
 const NAMED_FIELDS_MAX: usize = 1000;
 
-pub(crate) struct Sink<'a> {
+pub(crate) struct FieldSink<'a> {
     /// Slices of this are stored as offsets. Any other bytes are copied.
     pub base: &'a [u8],
     pub place: Place,
@@ -21,12 +21,12 @@ pub(crate) struct Sink<'a> {
     pub lengths: u64,
     pub key: Option<&'a str>,
     pub times: &'a TimeRules,
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<WrittenTime>,
     /// How many names the event has offered, wanted or not.
     pub named: usize,
 }
 
-impl Sink<'_> {
+impl FieldSink<'_> {
     #[inline]
     pub fn wants(&self, field: Field) -> bool {
         self.wants_any(field.bit())
@@ -104,20 +104,26 @@ impl Sink<'_> {
 
     /// Runs `parse`, and forgets what it found if the text did not fit.
     pub fn attempt(&mut self, parse: impl FnOnce(&mut Self) -> bool) -> bool {
-        let (count, stamp, named) = (self.out.entries.len(), self.stamp, self.named);
+        let count = self.out.entries.len();
+        let stamp = self.stamp;
+        let named = self.named;
         let fits = parse(self);
         if !fits {
-            (self.stamp, self.named) = (stamp, named);
+            self.stamp = stamp;
+            self.named = named;
             let out = &mut *self.out;
             out.entries.truncate(count);
-            (out.level, out.status, out.filler, out.server_error) = (None, None, None, false);
+            out.level = None;
+            out.status = None;
+            out.filler = None;
+            out.server_error = false;
         }
         fits
     }
 
     /// A sink for text that was taken out of the event, and that will be kept at `place`.
-    pub fn within<'b>(&'b mut self, base: &'b [u8], place: Place) -> Sink<'b> {
-        Sink { base, place, out: self.out, ..*self }
+    pub fn within<'b>(&'b mut self, base: &'b [u8], place: Place) -> FieldSink<'b> {
+        FieldSink { base, place, out: self.out, ..*self }
     }
 
     /// Whether a wanted field has been added.
@@ -161,7 +167,7 @@ impl Sink<'_> {
         if self.out.level.is_none() {
             self.out.level = Some(level);
             if self.wants(Field::Level) {
-                let source = self.locate(source).unwrap_or(Span::NOWHERE);
+                let source = self.locate(source).unwrap_or(ByteSpan::NOWHERE);
                 self.out.entries.push(Entry {
                     name: Name::Known(Field::Level),
                     slot: Slot::Level(level),
@@ -197,14 +203,14 @@ impl Sink<'_> {
             Value::Float(value) => Slot::Float(value),
             Value::Bool(value) => Slot::Bool(value),
         };
-        let source = self.locate(source).unwrap_or(Span::NOWHERE);
+        let source = self.locate(source).unwrap_or(ByteSpan::NOWHERE);
         self.out.entries.push(Entry { name, slot, source });
     }
 
     #[inline(always)]
-    fn locate(&self, text: &[u8]) -> Option<Span> {
+    fn locate(&self, text: &[u8]) -> Option<ByteSpan> {
         let start = text.as_ptr().addr().wrapping_sub(self.base.as_ptr().addr());
-        (start <= self.base.len() && text.len() <= self.base.len() - start).then(|| Span {
+        (start <= self.base.len() && text.len() <= self.base.len() - start).then(|| ByteSpan {
             place: self.place,
             start: start as u32,
             end: (start + text.len()) as u32,
@@ -212,7 +218,7 @@ impl Sink<'_> {
     }
 
     #[inline(always)]
-    pub fn keep(&mut self, text: &[u8]) -> Span {
+    pub fn keep(&mut self, text: &[u8]) -> ByteSpan {
         match self.locate(text) {
             Some(span) => span,
             None => self.copy(text),
@@ -220,9 +226,9 @@ impl Sink<'_> {
     }
 
     #[inline(never)]
-    fn copy(&mut self, text: &[u8]) -> Span {
+    fn copy(&mut self, text: &[u8]) -> ByteSpan {
         let start = self.out.scratch.len() as u32;
         self.out.scratch.extend_from_slice(text);
-        Span { place: Place::Scratch, start, end: self.out.scratch.len() as u32 }
+        ByteSpan { place: Place::Scratch, start, end: self.out.scratch.len() as u32 }
     }
 }

@@ -95,13 +95,15 @@ impl<'a> Quoted<'a> {
     /// Reads from after an opening quote, and returns what follows the closing one.
     #[inline(always)]
     pub fn scan(text: &'a [u8]) -> Option<(Quoted<'a>, &'a [u8])> {
-        let (mut at, mut escaped) = (0, false);
+        let mut at = 0;
+        let mut escaped = false;
         loop {
             at += quote_or_backslash(text.get(at..)?)?;
             if text[at] == b'"' {
                 return Some((Quoted { raw: &text[..at], escaped }, &text[at + 1..]));
             }
-            (at, escaped) = (at + 2, true);
+            at += 2;
+            escaped = true;
         }
     }
 

@@ -63,9 +63,11 @@ impl Target {
             .with_custom_certificate_verifier(Arc::new(pinned))
             .with_no_client_auth();
         config.alpn_protocols = vec![b"h2".into()];
-        let (tls, address) = (TlsConnector::from(Arc::new(config)), self.address.clone());
+        let tls = TlsConnector::from(Arc::new(config));
+        let address = self.address.clone();
         let connector = tower::service_fn(move |_| {
-            let (tls, address) = (tls.clone(), address.clone());
+            let tls = tls.clone();
+            let address = address.clone();
             async move {
                 let socket = TcpStream::connect(address).await?;
                 socket.set_nodelay(true)?;

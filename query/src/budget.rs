@@ -34,7 +34,7 @@ impl Holdings {
     }
 
     fn replace(&mut self, caller: &Arc<str>, old: usize, new: usize) {
-        self.total = self.total - old + new;
+        self.total -= old + new;
         match self.of(caller) - old + new {
             0 => self.by_caller.remove(caller),
             held => self.by_caller.insert(caller.clone(), held),
@@ -146,22 +146,24 @@ impl Drop for Lease {
 }
 
 /// Room for so many things at once, of which one caller may have fewer.
-pub struct Places {
+pub struct Slots {
     /// In all, and for one caller.
     max: (usize, usize),
     what: &'static str,
     taken: Mutex<Holdings>,
 }
 
-pub struct Place(Arc<Places>, Arc<str>);
+pub struct Slot(Arc<Slots>, Arc<str>);
 
-impl Places {
-    pub fn new(total_max: usize, caller_max: usize, what: &'static str) -> Arc<Places> {
-        Arc::new(Places { max: (total_max, caller_max), what, taken: Mutex::default() })
+impl Slots {
+    pub fn new(total_max: usize, caller_max: usize, what: &'static str) -> Arc<Slots> {
+        Arc::new(Slots { max: (total_max, caller_max), what, taken: Mutex::default() })
     }
 
-    pub fn take(self: &Arc<Places>, caller: &str) -> Result<Place> {
-        let (mut taken, (total_max, caller_max), what) = (self.taken.lock(), self.max, self.what);
+    pub fn take(self: &Arc<Slots>, caller: &str) -> Result<Slot> {
+        let mut taken = self.taken.lock();
+        let (total_max, caller_max) = self.max;
+        let what = self.what;
         if taken.of(caller) >= caller_max {
             return Err(Error::Limit(format!(
                 "you have {caller_max} {what} already; end some, or try again shortly"
@@ -174,7 +176,7 @@ impl Places {
         }
         let caller = caller.into();
         taken.replace(&caller, 0, 1);
-        Ok(Place(self.clone(), caller))
+        Ok(Slot(self.clone(), caller))
     }
 
     pub fn taken(&self) -> usize {
@@ -182,7 +184,7 @@ impl Places {
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         self.0.taken.lock().replace(&self.1, 1, 0);
     }

@@ -9,7 +9,7 @@ use logweir_model::{Flags, Gap, readable, visible_text};
 use logweir_parsers::{Clock, Parsed, Value, Wanted};
 
 use crate::range::timestamp;
-use crate::read::View;
+use crate::read::EventView;
 
 /// The fields that colour a line, and are given even with `fields=false`.
 const FEW_FIELDS: [&str; 2] = ["level", "status"];
@@ -27,12 +27,13 @@ impl Describer {
     }
 
     /// With the cursor of a search.
-    pub fn found<'a>(&'a mut self, view: View<'a>) -> Event<'a> {
+    pub fn found<'a>(&'a mut self, view: EventView<'a>) -> Event<'a> {
         Event { cursor: view.key().to_string().into(), ..self.without_cursor(view) }
     }
 
-    pub fn without_cursor<'a>(&'a mut self, view: View<'a>) -> Event<'a> {
-        let (flags, text) = (view.event.flags, visible_text(view.bytes));
+    pub fn without_cursor<'a>(&'a mut self, view: EventView<'a>) -> Event<'a> {
+        let flags = view.event.flags;
+        let text = visible_text(view.bytes);
         let mut event = Event {
             log: view.log.into(),
             agent: view.source.origin.agent.as_str().into(),
@@ -48,7 +49,7 @@ impl Describer {
             context: false,
             cursor: "".into(),
         };
-        if flags.has(Flags::GAP) {
+        if flags.intersects(Flags::GAP) {
             let gap = Gap::from_line(text).unwrap_or_default();
             event.raw = gap.to_string().into();
             event.gap = Some(gap);
@@ -56,17 +57,18 @@ impl Describer {
             event.raw = readable(text, view.bytes);
             event.raw_base64 = str::from_utf8(text).is_err().then(|| BASE64_STANDARD.encode(text));
             event.fields = self.fields(view);
-            event.unparsed = flags.has(Flags::UNPARSED);
-            event.continued = flags.has(Flags::CONTINUED);
+            event.unparsed = flags.intersects(Flags::UNPARSED);
+            event.continued = flags.intersects(Flags::CONTINUED);
         }
         event
     }
 
-    fn fields<'a>(&'a mut self, view: View<'a>) -> Fields<'a> {
+    fn fields<'a>(&'a mut self, view: EventView<'a>) -> Fields<'a> {
         let mut clock = Clock::default();
         clock.set_reference(view.event.stamp.millis);
         view.parse(&self.wanted, &mut clock, &mut self.parsed);
-        let (mut fields, mut names) = (Fields::default(), BTreeSet::new());
+        let mut fields = Fields::default();
+        let mut names = BTreeSet::new();
         for (name, value) in self.parsed.fields(view.bytes) {
             // If the event repeats a name, the first counts.
             if (self.all_fields || FEW_FIELDS.contains(&name)) && names.insert(name) {

@@ -13,12 +13,12 @@ use logweir_store::Events;
 use logweir_store::damage::Damage;
 use parking_lot::Mutex;
 
-use crate::budget::{Budget, Places};
+use crate::budget::{Budget, Slots};
 use crate::limits::{
-    CALLER_QUERIES_MAX, CALLER_TAILS_MAX, LENSES_MAX, LIGHT_TAIL_EVENTS_MAX, QUERIES_RUNNING_MAX,
+    CALLER_QUERIES_MAX, CALLER_TAILS_MAX, LIGHT_TAIL_EVENTS_MAX, PREPARED_LOGS_MAX, QUERIES_RUNNING_MAX,
     QUERY_BASE_BYTES, SORT_FILE_BYTES_MAX, TAILS_MAX,
 };
-use crate::read::{Cores, Job, Lens};
+use crate::read::{Cores, Job, PreparedLog};
 use crate::tail::Recent;
 use crate::{EventSink, JourneySink, Result, RowSink, Scope, Tail, Walk, export, mail, search, stats};
 
@@ -34,10 +34,10 @@ pub(crate) struct Shared {
     pub cores: Cores,
     pub memory: Arc<Budget>,
     pub sort_files: Arc<Budget>,
-    pub queries: Arc<Places>,
+    pub queries: Arc<Slots>,
     pub on_damage: OnDamage,
-    tails: Arc<Places>,
-    lenses: Mutex<HashMap<LogId, Arc<Lens>>>,
+    tails: Arc<Slots>,
+    prepared_logs: Mutex<HashMap<LogId, Arc<PreparedLog>>>,
     recent: Mutex<HashMap<Lane, Weak<Recent>>>,
 }
 
@@ -53,10 +53,10 @@ impl Engine {
                 "temporary files for sorting",
                 ". `download` needs none",
             ),
-            queries: Places::new(QUERIES_RUNNING_MAX, CALLER_QUERIES_MAX, "queries running"),
-            tails: Places::new(TAILS_MAX, CALLER_TAILS_MAX, "open tails"),
+            queries: Slots::new(QUERIES_RUNNING_MAX, CALLER_QUERIES_MAX, "queries running"),
+            tails: Slots::new(TAILS_MAX, CALLER_TAILS_MAX, "open tails"),
             on_damage,
-            lenses: Mutex::default(),
+            prepared_logs: Mutex::default(),
             recent: Mutex::default(),
         }))
     }
@@ -118,11 +118,11 @@ impl Engine {
 
     /// Checks the request and finds where the tail starts. It gives nothing until it is polled.
     pub fn tail(&self, scope: &Scope, request: &TailRequest) -> Result<Tail> {
-        let place = self.0.tails.take(&scope.caller)?;
+        let slot = self.0.tails.take(&scope.caller)?;
         // All the readers of a page come back together after a restart, and must not be refused.
         match request.q.is_empty() && (request.n <= LIGHT_TAIL_EVENTS_MAX || !request.after.is_empty()) {
-            true => Tail::new(self, &self.job(scope)?, request, place),
-            false => self.run(scope, |job| Tail::new(self, job, request, place)),
+            true => Tail::new(self, &self.job(scope)?, request, slot),
+            false => self.run(scope, |job| Tail::new(self, job, request, slot)),
         }
     }
 
@@ -135,16 +135,16 @@ impl Engine {
 
     pub(crate) fn job<'a>(&'a self, scope: &'a Scope) -> Result<Job<'a>> {
         scope.go_on()?;
-        let mut known = self.0.lenses.lock();
-        if known.len() > LENSES_MAX.max(scope.logs.len()) {
+        let mut known = self.0.prepared_logs.lock();
+        if known.len() > PREPARED_LOGS_MAX.max(scope.logs.len()) {
             known.clear();
         }
-        let lens = |log: &Log| match known.get(&log.id).filter(|lens| lens.log == *log) {
-            Some(lens) => Ok(lens.clone()),
-            None => Ok(known.entry(log.id).insert_entry(Arc::new(Lens::new(log)?)).get().clone()),
+        let prepared = |log: &Log| match known.get(&log.id).filter(|prepared| prepared.log == *log) {
+            Some(prepared) => Ok(prepared.clone()),
+            None => Ok(known.entry(log.id).insert_entry(Arc::new(PreparedLog::new(log)?)).get().clone()),
         };
-        let lenses = scope.logs.iter().map(lens).collect::<Result<_>>()?;
-        Ok(Job::new(&self.0, scope, lenses))
+        let prepared_logs = scope.logs.iter().map(prepared).collect::<Result<_>>()?;
+        Ok(Job::new(&self.0, scope, prepared_logs))
     }
 
     /// It lasts while a tail holds it.

@@ -28,7 +28,8 @@ pub struct Walk {
 }
 
 fn oldest_first<'a>(plan: Plan<'a>, window: Window) -> Result<Merge<'a>> {
-    let scan = |(lane, lens)| LaneScan::new(plan, lane, lens, window.clone(), Order::OldestFirst).unbroken();
+    let scan =
+        |(lane, prepared)| LaneScan::new(plan, lane, prepared, window.clone(), Order::OldestFirst).unbroken();
     Ok(Merge::new(plan.job.stored_lanes()?.into_iter().map(scan).collect::<Result<_>>()?))
 }
 
@@ -52,7 +53,7 @@ pub fn download(
     let mut unended: Option<(Lane, Origin)> = None;
     while let Some(Found { batch, picks }) = merge.next_stretch()? {
         for view in
-            picks.iter().map(|&pick| batch.view(pick)).filter(|view| !view.event.flags.has(Flags::GAP))
+            picks.iter().map(|&pick| batch.view(pick)).filter(|view| !view.event.flags.intersects(Flags::GAP))
         {
             if unended
                 .take()
@@ -82,8 +83,8 @@ pub fn walk(
         oldest_first(Plan { job, selection: &selection }, Stamp::at(arrived.start)..Stamp::at(arrived.end))?;
     while let Some(Found { batch, picks }) = merge.next_stretch()? {
         match picks.len() == batch.run.events.len() {
-            true => visit(&batch.lens.log, &batch.run)?,
-            false => visit(&batch.lens.log, &batch.copy(&picks))?,
+            true => visit(&batch.prepared.log, &batch.run)?,
+            false => visit(&batch.prepared.log, &batch.copy(&picks))?,
         }
     }
     job.damage_warnings().iter().for_each(|warning| warn(warning));
@@ -92,12 +93,14 @@ pub fn walk(
 
 pub fn fields(job: &Job<'_>) -> Result<FieldList> {
     let selection = Selection::new(Query::everything(), TimeRange::ALL);
-    let (mut fields, mut formats) = (Vec::<KnownField>::new(), BTreeMap::<String, usize>::new());
-    let (mut parsed, mut clock) = (Parsed::default(), Clock::default());
+    let mut fields = Vec::<KnownField>::new();
+    let mut formats = BTreeMap::<String, usize>::new();
+    let mut parsed = Parsed::default();
+    let mut clock = Clock::default();
     let wanted = Wanted::all();
-    for (lane, lens) in job.stored_lanes()? {
+    for (lane, prepared) in job.stored_lanes()? {
         let plan = Plan { job, selection: &selection };
-        let mut scan = LaneScan::new(plan, lane, lens, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
+        let mut scan = LaneScan::new(plan, lane, prepared, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
         let mut left = FIELDS_EVENTS_MAX;
         while left > 0
             && let Some(Found { batch, picks }) = scan.next_found()?
@@ -114,7 +117,8 @@ pub fn fields(job: &Job<'_>) -> Result<FieldList> {
             }
         }
     }
-    let set = job.lenses.first().and_then(|lens| lens.log.settings.reading.options.format.clone());
+    let set =
+        job.prepared_logs.first().and_then(|prepared| prepared.log.settings.reading.options.format.clone());
     let commonest = formats.into_iter().max_by_key(|(_, count)| *count).map(|(format, _)| format);
     Ok(FieldList { fields, format: commonest.or(set).unwrap_or_else(|| "auto".into()) })
 }

@@ -70,7 +70,7 @@ pub const LISTED_PARTS_MAX: usize = 1024;
 /// Parsers that are kept for one log. There is one for each format and zone among its streams.
 pub const PARSERS_MAX: usize = 1000;
 /// Logs whose compiled masks and parsers are kept between requests.
-pub const LENSES_MAX: usize = 20_000;
+pub const PREPARED_LOGS_MAX: usize = 20_000;
 /// Runs in one read of the store.
 pub const READ_RUNS_MAX: usize = 16;
 /// Words of a query that are checked against filters; the rest only narrow the scan.

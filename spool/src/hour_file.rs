@@ -11,7 +11,7 @@ use crate::format::{FRAME_TEXT_BYTES_MAX, PartHeader};
 use crate::scanner::Scanner;
 use crate::{Item, Result, at};
 
-/// Frames are signposted about this far apart, for readers that start in the middle.
+/// Seek points are about this far apart, for readers that start in the middle.
 const SIGNPOST_BYTES: u64 = 32 << 10;
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,7 +35,7 @@ pub struct HourFile {
     pub start: u64,
     pub(crate) progress: Mutex<Progress>,
     /// Stamps and offsets of some frames, ascending.
-    signposts: Mutex<Vec<(Stamp, u64)>>,
+    seek_points: Mutex<Vec<(Stamp, u64)>>,
 }
 
 impl HourFile {
@@ -43,17 +43,17 @@ impl HourFile {
         let stored = Stamp::at(header.number);
         let progress =
             Mutex::new(Progress { synced: start, stored, stored_offset: start, ..Progress::default() });
-        HourFile { path, header, start, progress, signposts: Mutex::new(vec![(stored, start)]) }
+        HourFile { path, header, start, progress, seek_points: Mutex::new(vec![(stored, start)]) }
     }
 
     pub fn progress(&self) -> Progress {
         *self.progress.lock()
     }
 
-    pub(crate) fn signpost(&self, stamp: Stamp, offset: u64) {
-        let mut signposts = self.signposts.lock();
-        if signposts.last().is_none_or(|&(_, last)| offset >= last + SIGNPOST_BYTES) {
-            signposts.push((stamp, offset));
+    pub(crate) fn add_seek_point(&self, stamp: Stamp, offset: u64) {
+        let mut seek_points = self.seek_points.lock();
+        if seek_points.last().is_none_or(|&(_, last)| offset >= last + SIGNPOST_BYTES) {
+            seek_points.push((stamp, offset));
         }
     }
 
@@ -89,20 +89,21 @@ impl HourFile {
     /// The stamp and offset of a frame at least `bytes` before the last frame that starts before `stamp`, or
     /// of the first frame.
     pub fn seek_before(&self, stamp: Stamp, bytes: u64) -> Result<(Stamp, u64)> {
-        // A file from before a restart is signposted when it is first read in the middle.
+        // A file from before a restart gets its seek points when it is first read in the middle.
         let unposted =
-            self.signposts.lock().last().map_or(self.start, |&(_, offset)| offset)..self.progress().synced;
+            self.seek_points.lock().last().map_or(self.start, |&(_, offset)| offset)..self.progress().synced;
         if unposted.end > unposted.start + FRAME_TEXT_BYTES_MAX as u64 {
             self.scan(unposted, |item, place| {
                 if let Item::Frame(frame) = item {
-                    self.signpost(frame.header.stamp(), place.start);
+                    self.add_seek_point(frame.header.stamp(), place.start);
                 }
                 true
             })?;
         }
-        let signposts = self.signposts.lock();
+        let seek_points = self.seek_points.lock();
         let (_, offset) =
-            signposts[signposts.partition_point(|&(posted, _)| posted < stamp).saturating_sub(1)];
-        Ok(signposts[signposts.partition_point(|&(_, posted)| posted + bytes <= offset).saturating_sub(1)])
+            seek_points[seek_points.partition_point(|&(published, _)| published < stamp).saturating_sub(1)];
+        Ok(seek_points
+            [seek_points.partition_point(|&(_, published)| published + bytes <= offset).saturating_sub(1)])
     }
 }

@@ -98,7 +98,8 @@ impl Ledger {
     }
 
     pub fn apply(&mut self, frame: &FrameHeader, stored: Stamp) {
-        (self.seq, self.writer) = (frame.seq, frame.writer);
+        self.seq = frame.seq;
+        self.writer = frame.writer;
         match frame.kind {
             Kind::Begun => self.begun.clone_from(&frame.fingerprint),
             Kind::End => drop(self.marks.remove(&frame.file)),

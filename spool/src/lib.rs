@@ -4,25 +4,25 @@
 //! part's number. A file never shrinks and is never rewritten. [`format`] has the bytes.
 //!
 //! The master writes through a [`LaneWriter`], which also recovers after a crash. Readers learn of files, and
-//! of how far they are synced, from the [`Board`], and never read further than that.
+//! of how far they are synced, from the [`FileRegistry`], and never read further than that.
 
-mod board;
 mod folder;
 pub mod format;
 mod hour_file;
 mod ledger;
 mod part_file;
 mod recovery;
+mod registry;
 mod scanner;
 mod stream_end;
 mod writer;
 
 use std::path::{Path, PathBuf};
 
-pub use board::{Board, Shelf};
 pub use folder::LaneFolder;
 pub use hour_file::{HourFile, Progress};
 pub use ledger::{Ledger, Ledgers, Mark};
+pub use registry::{FileRegistry, LaneFiles};
 pub use scanner::Item;
 pub use stream_end::StreamEnd;
 pub use writer::{LaneWriter, PartSettings, SyncJob};

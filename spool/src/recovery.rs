@@ -33,7 +33,8 @@ pub(crate) fn recover(folder: &LaneFolder, mut snapshot: Snapshot) -> Result<(Ve
             false => replay(file, seal, &mut snapshot)?,
         };
         let mut progress = file.progress.lock();
-        (progress.synced, progress.sealed) = (length, true);
+        progress.synced = length;
+        progress.sealed = true;
     }
     snapshot.lengths = files.iter().map(|file| (file.header.number, file.progress().synced)).collect();
     Ok((files, snapshot))
@@ -49,7 +50,8 @@ fn missing(folder: &LaneFolder, number: u64) -> HourFile {
 
 fn open(folder: &LaneFolder, number: u64) -> Result<Option<HourFile>> {
     let path = folder.part_path(number);
-    let (mut line, mut next) = (Vec::new(), Vec::new());
+    let mut line = Vec::new();
+    let mut next = Vec::new();
     let mut read = || {
         let mut reader = BufReader::new(File::open(&path)?.take(HEADER_BYTES_MAX));
         reader.read_until(b'\n', &mut line)?;
@@ -96,7 +98,8 @@ fn replay(file: &HourFile, seal: Option<u64>, snapshot: &mut Snapshot) -> Result
 
 /// Where the first bad frame starts that no later frame knows to have been synced.
 fn length_before_tear(file: &HourFile, on_disk: u64) -> Result<u64> {
-    let (mut bad_frames, mut synced) = (Vec::new(), 0);
+    let mut bad_frames = Vec::new();
+    let mut synced = 0;
     file.scan(file.start..on_disk, |item, place| {
         match item {
             Item::Frame(frame) => synced = synced.max(frame.header.synced.unwrap_or(0)),

@@ -107,7 +107,8 @@ fn read_or_zero(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         file.read_at(buffer, offset)
     };
     // After an error it goes on page by page, so that a bad sector costs only its own.
-    let (mut done, mut is_by_page) = (0, false);
+    let mut done = 0;
+    let mut is_by_page = false;
     while done < buffer.len() {
         let page_end = buffer.len().min(done + PAGE_BYTES - (offset as usize + done) % PAGE_BYTES);
         let end = if is_by_page { page_end } else { buffer.len() };

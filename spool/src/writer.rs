@@ -2,7 +2,7 @@
 //!
 //! The writer keeps two sets of ledgers, as written and as synced. If a write or a sync fails, the part is
 //! sealed at its synced length and the written ledgers fall back to the synced ones, so that agents send
-//! the rest again. [`LaneWriter::setbacks`] counts how often that has happened.
+//! the rest again. [`LaneWriter::write_failures`] counts how often that has happened.
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
@@ -16,7 +16,7 @@ use logweir_model::{Layout, Reading, Stamp, fault};
 use crate::folder::Snapshot;
 use crate::format::{self, FrameHeader, PartHeader, VERSION};
 use crate::part_file::PartFile;
-use crate::{Board, HourFile, LaneFolder, Ledger, Ledgers, Result, Shelf, at, recovery};
+use crate::{FileRegistry, HourFile, LaneFiles, LaneFolder, Ledger, Ledgers, Result, at, recovery};
 
 const HOUR_MS: u64 = 3_600_000;
 /// The index within a millisecond stays far from its limit even if the clock stands still.
@@ -35,7 +35,7 @@ pub struct PartSettings {
 }
 
 struct OpenPart {
-    posted: Arc<HourFile>,
+    published: Arc<HourFile>,
     file: Arc<PartFile>,
     written: u64,
     /// By the clock. The part's number may be later, since stamps never go back and a clock can.
@@ -56,8 +56,8 @@ impl SyncJob {
 
 pub struct LaneWriter {
     folder: LaneFolder,
-    board: Arc<Board>,
-    shelf: Arc<Shelf>,
+    registry: Arc<FileRegistry>,
+    lane_files: Arc<LaneFiles>,
     part: Option<OpenPart>,
     /// The earliest stamp for the next frame.
     end: Stamp,
@@ -68,36 +68,36 @@ pub struct LaneWriter {
     unsynced: VecDeque<(FrameHeader, u64, u64)>,
     /// The last part that the snapshot on disk covers.
     covered: u64,
-    setbacks: u64,
+    write_failures: u64,
 }
 
 impl LaneWriter {
-    /// Recovers the lane and posts its files. It writes nothing for a lane that has received nothing.
-    pub fn open(folder: LaneFolder, board: Arc<Board>) -> Result<LaneWriter> {
+    /// Recovers the lane and publishes its files. It writes nothing for a lane that has received nothing.
+    pub fn open(folder: LaneFolder, registry: Arc<FileRegistry>) -> Result<LaneWriter> {
         let snapshot = folder.read_snapshot()?;
         let covered = snapshot.through;
         let (files, synced) = recovery::recover(&folder, snapshot)?;
-        let shelf = board.add_shelf(folder.lane.log);
-        *shelf.start.lock() = files.first().map_or(synced.end, |file| Stamp::at(file.header.number));
-        files.into_iter().for_each(|file| board.post(&shelf, Arc::new(file)));
-        *shelf.end.lock() = synced.end;
-        *shelf.recovered_through.lock() = Some(synced.through);
+        let lane_files = registry.add_lane(folder.lane.log);
+        *lane_files.start.lock() = files.first().map_or(synced.end, |file| Stamp::at(file.header.number));
+        files.into_iter().for_each(|file| registry.publish(&lane_files, Arc::new(file)));
+        *lane_files.end.lock() = synced.end;
+        *lane_files.recovered_through.lock() = Some(synced.through);
         Ok(LaneWriter {
             folder,
-            board,
-            shelf,
+            registry,
+            lane_files,
             part: None,
             end: synced.end,
             written: synced.ledgers.clone(),
             synced: Snapshot { version: VERSION, ..synced },
             unsynced: VecDeque::new(),
             covered,
-            setbacks: 0,
+            write_failures: 0,
         })
     }
 
-    pub fn shelf(&self) -> &Arc<Shelf> {
-        &self.shelf
+    pub fn lane_files(&self) -> &Arc<LaneFiles> {
+        &self.lane_files
     }
 
     pub fn folder(&self) -> &LaneFolder {
@@ -118,8 +118,8 @@ impl LaneWriter {
         &self.written
     }
 
-    pub fn setbacks(&self) -> u64 {
-        self.setbacks
+    pub fn write_failures(&self) -> u64 {
+        self.write_failures
     }
 
     /// Stamps and writes frames, up to the first one that its ledger refuses, and returns that refusal.
@@ -138,17 +138,19 @@ impl LaneWriter {
             self.start_part(settings, now_ms)?;
         }
         let part = self.part.as_mut().expect("a part was just started");
-        let stored = self.shelf.stored();
-        let synced = Some(part.posted.progress().synced).filter(|&synced| synced > part.posted.start);
-        let (mut pieces, mut refusal) = (Vec::with_capacity(frames.len()), None);
+        let stored = self.lane_files.stored();
+        let synced = Some(part.published.progress().synced).filter(|&synced| synced > part.published.start);
+        let mut pieces = Vec::with_capacity(frames.len());
+        let mut refusal = None;
         for (mut header, text) in frames {
             let ledger = self.written.of(&header);
             refusal = ledger.refusal(&header);
             if refusal.is_some() {
                 break;
             }
-            (header.millis, header.index, header.lines) =
-                (self.end.millis, self.end.index, format::line_count(text));
+            header.millis = self.end.millis;
+            header.index = self.end.index;
+            header.lines = format::line_count(text);
             header.synced = synced;
             self.end = header.end();
             ledger.apply(&header, stored);
@@ -162,7 +164,7 @@ impl LaneWriter {
             .iter()
             .flat_map(|(line, text)| [line, *text, logweir_model::padding(text)].map(IoSlice::new))
             .collect();
-        let outcome = part.file.write_all(&mut slices).map_err(at(&part.posted.path));
+        let outcome = part.file.write_all(&mut slices).map_err(at(&part.published.path));
         outcome.inspect_err(|_| self.fall_back()).map(|()| refusal)
     }
 
@@ -177,30 +179,30 @@ impl LaneWriter {
         let Some(part) = self.part.as_ref().filter(|part| Arc::ptr_eq(&part.file, &job.file)) else {
             return Ok(());
         };
-        let posted = part.posted.clone();
-        outcome.map_err(at(&posted.path)).inspect_err(|_| self.fall_back())?;
+        let published = part.published.clone();
+        outcome.map_err(at(&published.path)).inspect_err(|_| self.fall_back())?;
         while let Some((header, start, _)) = self.unsynced.pop_front_if(|&mut (_, _, end)| end <= job.length)
         {
             self.synced.ledgers.of(&header).apply(&header, Stamp::MIN);
             self.synced.end = header.end();
-            posted.signpost(header.stamp(), start);
+            published.add_seek_point(header.stamp(), start);
         }
         let behind = {
-            let mut progress = posted.progress.lock();
+            let mut progress = published.progress.lock();
             progress.synced = progress.synced.max(job.length);
             progress.synced - progress.stored_offset
         };
-        *self.shelf.end.lock() = self.synced.end;
-        if behind >= WAKE_BYTES || self.shelf.awaited() > self.shelf.stored() {
-            self.board.call();
+        *self.lane_files.end.lock() = self.synced.end;
+        if behind >= WAKE_BYTES || self.lane_files.awaited() > self.lane_files.stored() {
+            self.registry.wake();
         }
         Ok(())
     }
 
     /// Seals the current part if its hour is over, it is full or old, or the settings have changed.
     pub fn seal_if_due(&mut self, settings: &PartSettings, now_ms: u64) -> Result<()> {
-        let due = self.part.as_ref().is_some_and(|OpenPart { posted, written, opened_ms, .. }| {
-            let header = &posted.header;
+        let due = self.part.as_ref().is_some_and(|OpenPart { published, written, opened_ms, .. }| {
+            let header = &published.header;
             now_ms.max(self.end.millis) / HOUR_MS != header.number / HOUR_MS
                 || now_ms.abs_diff(*opened_ms) >= settings.age_ms_max
                 || *written >= settings.bytes_max
@@ -223,10 +225,12 @@ impl LaneWriter {
 
     /// Deletes the oldest files that the store has durably.
     pub fn delete_finished(&mut self) -> Result<()> {
-        if self.board.kept.is_locked() {
+        if self.registry.kept.is_locked() {
             return Ok(());
         }
-        while let Some(file) = self.shelf.files().into_iter().next().filter(|file| file.progress().finished) {
+        while let Some(file) =
+            self.lane_files.files().into_iter().next().filter(|file| file.progress().finished)
+        {
             // The snapshot first: these frames are all that remembers their marks, and the file must not be missed.
             let stored_through = Some(file.header.number);
             self.synced.stored_through = stored_through;
@@ -239,9 +243,9 @@ impl LaneWriter {
                 let _ =
                     saved.and_then(|saved| self.folder.write_snapshot(&Snapshot { stored_through, ..saved }));
             }
-            *self.shelf.start.lock() = file.progress().stored.min(self.synced.end);
+            *self.lane_files.start.lock() = file.progress().stored.min(self.synced.end);
             fault::point("delete").and_then(|()| remove_if_there(&file.path)).map_err(at(&file.path))?;
-            self.shelf.files.write().remove(0);
+            self.lane_files.files.write().remove(0);
             self.synced.lengths.remove(&file.header.number);
         }
         Ok(())
@@ -258,18 +262,19 @@ impl LaneWriter {
             None => snapshot.ledgers.0.remove(agent),
         };
         self.folder.write_snapshot(&snapshot)?;
-        (self.covered, self.end) = (snapshot.through, self.end.max(after));
+        self.covered = snapshot.through;
+        self.end = self.end.max(after);
         self.written = snapshot.ledgers.clone();
         self.synced = snapshot;
-        *self.shelf.end.lock() = self.synced.end;
+        *self.lane_files.end.lock() = self.synced.end;
         Ok(())
     }
 
     /// Deletes the lane's files, stored or not, and its snapshot.
     pub fn destroy(&mut self) -> Result<()> {
         self.fall_back();
-        self.board.remove_shelf(self.folder.lane.log);
-        let files = std::mem::take(&mut *self.shelf.files.write());
+        self.registry.remove_lane(self.folder.lane.log);
+        let files = std::mem::take(&mut *self.lane_files.files.write());
         files.iter().for_each(|file| file.progress.lock().finished = true);
         for path in files.iter().map(|file| file.path.clone()).chain([self.folder.snapshot_path()]) {
             remove_if_there(&path).map_err(at(&path))?;
@@ -289,12 +294,12 @@ impl LaneWriter {
     }
 
     fn close_part(&mut self) {
-        if let Some(OpenPart { posted, .. }) = self.part.take() {
-            let mut progress = posted.progress.lock();
+        if let Some(OpenPart { published, .. }) = self.part.take() {
+            let mut progress = published.progress.lock();
             progress.sealed = true;
-            self.synced.through = posted.header.number;
-            self.synced.lengths.insert(posted.header.number, progress.synced);
-            self.board.call();
+            self.synced.through = published.header.number;
+            self.synced.lengths.insert(published.header.number, progress.synced);
+            self.registry.wake();
         }
     }
 
@@ -302,7 +307,7 @@ impl LaneWriter {
         self.close_part();
         self.unsynced.clear();
         self.written = self.synced.ledgers.clone();
-        self.setbacks += 1;
+        self.write_failures += 1;
     }
 
     fn start_part(&mut self, settings: &PartSettings, now_ms: u64) -> Result<()> {
@@ -332,10 +337,10 @@ impl LaneWriter {
             self.folder.sync().map(|()| file)
         };
         let file = create().map_err(at(&path)).inspect_err(|_| drop(fs::remove_file(&path)))?;
-        let posted = Arc::new(HourFile::new(path, header, line.len() as u64));
-        self.board.post(&self.shelf, posted.clone());
+        let published = Arc::new(HourFile::new(path, header, line.len() as u64));
+        self.registry.publish(&self.lane_files, published.clone());
         self.part = Some(OpenPart {
-            posted,
+            published,
             file: Arc::new(PartFile::new(file)),
             written: line.len() as u64,
             opened_ms: now_ms,

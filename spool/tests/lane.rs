@@ -8,15 +8,16 @@ use logweir_model::trace::LineKind;
 use logweir_model::units::Span;
 use logweir_model::{BreakPoint, Lane, Level, LogId, MasterId, OpenEvent, Rest};
 use logweir_spool::format::{FrameHeader, Kind};
-use logweir_spool::{Board, Item, LaneFolder, LaneWriter, PartSettings};
+use logweir_spool::{FileRegistry, Item, LaneFolder, LaneWriter, PartSettings};
 
 const NOW_MS: u64 = 1_798_221_600_000;
 
-fn open(spool: &Path) -> (LaneWriter, Arc<Board>) {
-    let (lane, board) = (Lane { log: LogId(1), master: MasterId(2) }, Arc::<Board>::default());
+fn open(spool: &Path) -> (LaneWriter, Arc<FileRegistry>) {
+    let (lane, registry) = (Lane { log: LogId(1), master: MasterId(2) }, Arc::<FileRegistry>::default());
     (
-        LaneWriter::open(LaneFolder::new(spool, &"shop/app".parse().unwrap(), lane), board.clone()).unwrap(),
-        board,
+        LaneWriter::open(LaneFolder::new(spool, &"shop/app".parse().unwrap(), lane), registry.clone())
+            .unwrap(),
+        registry,
     )
 }
 
@@ -46,7 +47,7 @@ fn append(writer: &mut LaneWriter, header: FrameHeader, text: &str, now_ms: u64)
 /// What readers can see. Positions must rise.
 fn text(writer: &LaneWriter) -> String {
     let (mut text, mut stamps) = (Vec::new(), Vec::new());
-    for file in writer.shelf().files() {
+    for file in writer.lane_files().files() {
         let visit = |item: Item<'_>, _| {
             let Item::Frame(frame) = item else { panic!("damage below the synced length") };
             text.extend(frame.text);
@@ -76,7 +77,7 @@ fn a_last_frame_cut_at_any_byte_is_sent_again_and_counts_once() {
     let whole = tempfile::tempdir().unwrap();
     let (mut writer, _) = open(whole.path());
     send(&mut writer, "one\n", NOW_MS);
-    let path = writer.shelf().files()[0].path.clone();
+    let path = writer.lane_files().files()[0].path.clone();
     let first_len = fs::read(&path).unwrap().len();
     send(&mut writer, "two\n", NOW_MS);
     let bytes = fs::read(&path).unwrap();
@@ -96,15 +97,15 @@ fn a_last_frame_cut_at_any_byte_is_sent_again_and_counts_once() {
 #[test]
 fn marks_outlive_the_deleted_files_and_a_part_ends_with_its_hour() {
     let spool = tempfile::tempdir().unwrap();
-    let (mut writer, board) = open(spool.path());
+    let (mut writer, registry) = open(spool.path());
     send(&mut writer, "one\n", NOW_MS + 3_599_999);
     send(&mut writer, "two\n", NOW_MS + 3_600_000);
-    let files = writer.shelf().files();
+    let files = writer.lane_files().files();
     assert!(
         files[0].path.ends_with("2026-12-25T18.1798225199999.log")
             && files[1].path.ends_with("2026-12-25T19.1798225200000.log")
     );
-    board.record_stored(&files[0], writer.end(), u64::MAX, true);
+    registry.record_stored(&files[0], writer.end(), u64::MAX, true);
     writer.delete_finished().unwrap();
     let (writer, _) = open(spool.path());
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("two\n", 8));
@@ -128,7 +129,7 @@ fn version_1_opens() {
     let (mut writer, _) = open(spool.path());
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("one\r\ntwo\nno end", 15));
     assert_eq!(send(&mut writer, "\n", NOW_MS + 2), None);
-    let files = writer.shelf().files();
+    let files = writer.lane_files().files();
     assert_eq!(
         Vec::from_iter(files.iter().map(|file| file.header.has_interleaved_stretches())),
         [false, false, true]

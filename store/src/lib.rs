@@ -9,10 +9,12 @@ pub mod embedded;
 mod error;
 pub mod filter;
 pub mod hbase;
+mod parallel;
 mod part;
 pub mod retention;
 mod traits;
 
 pub use error::{Error, Result};
+pub use parallel::in_parallel;
 pub use part::{Descriptor, Digest, Minute, Part, PartId, Tally, Total};
 pub use traits::{Catalog, Commit, Events, FieldIndex, NewRun, Store, StoredRun, each_part};

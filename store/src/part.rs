@@ -118,11 +118,12 @@ pub struct Part {
     /// The millisecond at which the part began. Its events arrived from then on, within the same UTC hour,
     /// and before the lane's next part began.
     pub number: u64,
-    /// Rises each time the part is rewritten. Generations do not share data.
-    pub generation: u32,
+    /// Rises each time the part is rewritten. Editions do not share data.
+    #[serde(rename = "generation")]
+    pub edition: u32,
     pub reading: Reading,
     pub layout: Layout,
-    /// The log's retention when this generation was begun.
+    /// The log's retention when this edition was begun.
     pub retain: Span,
     /// Runs below this number never change.
     pub runs_closed: u32,
@@ -147,17 +148,17 @@ pub struct Part {
     pub earlier_masks: Vec<String>,
 }
 
-/// Names one generation of a part.
+/// Names one edition of a part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct PartId {
     pub lane: Lane,
     pub number: u64,
-    pub generation: u32,
+    pub edition: u32,
 }
 
 impl std::fmt::Display for PartId {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}-{}-{}", self.lane, self.number, self.generation)
+        write!(f, "{}-{}-{}", self.lane, self.number, self.edition)
     }
 }
 
@@ -191,7 +192,7 @@ impl Part {
         Part {
             lane,
             number,
-            generation: 0,
+            edition: 0,
             reading,
             layout,
             retain,
@@ -209,7 +210,7 @@ impl Part {
     }
 
     pub fn id(&self) -> PartId {
-        PartId { lane: self.lane, number: self.number, generation: self.generation }
+        PartId { lane: self.lane, number: self.number, edition: self.edition }
     }
 
     /// Every mask that its text has had.

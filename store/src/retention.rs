@@ -121,7 +121,8 @@ pub struct Loss {
 impl Loss {
     /// Adds the events of `part` that arrived within `range_ms`. Those of one minute go or stay together.
     pub fn add(&mut self, part: &Part, range_ms: std::ops::Range<u64>) {
-        let (first_ms, last_ms) = (part.digest.first.millis, part.digest.last.millis);
+        let first_ms = part.digest.first.millis;
+        let last_ms = part.digest.last.millis;
         let is_within = |start_ms: u64| {
             start_ms.max(first_ms) < range_ms.end && (start_ms + 59_999).min(last_ms) >= range_ms.start
         };

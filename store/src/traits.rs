@@ -45,7 +45,7 @@ pub struct Commit<'a> {
     pub runs: &'a [NewRun],
     /// Given exactly when the part is finished.
     pub index: Option<&'a FieldIndex>,
-    /// Whether to write the summary. A rewrite publishes its generation only with its last commit.
+    /// Whether to write the summary. A rewrite publishes its edition only with its last commit.
     pub publish: bool,
 }
 
@@ -81,10 +81,10 @@ impl StoredRun {
 pub trait Events: Send + Sync {
     /// Durably writes the runs, then the index, then the summary, and adds to `part.stored_bytes`. After an
     /// error or a crash the same runs may be committed again, in other batches, and are stored once. A
-    /// summary never replaces one of a later generation or with more events.
+    /// summary never replaces one of a later edition or with more events.
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()>;
 
-    /// Frees one generation's data, and drops the summary if it is that generation's. Safe to repeat.
+    /// Frees one edition's data, and drops the summary if it is that edition's. Safe to repeat.
     fn discard(&self, part: &Part) -> Result<()>;
 
     /// The masters that have stored parts of a log.
@@ -125,7 +125,7 @@ pub trait Events: Send + Sync {
     /// too damaged to copy.
     fn back_up(&self, folder: &Path) -> Result<Vec<String>>;
 
-    /// The published generation of a part.
+    /// The published edition of a part.
     fn part(&self, lane: Lane, number: u64) -> Result<Option<Part>> {
         Ok(self.parts(lane, number..number + 1, Order::OldestFirst, 1)?.pop())
     }

@@ -35,11 +35,13 @@ pub fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
 
 /// Sorted. Files that vanish meanwhile are left out.
 pub fn files_below(folder: impl AsRef<Path>) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut files: Vec<_> =
-        entries.flat_map(|path| if path.is_dir() { files_below(path) } else { vec![path] }).collect();
-    files.sort();
-    files
+    let entries = walkdir::WalkDir::new(folder)
+        .min_depth(1)
+        .follow_links(true)
+        .sort_by_file_name()
+        .into_iter()
+        .flatten();
+    entries.filter(|entry| !entry.file_type().is_dir()).map(|entry| entry.into_path()).collect()
 }
 
 pub fn bytes_below(folder: impl AsRef<Path>) -> u64 {

@@ -32,10 +32,13 @@ impl Numbered {
     /// Compares `stored` with the lines made so far. Whole lines with other labels are passed over.
     pub fn tally(&self, stored: &[u8]) -> Tally {
         let mut tally = Tally::default();
-        let (mut seen, mut highest, mut expected) = (vec![false; self.count as usize], None, String::new());
+        let mut seen = vec![false; self.count as usize];
+        let mut highest = None;
+        let mut expected = String::new();
         for line in String::from_utf8_lossy(stored).split_inclusive('\n') {
             let mut words = line.split(' ');
-            let (label, number) = (words.next().unwrap(), words.next().and_then(|word| word.parse().ok()));
+            let label = words.next().unwrap();
+            let number = words.next().and_then(|word| word.parse().ok());
             expected.clear();
             number.iter().for_each(|&number| Numbered::new(label).line(number, &mut expected));
             match number.filter(|_| line == expected) {

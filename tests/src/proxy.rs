@@ -44,8 +44,11 @@ pub struct Proxy {
 
 impl Proxy {
     pub fn to(server: &str) -> Proxy {
-        let (address, shared, server) = (free_address(), Arc::new(Shared::default()), server.to_owned());
-        let (listener, state) = (TcpListener::bind(&address).unwrap(), shared.clone());
+        let address = free_address();
+        let shared = Arc::new(Shared::default());
+        let server = server.to_owned();
+        let listener = TcpListener::bind(&address).unwrap();
+        let state = shared.clone();
         thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !state.ended.load(SeqCst)) {
                 if *state.link.lock().unwrap() != Link::Refusing
@@ -55,7 +58,8 @@ impl Proxy {
                         Arc::new(Connection { sockets: [client, server], silenced: false.into() });
                     state.connections.lock().unwrap().push(connection.clone());
                     for from in [0, 1] {
-                        let (state, connection) = (state.clone(), connection.clone());
+                        let state = state.clone();
+                        let connection = connection.clone();
                         thread::spawn(move || state.relay(&connection, from));
                     }
                 }
@@ -99,7 +103,8 @@ impl Proxy {
 
 impl Shared {
     fn relay(&self, connection: &Connection, from: usize) {
-        let (mut source, mut sink) = (&connection.sockets[from], &connection.sockets[1 - from]);
+        let mut source = &connection.sockets[from];
+        let mut sink = &connection.sockets[1 - from];
         let _ = sink.set_nodelay(true);
         let must_wait = || {
             let link = *self.link.lock().unwrap();

@@ -8,7 +8,8 @@ const PAUSE_MAX: Duration = Duration::from_millis(400);
 
 #[track_caller]
 pub fn wait_within<T>(limit: Duration, what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let (start, mut pause) = (Instant::now(), Duration::from_millis(10));
+    let start = Instant::now();
+    let mut pause = Duration::from_millis(10);
     loop {
         if let Some(found) = look() {
             return found;

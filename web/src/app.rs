@@ -100,7 +100,8 @@ impl App {
     }
 
     fn labels(&self) -> Arc<Labels> {
-        let (agents, mut known) = (self.catalog.view().agents.clone(), self.labels.lock());
+        let agents = self.catalog.view().agents.clone();
+        let mut known = self.labels.lock();
         if !Arc::ptr_eq(&known.0, &agents) {
             let labels = agents.iter().map(|(name, agent)| (name.clone(), agent.labels.clone())).collect();
             *known = (agents, Arc::new(labels));
@@ -124,7 +125,8 @@ impl App {
         log: LogId,
         ask: impl Fn(&dyn Peer) -> logweir_peer::Result<T> + Sync,
     ) -> Result<Vec<(Arc<dyn Peer>, T)>> {
-        let (mut answers, mut away) = (Vec::new(), None);
+        let mut answers = Vec::new();
+        let mut away = None;
         for (peer, answer) in self.ask_masters(ask) {
             match answer {
                 Ok(answer) => answers.push((peer, answer)),

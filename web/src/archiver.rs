@@ -29,7 +29,8 @@ pub fn start(app: &Arc<App>) -> io::Result<mpsc::Sender<()>> {
             path.display()
         ))
     })?;
-    let (app, mut tried_ms) = (app.clone(), HashMap::new());
+    let app = app.clone();
+    let mut tried_ms = HashMap::new();
     std::thread::Builder::new().name("archiver".into()).spawn(move || {
         while stop.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
             if let Err(error) = round(&app, &path, &mut tried_ms) {
@@ -51,7 +52,8 @@ fn until_ms(log: &Log, now_ms: u64, is_settled: bool) -> u64 {
 }
 
 fn round(app: &App, path: &Path, tried_ms: &mut HashMap<LogId, u64>) -> io::Result<()> {
-    let (view, began_ms) = (app.catalog.view(), now_ms());
+    let view = app.catalog.view();
+    let began_ms = now_ms();
     let logs: HashMap<_, _> = view.kept_logs().map(|log| (log.id, log)).collect();
     let known = tried_ms.len();
     tried_ms.retain(|id, _| logs.contains_key(id));

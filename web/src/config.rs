@@ -77,7 +77,8 @@ impl Config {
             .with_safe_default_protocol_versions()
             .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
             .map_err(|error| {
-                let (chain, key) = (chain_path.display(), key_path.display());
+                let chain = chain_path.display();
+                let key = key_path.display();
                 Invalid(format!("cannot use {chain} with {key}: {error}; name a certificate and its own key"))
             })?;
         Ok(Some(Arc::new(tls).into()))

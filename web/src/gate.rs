@@ -73,7 +73,8 @@ async fn identify(app: &Arc<App>, credential: &Credential) -> Result<Who> {
     }
     // Another server may just have made this token or session.
     let slot = app.anonymous_calls.clone().acquire_owned().await;
-    let (catalog, (done, view)) = (app.catalog.clone(), oneshot::channel());
+    let catalog = app.catalog.clone();
+    let (done, view) = oneshot::channel();
     threads::spawn(move || drop((done.send(catalog.fresh_view()), slot)))?;
     app.authenticator.identify(&*view.await.map_err(|_| Error::bug())?, credential, now_ms())
 }

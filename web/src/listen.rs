@@ -48,7 +48,8 @@ pub async fn serve(
     let app = Arc::new(App::new(config, catalog, events, masters, stopping));
     let archiver = archiver::start(&app)?;
     let server = Server { router: router::new(app.clone()), stopping: app.stopping.clone() };
-    let (mut stop, mut connections) = (pin!(stop), JoinSet::new());
+    let mut stop = pin!(stop);
+    let mut connections = JoinSet::new();
     loop {
         tokio::select! {
             () = &mut stop => break,

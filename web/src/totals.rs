@@ -80,7 +80,8 @@ impl Known {
 /// Visits the parts of a log that may hold what arrived at `from_ms` or later.
 pub fn each_part(events: &dyn Events, log: &Log, from_ms: u64, mut visit: impl FnMut(Part)) -> Result<()> {
     events.lanes(log.id)?.into_iter().try_for_each(|master| {
-        let (lane, from) = (Lane { log: log.id, master }, from_ms.saturating_sub(Part::SPAN_MS_MAX));
+        let lane = Lane { log: log.id, master };
+        let from = from_ms.saturating_sub(Part::SPAN_MS_MAX);
         logweir_store::each_part(events, lane, from, |part| {
             visit(part);
             Ok(())
@@ -146,12 +147,14 @@ impl Totals {
     }
 
     fn read(&self, log: &Log, all: bool) -> Result<()> {
-        let (mut known, now_ms) = (self.known.lock().get(&log.id).cloned().unwrap_or_default(), now_ms());
+        let mut known = self.known.lock().get(&log.id).cloned().unwrap_or_default();
+        let now_ms = now_ms();
         let horizon_ms = log.horizon_ms(now_ms);
         let trusted = known.settled.filter(|(_, since)| !all && since.elapsed() < TRUSTED_FOR);
         let from_ms = trusted.map_or(0, |(settled_ms, _)| settled_ms);
-        let (mut parts, mut settled_ms, mut newest) =
-            (BTreeMap::new(), now_ms.saturating_sub(RECENT_MS), None::<Part>);
+        let mut parts = BTreeMap::new();
+        let mut settled_ms = now_ms.saturating_sub(RECENT_MS);
+        let mut newest = None::<Part>;
         known.minutes.clear();
         each_part(&*self.events, log, from_ms + Part::SPAN_MS_MAX, |part| {
             parts.insert((part.number, part.lane.master), Sums::of(&part));
@@ -179,7 +182,7 @@ impl Totals {
     /// A part that cannot be read, or has just expired, only leaves the format unknown.
     fn detected(&self, part: &Part) -> Option<String> {
         let run = self.events.read(part, &[part.runs.checked_sub(1)?]).ok()?.pop()?.decode().ok()?;
-        let last = run.events.iter().rposition(|event| !event.flags.has(Flags::GAP | Flags::BLANK))?;
+        let last = run.events.iter().rposition(|event| !event.flags.intersects(Flags::GAP | Flags::BLANK))?;
         Some(run.source(last).format.clone()).filter(|format| !format.is_empty())
     }
 }

@@ -33,7 +33,8 @@ pub struct Upload {
 
 impl Upload {
     pub fn new(body: Body, headers: &HeaderMap) -> Upload {
-        let ((sender, pieces), ended) = (mpsc::channel(PIECES_MAX), body.is_end_stream());
+        let (sender, pieces) = mpsc::channel(PIECES_MAX);
+        let ended = body.is_end_stream();
         Upload {
             unread: (!ended).then_some((body, sender)),
             asked_first: headers.contains_key(header::EXPECT),

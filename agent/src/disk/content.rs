@@ -141,7 +141,8 @@ impl Content {
     }
 
     pub fn head(&mut self) -> io::Result<Head> {
-        let (mut start, mut bytes) = (0, self.read(0, HEAD_BYTES)?);
+        let mut start = 0;
+        let mut bytes = self.read(0, HEAD_BYTES)?;
         // It may have been opened before its compressor had written anything.
         if self.compression.is_none() && Compression::of(&bytes).is_some() {
             self.compression = Compression::of(&bytes);

@@ -91,7 +91,8 @@ impl Files {
 
     fn change_folder_of(&mut self, path: &Path, event: Option<NameEvent>) {
         let Some(folder) = path.parent() else { return };
-        let (inode, time_ns) = (self.names[folder], self.stamp());
+        let inode = self.names[folder];
+        let time_ns = self.stamp();
         self.node(inode).stat.modified_ns = time_ns;
         if self.traits.has_events && self.watched.contains(folder) {
             self.hints.changed.insert(folder.into());
@@ -160,7 +161,8 @@ impl Files {
     }
 
     pub fn copy_time(&mut self, from: &Path, to: &Path) {
-        let (modified_ns, to) = (self.nodes[&self.names[from]].stat.modified_ns, self.names[to]);
+        let modified_ns = self.nodes[&self.names[from]].stat.modified_ns;
+        let to = self.names[to];
         self.node(to).stat.modified_ns = modified_ns;
     }
 
@@ -170,7 +172,8 @@ impl Files {
     }
 
     pub fn rename(&mut self, from: impl AsRef<Path>, to: impl AsRef<Path>) {
-        let (from, to) = (from.as_ref(), to.as_ref());
+        let from = from.as_ref();
+        let to = to.as_ref();
         to.parent().inspect(|folder| self.make_folders(folder));
         let inode = self.names.remove(from).expect("there is a file to rename");
         let time_ns = self.stamp();
@@ -190,7 +193,8 @@ impl Files {
     pub fn remove(&mut self, path: impl AsRef<Path>) {
         let below = Vec::from_iter(self.names.keys().filter(|name| name.starts_with(&path)).cloned());
         for name in below.iter().rev() {
-            let (inode, time_ns) = (self.names.remove(name).expect("it was just listed"), self.stamp());
+            let inode = self.names.remove(name).expect("it was just listed");
+            let time_ns = self.stamp();
             self.node(inode).stat.changed_ns = time_ns;
             self.free_if_unused(inode);
             self.watched.remove(name);
@@ -248,13 +252,13 @@ impl Files {
     }
 }
 
-type Meddler = Box<dyn FnMut(&mut Files)>;
+type BetweenCalls = Box<dyn FnMut(&mut Files)>;
 
 #[derive(Clone)]
 pub struct MemoryDisk {
     pub files: Rc<RefCell<Files>>,
     /// Is given the files before each call.
-    pub meddler: Rc<RefCell<Option<Meddler>>>,
+    pub between_calls: Rc<RefCell<Option<BetweenCalls>>>,
     allow: Allow,
 }
 
@@ -266,12 +270,12 @@ struct MemoryFile {
 impl MemoryDisk {
     pub fn new(traits: Traits) -> MemoryDisk {
         let files = Rc::new(RefCell::new(Files::new(traits)));
-        MemoryDisk { files, meddler: Rc::default(), allow: Allow::new(&[ROOT.into()], false).unwrap() }
+        MemoryDisk { files, between_calls: Rc::default(), allow: Allow::new(&[ROOT.into()], false).unwrap() }
     }
 
     fn call<T>(&self, act: impl FnOnce(&mut Files) -> T) -> T {
         let mut files = self.files.borrow_mut();
-        self.meddler.borrow_mut().iter_mut().for_each(|meddle| meddle(&mut files));
+        self.between_calls.borrow_mut().iter_mut().for_each(|act| act(&mut files));
         act(&mut files)
     }
 }

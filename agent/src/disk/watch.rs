@@ -75,7 +75,8 @@ impl Watch {
     pub fn new(wake: impl Fn() + Send + Sync + 'static) -> Watch {
         let queue = || inotify::init(CreateFlags::NONBLOCK | CreateFlags::CLOEXEC);
         let start = || {
-            let (hint_queue, name_queue) = (queue()?, queue()?);
+            let hint_queue = queue()?;
+            let name_queue = queue()?;
             let shared =
                 Arc::new(Shared { hint_queue, name_queue, state: Mutex::default(), wake: Box::new(wake) });
             let listener = shared.clone();

@@ -4,11 +4,11 @@ use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, Splitter};
 
 use super::Now;
 use super::fingerprint::{Fingerprint, Point};
-use super::life::{Ignored, Life, Loss};
+use super::life::{GapReason, Ignored, Life};
 use super::listing::Remark;
 use super::names::text;
 use super::observe::{Observer, Unsettled};
-use super::plan::{self, Addition, Fate, Outcome, Plan};
+use super::plan::{self, Addition, Disposition, Outcome, Plan};
 use super::seen::{Found, Start};
 use super::settings::Settings;
 use super::stream::Stream;
@@ -28,8 +28,8 @@ pub struct Prepared {
 }
 
 struct Change {
-    fate: Fate,
-    /// The file that the fate names.
+    disposition: Disposition,
+    /// The file that the disposition names.
     sighting: Option<Sighting>,
     /// Another file has its inode number now.
     has_lost_its_key: bool,
@@ -46,7 +46,7 @@ struct Sighting {
 }
 
 /// A file that stands for a gap alone.
-pub fn gap_marker(place: &str, loss: Loss, now: Now) -> Tracked {
+pub fn gap_marker(place: &str, loss: GapReason, now: Now) -> Tracked {
     let print =
         Fingerprint { life: Life::Gone, loss: Some(loss), place: place.into(), ..Fingerprint::default() };
     Tracked { mark: MarkState::Stale, ..Tracked::new(0, 0, print, now) }
@@ -76,25 +76,25 @@ pub fn prepare(
     }
     observer.check_own_file()?;
 
-    let (mut earlier, mut later) =
-        (Vec::with_capacity(plan.earlier), Vec::with_capacity(additions.len() - plan.earlier));
+    let mut earlier = Vec::with_capacity(plan.earlier);
+    let mut later = Vec::with_capacity(additions.len() - plan.earlier);
     for (at, (seen, mut file)) in additions.into_iter().enumerate() {
         file.content = seen.filter(|_| file.is_followed()).and_then(|seen| observer.take_content(seen));
         if at < plan.earlier { earlier.push(file) } else { later.push(file) }
     }
-    let change = |(fate, file): (&Fate, &Tracked)| {
-        let seen = match fate.outcome {
+    let change = |(disposition, file): (&Disposition, &Tracked)| {
+        let seen = match disposition.outcome {
             Outcome::Found { seen, .. } => Some(seen),
             Outcome::Held { copy, .. } => copy,
             _ => None,
         };
         let has_lost_its_key = observer.seen.iter().any(|seen| seen.stat().key == file.print.key);
         let needs_head =
-            file.print.is_blank() || matches!(fate.outcome, Outcome::Found { short_end: Some(_), .. });
+            file.print.is_blank() || matches!(disposition.outcome, Outcome::Found { short_end: Some(_), .. });
         let sighting = seen.map(|seen| sighting(observer, seen, needs_head));
-        Change { fate: fate.clone(), sighting, has_lost_its_key }
+        Change { disposition: disposition.clone(), sighting, has_lost_its_key }
     };
-    let changes = plan.fates.iter().zip(&stream.files).map(change).collect();
+    let changes = plan.dispositions.iter().zip(&stream.files).map(change).collect();
     let remark = |(seen, remark): &(usize, Remark)| (text(observer.seen[*seen].path()), remark.clone());
     Ok(Prepared {
         changes,
@@ -181,7 +181,7 @@ impl Prepared {
     /// Whether a file that is there was taken for a known one so far, and is no longer.
     pub fn releases_a_file(&self) -> bool {
         let is_released = |change: &Change| {
-            !matches!(change.fate.outcome, Outcome::Found { .. }) && change.has_lost_its_key
+            !matches!(change.disposition.outcome, Outcome::Found { .. }) && change.has_lost_its_key
         };
         self.changes.iter().any(is_released)
     }
@@ -234,7 +234,7 @@ pub fn put_in_order(files: &mut [Tracked], next_id: &mut dyn FnMut() -> u64) {
 
 impl Change {
     fn apply(self, file: &mut Tracked, encoding: Option<&str>, now: Now) {
-        let Fate { outcome, loss } = self.fate;
+        let Disposition { outcome, loss } = self.disposition;
         if loss.is_some() {
             file.print.loss = file.print.loss.or(loss);
             file.mark_stale();
@@ -386,7 +386,7 @@ impl Tracked {
             self.print.lost_bytes = self.print.size.max(self.print.original_size) - self.offset;
         }
         if is_reported && self.pinned_too_much {
-            self.print.loss = Some(Loss::PinsTooMuch);
+            self.print.loss = Some(GapReason::PinsTooMuch);
         }
         self.print.original_size = 0;
         self.print.may_grow = false;

@@ -10,7 +10,7 @@ use std::fmt::Write;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::life::{Ignored, Life, Loss};
+use super::life::{GapReason, Ignored, Life};
 use crate::disk::{HEAD_BYTES, Head, Key, Stat};
 
 /// How much of what was read last is checked before reading on.
@@ -84,7 +84,7 @@ pub struct Fingerprint {
     pub copy_modified_ns: u64,
     pub life: Life,
     /// A gap that has not been reported yet.
-    pub loss: Option<Loss>,
+    pub loss: Option<GapReason>,
     pub is_compressed: bool,
     /// The last frame ended inside an event.
     pub is_inside_event: bool,
@@ -142,7 +142,7 @@ impl Fingerprint {
 
     pub fn encode(&mut self, stream: &str) -> String {
         let flags = self.flags().into_iter().rev().fold(0, |bits, flag| bits << 1 | u64::from(*flag));
-        let state = [self.life.number(), Loss::number(self.loss), flags, self.carried.len() as u64];
+        let state = [self.life.number(), GapReason::number(self.loss), flags, self.carried.len() as u64];
         let numbers = self.numbers().map(|number| *number);
         let carried = self
             .carried
@@ -180,7 +180,7 @@ impl Fingerprint {
             *number = next()?;
         }
         self.life = Life::from_number(next()?)?;
-        self.loss = Loss::from_number(next()?);
+        self.loss = GapReason::from_number(next()?);
         let flags = next()?;
         self.flags().into_iter().enumerate().for_each(|(bit, flag)| *flag = flags >> bit & 1 == 1);
         for _ in 0..next()? {
@@ -205,7 +205,7 @@ impl Fingerprint {
             () if rotated => Life::Rotated,
             () => Life::Current,
         };
-        self.loss = before_hole.then_some(Loss::MissingNumber);
+        self.loss = before_hole.then_some(GapReason::MissingNumber);
         self.is_compressed = gzip;
         self.is_inside_event = unfinished;
         self.is_retired = retired;
@@ -276,7 +276,7 @@ mod tests {
         );
         assert_eq!(
             (print.life, print.loss, print.is_compressed),
-            (Life::Rotated, Some(Loss::MissingNumber), false)
+            (Life::Rotated, Some(GapReason::MissingNumber), false)
         );
         assert_eq!(print.place, "/var/log/a b.log.1");
         assert_eq!(Sample::of(b"logweir").hash, 4_284_633_612_374_497_307);
@@ -286,7 +286,10 @@ mod tests {
     fn version_2_reads_and_writes_as_it_always_has() {
         let golden = "2 fe01 2a 3 4 c 0 4 d9 c 11 2 22 7 0 400 33 5 2b 6 2 6 11 1 9 8 3 44 ";
         let mut print = Fingerprint::decode(golden, STREAM, 2).unwrap();
-        assert_eq!((print.life, print.loss, print.lost_bytes), (Life::Unlinked, Some(Loss::StillInUse), 5));
+        assert_eq!(
+            (print.life, print.loss, print.lost_bytes),
+            (Life::Unlinked, Some(GapReason::StillInUse), 5)
+        );
         assert!(print.is_compressed && print.may_grow && !print.is_retired);
         assert_eq!(
             print.carried,

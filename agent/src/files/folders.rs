@@ -7,8 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use super::name_history::Watched;
 use super::names::folder_of;
-use super::witness::Watched;
 use crate::allow::OUTSIDE;
 use crate::disk::{Disk, Entry, Kind, Stat};
 

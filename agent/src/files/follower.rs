@@ -7,17 +7,17 @@ use std::rc::Rc;
 use logweir_model::{Masks, Splitter};
 use logweir_proto::{FileReport, Frame, Task, frame};
 
-use super::calm::{Calm, Recorder};
 use super::fingerprint::Fingerprint;
 use super::globs::Globs;
 use super::life::Life;
 use super::listing::Remark;
+use super::name_history::NameHistory;
 use super::reading::Rules;
 use super::scan::Scan;
+use super::scan_cache::{Recorder, ScanCache};
 use super::settings::{Settings, boundary};
 use super::stream::{Stream, Streams, Turn, guarded};
 use super::tracked::{Refreshed, Tracked};
-use super::witness::Witness;
 use super::{Now, report, upkeep};
 use crate::disk::{Disk, Hints};
 
@@ -34,9 +34,9 @@ pub struct Follower {
     disk: Rc<dyn Disk>,
     settings: Settings,
     streams: Streams,
-    witness: Witness,
+    name_history: NameHistory,
     /// What the last scan has found, if it needed no plan and no other has been asked for.
-    calm: Option<Calm>,
+    scan_cache: Option<ScanCache>,
     last_id: u64,
     /// The globs that collection has begun with, as the master keeps them.
     begun: String,
@@ -72,8 +72,8 @@ impl Follower {
                 .is_none()
                 .then(|| "a newer agent has collected this log here; upgrade logweir-agent".into()),
             streams: streams.unwrap_or_default(),
-            witness: Witness::default(),
-            calm: None,
+            name_history: NameHistory::default(),
+            scan_cache: None,
             last_id: task.marks.iter().map(|mark| mark.file).max().unwrap_or(0),
             begun: task.begun.clone(),
             begun_is_stale: false,
@@ -122,12 +122,12 @@ impl Follower {
 
     /// The folders to watch, without symbolic links.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
-        self.witness.folders.keys().map(PathBuf::as_path)
+        self.name_history.folders.keys().map(PathBuf::as_path)
     }
 
     /// How far it has taken the disk's name events.
     pub fn event_cursor(&self) -> Option<u64> {
-        self.witness.cursor
+        self.name_history.cursor
     }
 
     /// When the next scan is wanted, if before its usual time.
@@ -140,7 +140,9 @@ impl Follower {
     }
 
     pub fn hint(&mut self, hints: &Hints) {
-        if hints.overflowed || hints.changed.iter().any(|folder| self.witness.folders.contains_key(folder)) {
+        if hints.overflowed
+            || hints.changed.iter().any(|folder| self.name_history.folders.contains_key(folder))
+        {
             self.want_scan();
         }
         for (real, path) in hints.written.iter().filter_map(|real| self.by_real.get_key_value(real)) {
@@ -153,7 +155,7 @@ impl Follower {
 
     pub fn scan(&mut self, now: Now) {
         if self.scan_due_ms.take().is_some() {
-            self.calm = None;
+            self.scan_cache = None;
         }
         if self.trouble.is_none()
             && let Err(cause) = guarded(|| {
@@ -166,10 +168,11 @@ impl Follower {
     }
 
     fn try_scan(&mut self, now: Now) {
-        self.witness.catch_up(&*self.disk, &self.settings.globs);
-        let calm = self.calm.take().filter(|_| self.witness.has_no_news());
-        self.calm = calm.filter(|calm| calm.stands_in_for_scan(&mut self.streams, &*self.disk, now));
-        if self.calm.is_none() {
+        self.name_history.catch_up(&*self.disk, &self.settings.globs);
+        let scan_cache = self.scan_cache.take().filter(|_| self.name_history.has_no_news());
+        self.scan_cache = scan_cache
+            .filter(|scan_cache| scan_cache.stands_in_for_scan(&mut self.streams, &*self.disk, now));
+        if self.scan_cache.is_none() {
             self.scan_whole(now);
         }
         if upkeep::keep_up(&mut self.streams, &*self.disk, now) {
@@ -195,7 +198,7 @@ impl Follower {
             disk: &recorder,
             settings: &self.settings,
             streams: &mut self.streams,
-            witness: &mut self.witness,
+            name_history: &mut self.name_history,
             next_id: &mut next_id,
             baseline: self.baseline.as_ref().map(|(globs, _)| globs),
             is_upgrade: Globs::is_version_1(&self.begun),
@@ -204,7 +207,7 @@ impl Follower {
             now,
         };
         let scanned = scan.run();
-        self.calm = recorder.finish(now).filter(|_| !scanned.has_planned && self.baseline.is_none());
+        self.scan_cache = recorder.finish(now).filter(|_| !scanned.has_planned && self.baseline.is_none());
         self.remarks = scanned.remarks;
         if scanned.is_waiting {
             self.scan_due_ms = Some(now.ms + WAITING_RESCAN_MS);
@@ -235,7 +238,7 @@ impl Follower {
     /// whose growth the last scan has not noted.
     fn refresh(&mut self, now: Now, is_due: impl Fn(&Tracked) -> bool) {
         let disk = &*self.disk;
-        let mut may_be_copied = may_be_copied(&mut self.witness, disk, &self.settings.globs);
+        let mut may_be_copied = may_be_copied(&mut self.name_history, disk, &self.settings.globs);
         for stream in self.streams.values_mut().filter(|stream| stream.settled.is_some()) {
             if !stream.is_in_order() || stream.files.iter().any(|file| file.is_followed() && is_due(file)) {
                 if stream.refresh(disk, &mut may_be_copied, now) == Refreshed::Changed {
@@ -264,7 +267,7 @@ impl Follower {
             return Some(self.next_first_mark());
         }
         let disk = &*self.disk;
-        let mut may_be_copied = may_be_copied(&mut self.witness, disk, &self.settings.globs);
+        let mut may_be_copied = may_be_copied(&mut self.name_history, disk, &self.settings.globs);
         while let Some(path) = self.queue.pop_front() {
             let Some(stream) = self.streams.get_mut(&path) else { continue };
             let own = stream.splitter.take();
@@ -379,19 +382,19 @@ fn streams_of(task: &Task, now: Now) -> Option<Streams> {
 }
 
 fn may_be_copied<'a>(
-    witness: &'a mut Witness,
+    name_history: &'a mut NameHistory,
     disk: &'a dyn Disk,
     globs: &'a Globs,
 ) -> impl FnMut(&[&Path], &str) -> bool + 'a {
     move |folders, log| {
-        witness.catch_up(disk, globs);
+        name_history.catch_up(disk, globs);
         // Some file systems send no events, so a folder's own time is looked at too.
         let has_changed = |folder: &Path| {
-            witness.folders.get(folder).is_some_and(|watched| {
+            name_history.folders.get(folder).is_some_and(|watched| {
                 disk.stat(folder).is_ok_and(|now| now.modified_ns != watched.modified_ns)
             })
         };
-        folders.iter().any(|folder| witness.has_new_neighbours(folder, log) || has_changed(folder))
+        folders.iter().any(|folder| name_history.has_new_neighbours(folder, log) || has_changed(folder))
     }
 }
 

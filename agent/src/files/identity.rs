@@ -38,7 +38,7 @@ pub struct Known {
 
 /// How a seen file's content compares with what is known of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Likeness {
+pub enum Comparison {
     /// It has all the known bytes, and perhaps more.
     Same,
     /// It starts the same, and ends sooner.
@@ -121,34 +121,35 @@ impl Known {
         times.into_iter().any(|time_ns| is_kept_time(seen.stat().modified_ns, time_ns))
     }
 
-    pub fn compare(&self, seen: &Seen) -> Answer<Likeness> {
-        let (likeness, size) = (self.compare_bytes(seen)?, self.print.size);
+    pub fn compare(&self, seen: &Seen) -> Answer<Comparison> {
+        let comparison = self.compare_bytes(seen)?;
+        let size = self.print.size;
         let is_size_telling =
             !self.print.is_compressed && (self.known_len() + 1..=VERIFIED_BYTES_MAX).contains(&size);
-        let is_shorter = likeness == Likeness::Same
+        let is_shorter = comparison == Comparison::Same
             && is_size_telling
             && !self.print.is_blank()
             && seen.len_up_to(size)? < size;
-        Ok(if is_shorter { Likeness::Prefix } else { likeness })
+        Ok(if is_shorter { Comparison::Prefix } else { comparison })
     }
 
     /// As [`Known::compare`], without the size of what was seen and not read.
-    fn compare_bytes(&self, seen: &Seen) -> Answer<Likeness> {
+    fn compare_bytes(&self, seen: &Seen) -> Answer<Comparison> {
         let head = match seen.start()? {
             Start::Text(head) => head,
             Start::Unreadable | Start::UnknownCompression | Start::Damaged => {
-                return Ok(Likeness::CannotTell);
+                return Ok(Comparison::CannotTell);
             }
-            Start::NotText(_) => return Ok(Likeness::Different),
+            Start::NotText(_) => return Ok(Comparison::Different),
         };
         let print = &self.print;
         if print.is_blank() {
-            return Ok(Likeness::Same);
+            return Ok(Comparison::Same);
         }
         let is_cut = (head.bytes.len() as u64) < print.head.len;
         let start = if is_cut { print.first_line } else { print.head };
         if head.start != print.start || !start.begins(&head.bytes) {
-            return Ok(Likeness::Different);
+            return Ok(Comparison::Different);
         }
         if self.is_costly_to_verify(seen) {
             return likeness_at(seen, Point { offset: DEEP_OFFSET + print.deep.len, tail: print.deep });
@@ -156,9 +157,9 @@ impl Known {
         let points = [Some(Point { offset: self.offset, tail: print.tail }), self.end];
         let found = all(points.into_iter().flatten().map(|point| likeness_at(seen, point)))?;
         Ok(match () {
-            () if found.contains(&Likeness::Different) => Likeness::Different,
-            () if is_cut || found.contains(&Likeness::Prefix) => Likeness::Prefix,
-            () => Likeness::Same,
+            () if found.contains(&Comparison::Different) => Comparison::Different,
+            () if is_cut || found.contains(&Comparison::Prefix) => Comparison::Prefix,
+            () => Comparison::Same,
         })
     }
 
@@ -185,10 +186,10 @@ impl Known {
         }
         let compare = |other: &&Seen| Ok((self.compare_bytes(other)?, other.is_empty()?));
         let others = all(others.iter().filter(|other| other.index != seen.index).map(compare))?;
-        if others.iter().any(|(likeness, _)| *likeness == Likeness::Same) {
+        if others.iter().any(|(comparison, _)| *comparison == Comparison::Same) {
             return Ok(false);
         }
-        if others.iter().any(|&(likeness, is_empty)| likeness != Likeness::CannotTell && !is_empty) {
+        if others.iter().any(|&(comparison, is_empty)| comparison != Comparison::CannotTell && !is_empty) {
             return Ok(true);
         }
         self.ends_with_an_event(seen)
@@ -221,12 +222,12 @@ impl Known {
     }
 }
 
-fn likeness_at(seen: &Seen, point: Point) -> Answer<Likeness> {
+fn likeness_at(seen: &Seen, point: Point) -> Answer<Comparison> {
     let bytes = seen.bytes(point.tail_offset(), point.tail.len as usize)?;
     Ok(match () {
-        () if (bytes.len() as u64) < point.tail.len => Likeness::Prefix,
-        () if point.tail.begins(bytes) => Likeness::Same,
-        () => Likeness::Different,
+        () if (bytes.len() as u64) < point.tail.len => Comparison::Prefix,
+        () if point.tail.begins(bytes) => Comparison::Same,
+        () => Comparison::Different,
     })
 }
 

@@ -69,7 +69,7 @@ impl Ignored {
             Ignored::Earlier => "it was rotated before it was to be read",
             Ignored::Copy => "it is a copy of lines that are read from another file",
             Ignored::TooOld => "it is older than --ignore-older",
-            Ignored::Damaged => Loss::Damaged.reason(),
+            Ignored::Damaged => GapReason::Damaged.reason(),
             Ignored::UnknownCompression => {
                 "it is compressed in a way that cannot be read; use gzip, zstd, xz or bzip2"
             }
@@ -79,7 +79,7 @@ impl Ignored {
 
 /// The reason of a gap notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loss {
+pub enum GapReason {
     NotFound,
     Truncated,
     CopyEndsEarly,
@@ -99,78 +99,80 @@ pub enum Loss {
     CompressionBegun,
 }
 
-impl Loss {
-    const ALL: [Loss; 17] = [
-        Loss::NotFound,
-        Loss::Truncated,
-        Loss::CopyEndsEarly,
-        Loss::Damaged,
-        Loss::UnknownCompression,
-        Loss::StillInUse,
-        Loss::PinsTooMuch,
-        Loss::MissingNumber,
-        Loss::CameAndWent,
-        Loss::MayHaveAgedOut,
-        Loss::MayBeReplaced,
-        Loss::CopyOrGeneration,
-        Loss::CopyElsewhere,
-        Loss::FolderCameAndWent,
-        Loss::TooManyChanges,
-        Loss::UnusualName,
-        Loss::CompressionBegun,
+impl GapReason {
+    const ALL: [GapReason; 17] = [
+        GapReason::NotFound,
+        GapReason::Truncated,
+        GapReason::CopyEndsEarly,
+        GapReason::Damaged,
+        GapReason::UnknownCompression,
+        GapReason::StillInUse,
+        GapReason::PinsTooMuch,
+        GapReason::MissingNumber,
+        GapReason::CameAndWent,
+        GapReason::MayHaveAgedOut,
+        GapReason::MayBeReplaced,
+        GapReason::CopyOrGeneration,
+        GapReason::CopyElsewhere,
+        GapReason::FolderCameAndWent,
+        GapReason::TooManyChanges,
+        GapReason::UnusualName,
+        GapReason::CompressionBegun,
     ];
 
     /// Zero stands for none.
-    pub fn number(loss: Option<Loss>) -> u64 {
-        Loss::ALL.iter().position(|known| Some(*known) == loss).map_or(0, |at| at as u64 + 1)
+    pub fn number(loss: Option<GapReason>) -> u64 {
+        GapReason::ALL.iter().position(|known| Some(*known) == loss).map_or(0, |at| at as u64 + 1)
     }
 
-    pub fn from_number(number: u64) -> Option<Loss> {
-        Loss::ALL.get(number.checked_sub(1)? as usize).copied()
+    pub fn from_number(number: u64) -> Option<GapReason> {
+        GapReason::ALL.get(number.checked_sub(1)? as usize).copied()
     }
 
     /// Whether the lines in doubt come before what is left to read of the file, and not after it.
     pub fn comes_first(self) -> bool {
-        matches!(self, Loss::MayHaveAgedOut | Loss::MayBeReplaced | Loss::CopyElsewhere)
+        matches!(self, GapReason::MayHaveAgedOut | GapReason::MayBeReplaced | GapReason::CopyElsewhere)
     }
 
     pub fn reason(self) -> &'static str {
         match self {
-            Loss::NotFound => {
+            GapReason::NotFound => {
                 "the file was deleted or moved out of reach before it was known to be read to its end"
             }
-            Loss::Truncated => "the file was truncated or overwritten, and no copy of it was found",
-            Loss::CopyEndsEarly => "they were written after the file was copied, and the original is gone",
-            Loss::Damaged => "the compressed file is damaged",
-            Loss::UnknownCompression => {
+            GapReason::Truncated => "the file was truncated or overwritten, and no copy of it was found",
+            GapReason::CopyEndsEarly => {
+                "they were written after the file was copied, and the original is gone"
+            }
+            GapReason::Damaged => "the compressed file is damaged",
+            GapReason::UnknownCompression => {
                 "a rotated file is compressed in a way that cannot be read; use gzip, zstd, xz or bzip2"
             }
-            Loss::StillInUse => {
+            GapReason::StillInUse => {
                 "the agent let go of the deleted file while a program could still write to it"
             }
-            Loss::PinsTooMuch => "the file was deleted, and was too large to be held open",
-            Loss::MissingNumber => "a number is missing among the rotated files",
-            Loss::CameAndWent => "a file came and went before it could be read",
-            Loss::MayHaveAgedOut => {
+            GapReason::PinsTooMuch => "the file was deleted, and was too large to be held open",
+            GapReason::MissingNumber => "a number is missing among the rotated files",
+            GapReason::CameAndWent => "a file came and went before it could be read",
+            GapReason::MayHaveAgedOut => {
                 "it was rotated unseen, and nothing shows that the oldest rotated file was not deleted meanwhile"
             }
-            Loss::MayBeReplaced => {
+            GapReason::MayBeReplaced => {
                 "another file has taken its place, and starts with all that was known of it"
             }
-            Loss::CopyOrGeneration => {
+            GapReason::CopyOrGeneration => {
                 "a rotated file holds only the start of a later one, and was taken for a copy of it"
             }
-            Loss::CopyElsewhere => {
+            GapReason::CopyElsewhere => {
                 "a file with one of its rotated names is in another folder, and nothing shows whose it is"
             }
-            Loss::CompressionBegun => {
+            GapReason::CompressionBegun => {
                 "a compressed file follows a plain one; turning on compress makes logrotate overwrite a rotated file"
             }
-            Loss::UnusualName => {
+            GapReason::UnusualName => {
                 "a file named after it was written meanwhile, and was not read, since it is not named like its rotated files"
             }
-            Loss::FolderCameAndWent => "a folder came and went before its files could be read",
-            Loss::TooManyChanges => {
+            GapReason::FolderCameAndWent => "a folder came and went before its files could be read",
+            GapReason::TooManyChanges => {
                 "names changed faster than the agent could follow; raise fs.inotify.max_queued_events"
             }
         }

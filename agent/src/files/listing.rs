@@ -43,7 +43,8 @@ impl Listing {
 
 /// Looks at one path. `None` if it is no regular file inside the allowed folders.
 pub fn look(folders: &Folders<'_>, globs: &Globs, path: &Path) -> Option<Found> {
-    let (stat, real) = (folders.disk.stat(path).ok()?, folders.resolve(path).ok()?);
+    let stat = folders.disk.stat(path).ok()?;
+    let real = folders.resolve(path).ok()?;
     let is_readable = stat.kind == Kind::File && folders.disk.allow().holds(&real);
     is_readable.then(|| Found { path: path.into(), real, stat, is_wanted: globs.wants(path) })
 }
@@ -72,7 +73,8 @@ impl Lister<'_, '_> {
     }
 
     fn walk_root(&mut self, root: &Root) {
-        let (disk, remarks_before) = (self.folders.disk, self.listing.remarks.len());
+        let disk = self.folders.disk;
+        let remarks_before = self.listing.remarks.len();
         let resolve = |(level, folder)| Some((level, folder, disk.resolve(folder).ok()?));
         let Some((level, nearest, real)) = root.folder.ancestors().enumerate().find_map(resolve) else {
             return;

@@ -5,17 +5,16 @@
 //! | A `scan` | Where |
 //! | --- | --- |
 //! | lists what the globs match, and each stream's rotated files | `listing`, `relatives`, `olddirs`, `search` |
-//! | counts the files that were made since the last one | `witness` |
+//! | counts the files that were made since the last one | `name_history` |
 //! | decides, without I/O, which seen file is which known one, what is new and what is lost | `plan`, `identity` |
 //! | reads what the plan asks about, until it needs no more | `survey`, `observe` |
 //! | carries the plan out | `apply`, `upkeep` |
-//! | is spared while no name changes | `calm` |
+//! | is spared while no name changes | `scan_cache` |
 //!
 //! Between scans, streams take turns to give a frame (`stream`, `reading`). All I/O goes through
 //! [`Disk`](crate::disk::Disk), and time is always passed in, so tests can play any history at any speed.
 
 mod apply;
-mod calm;
 mod fingerprint;
 mod folders;
 mod follower;
@@ -23,6 +22,7 @@ mod globs;
 mod identity;
 mod life;
 mod listing;
+mod name_history;
 mod names;
 mod observe;
 mod olddirs;
@@ -31,6 +31,7 @@ mod reading;
 mod relatives;
 mod report;
 mod scan;
+mod scan_cache;
 mod search;
 mod seen;
 mod settings;
@@ -39,11 +40,10 @@ mod stream;
 mod survey;
 mod tracked;
 mod upkeep;
-mod witness;
 
 pub use follower::Follower;
 #[cfg(test)]
-pub use life::Loss;
+pub use life::GapReason;
 
 /// The clock that stamps files may lag by this much.
 const CLOCK_TICK_MS: u64 = 10;

@@ -141,7 +141,8 @@ impl<'a> Observer<'a> {
         let len = known_len.map_or(len, |end| end.saturating_sub(offset).min(len as u64) as usize);
         let content = self.content(file).ok().flatten().ok_or(Unsettled)?;
         let bytes = content.read(offset, len).map_err(|_| Unsettled)?;
-        let (decoded_len, is_damaged) = (content.decoded_len(), content.is_damaged());
+        let decoded_len = content.decoded_len();
+        let is_damaged = content.is_damaged();
         let facts = &mut self.seen[file].facts;
         match known_len {
             _ if bytes.len() == len => {}

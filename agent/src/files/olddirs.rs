@@ -11,7 +11,7 @@ use super::globs::Globs;
 use super::listing::look;
 use super::names::{self, folder_of};
 use super::relatives::{Family, Relative};
-use super::seen::{Distance, Kinship};
+use super::seen::{Distance, Relation};
 use super::stream::Stream;
 use crate::disk::{Disk, Entry, Key, Kind};
 
@@ -51,7 +51,8 @@ impl Olddirs {
             modified_ns: parent.stat.modified_ns,
             archive_count: parent.entries.iter().filter(|entry| is_archive(entry)).count(),
         });
-        let (mut olddirs, mut relatives) = (Olddirs { parent, ..Olddirs::default() }, Vec::new());
+        let mut olddirs = Olddirs { parent, ..Olddirs::default() };
+        let mut relatives = Vec::new();
         for path in [below(home, folders), archives_beside(family, folders)].concat() {
             if folders.open(&path).is_ok_and(|folder| folder.entry(family.log.as_ref()).is_some()) {
                 continue;
@@ -64,8 +65,8 @@ impl Olddirs {
             for found in rotated.filter_map(|name| look(folders, globs, &path.join(&*name))) {
                 olddirs.files.push((found.path.clone(), found.stat.key));
                 if found.stat.modified_ns > since_ns {
-                    let kinship = Kinship::Stranger(Distance::Near);
-                    relatives.push(Relative { found, kinship, folder_modified_ns: folder.stat.modified_ns });
+                    let relation = Relation::Unrelated(Distance::Near);
+                    relatives.push(Relative { found, relation, folder_modified_ns: folder.stat.modified_ns });
                 }
             }
         }

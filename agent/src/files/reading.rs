@@ -9,7 +9,7 @@ use logweir_proto::{Frame, frame};
 
 use super::Now;
 use super::fingerprint::{Carried, Point, Sample, TAIL_BYTES};
-use super::life::{Life, Loss};
+use super::life::{GapReason, Life};
 use super::plan::UNFINISHED_MS;
 use super::tracked::Tracked;
 use crate::disk::{Disk, HEAD_BYTES, Head};
@@ -120,17 +120,17 @@ fn read(files: &mut [Tracked], rules: &Rules<'_>, len: usize, now: Now) -> io::R
 
         let file = &files[last.file];
         let is_partial = rules.splitter.has_open_partial_line(&decoder.decode(&bytes[whole.len..]));
-        let sequel = if is_partial { sequel(files, last.file) } else { Sequel::None };
+        let sequel = if is_partial { sequel(files, last.file) } else { LineContinuation::None };
         let (flush, until_ms) = match sequel {
-            Sequel::In(_) => (Flush::Lines, now.ms),
-            Sequel::Lost => (Flush::All, now.ms),
-            Sequel::None => file.patience(is_partial, now),
+            LineContinuation::In(_) => (Flush::Lines, now.ms),
+            LineContinuation::Lost => (Flush::All, now.ms),
+            LineContinuation::None => file.hold_back(is_partial, now),
         };
         let taken = if flush == Flush::Nothing { whole } else { cut(decoder, &bytes, rules, flush) };
         if taken.len > 0 {
             return commit(files, &pieces, taken, rules.stream, now).map(Some);
         }
-        let Sequel::In(next) = sequel else {
+        let LineContinuation::In(next) = sequel else {
             let is_ending =
                 files[0].life() != Life::Current && now.ms <= files[0].life_ms + ROTATED_BLOCKS_MS;
             pieces.iter().for_each(|piece| files[piece.file].caught_up_ms = now.ms);
@@ -148,34 +148,37 @@ fn read(files: &mut [Tracked], rules: &Rules<'_>, len: usize, now: Now) -> io::R
 
 /// Where a line goes on that a file ends in the middle of.
 #[derive(Clone, Copy)]
-enum Sequel {
+enum LineContinuation {
     In(usize),
     /// Nothing more has been written so far.
     None,
     Lost,
 }
 
-fn sequel(files: &[Tracked], last: usize) -> Sequel {
+fn sequel(files: &[Tracked], last: usize) -> LineContinuation {
     for (at, file) in files.iter().enumerate().skip(last) {
         let has_more = at > last && file.is_followed() && !file.is_drained();
         match file.print.loss {
-            _ if file.fault.is_some() && has_more => return Sequel::Lost,
-            Some(loss) if loss.comes_first() || !has_more => return Sequel::Lost,
-            _ if has_more => return Sequel::In(at),
+            _ if file.fault.is_some() && has_more => return LineContinuation::Lost,
+            Some(loss) if loss.comes_first() || !has_more => return LineContinuation::Lost,
+            _ if has_more => return LineContinuation::In(at),
             _ => {}
         }
     }
-    Sequel::None
+    LineContinuation::None
 }
 
 /// Moves the marks past what was taken. The frame is that of the last file that gave any of it.
 fn commit(files: &mut [Tracked], pieces: &[Piece], taken: Taken, stream: &str, now: Now) -> io::Result<Step> {
     files[0].take_deep_sample(files[0].offset)?;
     let continued = std::mem::take(&mut files[0].print.is_inside_event);
-    let (mut left, mut carried, mut parts) = (taken.len, Vec::new(), Vec::new());
+    let mut left = taken.len;
+    let mut carried = Vec::new();
+    let mut parts = Vec::new();
     for piece in pieces {
         let file = &mut files[piece.file];
-        let (from, len) = (file.offset, left.min(piece.bytes().len()));
+        let from = file.offset;
+        let len = left.min(piece.bytes().len());
         file.advance(piece, len, now);
         parts.push(piece.buffer.slice(piece.known_len..piece.known_len + len));
         left -= len;
@@ -230,7 +233,8 @@ impl Tracked {
         };
         // The known bytes come with the new ones in one read, and the head and the end are looked at after it. So
         // the new bytes cannot belong to content that has replaced the old.
-        let (known_len, waiting) = (self.print.tail.len as usize, self.print.size - self.offset);
+        let known_len = self.print.tail.len as usize;
+        let waiting = self.print.size - self.offset;
         let wanted_len = known_len + waiting.min(len as u64) as usize;
         let buffer = Bytes::from(content.read(self.offset - known_len as u64, wanted_len)?);
         let head = Head { start: self.print.start, bytes: content.read(self.print.start, HEAD_BYTES)? };
@@ -246,16 +250,17 @@ impl Tracked {
             return Ok(Err(Step::Changed));
         }
         // What lies past the size that was seen has not been vouched for.
-        let vouched_len =
+        let confirmed_len =
             (self.print.size - head.start).max(self.print.head.len).min(head.bytes.len() as u64);
-        self.print.set_head(&Head { start: head.start, bytes: head.bytes[..vouched_len as usize].into() });
+        self.print.set_head(&Head { start: head.start, bytes: head.bytes[..confirmed_len as usize].into() });
         Ok(Ok(Piece { file: index, buffer, known_len, reaches_end: waiting <= len as u64 }))
     }
 
     fn fetch_compressed(&mut self, index: usize, len: usize, now: Now) -> io::Result<Result<Piece, Step>> {
         let Some(content) = &mut self.content else { return Ok(Err(Step::Changed)) };
         let known_len = self.print.tail.len as usize;
-        let (from, next_stop) = (self.offset - known_len as u64, content.decoded_len() + SKIP_BYTES_PER_TURN);
+        let from = self.offset - known_len as u64;
+        let next_stop = content.decoded_len() + SKIP_BYTES_PER_TURN;
         if next_stop < from && !content.read(next_stop, 1)?.is_empty() {
             return Ok(Err(Step::Held { until_ms: now.ms, blocks_newer_files: true }));
         }
@@ -269,7 +274,8 @@ impl Tracked {
         // A large file is taken for a known one by its first megabyte. This is where that is put to the test.
         let is_other = buffer.len() >= known_len && !self.print.tail.begins(&buffer);
         if is_other || (reaches_end && buffer.len() <= known_len) {
-            let loss = if is_other { Some(Loss::NotFound) } else { is_damaged.then_some(Loss::Damaged) };
+            let loss =
+                if is_other { Some(GapReason::NotFound) } else { is_damaged.then_some(GapReason::Damaged) };
             self.print.loss = self.print.loss.or(loss);
             self.print.size = self.offset;
             self.content = None;
@@ -280,7 +286,7 @@ impl Tracked {
     }
 
     /// How much of an unfinished end may be sent by now, and when that will be more.
-    fn patience(&self, is_partial_line: bool, now: Now) -> (Flush, u64) {
+    fn hold_back(&self, is_partial_line: bool, now: Now) -> (Flush, u64) {
         let is_current = self.life() == Life::Current;
         let [event_ms, line_ms] = match () {
             () if is_partial_line => [EVENT_QUIET_MS, PARTIAL_LINE_QUIET_MS],

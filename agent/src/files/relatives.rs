@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use super::folders::{Failure, Folders};
 use super::globs::Globs;
 use super::listing::{Listing, look};
+use super::name_history::{Made, NameHistory, Rotations};
 use super::names::{self, Form, folder_of, name_of};
 use super::plan::Reach;
-use super::seen::{Distance, Found, Kinship};
+use super::seen::{Distance, Found, Relation};
 use super::shape::{RotatedName, Shape};
 use super::stream::Stream;
-use super::witness::{Made, Rotations, Witness};
 use crate::disk::Kind;
 
 /// The folders of other dates are looked through as far as this many names.
@@ -34,13 +34,14 @@ pub struct Family {
 
 pub struct Relative {
     pub found: Found,
-    pub kinship: Kinship,
+    pub relation: Relation,
     pub folder_modified_ns: u64,
 }
 
 impl Family {
     pub fn new(path: &str, stream: &Stream) -> Family {
-        let (own, target) = (PathBuf::from(path), stream.target.as_deref());
+        let own = PathBuf::from(path);
+        let target = stream.target.as_deref();
         // cronolog points the link at a new file each day. The kubelet rotates the file that its link points at.
         let is_dated =
             |target: &&Path| names::has_date(&name_of(target)) || names::dated_depth(folder_of(target)) > 0;
@@ -82,9 +83,9 @@ impl Family {
         homes.find_map(|home| names::rotation_of(&name_of(path), &name_of(home)))
     }
 
-    pub fn kinship(&self, path: &Path) -> Option<Kinship> {
+    pub fn relation(&self, path: &Path) -> Option<Relation> {
         if path == self.own {
-            return Some(Kinship::Own);
+            return Some(Relation::Own);
         }
         if !self.shapes.is_empty() {
             let name = RotatedName::new(path, &self.log);
@@ -93,14 +94,14 @@ impl Family {
                 return None;
             }
             if self.shapes.binary_search(&name.shape).is_ok() {
-                return Some(Kinship::Sibling);
+                return Some(Relation::Sibling);
             }
         }
-        self.form(path).map(Kinship::Rotated)
+        self.form(path).map(Relation::Rotated)
     }
 
     /// One for each inode, sorted by path. Files that the globs match, and whose names merely start like the
-    /// stream's, are among them as strangers. It fails if the stream's folder cannot be listed.
+    /// stream's, are among them as unrelated files. It fails if the stream's folder cannot be listed.
     ///
     /// Given a `listing`, the files that the globs match are taken from that, so that all streams see the same ones.
     pub fn relatives(
@@ -136,23 +137,23 @@ impl Family {
                     let path = path.join(&entry.name);
                     let listed = listing.and_then(|listing| listing.wanted.get(path.as_os_str()));
                     let is_neighbour = listed.is_some() && names::has_stem_of(&name, &self.log);
-                    let Some(kinship) =
-                        self.kinship(&path).or(is_neighbour.then_some(Kinship::Stranger(Distance::Near)))
+                    let Some(relation) =
+                        self.relation(&path).or(is_neighbour.then_some(Relation::Unrelated(Distance::Near)))
                     else {
                         continue;
                     };
                     let found = listed.cloned().or_else(|| {
                         look(folders, globs, &path).filter(|found| !found.is_wanted || listing.is_none())
                     });
-                    let found = found.filter(|found| found.is_wanted || kinship != Kinship::Own);
+                    let found = found.filter(|found| found.is_wanted || relation != Relation::Own);
                     let folder_modified_ns = folder.stat.modified_ns;
-                    relatives.extend(found.map(|found| Relative { found, kinship, folder_modified_ns }));
+                    relatives.extend(found.map(|found| Relative { found, relation, folder_modified_ns }));
                 }
             }
         }
         // A file with several names goes by the stream's own, or else by one that is no link.
-        relatives.sort_by_key(|Relative { found, kinship, .. }| {
-            (found.stat.key, *kinship != Kinship::Own, found.real.file_name() != found.path.file_name())
+        relatives.sort_by_key(|Relative { found, relation, .. }| {
+            (found.stat.key, *relation != Relation::Own, found.real.file_name() != found.path.file_name())
         });
         relatives.dedup_by_key(|relative| relative.found.stat.key);
         relatives.sort_by(|a, b| a.found.path.cmp(&b.found.path));
@@ -201,14 +202,18 @@ impl Family {
     }
 
     /// The names that have been made for the stream: as it spells them, without symbolic links, and how often.
-    pub fn names_made(&self, witness: &Witness, folders: &mut Folders<'_>) -> Vec<(PathBuf, PathBuf, Made)> {
+    pub fn names_made(
+        &self,
+        name_history: &NameHistory,
+        folders: &mut Folders<'_>,
+    ) -> Vec<(PathBuf, PathBuf, Made)> {
         let mut names = Vec::new();
         for (folder, real) in self.real_folders(folders) {
             for (real, made) in
-                self.prefixes(folder).iter().flat_map(|prefix| witness.starting_with(&real, prefix))
+                self.prefixes(folder).iter().flat_map(|prefix| name_history.starting_with(&real, prefix))
             {
                 let path = folder.join(real.file_name().unwrap_or_default());
-                if self.homes.contains(&path) || self.kinship(&path).is_some() {
+                if self.homes.contains(&path) || self.relation(&path).is_some() {
                     names.push((path, real.into(), made));
                 }
             }
@@ -216,11 +221,11 @@ impl Family {
         names
     }
 
-    /// What has been witnessed of the stream since scan number `since_scan`, and the names that say so. Those in
+    /// What has been recorded of the stream since scan number `since_scan`, and the names that say so. Those in
     /// `claimed` are other streams'.
     pub fn rotations(
         &self,
-        witness: &Witness,
+        name_history: &NameHistory,
         claimed: &HashSet<PathBuf>,
         since_scan: u64,
         folders: &mut Folders<'_>,
@@ -228,13 +233,13 @@ impl Family {
         let mut rotations =
             Rotations { is_created_complete: true, is_copied_complete: true, ..Rotations::default() };
         for (folder, real) in self.real_folders(folders) {
-            let is_complete = witness.is_complete_since(&real, since_scan);
+            let is_complete = name_history.is_complete_since(&real, since_scan);
             rotations.is_copied_complete &= is_complete || folders.open(folder).is_err();
             rotations.is_created_complete &=
                 is_complete || !self.homes().any(|home| folder_of(home) == folder);
-            rotations.has_new_neighbours |= witness.has_new_neighbours(&real, &self.log);
+            rotations.has_new_neighbours |= name_history.has_new_neighbours(&real, &self.log);
         }
-        let mut names = self.names_made(witness, folders);
+        let mut names = self.names_made(name_history, folders);
         names.retain(|(_, real, _)| !claimed.contains(real));
         for (path, _, made) in &names {
             let name = name_of(path);

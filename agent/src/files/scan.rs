@@ -10,18 +10,18 @@ use std::path::{Path, PathBuf};
 use super::apply::{gap_marker, put_in_order};
 use super::folders::Folders;
 use super::globs::Globs;
-use super::life::{Life, Loss};
+use super::life::{GapReason, Life};
 use super::listing::{Listing, Remark};
+use super::name_history::{NameHistory, Rotations, Watched};
 use super::names::{self, Form, folder_of, name_of, text};
 use super::olddirs::Olddirs;
 use super::plan::{ATTENDED_MS, Reach};
 use super::relatives::{Family, Relative};
 use super::search::SCAN_NAMES_MAX;
-use super::seen::{Found, Kinship};
+use super::seen::{Found, Relation};
 use super::settings::Settings;
 use super::stream::{Settled, Stream, Streams, guarded, has_stream_below};
 use super::survey::{Postponed, Surveyed, Surveyor, digest, named};
-use super::witness::{Rotations, Watched, Witness};
 use super::{CLOCK_TICK_MS, Now};
 use crate::disk::{Disk, Key};
 
@@ -32,7 +32,7 @@ pub struct Scan<'a> {
     pub disk: &'a dyn Disk,
     pub settings: &'a Settings,
     pub streams: &'a mut Streams,
-    pub witness: &'a mut Witness,
+    pub name_history: &'a mut NameHistory,
     pub next_id: &'a mut dyn FnMut() -> u64,
     /// The globs that collection has begun with, while they are not the log's.
     pub baseline: Option<&'a Globs>,
@@ -58,9 +58,9 @@ pub struct Scanned {
 #[derive(Default)]
 struct Progress {
     scanned: Scanned,
-    /// Each plan, with its stream's path and the witnessed names that it accounts for.
+    /// Each plan, with its stream's path and the recorded names that it accounts for.
     plans: Vec<(String, Surveyed, Vec<PathBuf>)>,
-    /// The witnessed names that a stream has counted as its own.
+    /// The recorded names that a stream has counted as its own.
     claimed_names: HashSet<PathBuf>,
     /// Those of them whose streams have not been settled.
     open_names: HashSet<PathBuf>,
@@ -71,8 +71,8 @@ struct Progress {
 impl<'a> Scan<'a> {
     pub fn run(mut self) -> Scanned {
         let globs = &self.settings.globs;
-        self.witness.catch_up(self.disk, globs);
-        self.witness.begin_listing();
+        self.name_history.catch_up(self.disk, globs);
+        self.name_history.begin_listing();
         let mut folders = Folders::new(self.disk);
         let listing = Listing::new(globs, self.streams, &mut folders);
         // The folders of rotated files must be listed before events are taken, too.
@@ -89,9 +89,10 @@ impl<'a> Scan<'a> {
                 .chain(stream.target.as_deref())
                 .for_each(|place| _ = folders.open_watched(folder_of(place)));
         }
-        let mut progress = Progress { watched_before: self.witness.folders.clone(), ..Progress::default() };
-        self.witness.folders.extend(folders.watched.clone());
-        self.witness.catch_up(self.disk, globs);
+        let mut progress =
+            Progress { watched_before: self.name_history.folders.clone(), ..Progress::default() };
+        self.name_history.folders.extend(folders.watched.clone());
+        self.name_history.catch_up(self.disk, globs);
 
         let mut surveyor = Surveyor {
             settings: self.settings,
@@ -113,7 +114,7 @@ impl<'a> Scan<'a> {
         self.begin_streams(&mut surveyor, &mut progress);
         self.commit(&mut progress);
         self.report_what_came_and_went(&surveyor.folders, &progress);
-        self.witness.end_scan(surveyor.folders.watched);
+        self.name_history.end_scan(surveyor.folders.watched);
         Scanned { remarks: surveyor.listing.remarks, ..progress.scanned }
     }
 
@@ -131,8 +132,8 @@ impl<'a> Scan<'a> {
             surveyor.listing.wanted.values().filter(|found| surveyor.is_available(&found.stat, &nobody));
         let free = Vec::from_iter(free.cloned());
         let mut new = Vec::from_iter(free.iter().map(|found| {
-            let (path, is_link) =
-                (self.stream_of(&found.path), link_target(found, &mut surveyor.folders).is_some());
+            let path = self.stream_of(&found.path);
+            let is_link = link_target(found, &mut surveyor.folders).is_some();
             // A file with several names goes by one that is no link.
             (is_link, path.len(), path, Some(found.stat.key))
         }));
@@ -176,7 +177,8 @@ impl<'a> Scan<'a> {
         surveyor: &mut Surveyor<'_>,
         progress: &mut Progress,
     ) -> Result<(), String> {
-        let (globs, witness) = (&self.settings.globs, &*self.witness);
+        let globs = &self.settings.globs;
+        let name_history = &*self.name_history;
         let stream = self.streams.get_mut(path).expect("it is a stream's path");
         let family = Family::new(path, stream);
         let mut relatives =
@@ -201,7 +203,7 @@ impl<'a> Scan<'a> {
         }
         let since_scan = match &stream.settled {
             Some(settled) => settled.checked_scan,
-            None if stream.files.is_empty() => witness.scan - 1,
+            None if stream.files.is_empty() => name_history.scan - 1,
             None => 0,
         };
         stream.olddirs = None;
@@ -211,16 +213,16 @@ impl<'a> Scan<'a> {
             relatives.extend(files);
         }
         let (rotations, names) =
-            family.rotations(witness, &progress.claimed_names, since_scan, &mut surveyor.folders);
+            family.rotations(name_history, &progress.claimed_names, since_scan, &mut surveyor.folders);
         stream.has_new_neighbours |= rotations.has_new_neighbours;
         let has_newcomer = relatives.iter().any(|relative| {
-            matches!(relative.kinship, Kinship::Stranger(_))
+            matches!(relative.relation, Relation::Unrelated(_))
                 && surveyor.is_available(&relative.found.stat, stream)
         });
         if names.is_empty()
             && !has_newcomer
             && !stream.is_flushing
-            && note_growth(stream, &relatives, witness.scan, self.now)
+            && note_growth(stream, &relatives, name_history.scan, self.now)
         {
             surveyor.taken.extend(stream.settled.iter().flat_map(|settled| &settled.taken));
             return Ok(());
@@ -228,20 +230,20 @@ impl<'a> Scan<'a> {
 
         progress.scanned.has_planned = true;
         let has_new_neighbours = stream.has_new_neighbours;
-        let witnessed = |family: &Family, folders: &mut Folders<'_>| Rotations {
+        let recorded = |family: &Family, folders: &mut Folders<'_>| Rotations {
             has_new_neighbours,
-            ..family.rotations(witness, &progress.claimed_names, since_scan, folders).0
+            ..family.rotations(name_history, &progress.claimed_names, since_scan, folders).0
         };
         let own =
-            relatives.iter().find(|relative| relative.kinship == Kinship::Own).map(|own| own.found.clone());
+            relatives.iter().find(|relative| relative.relation == Relation::Own).map(|own| own.found.clone());
         let own = own.filter(|own| stream.files.is_empty() && surveyor.is_available(&own.stat, stream));
         let keys = Vec::from_iter(relatives.iter().map(|relative| relative.found.stat.key));
-        match surveyor.survey(path, stream, family, relatives, &witnessed) {
+        match surveyor.survey(path, stream, family, relatives, &recorded) {
             Ok(surveyed) => {
                 surveyor.taken.extend(&surveyed.prepared.taken);
                 let names = surveyed
                     .family
-                    .rotations(witness, &progress.claimed_names, since_scan, &mut surveyor.folders)
+                    .rotations(name_history, &progress.claimed_names, since_scan, &mut surveyor.folders)
                     .1;
                 progress.claimed_names.extend(names.iter().cloned());
                 progress.plans.push((path.into(), surveyed, names));
@@ -255,7 +257,7 @@ impl<'a> Scan<'a> {
                     Postponed::Moving => progress.scanned.is_waiting = true,
                 }
                 stream.postpone();
-                own.inspect(|own| self.witness.note_listed(&own.real));
+                own.inspect(|own| self.name_history.note_listed(&own.real));
             }
         }
         Ok(())
@@ -263,7 +265,8 @@ impl<'a> Scan<'a> {
 
     /// Carries out the plans whose files still have the names that they had.
     fn commit(&mut self, progress: &mut Progress) {
-        let (globs, mut folders) = (&self.settings.globs, Folders::new(self.disk));
+        let globs = &self.settings.globs;
+        let mut folders = Folders::new(self.disk);
         let identify = |found: &Found| (found.path.clone(), found.stat.key, found.stat.born_ns);
         let mut checks = Vec::new();
         for (path, Surveyed { family, reach, relatives, .. }, _) in &progress.plans {
@@ -274,11 +277,11 @@ impl<'a> Scan<'a> {
             });
             let has_same_names = has_same_olddirs
                 && now_listed.is_ok_and(|now| named(&now).map(identify).eq(named(relatives).map(identify)));
-            checks.push((has_same_names, family.names_made(self.witness, &mut folders)));
+            checks.push((has_same_names, family.names_made(self.name_history, &mut folders)));
         }
-        self.witness.catch_up(self.disk, globs);
+        self.name_history.catch_up(self.disk, globs);
         let is_still = |((_, surveyed, _), (has_same_names, made)): (&(_, Surveyed, _), (bool, Vec<_>))| {
-            has_same_names && made == surveyed.family.names_made(self.witness, &mut folders)
+            has_same_names && made == surveyed.family.names_made(self.name_history, &mut folders)
         };
         let still = Vec::from_iter(progress.plans.iter().zip(checks).map(is_still));
 
@@ -302,15 +305,16 @@ impl<'a> Scan<'a> {
                         && stream.files.is_empty()
                         && prepared.taken.contains(&found.stat.key)
                 }) {
-                    self.witness.note_listed(&own.real);
+                    self.name_history.note_listed(&own.real);
                 }
                 continue;
             }
             room -= prepared.new_files();
-            names.iter().for_each(|name| self.witness.forget(name));
-            let (taken, remarks) =
-                (std::mem::take(&mut prepared.taken), std::mem::take(&mut prepared.remarks));
-            let (is_waiting, has_released_a_file) = (prepared.is_waiting, prepared.releases_a_file());
+            names.iter().for_each(|name| self.name_history.forget(name));
+            let taken = std::mem::take(&mut prepared.taken);
+            let remarks = std::mem::take(&mut prepared.remarks);
+            let is_waiting = prepared.is_waiting;
+            let has_released_a_file = prepared.releases_a_file();
             prepared.commit(stream, self.settings.encoding.as_deref(), self.next_id, self.now);
             let is_final = !is_waiting && stream.files.iter().all(|file| file.life() != Life::Missing);
             stream.settled = Some(Settled {
@@ -322,7 +326,7 @@ impl<'a> Scan<'a> {
                     }),
                 checked_ms: self.now.ms,
                 digest: is_final.then(|| digest(&relatives, stream)),
-                checked_scan: self.witness.scan,
+                checked_scan: self.name_history.scan,
                 taken,
                 remarks,
             });
@@ -348,28 +352,28 @@ impl<'a> Scan<'a> {
     /// Gives a notice for each wanted name that was made and is gone again, and that no stream has accounted for.
     fn report_what_came_and_went(&mut self, folders: &Folders<'_>, progress: &Progress) {
         let globs = &self.settings.globs;
-        let mut made = self.witness.take_old(&progress.open_names);
+        let mut made = self.name_history.take_old(&progress.open_names);
         // A folder needs no notice if one of its files has one.
         made.sort_by_key(|(_, made)| made.is_folder);
         for (real, made) in made {
-            let Some(path) = self.witness.spelt_as_in_globs(&real) else { continue };
+            let Some(path) = self.name_history.spelt_as_in_globs(&real) else { continue };
             if !made.is_folder {
                 if made.created + made.moved_here > made.moved_on
                     && globs.wants(&path)
                     && !folders.has_listed(&path)
                 {
-                    self.add_gap(&self.stream_of(&path), Loss::CameAndWent);
+                    self.add_gap(&self.stream_of(&path), GapReason::CameAndWent);
                 }
             } else if let Some(glob) = globs.below(&path).filter(|_| !has_stream_below(self.streams, &path)) {
                 match folders.watched.contains_key(&real) || folders.has_listed(&path) {
                     // It may have been listed while it was being emptied.
-                    true if !made.was_listed => self.witness.note_listed_folder(&real),
+                    true if !made.was_listed => self.name_history.note_listed_folder(&real),
                     true => {}
-                    false => self.add_gap(&text(&glob), Loss::FolderCameAndWent),
+                    false => self.add_gap(&text(&glob), GapReason::FolderCameAndWent),
                 }
             }
         }
-        if self.witness.has_overflowed {
+        if self.name_history.has_overflowed {
             let has_changed = |folder: &Path| {
                 let mut below = folders.watched.iter().filter(|(_, now)| now.path.starts_with(folder));
                 below.any(|(real, now)| {
@@ -380,12 +384,12 @@ impl<'a> Scan<'a> {
                 })
             };
             for root in globs.roots.iter().filter(|root| root.has_wildcard() && has_changed(&root.folder)) {
-                self.add_gap(&root.glob, Loss::TooManyChanges);
+                self.add_gap(&root.glob, GapReason::TooManyChanges);
             }
         }
     }
 
-    fn add_gap(&mut self, path: &str, loss: Loss) {
+    fn add_gap(&mut self, path: &str, loss: GapReason) {
         let stream = self.streams.entry(path.into()).or_default();
         if stream.files.is_empty() {
             stream.settled.get_or_insert_with(|| Settled { checked_ms: self.now.ms, ..Settled::default() });

@@ -11,7 +11,7 @@ use super::names::{self, folder_of};
 use super::olddirs;
 use super::plan::Reach;
 use super::relatives::{Family, Relative};
-use super::seen::{Distance, Kinship};
+use super::seen::{Distance, Relation};
 use crate::disk::{Entry, Key, Kind};
 
 /// A search goes this far below the parent of the stream's folder, among this many names.
@@ -39,7 +39,8 @@ pub struct Search<'a> {
 impl Search<'_> {
     /// `names_left` is what remains of [`SCAN_NAMES_MAX`].
     pub fn run(&self, folders: &mut Folders<'_>, reach: Reach, names_left: &mut usize) -> Vec<Relative> {
-        let (mut strangers, mut unrelated_left) = (Vec::new(), UNRELATED_MAX);
+        let mut unrelated_files = Vec::new();
+        let mut unrelated_left = UNRELATED_MAX;
         let stem = names::stem(&self.family.log);
         let archives = olddirs::archives_beside(self.family, folders);
         for (path, distance) in self.folders(folders, reach, names_left) {
@@ -64,12 +65,16 @@ impl Search<'_> {
                     let is_archived = archives.iter().any(|archive| path.starts_with(archive))
                         && distance == Distance::Far
                         && names::rotation_of(&entry.name.to_string_lossy(), &self.family.log).is_some();
-                    let kinship = Kinship::Stranger(if is_archived { Distance::Near } else { distance });
-                    strangers.push(Relative { found, kinship, folder_modified_ns: folder.stat.modified_ns });
+                    let relation = Relation::Unrelated(if is_archived { Distance::Near } else { distance });
+                    unrelated_files.push(Relative {
+                        found,
+                        relation,
+                        folder_modified_ns: folder.stat.modified_ns,
+                    });
                 }
             }
         }
-        strangers
+        unrelated_files
     }
 
     /// Nearest first.

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::life::{Ignored, Loss};
+use super::life::{GapReason, Ignored};
 use super::names::{self, Form, folder_of, name_of};
 use super::shape::RotatedName;
 use crate::disk::{Compression, HEAD_BYTES, Head, Stat};
@@ -26,14 +26,14 @@ pub struct Found {
 
 /// What a file's name has to do with a stream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kinship {
+pub enum Relation {
     /// It is at the stream's own path.
     Own,
     Rotated(Form),
     /// It is named like a file that has been recognised.
     Sibling,
     /// Only its inode or its content can make it the stream's.
-    Stranger(Distance),
+    Unrelated(Distance),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,7 +75,8 @@ pub type Answer<T> = Result<T, Questions>;
 
 /// All the answers, or all the open questions at once.
 pub fn all<T>(answers: impl IntoIterator<Item = Answer<T>>) -> Answer<Vec<T>> {
-    let (mut values, mut questions) = (Vec::new(), Vec::new());
+    let mut values = Vec::new();
+    let mut questions = Vec::new();
     for answer in answers {
         match answer {
             Ok(value) => values.push(value),
@@ -90,7 +91,7 @@ pub struct Seen {
     /// Its place in the list of the stream's seen files.
     pub index: usize,
     pub found: Found,
-    pub kinship: Kinship,
+    pub relation: Relation,
     pub name: RotatedName,
     /// If this stream leaves it, it will be read as another.
     pub may_be_another_log: bool,
@@ -121,11 +122,11 @@ impl Seen {
     }
 
     pub fn is_own(&self) -> bool {
-        self.kinship == Kinship::Own
+        self.relation == Relation::Own
     }
 
     pub fn is_stranger(&self) -> bool {
-        matches!(self.kinship, Kinship::Stranger(_))
+        matches!(self.relation, Relation::Unrelated(_))
     }
 
     pub fn has_compressed_name(&self) -> bool {
@@ -166,10 +167,10 @@ impl Seen {
     }
 
     /// If it is compressed and gives no text: why it is not read, and why its lines are lost.
-    pub fn obstacle(&self) -> Option<(Ignored, Loss)> {
+    pub fn obstacle(&self) -> Option<(Ignored, GapReason)> {
         match self.facts.start.as_ref()? {
-            Start::UnknownCompression => Some((Ignored::UnknownCompression, Loss::UnknownCompression)),
-            Start::Damaged => Some((Ignored::Damaged, Loss::Damaged)),
+            Start::UnknownCompression => Some((Ignored::UnknownCompression, GapReason::UnknownCompression)),
+            Start::Damaged => Some((Ignored::Damaged, GapReason::Damaged)),
             Start::Text(_) | Start::NotText(_) | Start::Unreadable => None,
         }
     }

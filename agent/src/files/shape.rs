@@ -60,7 +60,8 @@ impl RotatedName {
     /// `log` is the name before rotation. What the two names start and end with alike does not vary.
     pub fn new(path: &Path, log: &str) -> RotatedName {
         let name = name_of(path);
-        let (own, logs) = (tokens(names::plain(&name)), tokens(log));
+        let own = tokens(names::plain(&name));
+        let logs = tokens(log);
         let before = own.iter().zip(&logs).take_while(|(a, b)| a == b).count();
         let after =
             own[before..].iter().rev().zip(logs[before..].iter().rev()).take_while(|(a, b)| a == b).count();
@@ -201,7 +202,8 @@ fn by_name(files: &[Age<'_>], mut siblings: Vec<usize>, shown: Option<&Direction
     let mut voters = siblings.clone();
     voters.dedup_by(|later, first| compare(later, first).is_eq() && files[*later].is_compressed);
     let vote = |pair: &[usize]| {
-        let (lower, higher) = (&files[pair[0]], &files[pair[1]]);
+        let lower = &files[pair[0]];
+        let higher = &files[pair[1]];
         let is_time_unsure =
             lower.is_compressed == higher.is_compressed && (lower.is_empty || higher.is_empty);
         if lower.name.compare_stamps(higher.name).is_eq() || is_time_unsure {
@@ -222,7 +224,8 @@ fn by_name(files: &[Age<'_>], mut siblings: Vec<usize>, shown: Option<&Direction
         voters.reverse();
     }
     let is_contradicted = |pair: &[usize]| {
-        let (older, newer) = (&files[pair[0]], &files[pair[1]]);
+        let older = &files[pair[0]];
+        let newer = &files[pair[1]];
         older.modified_ns > newer.modified_ns
             && older.begun_ns >= newer.begun_ns
             && !older.is_compressed

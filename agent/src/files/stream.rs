@@ -10,7 +10,7 @@ use logweir_proto::Frame;
 use logweir_proto::frame::Kind;
 
 use super::Now;
-use super::life::{Ignored, Life, Loss};
+use super::life::{GapReason, Ignored, Life};
 use super::listing::Remark;
 use super::names::{self, folder_of, name_of};
 use super::olddirs::Olddirs;
@@ -47,7 +47,7 @@ pub struct Stream {
     pub is_dormant: bool,
     /// A flush waits for the next scan that settles it.
     pub is_flushing: bool,
-    /// See [`Rotations::has_new_neighbours`](super::witness::Rotations). It is kept until a scan has settled it.
+    /// See [`Rotations::has_new_neighbours`](super::name_history::Rotations). It is kept until a scan has settled it.
     pub has_new_neighbours: bool,
     /// Why it cannot be scanned.
     pub trouble: Option<String>,
@@ -172,7 +172,8 @@ impl Stream {
             if !file.is_followed() || file.fault.as_ref().is_some_and(|fault| now.ms < fault.retry_ms) {
                 continue;
             }
-            let (id, real) = (file.id, file.real.clone());
+            let id = file.id;
+            let real = file.real.clone();
             let mut may_be_copied = || {
                 let elsewhere = older.iter().rev().take(1).map(|older| older.real.as_path());
                 let folders = elsewhere.chain([&*real]).map(folder_of);
@@ -262,7 +263,7 @@ impl Tracked {
     fn has_gap_at_its_end(&mut self) -> bool {
         let missing = std::mem::take(&mut self.print.original_size).saturating_sub(self.offset);
         if missing > 0 {
-            self.print.loss = self.print.loss.or(Some(Loss::CopyEndsEarly));
+            self.print.loss = self.print.loss.or(Some(GapReason::CopyEndsEarly));
             self.print.lost_bytes = missing;
         }
         self.print.loss.is_some()
@@ -272,7 +273,7 @@ impl Tracked {
         let loss = self.print.loss.take().expect("there is a gap to report");
         let bytes = Some(std::mem::take(&mut self.print.lost_bytes)).filter(|&bytes| bytes > 0);
         let file =
-            if self.life() == Life::Gone || loss == Loss::Damaged { &self.print.place } else { stream };
+            if self.life() == Life::Gone || loss == GapReason::Damaged { &self.print.place } else { stream };
         let gap = Gap { file: file.into(), bytes, reason: loss.reason().into() };
         tracing::warn!("{}", gap.to_string().escape_debug());
         Turn::Frame(Frame { text: gap.to_line().into(), ..self.frame(Kind::Gap, stream) })

@@ -11,16 +11,16 @@ use super::globs::Globs;
 use super::identity::Known;
 use super::life::Life;
 use super::listing::{Listing, look};
+use super::name_history::Rotations;
 use super::names::{self, Form, folder_of, name_of};
 use super::observe::{Observer, Unsettled};
 use super::plan::{self, Need, Outcome, Plan, Reach, Situation};
 use super::relatives::{Family, Relative};
 use super::search::Search;
-use super::seen::{Distance, Facts, Found, Kinship, Seen};
+use super::seen::{Distance, Facts, Found, Relation, Seen};
 use super::settings::Settings;
 use super::shape::RotatedName;
 use super::stream::Stream;
-use super::witness::Rotations;
 use crate::disk::{Key, Stat};
 
 /// Compressors may round a time down to the second.
@@ -79,11 +79,11 @@ pub fn digest(relatives: &[Relative], stream: &Stream) -> u64 {
     hasher.finish()
 }
 
-/// Without the strangers.
+/// Without the unrelated files.
 pub fn named(relatives: &[Relative]) -> impl Iterator<Item = &Found> {
     relatives
         .iter()
-        .filter(|relative| !matches!(relative.kinship, Kinship::Stranger(_)))
+        .filter(|relative| !matches!(relative.relation, Relation::Unrelated(_)))
         .map(|relative| &relative.found)
 }
 
@@ -110,7 +110,8 @@ impl Surveyor<'_> {
         self.add_seen(&mut observer, &family, stream, &moved);
         observer.look_at_own_file()?;
         let known = self.known_files(stream, &observer.seen);
-        let (mut reach, mut witnessed) = (Reach::Relatives, rotations(&family, &mut self.folders));
+        let mut reach = Reach::Relatives;
+        let mut recorded = rotations(&family, &mut self.folders);
         loop {
             let situation = Situation {
                 log: &family.log,
@@ -119,7 +120,7 @@ impl Surveyor<'_> {
                 seen: &observer.seen,
                 reach,
                 shapes: &family.shapes,
-                rotations: witnessed,
+                rotations: recorded,
                 now: self.now,
                 followed_since_ns: stream.settled.as_ref().map(|settled| settled.since_ns),
                 unchecked_ms: stream.settled.as_ref().map_or(0, |settled| self.now.ms - settled.checked_ms),
@@ -153,12 +154,12 @@ impl Surveyor<'_> {
                 Err(Need::SiblingsOf(seen)) => {
                     stream.leads.insert(observer.seen[seen].path().into());
                     family = Family::new(path, stream);
-                    witnessed = rotations(&family, &mut self.folders);
+                    recorded = rotations(&family, &mut self.folders);
                 }
                 Err(Need::Reach(wider)) => {
                     reach = wider;
-                    let strangers = self.search(&family, stream, reach);
-                    self.add_seen(&mut observer, &family, stream, &strangers);
+                    let unrelated_files = self.search(&family, stream, reach);
+                    self.add_seen(&mut observer, &family, stream, &unrelated_files);
                 }
             }
             let globs = &self.settings.globs;
@@ -180,16 +181,16 @@ impl Surveyor<'_> {
         let mut places: HashMap<Key, usize> =
             observer.seen.iter().map(|seen| (seen.stat().key, seen.index)).collect();
         for relative in relatives.iter().filter(|relative| self.is_available(&relative.found.stat, stream)) {
-            let Relative { found, kinship, folder_modified_ns } = relative;
+            let Relative { found, relation, folder_modified_ns } = relative;
             let index = *places.entry(found.stat.key).or_insert(observer.seen.len());
             match observer.seen.get_mut(index) {
-                Some(_) if matches!(kinship, Kinship::Stranger(_)) => {}
-                Some(seen) if seen.path() == found.path => seen.kinship = *kinship,
+                Some(_) if matches!(relation, Relation::Unrelated(_)) => {}
+                Some(seen) if seen.path() == found.path => seen.relation = *relation,
                 Some(_) => {}
                 None => observer.seen.push(Seen {
                     index,
                     found: found.clone(),
-                    kinship: *kinship,
+                    relation: *relation,
                     name: RotatedName::new(&found.path, &family.log),
                     may_be_another_log: may_be_another_log(found, family, &self.settings.globs),
                     folder_modified_ns: *folder_modified_ns,
@@ -211,8 +212,8 @@ impl Surveyor<'_> {
         let found = unseen.filter_map(|file| {
             find(file.print.key, file.content.as_ref().and_then(|open| open.file.place().ok()))
         });
-        let kinship = Kinship::Stranger(Distance::Far);
-        found.map(|found| Relative { found, kinship, folder_modified_ns: u64::MAX }).collect()
+        let relation = Relation::Unrelated(Distance::Far);
+        found.map(|found| Relative { found, relation, folder_modified_ns: u64::MAX }).collect()
     }
 
     fn known_files(&self, stream: &mut Stream, seen: &[Seen]) -> Vec<Known> {
@@ -239,7 +240,8 @@ impl Surveyor<'_> {
             || stream.files.iter().filter(|file| file.life() != Life::Gone && !file.life().is_ignored());
         let newest = plan::newest(stream.files.iter().map(|file| &file.print)).map(|at| &stream.files[at]);
         let oldest_ns = sought().chain(newest).map(|file| file.print.modified_ns).min().unwrap_or(u64::MAX);
-        let (listing, owners) = (&self.listing, &self.owners);
+        let listing = &self.listing;
+        let owners = &self.owners;
         let is_another_streams = |key: Key| {
             let listed = listing.by_key.get(&key).map(|path| listing.wanted[path].stat.born_ns);
             let owner = owners.get(&key).filter(|(born_ns, _)| Some(*born_ns) == listed);
@@ -258,9 +260,10 @@ impl Surveyor<'_> {
 
 /// Notes that rotated files have grown, even if the plan is dropped: they may be gone by the next one.
 fn note_late_writes(plan: &Plan, stream: &mut Stream, seen: &[Seen]) {
-    for (fate, file) in plan.fates.iter().zip(&mut stream.files) {
-        let Outcome::Found { seen: index, .. } = fate.outcome else { continue };
-        let (path, stat) = (seen[index].path(), seen[index].stat());
+    for (disposition, file) in plan.dispositions.iter().zip(&mut stream.files) {
+        let Outcome::Found { seen: index, .. } = disposition.outcome else { continue };
+        let path = seen[index].path();
+        let stat = seen[index].stat();
         let is_in_place =
             path == file.place && (stat.key, stat.born_ns) == (file.print.key, file.print.born_ns);
         if is_in_place && file.life() == Life::Rotated && !file.print.is_compressed && !file.print.is_blank()
@@ -277,7 +280,7 @@ fn is_listed(seen: &[Seen], relatives: &[Relative], family: &Family) -> bool {
     let is_relative = |seen: &&Seen| {
         !seen.is_stranger()
             || (family.folders.contains(folder_of(seen.path()))
-                && family.kinship(seen.path()) == Some(Kinship::Sibling))
+                && family.relation(seen.path()) == Some(Relation::Sibling))
     };
     seen.iter().filter(is_relative).all(|seen| keys.contains(&(&seen.found.path, seen.stat().key)))
 }

@@ -7,12 +7,12 @@ use super::scheme::{LOG, compress};
 use super::world::World;
 use crate::disk::Compression;
 use crate::disk::memory::{Files, Traits};
-use crate::files::Loss;
+use crate::files::GapReason;
 
-/// What is stored if the log is rotated to each of `names` while the agent is down, and then `meddle` runs.
-fn stored(traits: Traits, names: &[&str], meddle: impl FnOnce(&mut Files)) -> String {
+/// What is stored if the log is rotated to each of `names` while the agent is down, and then `act` runs.
+fn stored(traits: Traits, names: &[&str], act: impl FnOnce(&mut Files)) -> String {
     let mut world = outage::rotate(traits, LOG, names.iter().copied().map(path));
-    meddle(&mut world.files());
+    act(&mut world.files());
     world.pass(5000);
     world.flush();
     outage::numbers(&world)
@@ -111,15 +111,16 @@ fn a_backup_of_a_file_that_is_rotated_later_is_not_read() {
 #[test]
 fn a_generation_with_a_name_of_its_own_leaves_a_notice() {
     let text = stored(Traits::default(), &["app.log.old", "app.log.before-deploy"], |_| {});
-    assert_eq!(text, format!("1 2 gap: {} 4", Loss::UnusualName.reason()));
+    assert_eq!(text, format!("1 2 gap: {} 4", GapReason::UnusualName.reason()));
 }
 
 #[test]
 fn a_compressed_file_that_gives_no_text_leaves_a_true_notice() {
     let lzma = [&b"\x5d\0\0\x80\0"[..], &[0xff; 8], &[0, 0x18, 0x8c, 0x82, 0, 1, 2, 3]].concat();
-    for (name, bytes, loss) in
-        [("app.log.2.gz", Vec::new(), Loss::Damaged), ("app.log.2.lzma", lzma, Loss::UnknownCompression)]
-    {
+    for (name, bytes, loss) in [
+        ("app.log.2.gz", Vec::new(), GapReason::Damaged),
+        ("app.log.2.lzma", lzma, GapReason::UnknownCompression),
+    ] {
         let text = stored(Traits::default(), &DOWN, |files| {
             files.remove(path("app.log.2"));
             files.append(path(name), bytes);

@@ -6,7 +6,7 @@ use super::scheme::{LOG, compress};
 use super::world::World;
 use crate::disk::Compression;
 use crate::disk::memory::{Failure, Files, Traits};
-use crate::files::Loss;
+use crate::files::GapReason;
 
 const HOUR_MS: u64 = 3_600_000;
 
@@ -18,7 +18,7 @@ fn collecting(traits: Traits, glob: &str) -> World {
     world
 }
 
-fn gap(loss: Loss) -> String {
+fn gap(loss: GapReason) -> String {
     format!("gap: {}\n", loss.reason())
 }
 
@@ -58,7 +58,7 @@ fn an_agent_that_cannot_see_writers_says_so_if_it_lets_go_too_soon() {
             world.files().close(inode);
         }
         world.run(320_000);
-        let notice = if is_still_open { gap(Loss::StillInUse) } else { String::new() };
+        let notice = if is_still_open { gap(GapReason::StillInUse) } else { String::new() };
         assert_eq!(world.text(), format!("first\nlate\n{notice}"));
         assert_eq!(world.files().readers(), 0);
     }
@@ -70,7 +70,7 @@ fn a_restart_that_loses_a_deleted_file_in_use_leaves_a_notice() {
     delete_in_use(&mut world);
     world.kill_agent();
     world.run(15_000);
-    assert_eq!(world.text(), format!("first\n{}", gap(Loss::StillInUse)));
+    assert_eq!(world.text(), format!("first\n{}", gap(GapReason::StillInUse)));
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn a_fault_stops_one_file_is_shown_and_is_tried_again() {
 
 #[test]
 fn a_folder_that_comes_and_goes_between_two_scans_leaves_a_notice() {
-    for (is_overflowing, loss) in [(false, Loss::FolderCameAndWent), (true, Loss::TooManyChanges)] {
+    for (is_overflowing, loss) in [(false, GapReason::FolderCameAndWent), (true, GapReason::TooManyChanges)] {
         let mut world = collecting(Traits::default(), "/logs/*/*.log");
         let short_life = |files: &mut Files| {
             files.append("/logs/pod/0.log", "unseen\n");
@@ -121,7 +121,7 @@ fn a_folder_that_comes_and_goes_between_two_scans_leaves_a_notice() {
 #[test]
 fn overwriting_a_file_gives_a_notice_unless_it_was_read_whole_and_long_quiet() {
     let path = "/logs/a/postgresql-Mon.log";
-    for (quiet_ms, notice) in [(0, gap(Loss::Truncated)), (20_000, String::new())] {
+    for (quiet_ms, notice) in [(0, gap(GapReason::Truncated)), (20_000, String::new())] {
         let mut world = World::new(Traits::default(), "/logs/a/*.log");
         world.files().append(path, "last week\n");
         world.run(500 + quiet_ms);
@@ -133,8 +133,8 @@ fn overwriting_a_file_gives_a_notice_unless_it_was_read_whole_and_long_quiet() {
 
 #[test]
 fn a_containers_partial_line_is_joined_across_a_rotation_wherever_the_agent_is_killed() {
-    let (start, rest) =
-        ("2026-12-26T10:00:00Z stdout P order=77 \n", "2026-12-26T10:00:01Z stdout F failed\n");
+    let start = "2026-12-26T10:00:00Z stdout P order=77 \n";
+    let rest = "2026-12-26T10:00:01Z stdout F failed\n";
     for frames in 0..6 {
         let mut world = World::new(Traits::default(), LOG);
         world.task.boundary = Some("container".into());
@@ -170,14 +170,15 @@ fn a_compressed_file_that_breaks_off_gives_what_it_has_and_a_notice() {
         world.pass(5000);
         world.flush();
         let text = world.text();
-        let read = text.strip_suffix(&format!("{}next\n", gap(Loss::Damaged))).expect("there is a notice");
+        let read =
+            text.strip_suffix(&format!("{}next\n", gap(GapReason::Damaged))).expect("there is a notice");
         assert!(read.len() > 1000 && format!("first\n{lines}").starts_with(read), "{ending}");
     }
 }
 
 #[test]
 fn a_log_that_was_begun_and_rotated_unseen_gets_a_notice_unless_an_agent_watched_it_begin() {
-    for (left_ms_ago, notice) in [(1000, String::new()), (9000, gap(Loss::MayHaveAgedOut))] {
+    for (left_ms_ago, notice) in [(1000, String::new()), (9000, gap(GapReason::MayHaveAgedOut))] {
         let mut world = World::new(Traits::default(), LOG);
         world.flush();
         world.kill_agent();
@@ -231,12 +232,12 @@ fn a_header_that_looks_like_events_is_known_by_being_written_again() {
     world.files().append(LOG, header);
     world.pass(5000);
     world.flush();
-    assert_eq!(world.text(), format!("{header}{}", gap(Loss::MayHaveAgedOut)));
+    assert_eq!(world.text(), format!("{header}{}", gap(GapReason::MayHaveAgedOut)));
 }
 
 #[test]
 fn a_copy_beside_the_logs_folder_is_read_only_if_it_can_be_no_other_logs() {
-    let doubted = format!("{}new\n", gap(Loss::CopyElsewhere));
+    let doubted = format!("{}new\n", gap(GapReason::CopyElsewhere));
     for (copy, other_log, expected) in [
         ("/logs/old/app.log.1", "/logs/b/other.log", "copied\nnew\n"),
         ("/logs/old/app.log.1", "/logs/b/app.log", &doubted),

@@ -4,7 +4,7 @@ use super::outage::{self, ENDINGS};
 use super::scheme::LOG;
 use super::world::World;
 use crate::disk::memory::{Failure, Traits};
-use crate::files::Loss;
+use crate::files::GapReason;
 
 fn rotated_unseen(has_birth_times: bool, glob: &str, suffixes: &[String]) -> World {
     let paths = suffixes.iter().map(|suffix| format!("{LOG}{suffix}"));
@@ -30,7 +30,7 @@ fn a_file_that_is_damaged_before_its_first_line_leaves_a_true_notice() {
         ("with its start zeroed", |bytes| bytes[..16].fill(0)),
         ("with another first byte", |bytes| bytes[0] = b'x'),
     ];
-    let gap = format!("gap: {}", Loss::Damaged.reason());
+    let gap = format!("gap: {}", GapReason::Damaged.reason());
     let outcomes = [format!("1 {gap} 3 4 5"), format!("1 2 {gap} 4 5"), format!("1 2 3 {gap} 5")];
     let mut wrong = Vec::new();
     for (ending, _) in ENDINGS {
@@ -59,7 +59,7 @@ fn a_known_file_that_breaks_off_in_its_first_line_repeats_nothing() {
     let mut world = rotated_unseen(true, LOG, &[".1.zst".into()]);
     // zstd stores so short a text as it is, after nine bytes.
     world.files().change(format!("{LOG}.1.zst"), |bytes| bytes.truncate(14));
-    assert_eq!(stored(&mut world), format!("1 gap: {} 3", Loss::Damaged.reason()));
+    assert_eq!(stored(&mut world), format!("1 gap: {} 3", GapReason::Damaged.reason()));
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_change_of_compression_keeps_the_order() {
 
 #[test]
 fn turning_on_compression_leaves_a_notice_where_logrotate_overwrites_a_file() {
-    let gap = format!("gap: {}", Loss::CompressionBegun.reason());
+    let gap = format!("gap: {}", GapReason::CompressionBegun.reason());
     for (suffixes, expected) in [
         ([".3", ".2", ".1", ".1.gz"], format!("1 2 3 {gap} 5 6")),
         ([".2", ".1", ".2.gz", ".1.gz"], format!("1 2 {gap} 4 5 6")),

@@ -53,7 +53,8 @@ struct Game {
 impl Game {
     fn new(seed: u64) -> Game {
         let mut random = Rng::with_seed(seed);
-        let (traits, scheme) = (random_traits(&mut random), Scheme::random(&mut random));
+        let traits = random_traits(&mut random);
+        let scheme = Scheme::random(&mut random);
         // With cronolog, wider globs make each dated file a stream of its own.
         let endings: &[&str] =
             if scheme.method == Method::Relink { &[".log"] } else { &[".log", ".log*", "*"] };
@@ -75,7 +76,7 @@ impl Game {
 
     /// Lets the agent catch up undisturbed, and judges the outcome.
     fn settle(&mut self) -> Result<(), String> {
-        let meddler = self.world.disk.meddler.take();
+        let between_calls = self.world.disk.between_calls.take();
         self.writer.borrow_mut().finish(&mut self.world.files());
         self.note("[settle]");
         if self.random.u8(..3) > 0 {
@@ -87,15 +88,16 @@ impl Game {
             self.world.run(12_000);
         }
         self.checkpoint = judge(&self.world, &self.writer.borrow(), self.checkpoint)?;
-        self.world.disk.meddler.replace(meddler);
+        self.world.disk.between_calls.replace(between_calls);
         Ok(())
     }
 
     fn play(&mut self) -> Result<(), String> {
         self.settle()?;
-        let (writer, mut random) = (self.writer.clone(), self.random.fork());
+        let writer = self.writer.clone();
+        let mut random = self.random.fork();
         let calls_per_act = self.random.choice([20, 100, u32::MAX]).unwrap();
-        self.world.disk.meddler.replace(Some(Box::new(move |files| {
+        self.world.disk.between_calls.replace(Some(Box::new(move |files| {
             if random.u32(..calls_per_act) == 0 {
                 writer.borrow_mut().story.push("!".into());
                 (0..random.usize(1..12)).for_each(|_| writer.borrow_mut().act(files));
@@ -120,7 +122,8 @@ impl Game {
     }
 
     fn act(&mut self) -> Result<(), String> {
-        let (world, random) = (&mut self.world, &mut self.random);
+        let world = &mut self.world;
+        let random = &mut self.random;
         let (what, act): (_, fn(&mut World, &mut Rng)) = match random.u8(..100) {
             0..45 => ("[read]", |world, random| {
                 world.read(random.usize(1..8), random.choice([0, 100, 5000, 1 << 19]).unwrap(), random.bool())
@@ -138,15 +141,18 @@ impl Game {
     }
 
     fn describe(&mut self) -> String {
-        self.world.disk.meddler.take();
+        self.world.disk.between_calls.take();
         let report = self.world.report();
-        let (writer, files) = (self.writer.borrow(), self.world.files());
+        let writer = self.writer.borrow();
+        let files = self.world.files();
         let text = self.world.text();
         let stored = Vec::from_iter(
             text.lines().filter(|line| !line.contains(" banner ") || line.contains(" banner 0")),
         );
         let stored = stored.join("|").replace(['x', '='], "");
-        let (scheme, traits, paths) = (writer.scheme, files.traits, Vec::from_iter(files.paths()));
+        let scheme = writer.scheme;
+        let traits = files.traits;
+        let paths = Vec::from_iter(files.paths());
         let report = Vec::from_iter(
             report.iter().map(|file| format!("{} at {}: {}", file.path, file.location, file.state)),
         );

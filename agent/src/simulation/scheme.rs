@@ -127,7 +127,8 @@ impl Scheme {
 
     /// The plain name of a generation that has been rotated `age` times since it first was.
     fn rotated(&self, generation: usize, age: usize) -> PathBuf {
-        let (month, day) = (1 + generation / 28, 1 + generation % 28);
+        let month = 1 + generation / 28;
+        let day = 1 + generation % 28;
         let name = match self.naming {
             _ if self.method == Method::Relink => format!("app-2026-{month:02}-{day:02}.log"),
             Naming::Numbered(start) => format!("app.log.{}", start + age),
@@ -172,7 +173,8 @@ impl Scheme {
             let [from, to] = [age, age + 1].map(|shifted| self.compressed(generation - 1 - age, shifted));
             steps.extend((from != to).then_some(Step::Rename(from, to)));
         }
-        let (live, mut rotated) = (self.live(generation), self.rotated(generation, 0));
+        let live = self.live(generation);
+        let mut rotated = self.rotated(generation, 0);
         if self.naming == Naming::Logback && self.compression.is_some() {
             rotated = format!("{}8812734.tmp", rotated.display()).into();
         }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::scheme::{Method, Naming, Scheme};
 use super::world::{Stored, World};
 use super::writer::{Header, Line, Writer};
-use crate::files::Loss;
+use crate::files::GapReason;
 
 /// Where things stood when the agent last had read everything.
 #[derive(Clone, Copy, Default)]
@@ -39,7 +39,7 @@ pub fn judge(world: &World, writer: &Writer, last: Checkpoint) -> Result<Checkpo
     // Where files are copied, a first generation with only a header is just what a copy of the next would be.
     let is_about_a_header = |(_, stored): &&(String, Stored)| match stored {
         Stored::Gap(gap) if gap.reason.contains("taken for a copy") => !has_earlier_events(writer, last),
-        Stored::Gap(gap) if gap.reason == Loss::NotFound.reason() => has_lost_a_header(writer, last),
+        Stored::Gap(gap) if gap.reason == GapReason::NotFound.reason() => has_lost_a_header(writer, last),
         _ => false,
     };
     let notices_since =

@@ -115,7 +115,8 @@ impl World {
 
     /// Lets the agent take its hints, scan if it wants to or `must_scan`, and read up to `frames`.
     pub fn read(&mut self, frames: usize, bulk_bytes: usize, must_scan: bool) {
-        let (now, hints) = (self.now(), std::mem::take(&mut self.files().hints));
+        let now = self.now();
+        let hints = std::mem::take(&mut self.files().hints);
         let Some((follower, outbox)) = &mut self.agent else { return };
         follower.hint(&hints);
         if must_scan || follower.scan_due_ms().is_some_and(|due_ms| due_ms <= now.ms) {

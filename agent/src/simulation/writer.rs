@@ -112,7 +112,8 @@ impl Writer {
                 Vec::from_iter((0..30).map(|row| format!("== banner {row} {}\n", "=".repeat(60))))
             }
         };
-        let (first, header_lines) = (self.lines.len(), header.len());
+        let first = self.lines.len();
+        let header_lines = header.len();
         // Lines of one length make files of one length.
         let width = |number| if self.scheme.keep.is_multiple_of(2) { number % 37 } else { 0 };
         let data =

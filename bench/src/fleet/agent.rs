@@ -48,7 +48,8 @@ impl Simulated {
     pub async fn run(mut self, name: String, invite: Invite, door: Arc<Semaphore>) -> Result<Infallible> {
         let identity =
             Identity { credential: new_secret(), machine: name.clone(), place: name.clone(), name };
-        let (turn, mut client) = (door.acquire().await?, CollectorClient::new(invite.target.channel()));
+        let turn = door.acquire().await?;
+        let mut client = CollectorClient::new(invite.target.channel());
         client.join(JoinRequest { identity: Some(identity.clone()), invite_secret: invite.secret }).await?;
         // Bounded by the task's window.
         let (outgoing, queued) = mpsc::unbounded_channel();
@@ -116,8 +117,10 @@ impl Simulated {
                 if self.unacked.iter().map(|(_, bytes)| bytes).sum::<u64>() >= task.window {
                     return messages;
                 }
-                let (text, from) = (unsent.split_to(end + 1), *sent);
-                (*sent, task.seq) = (from + text.len() as u64, task.seq + 1);
+                let text = unsent.split_to(end + 1);
+                let from = *sent;
+                *sent = from + text.len() as u64;
+                task.seq += 1;
                 self.unacked.push_back((task.seq, text.len() as u64));
                 // About as long as a real one.
                 let fingerprint = format!("{file:080}");

@@ -64,7 +64,8 @@ impl Agents {
 }
 
 pub fn run(options: &Options, work: &Path) -> Result<()> {
-    let (files, seconds) = (options.agents * options.files, options.duration.duration().as_secs());
+    let files = options.agents * options.files;
+    let seconds = options.duration.duration().as_secs();
     ensure!(seconds >= 3, "--duration is too short to see lag; give at least 3s");
     let text =
         std::fs::read(Input::get(work, Kind::Access, TEXT_LINES.max(2 * (seconds + options.burst)))?.path)?;
@@ -76,8 +77,10 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
     let descriptors = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: descriptors.maximum, ..descriptors })?;
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-    let (invite, door) = (server.invite().parse::<Invite>()?, Arc::new(Semaphore::new(JOINING_MAX)));
-    let (mut agents, joining) = (Agents(JoinSet::new()), Instant::now());
+    let invite = server.invite().parse::<Invite>()?;
+    let door = Arc::new(Semaphore::new(JOINING_MAX));
+    let mut agents = Agents(JoinSet::new());
+    let joining = Instant::now();
     for number in 0..options.agents {
         let agent = Simulated::new(script.clone(), (number..files).step_by(options.agents as usize));
         agents.0.spawn_on(agent.run(format!("web{number}"), invite.clone(), door.clone()), runtime.handle());
@@ -89,7 +92,9 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
     figures(&format!("A fleet of {} agents with {} files each", options.agents, options.files));
     fact("Until all have joined", Figure::seconds(joining.elapsed()));
 
-    let (cpu_before, start, steady) = (server.process().cpu(), Instant::now(), Duration::from_secs(seconds));
+    let cpu_before = server.process().cpu();
+    let start = Instant::now();
+    let steady = Duration::from_secs(seconds);
     script.start.get_or_init(|| start);
     let mut lags = Vec::new();
     while start.elapsed() + PROBE_PAUSE * 2 < steady {

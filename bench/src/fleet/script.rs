@@ -37,8 +37,8 @@ impl Script {
 
     /// Files take turns, evenly spread over each second.
     fn content_at(&self, file: u64, elapsed: Duration) -> Bytes {
-        let (written, all) =
-            ((elapsed.as_secs_f64() * self.files as f64) as u64, self.seconds + self.burst_lines);
+        let written = (elapsed.as_secs_f64() * self.files as f64) as u64;
+        let all = self.seconds + self.burst_lines;
         let lines = if elapsed.as_secs() < self.seconds {
             written.saturating_sub(file).div_ceil(self.files)
         } else {

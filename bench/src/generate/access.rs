@@ -116,12 +116,14 @@ impl Visit {
                 return Request { method: "POST", target, status: 200, bytes: dice.around(300.0) as u64 };
             }
             12..45 => {
-                let (item, view) = (item(self.page), 1 + self.files_left % 4);
+                let item = item(self.page);
+                let view = 1 + self.files_left % 4;
                 (format!("/images/{item}-{view}.webp"), Dice::of(12, item * 8 + view))
             }
             _ => {
                 let mut file = Dice::of(13, dice.zipf(STATIC_FILES));
-                let (stem, version) = (file.word(), file.hex(6));
+                let stem = file.word();
+                let version = file.hex(6);
                 (format!("/static/{stem}.{version}.{}", file.pick(&["js", "css", "svg", "woff2"])), file)
             }
         };

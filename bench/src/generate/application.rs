@@ -84,7 +84,8 @@ fn say(dice: &mut Dice, request: &Request, millis: u64) -> (&'static str, String
             )
         }
         24..36 => {
-            let (table, rows) = (dice.pick(&["orders", "items", "prices", "stock"]), dice.zipf(200));
+            let table = dice.pick(&["orders", "items", "prices", "stock"]);
+            let rows = dice.zipf(200);
             (
                 "DEBUG",
                 "db.QueryRunner",
@@ -95,7 +96,8 @@ fn say(dice: &mut Dice, request: &Request, millis: u64) -> (&'static str, String
             ("INFO", "order.OrderService", format!("Order {order} priced at {:.2} EUR", dice.around(60.0)))
         }
         44..47 => {
-            let (host, attempt) = (dice.u8(10..30), 1 + dice.zipf(3));
+            let host = dice.u8(10..30);
+            let attempt = 1 + dice.zipf(3);
             (
                 "WARN",
                 "http.RetryingClient",
@@ -129,7 +131,8 @@ fn statement(dice: &mut Dice, request: &Request) -> (&'static str, String, Strin
 
 fn class(code: &mut Dice) -> String {
     let package = code.pick(&["com.example.shop", "org.example.framework.web", "org.example.persistence"]);
-    let (module, stem) = (code.word(), code.word());
+    let module = code.word();
+    let stem = code.word();
     let role = code.pick(&["Service", "Handler", "Repository", "Filter", "Interceptor"]);
     format!("{package}.{module}.{}{}{role}", stem[..1].to_uppercase(), &stem[1..])
 }
@@ -139,8 +142,8 @@ fn trace(dice: &mut Dice) -> String {
     let mut failure = Dice::of(21, dice.zipf(40));
     let frames = |trace: &mut String, ranks: &mut dyn Iterator<Item = u64>| {
         for mut code in ranks.map(|rank| Dice::of(22, rank)) {
-            let (class, method) =
-                (class(&mut code), code.pick(&["invoke", "doFilter", "handle", "execute", "load"]));
+            let class = class(&mut code);
+            let method = code.pick(&["invoke", "doFilter", "handle", "execute", "load"]);
             let file = class.rsplit('.').next().unwrap_or_default();
             write!(trace, "\n\tat {class}.{method}({file}.java:{})", code.u16(20..900))
                 .expect("a string grows");
@@ -183,7 +186,9 @@ impl Entry {
 
     pub fn custom(self, time: DateTime) -> String {
         let Entry { request, level, message, millis, .. } = self;
-        let (time, host, client) = (time.strftime("%F %T%.3f"), request.thread % 8, address(request.user));
+        let time = time.strftime("%F %T%.3f");
+        let host = request.thread % 8;
+        let client = address(request.user);
         format!("{time} | {level} | app-{host} | {client} | {millis}ms | {message}")
     }
 }

@@ -38,8 +38,9 @@ fn connection(dice: &mut Dice, time: DateTime) -> Vec<String> {
             2000 + epoch * 900 + Dice::of(sort, epoch * 64 + dice.u64(..workers)).u64(..900)
         )
     };
-    let (smtpd, cleanup, smtp) =
-        (process("smtpd", 30, 24), process("cleanup", 31, 6), process("smtp", 32, 20));
+    let smtpd = process("smtpd", 30, 24);
+    let cleanup = process("cleanup", 31, 6);
+    let smtp = process("smtp", 32, 20);
     let host = dice.zipf(HOSTS);
     let from = mailbox(Dice::of(33, host * 16 + dice.zipf(16)).u64(..MAILBOXES));
     let known = Dice::of(34, host).percent(80);
@@ -60,13 +61,15 @@ fn connection(dice: &mut Dice, time: DateTime) -> Vec<String> {
         lines.push(format!("{smtpd}: disconnect from {client} ehlo=1 mail=1 rcpt=0/1 quit=1 commands=3/4"));
         return lines;
     }
-    let (id, recipients) = (dice.hex(10).to_uppercase(), if dice.percent(88) { 1 } else { 2 + dice.zipf(4) });
+    let id = dice.hex(10).to_uppercase();
+    let recipients = if dice.percent(88) { 1 } else { 2 + dice.zipf(4) };
     let unique = match host % 3 {
         0 => format!("{}.{}", time.strftime("%Y%m%d%H%M%S"), dice.hex(10).to_uppercase()),
         1 => [8, 4, 4, 4, 12].map(|digits| dice.hex(digits)).join("-"),
         _ => dice.token(20),
     };
-    let (size, commands) = (dice.around(20_000.0) as u64, 6 + recipients);
+    let size = dice.around(20_000.0) as u64;
+    let commands = 6 + recipients;
     lines.extend([
         format!("{smtpd}: {id}: client={client}"),
         format!("{cleanup}: {id}: message-id=<{unique}@{}>", domain(host)),

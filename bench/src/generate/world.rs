@@ -98,7 +98,8 @@ pub fn domain(rank: u64) -> String {
 
 pub fn mailbox(rank: u64) -> String {
     let mut dice = Dice::of(5, rank);
-    let (first, domain) = (name(dice.zipf(2000)), domain(dice.zipf(5000)));
+    let first = name(dice.zipf(2000));
+    let domain = domain(dice.zipf(5000));
     match dice.u8(..3) {
         0 => format!("{first}.{}@{domain}", name(rank)),
         1 => format!("{first}{}@{domain}", dice.u8(..100)),
@@ -117,7 +118,8 @@ pub fn user_agent(rank: u64) -> String {
     let blink = "AppleWebKit/537.36 (KHTML, like Gecko)";
     let desktop =
         dice.pick(&["Windows NT 10.0; Win64; x64", "Macintosh; Intel Mac OS X 10_15_7", "X11; Linux x86_64"]);
-    let (ios, minor) = (18 - dice.zipf(5), dice.u8(..7));
+    let ios = 18 - dice.zipf(5);
+    let minor = dice.u8(..7);
     match dice.u8(..24) {
         0..6 => format!("Mozilla/5.0 ({desktop}) {blink} {chrome} Safari/537.36"),
         6..8 => format!("Mozilla/5.0 ({desktop}) {blink} {chrome} Safari/537.36 Edg/{major}.0.0.0"),

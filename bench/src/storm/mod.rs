@@ -63,7 +63,8 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
             "Gap notices",
         ],
     );
-    let (started, passed) = (AtomicU64::new(0), AtomicU64::new(0));
+    let started = AtomicU64::new(0);
+    let passed = AtomicU64::new(0);
     let job = || {
         for number in
             std::iter::repeat_with(|| started.fetch_add(1, Relaxed)).take_while(|&n| n < options.seeds)
@@ -90,7 +91,8 @@ fn storm(options: &Options, seed: u64, work: &Path) -> Result<()> {
         .store
         .as_ref()
         .map_or(Store::Embedded, |address| Store::Hbase(with_new_tables(address).to_string()));
-    let (mut site, mut diary) = (Site::start(&store, options.masters.into())?, format!("{store:?}\n"));
+    let mut site = Site::start(&store, options.masters.into())?;
+    let mut diary = format!("{store:?}\n");
     // The harness fails by panicking, and the evidence must outlive that.
     let outcome = catch_unwind(AssertUnwindSafe(|| weather::run(&mut site, options, seed, &mut diary)));
     let Err(error) =

@@ -25,7 +25,8 @@ impl Site {
         };
         let mut site = Site { agents: Vec::new(), masters, webs };
         for number in 0..site.masters.len() {
-            let (name, front) = (site.master_name(number)?, &site.fronts()[number]);
+            let name = site.master_name(number)?;
+            let front = &site.fronts()[number];
             let invite = front.run(&format!("agents invite --master {name}"));
             let agent = Agent::new(&format!("agent{number}"), invite.trim()).connected(front);
             site.agents.push(agent);
@@ -71,7 +72,8 @@ impl Site {
 
     /// Waits until the moved agent is with its new master.
     pub fn await_move(&self) -> Result<()> {
-        let (agent, master) = (&self.agents[0].name, self.master_name(1)?);
+        let agent = &self.agents[0].name;
+        let master = self.master_name(1)?;
         wait_until("the agent to move", || {
             self.fronts()[0]
                 .json("agents list")

@@ -47,7 +47,8 @@ fn open(path: &Path) -> std::io::Result<File> {
 impl Source {
     /// It writes to `app.log` in a folder of its own below `logs`.
     pub fn new(agent: &str, logs: &Path, scheme: &'static Scheme) -> Result<Source> {
-        let (folder, label) = (logs.join(scheme.name), format!("{agent}/{}", scheme.name));
+        let folder = logs.join(scheme.name);
+        let label = format!("{agent}/{}", scheme.name);
         fs::create_dir_all(folder.join("old"))?;
         let path = folder.join("app.log");
         let open = Mutex::new((open(&path)?, Numbered::new(&label)));

@@ -65,8 +65,8 @@ pub fn run(site: &mut Site, options: &Options, seed: u64, diary: &mut String) ->
     let [lines, rate] = [options.lines, options.rate].map(|all| all.div_ceil(sources.len() as u64));
     let progress = Progress::default();
     let writing = thread::scope(|scope| {
-        let (writer, _abandon) =
-            (scope.spawn(|| write(&sources, lines, rate, &progress)), Abandon(&progress));
+        let writer = scope.spawn(|| write(&sources, lines, rate, &progress));
+        let _abandon = Abandon(&progress);
         for &(moment, step) in &steps {
             let line = lines * moment / MOMENTS;
             // Where steps are slow, the writer waits a little way ahead, so that all of them meet traffic.
@@ -107,7 +107,8 @@ pub fn run(site: &mut Site, options: &Options, seed: u64, diary: &mut String) ->
 fn write(sources: &[Source], lines: u64, rate: u64, progress: &Progress) -> Result<Duration> {
     let start = Instant::now();
     while !progress.abandoned.load(Relaxed) {
-        let (wanted, mut all) = (due(start, rate).min(progress.allowed.load(Relaxed)).min(lines), true);
+        let wanted = due(start, rate).min(progress.allowed.load(Relaxed)).min(lines);
+        let mut all = true;
         for source in sources {
             all &= source.write_up_to(wanted)?;
         }
@@ -121,7 +122,8 @@ fn write(sources: &[Source], lines: u64, rate: u64, progress: &Progress) -> Resu
 }
 
 fn count(stored: &[u8], sources: &[Source], diary: &mut String) -> Result<Tally> {
-    let (mut by_label, mut all) = (HashMap::<&[u8], Vec<u8>>::new(), Tally::default());
+    let mut by_label = HashMap::<&[u8], Vec<u8>>::new();
+    let mut all = Tally::default();
     for line in stored.split_inclusive(|&byte| byte == b'\n') {
         by_label.entry(line.split(|&byte| byte == b' ').next().unwrap_or(line)).or_default().extend(line);
     }

@@ -21,7 +21,8 @@ impl Zstd {
     pub fn of(file: &Path) -> Result<Zstd> {
         // Both sides read from the page cache.
         io::copy(&mut File::open(file)?, &mut io::sink())?;
-        let (output, before) = (tempfile::tempfile()?, children_cpu()?);
+        let output = tempfile::tempfile()?;
+        let before = children_cpu()?;
         timed(
             Command::new("zstd").args(["-1", "--single-thread", "-c"]).arg(file).stdout(output.try_clone()?),
         )?;

@@ -24,7 +24,8 @@ pub fn run(watch: Duration) -> Result<()> {
     std::thread::sleep(CALMING.min(watch));
     let before = agent.process().cpu();
     std::thread::sleep(watch);
-    let (usage, resident_bytes) = (Usage::of(agent.process()), agent.process().memory("VmRSS"));
+    let usage = Usage::of(agent.process());
+    let resident_bytes = agent.process().memory("VmRSS");
 
     // An agent that has stopped looking would be cheap too.
     numbered.append(agent.path("app0x.log"), 1);

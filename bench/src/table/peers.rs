@@ -62,7 +62,8 @@ fn print_usage(name: &str, usage: Usage) {
 
 /// Returns when its own metrics say that every line has gone out.
 fn fluent_bit(binary: &Path, input: &Input, victoria: Option<&str>) -> Result<Usage> {
-    let (folder, metrics) = (tempfile::tempdir()?, free_address());
+    let folder = tempfile::tempdir()?;
+    let metrics = free_address();
     let parsers = folder.path().join("parsers.conf");
     fs::write(&parsers, PARSER)?;
     let port = |address: &str| address.trim_start_matches("127.0.0.1:").to_owned();
@@ -102,7 +103,8 @@ struct Victoria {
 
 impl Victoria {
     fn start(binary: &Path) -> Result<Victoria> {
-        let (folder, address) = (tempfile::tempdir()?, free_address());
+        let folder = tempfile::tempdir()?;
+        let address = free_address();
         let mut command = Command::new(binary);
         command.arg("-storageDataPath").arg(folder.path().join("data"));
         command.args(["-httpListenAddr", &address, "-retentionPeriod", "50y"]);
@@ -112,7 +114,8 @@ impl Victoria {
     }
 
     fn post(&self, file: &Path) -> Result<()> {
-        let (mut lines, mut body) = (BufReader::new(File::open(file)?).lines().peekable(), Vec::new());
+        let mut lines = BufReader::new(File::open(file)?).lines().peekable();
+        let mut body = Vec::new();
         let http = self.http.clone().header("content-type", "application/stream+json");
         while let Some(line) = lines.next() {
             serde_json::to_writer(&mut body, &json!({"_msg": line?}))?;

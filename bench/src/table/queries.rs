@@ -31,7 +31,10 @@ pub fn run(cli: &Cli, input: &Input, repeats: u16) -> Result<Vec<(&'static str, 
             && found.lines().all(|line| line.contains(&wanted.text))
     };
     let last_lines = timed(Command::new("tail").args(["-n", "100"]).arg(&input.path))?.0;
-    let (word, client, path, [since, until]) = (&facts.rare_word, &facts.client, &facts.path, &facts.hour);
+    let word = &facts.rare_word;
+    let client = &facts.client;
+    let path = &facts.path;
+    let [since, until] = &facts.hour;
 
     let tail = query("Last 100 lines", format!("tail {LOG} -n 100"), 25.0, &|found| found == last_lines)?;
     query("A rare word", format!("search {LOG} {}", word.text), 25.0, &|found| finds(word, found))?;

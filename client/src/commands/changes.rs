@@ -72,7 +72,8 @@ fn losses(changes: &[Change]) -> Vec<String> {
             Some(amount) => ("delete", amount),
             None => ("apply new masks or drops for good to", change.alters?),
         };
-        let (plural, size) = (if events == 1 { "" } else { "s" }, Size(bytes).rounded());
+        let plural = if events == 1 { "" } else { "s" };
+        let size = Size(bytes).rounded();
         Some(format!("this would {verb} {events} event{plural} ({size}) of log {}", inert(&change.log)))
     };
     changes.iter().filter_map(loss).collect()

@@ -87,7 +87,8 @@ fn fit(log: &LogName, settings: &LogSettings, given: &mut SettingMap) -> Result<
     let is_auto = |key: &str, value: &Value| key == "format" && value == "auto";
     let wanted = settings.with(given)?;
     logweir_parsers::check(&logweir_model::FormatOptions { timezone: zone.clone(), ..Default::default() })?;
-    let (own, wanted) = (to_map(settings), to_map(&wanted));
+    let own = to_map(settings);
+    let wanted = to_map(&wanted);
     let differs =
         |key: &&String| own[*key] != wanted[*key] && !(own[*key].is_null() && is_auto(key, &wanted[*key]));
     let conflicts: Vec<&str> = own.keys().filter(differs).map(String::as_str).collect();
@@ -144,7 +145,9 @@ impl Content<'_> {
 }
 
 fn measure(mut content: impl Read) -> io::Result<(u64, String)> {
-    let (mut hash, mut buffer, mut bytes) = (digest::Context::new(&digest::SHA256), vec![0; BUFFER_BYTES], 0);
+    let mut hash = digest::Context::new(&digest::SHA256);
+    let mut buffer = vec![0; BUFFER_BYTES];
+    let mut bytes = 0;
     while let read @ 1.. = content.read(&mut buffer)? {
         hash.update(&buffer[..read]);
         bytes += read as u64;

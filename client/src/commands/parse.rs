@@ -47,8 +47,11 @@ impl Parse {
     pub(super) fn run(self, out: &mut Output) -> Result<()> {
         let options: FormatOptions = serde_json::from_value(to_map(&self.format).into())?;
         logweir_parsers::check(&options)?;
-        let (file, zone) = (input::open(&self.file)?, local_zone());
-        let (mut events, mut unparsed, mut timeless) = (0_u64, 0_u64, 0_u64);
+        let file = input::open(&self.file)?;
+        let zone = local_zone();
+        let mut events = 0_u64;
+        let mut unparsed = 0_u64;
+        let mut timeless = 0_u64;
         let print = |event: Event| {
             events += 1;
             unparsed += u64::from(event.unparsed);
@@ -85,7 +88,8 @@ fn parse(
     let mut buffer = Vec::new();
     fill(&mut buffer)?;
     let decoder = Decoder::new(options.encoding.as_deref(), &buffer)?;
-    let (mut clock, mut parsed) = (Clock::default(), Parsed::default());
+    let mut clock = Clock::default();
+    let mut parsed = Parsed::default();
     let wanted = Wanted::all();
     let mut detected = "";
     let mut open = Vec::new();

@@ -76,7 +76,8 @@ fn write_whole(path: &Path, body: impl Read) -> Result<u64> {
 
 /// Like [`io::copy`], but tells a broken answer from a full disk.
 fn pour(mut body: impl Read, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<u64> {
-    let (mut buffer, mut bytes) = (vec![0; BUFFER_BYTES], 0);
+    let mut buffer = vec![0; BUFFER_BYTES];
+    let mut bytes = 0;
     while let read @ 1.. = body.read(&mut buffer).map_err(|error: io::Error| Failure::cut(error))? {
         write(&buffer[..read])?;
         bytes += read as u64;

@@ -54,7 +54,8 @@ impl Download {
 }
 
 fn copy(body: impl Read, out: &mut Output) -> Result<()> {
-    let (mut body, mut piece) = (answer::buffered(body), Vec::new());
+    let mut body = answer::buffered(body);
+    let mut piece = Vec::new();
     loop {
         piece.clear();
         let mut limited = (&mut body).take(FRAME_SOURCE_BYTES_MAX as u64);

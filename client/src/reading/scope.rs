@@ -55,7 +55,8 @@ impl Range {
 
     /// `needs_zone` says that the zone matters even without a time, as it does for intervals.
     pub fn times_with_zone(&self, needs_zone: bool) -> Times {
-        let (since, until) = (self.since.clone().unwrap_or_default(), self.until.clone().unwrap_or_default());
+        let since = self.since.clone().unwrap_or_default();
+        let until = self.until.clone().unwrap_or_default();
         let tz = match &self.tz {
             Some(zone) => zone.trim().into(),
             None if needs_zone || !since.is_empty() || !until.is_empty() => local_zone(),

@@ -40,7 +40,8 @@ pub struct Search {
 impl Search {
     /// Every match as JSON, oldest first.
     pub(super) fn everything(selection: Selection, range: Range) -> Search {
-        let (style, view) = (EventStyle::default(), View { json: true, explain: false, link: false });
+        let style = EventStyle::default();
+        let view = View { json: true, explain: false, link: false };
         Search { selection, range, limit: 0, oldest_first: true, after: None, context: None, style, view }
     }
 

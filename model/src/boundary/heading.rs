@@ -79,9 +79,11 @@ fn is_clock(bytes: &[u8]) -> bool {
 fn level_word(line: &[u8]) -> Option<(usize, &[u8])> {
     let first = *line.first().filter(|first| !first.is_ascii_whitespace())?;
     let head = &line[..line.len().min(LEVEL_END_BYTES_MAX)];
-    let (mut at, mut count) = (0, 0);
+    let mut at = 0;
+    let mut count = 0;
     for word in head.split(|byte| b" :[]|".contains(byte)) {
-        let (before, rest) = (&line[..at], &line[at + word.len()..]);
+        let before = &line[..at];
+        let rest = &line[at + word.len()..];
         at += word.len() + 1;
         if let b"TRACE" | b"DEBUG" | b"INFO" | b"NOTICE" | b"WARN" | b"WARNING" | b"ERROR" | b"SEVERE"
         | b"CRITICAL" | b"FATAL" = word

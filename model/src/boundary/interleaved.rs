@@ -68,7 +68,8 @@ impl Splitter {
         let mut lines = lines_with_ends(text);
         let first = lines.next().unwrap_or_default();
         let mut previous = visible_text(first);
-        let (mut end, mut next) = (first.len(), first.len());
+        let mut end = first.len();
+        let mut next = first.len();
         if is_blank(previous) {
             return end;
         }

@@ -8,15 +8,15 @@ use super::logfmt::{Item, items};
 use super::{Format, STRONG, WEAK};
 use crate::Value;
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{closing_quote, cut, find_near, take_while, word};
-use crate::time::Stamp;
+use crate::time::WrittenTime;
 
 pub static FORMAT: Format = Format {
     name: "access",
     parse,
     // A line that opens with another time is wrapped, by syslog or by a container runtime.
-    weight: |event, _| if Stamp::scan(event).is_some() { WEAK } else { STRONG },
+    weight: |event, _| if WrittenTime::scan(event).is_some() { WEAK } else { STRONG },
     tallied: &["status", "method"],
     summed: &["bytes"],
     verbatim: &[
@@ -46,12 +46,12 @@ const USUAL_BITS: u64 = (HEAD_BITS & !Field::ForwardedFor.bit())
     | Field::Bytes.bit();
 const TAIL_BITS: u64 = Field::Referer.bit() | Field::UserAgent.bit() | EXTRA_BITS;
 
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     read(text, sink).is_some()
 }
 
 #[inline]
-fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+fn read(text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
     let (head, rest) = around_time(text, sink)?;
     if !head.ends_with(b" - -") && head.iter().filter(|byte| **byte == b' ').count() < 2 {
         return None;
@@ -84,7 +84,7 @@ fn read(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
 
 /// Reads the time in brackets, and returns what is before and after it.
 #[inline]
-fn around_time<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<(&'a [u8], &'a [u8])> {
+fn around_time<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<(&'a [u8], &'a [u8])> {
     let mut open = 0;
     // An IPv6 address or a user's name may hold a bracket too.
     for _ in 0..4 {
@@ -106,10 +106,10 @@ fn around_time<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<(&'a [u8], &'a
 
 /// A busy server writes many lines in one second.
 #[inline]
-fn common_time(text: &[u8; 26], last: &mut Option<([u8; 26], Stamp)>) -> Option<Stamp> {
+fn common_time(text: &[u8; 26], last: &mut Option<([u8; 26], WrittenTime)>) -> Option<WrittenTime> {
     match last {
         Some((known, stamp)) if known == text => Some(*stamp),
-        _ => Some(last.insert((*text, Stamp::of_common_log(text)?)).1),
+        _ => Some(last.insert((*text, WrittenTime::of_common_log(text)?)).1),
     }
 }
 
@@ -127,7 +127,7 @@ pub fn is_address(text: &[u8]) -> bool {
 }
 
 #[inline]
-fn read_head(head: &[u8], sink: &mut Sink<'_>) {
+fn read_head(head: &[u8], sink: &mut FieldSink<'_>) {
     let (first, rest) = word(head);
     if rest == b"- -" {
         return sink.present(Field::Client, first);
@@ -168,7 +168,7 @@ fn read_head(head: &[u8], sink: &mut Sink<'_>) {
 
 /// Splits `GET /a?b HTTP/1.1`. What scanners send in its place stays whole, as `request`.
 #[inline(always)]
-pub fn read_request(request: &[u8], sink: &mut Sink<'_>) {
+pub fn read_request(request: &[u8], sink: &mut FieldSink<'_>) {
     let (method, [b' ', target @ ..]) = take_while(request, |byte| byte.is_ascii_uppercase() || byte == b'-')
     else {
         return sink.present(Field::Request, request);
@@ -187,7 +187,7 @@ pub fn read_request(request: &[u8], sink: &mut Sink<'_>) {
 }
 
 #[inline]
-pub fn read_target(target: &[u8], sink: &mut Sink<'_>) {
+pub fn read_target(target: &[u8], sink: &mut FieldSink<'_>) {
     let (path, query) = cut(target, b'?').unwrap_or((target, b""));
     sink.present(Field::Path, path);
     sink.present(Field::Query, query);
@@ -202,7 +202,7 @@ fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
     )
 }
 
-fn read_tail(mut tail: &[u8], sink: &mut Sink<'_>) {
+fn read_tail(mut tail: &[u8], sink: &mut FieldSink<'_>) {
     for field in [Field::Referer, Field::UserAgent] {
         let Some((text, rest)) = quoted(tail) else { break };
         sink.present(field, text);
@@ -221,7 +221,7 @@ fn read_tail(mut tail: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// What follows the known fields. Its `name=value` pairs are fields, and its first decimal is the request time.
-pub fn read_extra(extra: &[u8], sink: &mut Sink<'_>) {
+pub fn read_extra(extra: &[u8], sink: &mut FieldSink<'_>) {
     sink.present(Field::Extra, extra);
     let mut is_timed = false;
     for item in items(extra) {

@@ -9,9 +9,9 @@ use logweir_model::trace::without_colours;
 use super::{Format, STRONG, access, application, json, logfmt};
 use crate::field::Field;
 use crate::parsed::Place;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, lines, take_while, word};
-use crate::time::Stamp;
+use crate::time::WrittenTime;
 
 pub static FORMAT: Format = Format {
     name: "container",
@@ -29,14 +29,14 @@ pub static FORMAT: Format = Format {
 
 /// One line of the runtime's.
 struct Piece<'a> {
-    stamp: Option<Stamp>,
+    stamp: Option<WrittenTime>,
     /// The stream or the service.
     label: (Field, &'a [u8]),
     text: Quoted<'a>,
     partial: bool,
 }
 
-fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let mut lines = lines(text);
     let Some(first) = lines.next().and_then(piece) else { return false };
     sink.text(first.label.0, first.label.1);
@@ -58,7 +58,7 @@ fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
     true
 }
 
-fn read_inner(text: &[u8], sink: &mut Sink<'_>) {
+fn read_inner(text: &[u8], sink: &mut FieldSink<'_>) {
     let line = text.trim_ascii();
     _ = [json::parse, access::parse, logfmt::parse, application::parse]
         .into_iter()
@@ -84,9 +84,11 @@ fn join<'a>(text: &'a [u8], mut emit: impl FnMut(&[u8], &'a [u8])) -> Option<()>
 
 /// The bytes of `event` that a range of the joined text comes from, in order.
 pub fn sources(event: &[u8], inner: Range<usize>) -> Vec<Range<usize>> {
-    let (mut sources, mut at) = (Vec::<Range<usize>>::new(), 0);
+    let mut sources = Vec::<Range<usize>>::new();
+    let mut at = 0;
     join(crate::text::trimmed(event), |bytes, source| {
-        let (from, to) = (inner.start.max(at), inner.end.min(at + bytes.len()));
+        let from = inner.start.max(at);
+        let to = inner.end.min(at + bytes.len());
         let start = source.as_ptr().addr() - event.as_ptr().addr();
         if from < to {
             let is_literal = bytes.len() == source.len();
@@ -118,12 +120,12 @@ fn docker(rest: &[u8]) -> Option<Piece<'_>> {
     if let Some(raw) = body {
         text = Quoted { raw, escaped: memchr::memchr(b'\\', raw).is_some() };
     }
-    let stamp = Some(Stamp::scan(&rest[time..])?.0);
+    let stamp = Some(WrittenTime::scan(&rest[time..])?.0);
     Some(Piece { stamp, label: (Field::Stream, stream.raw), text, partial: body.is_none() })
 }
 
 fn cri(line: &[u8]) -> Option<Piece<'_>> {
-    let (stamp, [b' ', rest @ ..]) = Stamp::scan(line)? else { return None };
+    let (stamp, [b' ', rest @ ..]) = WrittenTime::scan(line)? else { return None };
     let (stream @ (b"stdout" | b"stderr"), rest) = word(rest) else { return None };
     let ([tag @ (b'P' | b'F')] | [tag @ (b'P' | b'F'), b':', ..], raw) = word(rest) else { return None };
     let text = Quoted { raw, escaped: false };
@@ -140,7 +142,7 @@ fn compose(line: &[u8]) -> Option<Piece<'_>> {
     }
     let rest = without_colours(rest);
     let rest = without_colours(rest.strip_prefix(b" ").unwrap_or(rest));
-    let (stamp, raw) = match Stamp::scan(rest) {
+    let (stamp, raw) = match WrittenTime::scan(rest) {
         Some((stamp, raw)) if stamp.offset_s.is_some() => {
             (Some(stamp), raw.strip_prefix(b" ").unwrap_or(raw))
         }

@@ -3,7 +3,7 @@
 use super::Format;
 use crate::Value;
 use crate::pairs::Pairs;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, take_while};
 use crate::value::parse as number;
 
@@ -14,26 +14,26 @@ const DEPTH_MAX: usize = 16;
 /// An object whose fields would have longer names stays text.
 const PREFIX_BYTES_MAX: usize = 200;
 
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let [b'{', rest @ ..] = text else { return false };
-    let mut reader = Reader { path: std::mem::take(&mut sink.out.path), pairs: Pairs::new(sink), sink };
+    let mut reader = JsonScanner { path: std::mem::take(&mut sink.out.path), pairs: Pairs::new(sink), sink };
     reader.path.clear();
     let fits = matches!(reader.object(rest, 0), Some(b"" | b","));
-    let Reader { path, pairs, sink } = reader;
+    let JsonScanner { path, pairs, sink } = reader;
     sink.out.path = path;
     sink.out.filler = Some(b"null");
     pairs.finish(sink);
     fits
 }
 
-struct Reader<'t, 's, 'a> {
+struct JsonScanner<'t, 's, 'a> {
     /// The names of the enclosing objects, each followed by a dot.
     path: Vec<u8>,
     pairs: Pairs<'t>,
-    sink: &'s mut Sink<'a>,
+    sink: &'s mut FieldSink<'a>,
 }
 
-impl<'t> Reader<'t, '_, '_> {
+impl<'t> JsonScanner<'t, '_, '_> {
     /// Reads from after a `{`, and returns what follows the `}`.
     fn object(&mut self, mut text: &'t [u8], depth: usize) -> Option<&'t [u8]> {
         if let Some(rest) = after(text, b'}') {
@@ -66,7 +66,12 @@ impl<'t> Reader<'t, '_, '_> {
 
 /// Reads the value at the start of `text`, and returns what follows it.
 #[inline(always)]
-fn leaf<'t>(name: &[u8], text: &'t [u8], pairs: &mut Pairs<'t>, sink: &mut Sink<'_>) -> Option<&'t [u8]> {
+fn leaf<'t>(
+    name: &[u8],
+    text: &'t [u8],
+    pairs: &mut Pairs<'t>,
+    sink: &mut FieldSink<'_>,
+) -> Option<&'t [u8]> {
     let (source, rest) = match text {
         [b'"', rest @ ..] => {
             let (string, rest) = Quoted::scan(rest)?;
@@ -96,7 +101,8 @@ fn typed(text: &[u8]) -> Value<'_> {
 
 /// The length of the array or object at the start of `text`.
 fn nested_len(text: &[u8]) -> Option<usize> {
-    let (mut rest, mut depth) = (text, 0_usize);
+    let mut rest = text;
+    let mut depth = 0_usize;
     loop {
         let byte = *rest.split_off_first()?;
         match byte {

@@ -3,12 +3,12 @@
 use super::Format;
 use crate::Value;
 use crate::pairs::Pairs;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, take_until, take_while};
 
 pub static FORMAT: Format = Format { name: "logfmt", parse, tallied: &["level", "status"], ..Format::BASE };
 
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     // Some writers put the time in front, with no key.
     let (stamp, text) = match sink.times.scan(text) {
         Some((stamp, [b' ', rest @ ..])) => (Some(stamp), rest),
@@ -17,7 +17,9 @@ pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
     if !matches!(key(text), ([_, ..], [b'=', ..])) {
         return false;
     }
-    let (mut pairs, mut count, mut words) = (Pairs::new(sink), 0, 0);
+    let mut pairs = Pairs::new(sink);
+    let mut count = 0;
+    let mut words = 0;
     for item in items(text) {
         match item {
             Item::Word(_) => words += 1,

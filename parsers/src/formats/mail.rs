@@ -4,7 +4,7 @@ use memchr::{memchr, memmem};
 
 use super::{Format, STRONG, access, syslog};
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{cut, find_near, take_until, take_while, word};
 use crate::{Parsed, Value};
 
@@ -88,7 +88,7 @@ fn is_bare_message(text: &[u8]) -> bool {
         || memchr(b'[', text).is_some_and(names_peer)
 }
 
-fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let message = match syslog::read(text, sink) {
         Some(line) => {
             sink.present(Field::Mta, line.host);
@@ -146,7 +146,7 @@ fn is_queue_id(id: &[u8]) -> bool {
 
 /// Reads what follows the queue id.
 #[inline]
-fn read_report(text: &[u8], sink: &mut Sink<'_>) {
+fn read_report(text: &[u8], sink: &mut FieldSink<'_>) {
     match take_while(text, |byte| byte.is_ascii_alphabetic() || byte == b'-' || byte == b'_') {
         (_, [b'=', ..]) => read_pairs(text, false, sink),
         (b"Milter", [b':', b' ', rest @ ..]) => {
@@ -159,7 +159,7 @@ fn read_report(text: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// `reject: RCPT from host[address]: reply; from=<a> to=<b> proto=ESMTP helo=<c>`
-fn read_action(action: &[u8], text: &[u8], sink: &mut Sink<'_>) {
+fn read_action(action: &[u8], text: &[u8], sink: &mut FieldSink<'_>) {
     let status: &[u8] = match action {
         b"reject" | b"milter-reject" | b"proxy-reject" => b"rejected",
         b"discard" | b"milter-discard" => b"discarded",
@@ -182,8 +182,10 @@ fn read_action(action: &[u8], text: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// Reads `name=value, name=value`. In a `spaced` list, a space alone divides them too.
-fn read_pairs(mut text: &[u8], spaced: bool, sink: &mut Sink<'_>) {
-    let (mut is_delivery, mut dsn, mut checked) = (false, &[][..], None);
+fn read_pairs(mut text: &[u8], spaced: bool, sink: &mut FieldSink<'_>) {
+    let mut is_delivery = false;
+    let mut dsn = &[][..];
+    let mut checked = None;
     while let (name, [b'=', rest @ ..]) = take_until(text, *b"= ") {
         let (value, after) = rest.split_at(value_len(rest, spaced));
         match name {
@@ -253,7 +255,7 @@ pub fn address(text: &[u8]) -> &[u8] {
 }
 
 #[inline]
-fn read_recipients(list: &[u8], sink: &mut Sink<'_>) {
+fn read_recipients(list: &[u8], sink: &mut FieldSink<'_>) {
     if !sink.wants(Field::To) {
         return;
     }
@@ -265,7 +267,7 @@ fn read_recipients(list: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// `host[address]:port`, or Sendmail's `host [IPv6:address] (may be forged)` and `user@localhost`.
-fn read_client(text: &[u8], sink: &mut Sink<'_>) {
+fn read_client(text: &[u8], sink: &mut FieldSink<'_>) {
     if sink.wants_any(CLIENT_BITS)
         && let Some((host, rest)) = cut(text, b'[')
         && let Some((address, _)) = cut(rest, b']')
@@ -276,7 +278,7 @@ fn read_client(text: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// Seconds, or Sendmail's `1+00:00:15`.
-fn read_delay(text: &[u8], sink: &mut Sink<'_>) {
+fn read_delay(text: &[u8], sink: &mut FieldSink<'_>) {
     if !text.contains(&b':') {
         return sink.typed(Field::Delay, text);
     }
@@ -289,7 +291,7 @@ fn read_delay(text: &[u8], sink: &mut Sink<'_>) {
 
 /// Postfix's `sent (reply)` or `expired, returned to sender`.
 #[inline]
-fn read_status(text: &[u8], sink: &mut Sink<'_>) {
+fn read_status(text: &[u8], sink: &mut FieldSink<'_>) {
     let (status, rest) = take_while(text, |byte| byte != b' ' && byte != b',');
     set_status(status, sink);
     let reply = match rest {
@@ -303,7 +305,7 @@ fn read_status(text: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// Sendmail's `Sent (reply)`, `Deferred: reply` or `User unknown`, in Postfix's words.
-fn read_stat(text: &[u8], dsn: &[u8], sink: &mut Sink<'_>) {
+fn read_stat(text: &[u8], dsn: &[u8], sink: &mut FieldSink<'_>) {
     let (status, reply): (&[u8], _) = match (take_while(text, |byte| byte.is_ascii_alphabetic()), dsn) {
         ((b"Sent", [b' ', b'(', reply @ .., b')']), _) => (b"sent", reply),
         ((b"Sent", _), _) => (b"sent", text),
@@ -322,7 +324,7 @@ fn read_stat(text: &[u8], dsn: &[u8], sink: &mut Sink<'_>) {
 
 /// The id that the next hop gave the mail.
 #[inline]
-fn read_next_id(reply: &[u8], sink: &mut Sink<'_>) {
+fn read_next_id(reply: &[u8], sink: &mut FieldSink<'_>) {
     if !sink.wants(Field::QueuedAs) {
         return;
     }
@@ -338,14 +340,14 @@ fn read_next_id(reply: &[u8], sink: &mut Sink<'_>) {
 }
 
 /// `550 5.1.1 text`
-fn read_reply(reply: &[u8], sink: &mut Sink<'_>) {
+fn read_reply(reply: &[u8], sink: &mut FieldSink<'_>) {
     sink.text(Field::Reply, reply);
     let is_dsn = |word: &&[u8]| matches!(word, [b'2' | b'4' | b'5', b'.', b'0'..=b'9', .., b'0'..=b'9']);
     sink.text(Field::Dsn, reply.split(|byte| *byte == b' ').take(2).find(is_dsn).unwrap_or_default());
 }
 
 #[inline]
-fn set_status(status: &[u8], sink: &mut Sink<'_>) {
+fn set_status(status: &[u8], sink: &mut FieldSink<'_>) {
     if !status.is_empty() {
         sink.note_status(status);
         sink.text(Field::Status, status);

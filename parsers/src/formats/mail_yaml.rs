@@ -6,7 +6,7 @@ use super::mail::address;
 use super::{Format, STRONG};
 use crate::Value;
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, lines, take_while};
 
 pub static FORMAT: Format = Format {
@@ -25,7 +25,7 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let is_content = |line: &&[u8]| {
         !line.starts_with(b"---") && !matches!(line.trim_ascii(), [] | [b'#' | b'%', ..] | b"...")
     };
@@ -63,7 +63,7 @@ fn key(line: &[u8]) -> Option<(&[u8], &[u8])> {
     }
 }
 
-fn read_value(name: &[u8], source: &[u8], sink: &mut Sink<'_>) {
+fn read_value(name: &[u8], source: &[u8], sink: &mut FieldSink<'_>) {
     let value = unquoted(source);
     match name {
         _ if matches!(source, b"" | b"~" | b"null") => {}

@@ -1,4 +1,10 @@
-//! The built-in formats. Each is a module that defines a [`Format`], and a line in [`REGISTRY`].
+//! The built-in formats. To add one:
+//!
+//! 1. Write a module here that defines a [`Format`]. `logfmt.rs` is a short example. Its `parse` gives fields to a
+//!    `FieldSink`; a name that no format has yet goes into `field.rs`.
+//! 2. Give it a line in [`REGISTRY`], which makes `--format` take it and `auto` try it.
+//! 3. Put a sample and its right answers into `parsers/tests/fixtures`. A test fails until they are there.
+//! 4. Describe it in `docs/formats.md`, and name it in the help of `--format` (`client/src/commands/settings.rs`).
 
 pub(crate) mod access;
 mod application;
@@ -15,7 +21,7 @@ use std::sync::LazyLock;
 
 use logweir_model::Boundary;
 
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 
 /// When two formats fit a file equally well, the earlier one wins.
 pub(crate) static REGISTRY: &[&Format] = &[
@@ -42,7 +48,7 @@ pub(crate) struct Format {
     pub name: &'static str,
     pub boundary: Boundary,
     /// Takes an event without the blank space around it, and says whether it fits.
-    pub parse: fn(&[u8], &mut Sink<'_>) -> bool,
+    pub parse: fn(&[u8], &mut FieldSink<'_>) -> bool,
     /// How strong a sign of this format an event is that it parsed; zero if none.
     pub weight: fn(&[u8], &crate::Parsed) -> usize,
     /// A looser format that also reads this one's files, and gives way to it.

@@ -2,11 +2,11 @@
 
 use super::Format;
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 
 pub static FORMAT: Format = Format { weight: |_, _| 0, verbatim: &["message"], ..Format::BASE };
 
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let scanned = sink.times.scan(text.strip_prefix(b"[").unwrap_or(text));
     sink.stamp = scanned.map(|(stamp, _)| stamp).filter(|stamp| stamp.day != 0);
     sink.text(Field::Message, text);

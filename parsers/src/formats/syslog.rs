@@ -9,7 +9,7 @@ use logweir_model::Boundary;
 
 use super::{Format, STRONG, WEAK};
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, is_digits, take_until, take_while, word};
 use crate::{Level, Parsed, Value};
 
@@ -55,7 +55,7 @@ fn weight(event: &[u8], parsed: &Parsed) -> usize {
 
 /// Adds the fields of a syslog line, and returns the parts that other formats read further.
 #[inline]
-pub fn read<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Line<'a>> {
+pub fn read<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
     let (priority, text) = priority(text).map_or((None, text), |(priority, rest)| (Some(priority), rest));
     let versioned = priority.and(text.strip_prefix(b"1 "));
     let rest = match versioned {
@@ -86,7 +86,7 @@ pub fn read<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Line<'a>> {
 }
 
 #[inline]
-pub fn read_message(message: &[u8], sink: &mut Sink<'_>) {
+pub fn read_message(message: &[u8], sink: &mut FieldSink<'_>) {
     sink.text(Field::Message, message);
     if let Some((level, source)) = opening_level(message) {
         sink.level(level, source);
@@ -103,7 +103,7 @@ fn priority(text: &[u8]) -> Option<(u8, &[u8])> {
 }
 
 #[inline]
-fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut Sink<'_>) -> Line<'a> {
+fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut FieldSink<'_>) -> Line<'a> {
     let (mut host, rest) = take_until(text.trim_ascii_start(), *b" \r\n");
     let mut rest = rest.strip_prefix(b" ").unwrap_or(rest);
     if let Some(line) = host.ends_with(b":").then(|| tagged(text.trim_ascii_start())).flatten() {
@@ -125,7 +125,7 @@ fn traditional<'a>(text: &'a [u8], forwarded: bool, sink: &mut Sink<'_>) -> Line
 }
 
 #[inline]
-fn read_selector(text: &[u8], sink: &mut Sink<'_>) -> bool {
+fn read_selector(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let (facility, [b'.', severity @ ..]) = take_until(text, [b'.']) else { return false };
     let level = Level::parse(severity).filter(|_| FACILITIES.iter().any(|name| name.as_bytes() == facility));
     level
@@ -154,7 +154,7 @@ fn tagged(text: &[u8]) -> Option<Line<'_>> {
 }
 
 /// RFC 5424, after its time.
-fn structured<'a>(text: &'a [u8], sink: &mut Sink<'_>) -> Option<Line<'a>> {
+fn structured<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
     let (host, rest) = word(text);
     let (program, rest) = word(rest);
     if program.ends_with(b":") || program.ends_with(b"]") {

@@ -11,7 +11,7 @@ use memchr::memmem;
 use super::{Format, STRONG, access};
 use crate::Level;
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, is_digits, take_while, word};
 
 pub static FORMAT: Format = Format {
@@ -24,7 +24,7 @@ pub static FORMAT: Format = Format {
     ..Format::BASE
 };
 
-fn nginx(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+fn nginx(text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
     let (stamp, rest) = sink.times.scan(text)?;
     let (level, rest) = cut(rest.strip_prefix(b" [")?, b']')?;
     let (process, mut rest) = word(rest.strip_prefix(b" ")?);
@@ -61,7 +61,7 @@ fn nginx(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
     Some(())
 }
 
-fn apache(text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+fn apache(text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
     let (stamp, rest) = sink.times.scan(text)?;
     let (source, mut rest) = cut(rest.strip_prefix(b"] [")?, b']')?;
     let (module, level) = cut(source, b':').unwrap_or((b"", source));

@@ -7,7 +7,7 @@ use logweir_model::Invalid;
 use crate::Value;
 use crate::field::Field;
 use crate::formats::access;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{closing_quote, take_while};
 use crate::time::scan_strftime;
 
@@ -41,7 +41,7 @@ impl Template {
         syntax::compile(source).map_err(|why| Invalid(format!("bad --log-format: {why}")))
     }
 
-    pub fn parse(&self, text: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+    pub fn parse(&self, text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
         let mut rest = text.strip_prefix(&self.opening[..])?;
         for (index, (variable, literal)) in self.steps.iter().enumerate() {
             let is_last = index + 1 == self.steps.len();
@@ -65,7 +65,7 @@ impl Template {
     }
 }
 
-fn time_len(variable: &Variable, text: &[u8], literal: &[u8], sink: &mut Sink<'_>) -> Option<usize> {
+fn time_len(variable: &Variable, text: &[u8], literal: &[u8], sink: &mut FieldSink<'_>) -> Option<usize> {
     let scanned = match variable {
         Variable::OwnTime(format) => scan_strftime(format, text),
         _ => sink.times.scan(text),
@@ -96,7 +96,7 @@ fn value_len(text: &[u8], literal: &[u8]) -> Option<usize> {
 }
 
 #[inline]
-fn read(variable: &Variable, value: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+fn read(variable: &Variable, value: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
     match variable {
         Variable::Bytes if value == b"-" => sink.value(Field::Bytes, Value::Int(0), value),
         _ if value.is_empty() || value == b"-" => {}

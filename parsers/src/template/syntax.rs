@@ -36,7 +36,9 @@ fn without_directive(source: &str) -> String {
     if !is_directive {
         return source.to_owned();
     }
-    let (mut format, mut quote, mut characters) = (String::new(), None, source.chars());
+    let mut format = String::new();
+    let mut quote = None;
+    let mut characters = source.chars();
     while let Some(character) = characters.next() {
         match quote {
             None => quote = Some(character).filter(|character| "'\"".contains(*character)),

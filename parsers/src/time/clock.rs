@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use jiff::tz::{AmbiguousOffset, Offset};
 
-use super::{Stamp, TimeRules};
+use super::{TimeRules, WrittenTime};
 
 const SECOND_US: i64 = 1_000_000;
 const HOUR_US: i64 = 3600 * SECOND_US;
@@ -48,11 +48,12 @@ impl Clock {
 
     /// Takes in what `ahead`, a copy of this clock, made of the last event of the text.
     pub(crate) fn expect(&mut self, last_us: Option<i64>, ahead: &Clock) {
-        (self.last_us, self.day_first) = (last_us, self.day_first.or(ahead.day_first));
+        self.last_us = last_us;
+        self.day_first = self.day_first.or(ahead.day_first);
     }
 
     #[inline]
-    pub(crate) fn resolve(&mut self, stamp: Stamp, rules: &TimeRules) -> Option<i64> {
+    pub(crate) fn resolve(&mut self, stamp: WrittenTime, rules: &TimeRules) -> Option<i64> {
         let reference_us = self.reference_us.unwrap_or_else(|| Timestamp::now().as_microsecond());
         let stamp = if stamp.either_way { self.settle_order(stamp, reference_us)? } else { stamp };
         let time_us = match (stamp.year, rules.year) {
@@ -76,9 +77,9 @@ impl Clock {
     }
 
     /// Tells the day from the month by a number over 12, here or nearby, or by one reading being today.
-    fn settle_order(&mut self, stamp: Stamp, reference_us: i64) -> Option<Stamp> {
-        let swapped = Stamp { month: stamp.day, day: stamp.month, ..stamp };
-        let is_today = |stamp: Stamp| {
+    fn settle_order(&mut self, stamp: WrittenTime, reference_us: i64) -> Option<WrittenTime> {
+        let swapped = WrittenTime { month: stamp.day, day: stamp.month, ..stamp };
+        let is_today = |stamp: WrittenTime| {
             stamp
                 .year
                 .and_then(|year| days(year, stamp))
@@ -92,7 +93,7 @@ impl Clock {
         Some(if self.day_first? { swapped } else { stamp })
     }
 
-    fn in_latest_year(&mut self, stamp: Stamp, rules: &TimeRules, reference_us: i64) -> Option<i64> {
+    fn in_latest_year(&mut self, stamp: WrittenTime, rules: &TimeRules, reference_us: i64) -> Option<i64> {
         // No zone is a day from UTC, so no later local day can be within a day of the reference.
         let last_day = reference_us / DAY_US + 2;
         let last_year = 1970 + (last_day / 365) as i16;
@@ -106,7 +107,7 @@ impl Clock {
         })
     }
 
-    fn on_latest_day(&mut self, stamp: Stamp, rules: &TimeRules, reference_us: i64) -> Option<i64> {
+    fn on_latest_day(&mut self, stamp: WrittenTime, rules: &TimeRules, reference_us: i64) -> Option<i64> {
         let today = reference_us / DAY_US;
         (today - 2..=today + 1).rev().find_map(|day| {
             self.on_day(day, stamp, rules, reference_us).filter(|time_us| *time_us <= reference_us + HOUR_US)
@@ -114,7 +115,7 @@ impl Clock {
     }
 
     /// The day of a date, given that the stream began in `first_year`.
-    fn count_years(&mut self, first_year: i16, stamp: Stamp) -> Option<i64> {
+    fn count_years(&mut self, first_year: i16, stamp: WrittenTime) -> Option<i64> {
         let (year, day) = match self.previous_date {
             None => (first_year, days(first_year, stamp)?),
             Some((year, previous)) => {
@@ -131,7 +132,7 @@ impl Clock {
     }
 
     #[inline(always)]
-    fn on_day(&mut self, day: i64, stamp: Stamp, rules: &TimeRules, reference_us: i64) -> Option<i64> {
+    fn on_day(&mut self, day: i64, stamp: WrittenTime, rules: &TimeRules, reference_us: i64) -> Option<i64> {
         let local_us = (day * DAY_US).checked_add(stamp.micros)?;
         let instant = |offset_s: i32| local_us - i64::from(offset_s) * SECOND_US;
         if let Some(offset_s) = stamp.offset_s {
@@ -174,9 +175,10 @@ impl Clock {
 
 /// Days from the epoch to the stamp's month and day in `year`, if that date exists.
 #[inline]
-fn days(year: i16, stamp: Stamp) -> Option<i64> {
+fn days(year: i16, stamp: WrittenTime) -> Option<i64> {
     const DAYS_BEFORE: [u32; 13] = [0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365];
-    let (year, month) = (u32::try_from(year).ok().filter(|year| *year > 0)?, usize::from(stamp.month));
+    let year = u32::try_from(year).ok().filter(|year| *year > 0)?;
+    let month = usize::from(stamp.month);
     let leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     let before = |month: usize| Some(DAYS_BEFORE.get(month)? + u32::from(leap && month >= 2));
     let in_year = before(month.checked_sub(1)?)? + u32::from(stamp.day.checked_sub(1)?);

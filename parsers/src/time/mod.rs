@@ -7,4 +7,4 @@ mod stamp;
 pub use clock::Clock;
 pub use rules::is_known_zone;
 pub(crate) use rules::{TimeRules, scan_strftime};
-pub(crate) use stamp::Stamp;
+pub(crate) use stamp::WrittenTime;

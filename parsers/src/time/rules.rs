@@ -6,7 +6,7 @@ use jiff::fmt::strtime::{self, BrokenDownTime};
 use jiff::tz::{Offset, TimeZone};
 use logweir_model::{FormatOptions, Invalid};
 
-use super::Stamp;
+use super::WrittenTime;
 
 const TIME_FORMAT_BYTES_MAX: usize = 100;
 /// How far into a line a time in the log's own format may start.
@@ -50,37 +50,37 @@ impl TimeRules {
 
     /// Reads a time at the start of `text`: in the log's own format, or else in any common one.
     #[inline]
-    pub fn scan<'a>(&self, text: &'a [u8]) -> Option<(Stamp, &'a [u8])> {
-        self.scan_own(text).or_else(|| Stamp::scan(text))
+    pub fn scan<'a>(&self, text: &'a [u8]) -> Option<(WrittenTime, &'a [u8])> {
+        self.scan_own(text).or_else(|| WrittenTime::scan(text))
     }
 
     /// Reads a value that is known to be a time.
     #[inline]
-    pub fn of_value(&self, text: &[u8]) -> Option<Stamp> {
-        self.scan_own(text).map(|(stamp, _)| stamp).or_else(|| Stamp::of_value(text))
+    pub fn of_value(&self, text: &[u8]) -> Option<WrittenTime> {
+        self.scan_own(text).map(|(stamp, _)| stamp).or_else(|| WrittenTime::of_value(text))
     }
 
     /// Finds a time in the log's own format near the start of `line`.
-    pub fn find_own(&self, line: &[u8]) -> Option<Stamp> {
+    pub fn find_own(&self, line: &[u8]) -> Option<WrittenTime> {
         (0..line.len().min(TIME_START_BYTES_MAX))
             .filter(|&at| at == 0 || !line[at - 1].is_ascii_alphanumeric())
             .find_map(|at| Some(self.scan_own(&line[at..])?.0))
     }
 
     #[inline]
-    fn scan_own<'a>(&self, text: &'a [u8]) -> Option<(Stamp, &'a [u8])> {
+    fn scan_own<'a>(&self, text: &'a [u8]) -> Option<(WrittenTime, &'a [u8])> {
         scan_strftime(self.format.as_ref()?, text)
     }
 }
 
-pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Stamp, &'a [u8])> {
+pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(WrittenTime, &'a [u8])> {
     let (time, len) = BrokenDownTime::parse_prefix(format, text).ok()?;
     if let Ok(instant) = time.to_timestamp() {
-        return Some((Stamp::at_epoch(instant.as_microsecond()), &text[len..]));
+        return Some((WrittenTime::at_epoch(instant.as_microsecond()), &text[len..]));
     }
     let (month, day) =
         time.to_date().map_or((time.month(), time.day()), |date| (Some(date.month()), Some(date.day())));
-    let stamp = Stamp {
+    let stamp = WrittenTime {
         year: time.year(),
         month: month.unwrap_or(0) as u8,
         day: day.unwrap_or(0) as u8,

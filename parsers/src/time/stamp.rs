@@ -4,7 +4,7 @@ use crate::text::{is_digits, take_while};
 
 /// A time as written. Month and day are zero if it has no date. Nothing is validated yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Stamp {
+pub(crate) struct WrittenTime {
     pub year: Option<i16>,
     pub month: u8,
     pub day: u8,
@@ -15,11 +15,11 @@ pub(crate) struct Stamp {
     pub either_way: bool,
 }
 
-type Scanned<'a> = Option<(Stamp, &'a [u8])>;
+type Scanned<'a> = Option<(WrittenTime, &'a [u8])>;
 
-impl Stamp {
-    pub fn at_epoch(micros: i64) -> Stamp {
-        Stamp { year: Some(1970), month: 1, day: 1, micros, offset_s: Some(0), either_way: false }
+impl WrittenTime {
+    pub fn at_epoch(micros: i64) -> WrittenTime {
+        WrittenTime { year: Some(1970), month: 1, day: 1, micros, offset_s: Some(0), either_way: false }
     }
 
     /// Reads a time at the start of `text`, and returns what follows it.
@@ -35,20 +35,20 @@ impl Stamp {
     }
 
     /// Reads a value that is known to be a time, so a bare number counts from the epoch.
-    pub fn of_value(text: &[u8]) -> Option<Stamp> {
+    pub fn of_value(text: &[u8]) -> Option<WrittenTime> {
         let text = text.strip_prefix(b"[").unwrap_or(text);
-        Stamp::scan(text).map(|(stamp, _)| stamp).or_else(|| epoch(text))
+        WrittenTime::scan(text).map(|(stamp, _)| stamp).or_else(|| epoch(text))
     }
 
     /// `10/Oct/2000:13:55:36 -0700` exactly, without the branches of `scan`.
     #[inline]
-    pub fn of_common_log(text: &[u8; 26]) -> Option<Stamp> {
+    pub fn of_common_log(text: &[u8; 26]) -> Option<WrittenTime> {
         let [d0, d1, b'/', m0, m1, m2, b'/', y0, y1, y2, y3, b':', rest @ ..] = *text else { return None };
         let [h0, h1, b':', n0, n1, b':', s0, s1, b' ', sign @ (b'+' | b'-'), z0, z1, z2, z3] = rest else {
             return None;
         };
         let offset_s = i32::from(two(z0, z1)?) * 3600 + i32::from(two(z2, z3)?) * 60;
-        Some(Stamp {
+        Some(WrittenTime {
             year: Some(i16::from(two(y0, y1)?) * 100 + i16::from(two(y2, y3)?)),
             month: english_month([m0, m1, m2])?,
             day: two(d0, d1)?,
@@ -67,7 +67,8 @@ impl Stamp {
 
 #[inline]
 fn two(tens: u8, ones: u8) -> Option<u8> {
-    let (tens, ones) = (tens.wrapping_sub(b'0'), ones.wrapping_sub(b'0'));
+    let tens = tens.wrapping_sub(b'0');
+    let ones = ones.wrapping_sub(b'0');
     (tens < 10 && ones < 10).then(|| tens * 10 + ones)
 }
 
@@ -108,13 +109,14 @@ fn with_time(year: Option<i16>, month: u8, day: u8, text: &[u8]) -> Scanned<'_> 
     if let [b' ', half @ (b'A' | b'P'), b'M', after @ ..] = rest
         && ends_word(after)
     {
-        (hour, rest) = (hour % 12 + if *half == b'P' { 12 } else { 0 }, after);
+        hour = hour % 12 + if *half == b'P' { 12 } else { 0 };
+        rest = after;
     }
     let micros = micros_of(hour, two(*m0, *m1)?, two(*s0, *s1)?)? + fraction_micros(fraction);
     // After syslog's time, which has no year, a word is the host's name.
     let zone = offset(rest).or_else(|| year.and_then(|_| named_offset(rest)));
     let (offset_s, rest) = zone.map_or((None, rest), |(offset_s, rest)| (Some(offset_s), rest));
-    Some((Stamp { year, month, day, micros, offset_s, either_way: false }, rest))
+    Some((WrittenTime { year, month, day, micros, offset_s, either_way: false }, rest))
 }
 
 #[inline]
@@ -247,7 +249,7 @@ fn either_first(text: &[u8]) -> Scanned<'_> {
     let (second, [b'/' | b'-', rest @ ..]) = one_or_two(rest)? else { return None };
     let (year, [b' ' | b':', rest @ ..] | [b',', b' ', rest @ ..]) = year(rest)? else { return None };
     let (stamp, rest) = with_time(Some(year), first, second, rest)?;
-    Some((Stamp { either_way: true, ..stamp }, rest))
+    Some((WrittenTime { either_way: true, ..stamp }, rest))
 }
 
 /// A time of day alone, `24/01/02 03:04:05` (year first), `02.01.2024 03:04:05`, `20240102 03:04:05`,
@@ -272,19 +274,19 @@ fn other_numeric(text: &[u8]) -> Scanned<'_> {
         (8, [b' ' | b'T' | b'-', rest @ ..]) => with_time(Some(year(text)?.0), pair(4)?, pair(6)?, rest),
         (6, [b' ', h0, h1, m0, m1, s0, s1, rest @ ..]) if ends_word(rest) => {
             let micros = micros_of(two(*h0, *h1)?, two(*m0, *m1)?, two(*s0, *s1)?)?;
-            let (year, month) =
-                (Some(2000 + i16::from(pair(0)?)), pair(2).filter(|month| (1..=12).contains(month))?);
-            Some((Stamp { year, month, day: pair(4)?, micros, ..Stamp::default() }, rest))
+            let year = Some(2000 + i16::from(pair(0)?));
+            let month = pair(2).filter(|month| (1..=12).contains(month))?;
+            Some((WrittenTime { year, month, day: pair(4)?, micros, ..WrittenTime::default() }, rest))
         }
         (14, _) if matches!(pair(0)?, 19 | 20) => {
             let micros = micros_of(pair(8)?, pair(10)?, pair(12)?)?;
             Some((
-                Stamp {
+                WrittenTime {
                     year: Some(year(text)?.0),
                     month: pair(4)?,
                     day: pair(6)?,
                     micros,
-                    ..Stamp::default()
+                    ..WrittenTime::default()
                 },
                 rest,
             ))
@@ -317,25 +319,25 @@ fn after_weekday(text: &[u8]) -> Scanned<'_> {
     let after_zone = take_while(rest.trim_ascii_start(), |byte| byte.is_ascii_uppercase()).1;
     match year(after_zone.trim_ascii_start()) {
         Some((year @ 1970.., rest)) if stamp.year.is_none() && ends_word(rest) => {
-            Some((Stamp { year: Some(year), offset_s, ..stamp }, rest))
+            Some((WrittenTime { year: Some(year), offset_s, ..stamp }, rest))
         }
         _ => Some((stamp, rest)),
     }
 }
 
 /// Seconds, milliseconds, microseconds or nanoseconds since the epoch, told apart by their size.
-fn epoch(text: &[u8]) -> Option<Stamp> {
+fn epoch(text: &[u8]) -> Option<WrittenTime> {
     let (whole, rest) = take_while(text, |byte| byte.is_ascii_digit());
     let fraction = match rest {
         [] => 0,
         [b'.', digits @ ..] if is_digits(digits) => fraction_micros(digits),
         _ => {
             let seconds = crate::value::parse::<f64>(text).filter(|seconds| (1e8..1e10).contains(seconds))?;
-            return Some(Stamp::at_epoch((seconds * 1e6).round() as i64));
+            return Some(WrittenTime::at_epoch((seconds * 1e6).round() as i64));
         }
     };
     let count: i64 = crate::value::parse(whole)?;
-    Some(Stamp::at_epoch(match whole.len() {
+    Some(WrittenTime::at_epoch(match whole.len() {
         9 | 10 => count * 1_000_000 + fraction,
         12 | 13 => count * 1000 + fraction / 1000,
         15 | 16 => count,

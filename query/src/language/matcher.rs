@@ -38,7 +38,8 @@ impl<'a> Matcher<'a> {
 
     #[inline]
     fn term_matches(&mut self, term: usize, index: usize) -> bool {
-        let (kind, run) = (&self.query.terms[term].kind, self.run);
+        let kind = &self.query.terms[term].kind;
+        let run = self.run;
         let found = self.found[term].get_or_insert_with(|| find(kind, self.place, run, self.parsers));
         let source = usize::from(run.events[index].source);
         let (name, test) = match kind {
@@ -47,7 +48,8 @@ impl<'a> Matcher<'a> {
             Kind::Field { .. } if found.get(index) == Some(&false) => return false,
             Kind::Field { name, test, .. } => (name, test),
         };
-        let (bytes, parser) = (run.bytes(index), &self.parsers[source]);
+        let bytes = run.bytes(index);
+        let parser = &self.parsers[source];
         let flags = run.events[index].flags;
         if self.parsed_index.replace(index) != Some(index) {
             parser.parse_flagged(bytes, flags, &self.query.wanted, &mut self.clock, &mut self.parsed);

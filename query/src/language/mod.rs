@@ -43,7 +43,8 @@ impl Query {
 
     /// The events that match `text` and `within` too.
     pub fn parse_within(text: &str, within: Tree<Term>, memory: &Account) -> Result<Query> {
-        let (written, mut regexes) = (syntax::parse(text)?, 0);
+        let written = syntax::parse(text)?;
+        let mut regexes = 0;
         let mut lease = memory.claim(text.len() * CHARACTER_BYTES)?;
         let tree = written.try_map(&mut |(written, at)| {
             lease.grow(TERM_BYTES)?;
@@ -77,16 +78,16 @@ impl Query {
     }
 }
 
-/// Orders every `and` and `or` so that events are parsed last, and gives the cost of the dearest term.
+/// Orders every `and` and `or` so that events are parsed last, and gives the cost of the costliest term.
 fn cheapest_first(tree: &mut Tree<Term>) -> u8 {
     match tree {
         Tree::And(trees) | Tree::Or(trees) => {
             let mut costed: Vec<_> =
                 trees.drain(..).map(|mut tree| (cheapest_first(&mut tree), tree)).collect();
             costed.sort_by_key(|(cost, _)| *cost);
-            let dearest = costed.last().map_or(0, |(cost, _)| *cost);
+            let highest_cost = costed.last().map_or(0, |(cost, _)| *cost);
             trees.extend(costed.into_iter().map(|(_, tree)| tree));
-            dearest
+            highest_cost
         }
         Tree::Not(tree) => cheapest_first(tree),
         Tree::Term(term) => match term.kind {

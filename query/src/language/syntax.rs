@@ -74,7 +74,7 @@ pub fn parse(query: &str) -> Result<Tree<Placed>> {
     if chars.len() > QUERY_CHARS_MAX {
         return Err(Error::invalid(format!("the query is over {QUERY_CHARS_MAX} characters; shorten it")));
     }
-    let mut reader = Reader { chars, at: 0, depth: 0, terms: 0 };
+    let mut reader = QueryParser { chars, at: 0, depth: 0, terms: 0 };
     reader.skip_spaces();
     if reader.peek().is_none() {
         return Ok(Tree::And(Vec::new()));
@@ -86,14 +86,14 @@ pub fn parse(query: &str) -> Result<Tree<Placed>> {
     }
 }
 
-struct Reader {
+struct QueryParser {
     chars: Vec<char>,
     at: usize,
     depth: usize,
     terms: usize,
 }
 
-impl Reader {
+impl QueryParser {
     fn peek(&self) -> Option<char> {
         self.chars.get(self.at).copied()
     }
@@ -272,7 +272,8 @@ impl Reader {
         let start = self.at;
         let mut text = String::new();
         if self.peek() != Some('"') {
-            let (mut open, mut escaped) = (0, false);
+            let mut open = 0;
+            let mut escaped = false;
             while let Some(c) =
                 self.peek().filter(|&c| !c.is_whitespace() && (c != ')' || open > 0 || escaped))
             {

@@ -27,7 +27,7 @@ const NEEDLE_BYTES_MIN: usize = 4;
 pub fn field_value<'a>(name: &str, bytes: &'a [u8], flags: Flags, parsed: &'a Parsed) -> Option<Value<'a>> {
     match name {
         KEY => Some(Value::Text(parsed.key(bytes))),
-        CONTINUED => Some(Value::Bool(flags.has(Flags::CONTINUED))),
+        CONTINUED => Some(Value::Bool(flags.intersects(Flags::CONTINUED))),
         _ => parsed.get(bytes, name),
     }
 }
@@ -113,7 +113,8 @@ impl Term {
             Written::Text { text, quoted } => {
                 let body = if quoted { &text } else { text.trim_matches('*') };
                 let whole = |is_star: bool| quoted || !is_star;
-                let (start, end) = (whole(text.starts_with('*')), whole(text.ends_with('*')));
+                let start = whole(text.starts_with('*'));
+                let end = whole(text.ends_with('*'));
                 let phrase = Phrase::new(body, start, end)
                     .ok_or_else(|| Error::at(at, "this phrase is too long; shorten it"))?;
                 return Ok(Term { kind: Kind::Phrase(phrase), needs: Phrase::needs(body, start, end) });

@@ -168,13 +168,15 @@ fn find(
     confirm: impl Fn(&[u8], Option<Range<usize>>) -> bool,
 ) -> Vec<bool> {
     let mut hits = vec![false; run.events.len()];
-    let (mut index, mut from) = (0, 0);
+    let mut index = 0;
+    let mut from = 0;
     while index < hits.len()
         && let Some(found) = next(from)
     {
         index += run.events[index..].iter().take_while(|event| event.end as usize <= found.start).count();
         let Some(event) = run.events.get(index) else { break };
-        let (bytes, end) = (run.bytes(index), event.end as usize);
+        let bytes = run.bytes(index);
+        let end = event.end as usize;
         if found.end > end {
             // Searching on from each event could go over the same long match again and again.
             (index..hits.len()).for_each(|index| hits[index] = confirm(visible_text(run.bytes(index)), None));
@@ -184,7 +186,8 @@ fn find(
         let start = end - bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).len();
         let inside = found.start >= start && found.end <= start + text.len();
         hits[index] = confirm(text, inside.then(|| found.start - start..found.end - start));
-        (index, from) = (index + 1, end);
+        index += 1;
+        from = end;
     }
     hits
 }

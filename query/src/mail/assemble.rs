@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::journey::{Journey, Stay};
+use super::journey::{Hop, Journey};
 use super::line::Line;
 use crate::limits::{HOP_US_MAX, JOURNEY_BYTES_MAX, JOURNEY_SPAN_US};
 use crate::read::Hit;
@@ -13,7 +13,7 @@ use crate::read::Hit;
 #[derive(Default)]
 pub struct Assembler {
     /// Stays are numbered as they begin. Each is with the number of its journey, which is that of its first stay.
-    stays: HashMap<u64, (Stay, u64)>,
+    hops: HashMap<u64, (Hop, u64)>,
     begun: u64,
     journeys: BTreeMap<u64, Vec<u64>>,
     by_id: HashMap<String, Vec<u64>>,
@@ -37,17 +37,17 @@ impl Assembler {
         let number = self.open_stay(&line, now_us).unwrap_or_else(|| self.begin(&line, now_us));
         if let Some(id) = &line.queued_as {
             let is_near =
-                |next: &&u64| **next != number && self.stays[*next].0.last_us() + HOP_US_MAX >= now_us;
-            match self.by_id.get(id).and_then(|stays| stays.iter().rfind(is_near)) {
+                |next: &&u64| **next != number && self.hops[*next].0.last_us() + HOP_US_MAX >= now_us;
+            match self.by_id.get(id).and_then(|hops| hops.iter().rfind(is_near)) {
                 Some(&next) => self.join(number, next),
                 None => _ = self.awaited.insert(id.clone(), (number, now_us)),
             }
         }
         self.bytes += weight(&hit);
-        let (stay, _) = self.stays.get_mut(&number).expect("it was found or begun above");
-        stay.is_opened |= line.opens;
-        stay.is_closed |= line.closes || line.is_whole;
-        stay.lines.push((line, hit));
+        let (hop, _) = self.hops.get_mut(&number).expect("it was found or begun above");
+        hop.is_opened |= line.opens;
+        hop.is_closed |= line.closes || line.is_whole;
+        hop.lines.push((line, hit));
         self.take_finished(now_us)
     }
 
@@ -60,18 +60,18 @@ impl Assembler {
     }
 
     fn open_stay(&self, line: &Line, now_us: i64) -> Option<u64> {
-        let stays = self.by_id.get(line.id.as_ref().filter(|_| !line.is_whole)?)?;
-        let number = *stays.iter().rfind(|number| self.stays[*number].0.first().host == line.host)?;
-        let stay = &self.stays[&number].0;
+        let hops = self.by_id.get(line.id.as_ref().filter(|_| !line.is_whole)?)?;
+        let number = *hops.iter().rfind(|number| self.hops[*number].0.first().host == line.host)?;
+        let hop = &self.hops[&number].0;
         let is_another =
-            stay.is_closed || (stay.is_opened && line.opens) || stay.last_us() + JOURNEY_SPAN_US < now_us;
+            hop.is_closed || (hop.is_opened && line.opens) || hop.last_us() + JOURNEY_SPAN_US < now_us;
         (!is_another).then_some(number)
     }
 
     fn begin(&mut self, line: &Line, now_us: i64) -> u64 {
         self.begun += 1;
         let number = self.begun;
-        self.stays.insert(number, (Stay::default(), number));
+        self.hops.insert(number, (Hop::default(), number));
         self.journeys.insert(number, vec![number]);
         if let Some(id) = line.id.as_ref().filter(|_| !line.is_whole) {
             self.by_id.entry(id.clone()).or_default().push(number);
@@ -85,36 +85,38 @@ impl Assembler {
     }
 
     fn join(&mut self, one: u64, other: u64) {
-        let (one, other) = (self.stays[&one].1, self.stays[&other].1);
-        let (kept, ended) = (one.min(other), one.max(other));
+        let one = self.hops[&one].1;
+        let other = self.hops[&other].1;
+        let kept = one.min(other);
+        let ended = one.max(other);
         if kept != ended {
             let moved = self.journeys.remove(&ended).unwrap_or_default();
             moved
                 .iter()
-                .for_each(|number| _ = self.stays.entry(*number).and_modify(|(_, journey)| *journey = kept));
+                .for_each(|number| _ = self.hops.entry(*number).and_modify(|(_, journey)| *journey = kept));
             self.journeys.entry(kept).or_default().extend(moved);
         }
     }
 
     /// When a journey is taken to be finished, if it gets no more lines.
-    fn end_us(&self, stays: &[u64]) -> i64 {
-        let end = |stay: &Stay| stay.last_us() + if stay.is_over() { HOP_US_MAX } else { JOURNEY_SPAN_US };
-        stays.iter().map(|number| end(&self.stays[number].0)).max().unwrap_or_default()
+    fn end_us(&self, hops: &[u64]) -> i64 {
+        let end = |hop: &Hop| hop.last_us() + if hop.is_over() { HOP_US_MAX } else { JOURNEY_SPAN_US };
+        hops.iter().map(|number| end(&self.hops[number].0)).max().unwrap_or_default()
     }
 
     fn take_finished(&mut self, now_us: i64) -> Vec<Journey> {
         let mut finished = Vec::new();
         while now_us >= self.look_again_us
-            && let Some((&first, stays)) = self.journeys.first_key_value()
+            && let Some((&first, hops)) = self.journeys.first_key_value()
         {
-            match self.end_us(stays) < now_us {
+            match self.end_us(hops) < now_us {
                 true => finished.push(self.take(first)),
                 false => self.look_again_us = now_us + HOP_US_MAX / 16,
             }
         }
         if self.bytes > JOURNEY_BYTES_MAX {
             // One deferred mail holds up all that began after it. Give up the order before giving up lines.
-            let age = |(&number, stays): (&u64, &Vec<u64>)| (self.end_us(stays), number);
+            let age = |(&number, hops): (&u64, &Vec<u64>)| (self.end_us(hops), number);
             let mut ends: Vec<_> = self.journeys.iter().map(age).collect();
             ends.sort_unstable();
             for (end_us, number) in ends {
@@ -130,9 +132,9 @@ impl Assembler {
     fn take(&mut self, journey: u64) -> Journey {
         let mut numbers = self.journeys.remove(&journey).unwrap_or_default();
         numbers.sort_unstable();
-        let stays = numbers.into_iter().filter_map(|number| {
-            let (stay, _) = self.stays.remove(&number)?;
-            if let Some(id) = &stay.first().id
+        let hops = numbers.into_iter().filter_map(|number| {
+            let (hop, _) = self.hops.remove(&number)?;
+            if let Some(id) = &hop.first().id
                 && let Some(same) = self.by_id.get_mut(id)
             {
                 same.retain(|known| *known != number);
@@ -140,7 +142,7 @@ impl Assembler {
                     self.by_id.remove(id);
                 }
             }
-            for (line, hit) in &stay.lines {
+            for (line, hit) in &hop.lines {
                 self.bytes -= weight(hit);
                 let is_own =
                     |id: &&String| self.awaited.get(*id).is_some_and(|(sender, _)| *sender == number);
@@ -148,8 +150,8 @@ impl Assembler {
                     self.awaited.remove(id);
                 }
             }
-            Some(stay)
+            Some(hop)
         });
-        Journey(stays.collect())
+        Journey(hops.collect())
     }
 }

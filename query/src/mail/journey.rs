@@ -1,4 +1,4 @@
-//! A journey is a mail's stays in one queue after another. Its verdicts are those of the last stays.
+//! A journey is a mail's hops: its time in one queue after another. Its verdicts are those of the last hops.
 
 use std::collections::HashMap;
 
@@ -12,14 +12,14 @@ use crate::read::Hit;
 
 /// The lines of one queue id on one host, in time order. There is at least one.
 #[derive(Default)]
-pub struct Stay {
+pub struct Hop {
     pub lines: Vec<(Line, Hit)>,
     pub is_opened: bool,
     pub is_closed: bool,
 }
 
-/// The first stay is the earliest.
-pub struct Journey(pub Vec<Stay>);
+/// The first hop is the earliest.
+pub struct Journey(pub Vec<Hop>);
 
 struct Recipient<'a> {
     to: Option<&'a str>,
@@ -35,7 +35,7 @@ impl Recipient<'_> {
     }
 }
 
-impl Stay {
+impl Hop {
     pub fn first(&self) -> &Line {
         &self.lines[0].0
     }
@@ -46,7 +46,8 @@ impl Stay {
 
     /// The last word on each recipient.
     fn recipients(&self) -> Vec<Recipient<'_>> {
-        let (mut recipients, mut places) = (Vec::<Recipient<'_>>::new(), HashMap::new());
+        let mut recipients = Vec::<Recipient<'_>>::new();
+        let mut places = HashMap::new();
         for (line, _) in &self.lines {
             let [status, relay, reply, queued_as] =
                 [&line.status, &line.relay, &line.reply, &line.queued_as].map(Option::as_deref);
@@ -82,19 +83,19 @@ impl Stay {
 
 impl Journey {
     fn lines(&self) -> impl Iterator<Item = &Line> {
-        self.0.iter().flat_map(|stay| &stay.lines).map(|(line, _)| line)
+        self.0.iter().flat_map(|hop| &hop.lines).map(|(line, _)| line)
     }
 
     fn hits(&self) -> impl Iterator<Item = &Hit> {
-        self.0.iter().flat_map(|stay| &stay.lines).map(|(_, hit)| hit)
+        self.0.iter().flat_map(|hop| &hop.lines).map(|(_, hit)| hit)
     }
 
     /// `sent` to a hop whose own verdicts are known is not the last word.
     fn recipients(&self) -> Vec<Recipient<'_>> {
-        let all: Vec<_> = self.0.iter().map(Stay::recipients).collect();
+        let all: Vec<_> = self.0.iter().map(Hop::recipients).collect();
         let has_verdicts = self.0.iter().zip(&all).enumerate().filter(|(_, (_, all))| !all.is_empty());
         let judged: HashMap<_, _> =
-            has_verdicts.filter_map(|(at, (stay, _))| Some((stay.first().id.as_deref()?, at))).collect();
+            has_verdicts.filter_map(|(at, (hop, _))| Some((hop.first().id.as_deref()?, at))).collect();
         let last_words = all.into_iter().enumerate().flat_map(|(at, mut recipients)| {
             let is_passed_on = |id: &str| judged.get(id).is_some_and(|next| *next != at);
             recipients.retain(|recipient| !recipient.queued_as.is_some_and(is_passed_on));
@@ -133,7 +134,7 @@ impl Journey {
             reply: recipient.reply.map(String::from),
         };
         reading::Journey {
-            ids: self.0.iter().filter_map(|stay| stay.first().id.clone()).collect(),
+            ids: self.0.iter().filter_map(|hop| hop.first().id.clone()).collect(),
             from: self.lines().find_map(|line| line.from.clone()),
             message_id: self.lines().find_map(|line| line.message_id.clone()),
             time: timestamp(views[0].event.time_us),

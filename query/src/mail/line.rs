@@ -2,7 +2,7 @@
 
 use logweir_parsers::{Clock, Parsed, Wanted};
 
-use crate::read::View;
+use crate::read::EventView;
 
 const FIELDS: [&str; 12] = [
     "id",
@@ -53,14 +53,17 @@ impl LineReader {
     }
 
     /// `None` if the event is not about one mail.
-    pub fn read(&mut self, view: View<'_>) -> Option<Line> {
+    pub fn read(&mut self, view: EventView<'_>) -> Option<Line> {
         self.clock.set_reference(view.event.stamp.millis);
         view.parse(&self.wanted, &mut self.clock, &mut self.parsed);
         let get = |name| {
             let value = self.parsed.get(view.bytes, name)?;
             Some(String::from_utf8_lossy(value.text(&mut Vec::new())).into_owned())
         };
-        let (id, from, to, status) = (get("id"), get("from"), get("to"), get("status"));
+        let id = get("id");
+        let from = get("from");
+        let to = get("to");
+        let status = get("status");
         let format = view.parser.format();
         // Other formats have an `id` too, and a glob may take in any of them.
         let has_address = from.is_some() || to.is_some();

@@ -38,9 +38,12 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, sink: &mut dyn JourneySink) ->
         sink.warning(format!("{:?} is not a usual status; try {}", asked.status, STATUSES.join(", ")))?;
     }
 
-    let (mut reader, mut assembler) = (LineReader::new(), Assembler::default());
+    let mut reader = LineReader::new();
+    let mut assembler = Assembler::default();
     let mut left = if request.limit == 0 { usize::MAX } else { request.limit };
-    let (mut is_read, mut is_warned, mut memory) = (false, false, job.memory.empty_lease());
+    let mut is_read = false;
+    let mut is_warned = false;
+    let mut memory = job.memory.empty_lease();
     while !is_read {
         let journeys = match hits.next_hit()? {
             Some(hit) => reader.read(hit.view()).map(|line| assembler.push(line, hit)).unwrap_or_default(),

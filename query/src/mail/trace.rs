@@ -97,12 +97,14 @@ impl Trace {
     /// The ids in the selection's lines that were not known. `None` if there are too many to follow.
     fn follow(&mut self, job: &Job<'_>, selection: &Selection) -> Result<Option<Vec<String>>> {
         let mut hits = ByTime::new(Plan { job, selection }, Order::OldestFirst, None, usize::MAX);
-        let (mut reader, mut new) = (LineReader::new(), Vec::new());
+        let mut reader = LineReader::new();
+        let mut new = Vec::new();
         while let Some(hit) = hits.next_hit()? {
             let Some(line) = reader.read(hit.view()) else { continue };
             let time_us = hit.view().event.time_us;
             let seen = self.seen.get_or_insert(TimeRange { since_us: time_us, until_us: time_us });
-            (seen.since_us, seen.until_us) = (seen.since_us.min(time_us), seen.until_us.max(time_us + 1));
+            seen.since_us = seen.since_us.min(time_us);
+            seen.until_us = seen.until_us.max(time_us + 1);
             let ids = [line.id, line.queued_as].into_iter().flatten().filter(|_| !line.is_whole);
             new.extend(ids.filter(|id| self.ids.insert(id.clone())));
             if self.ids.len() > JOURNEY_IDS_MAX {

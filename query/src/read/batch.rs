@@ -5,15 +5,15 @@ use std::sync::{Arc, OnceLock};
 use logweir_model::{Event, Lane, Position, Run, Source};
 use logweir_parsers::{Clock, Parsed, Parser, Wanted, parse_again, separate_events};
 
-use super::Lens;
+use super::PreparedLog;
 use crate::Result;
 use crate::budget::{Account, Lease};
 use crate::cursor::SortKey;
 
-/// A run that has been through its log's [`Lens`].
+/// A run that has been through its log's [`PreparedLog`].
 pub struct Batch {
     pub lane: Lane,
-    pub lens: Arc<Lens>,
+    pub prepared: Arc<PreparedLog>,
     pub run: Run,
     /// One for each source.
     pub parsers: Vec<Arc<Parser>>,
@@ -33,7 +33,7 @@ pub struct Found {
 }
 
 #[derive(Clone, Copy)]
-pub struct View<'a> {
+pub struct EventView<'a> {
     pub lane: Lane,
     pub log: &'a str,
     pub event: Event,
@@ -53,32 +53,38 @@ pub struct Hit {
 /// Where a [`Hit`] is from.
 pub struct Stream {
     lane: Lane,
-    lens: Arc<Lens>,
+    prepared: Arc<PreparedLog>,
     source: Source,
     parser: Arc<Parser>,
 }
 
 impl Batch {
     /// `masked` are the masks that its text has had. `trusted` says that the run's times and flags were made with the log's present settings.
-    pub fn new(lane: Lane, lens: &Arc<Lens>, run: Run, masked: &[String], trusted: bool) -> Result<Batch> {
-        let stored = Batch::as_stored(lane, lens, run, masked, trusted)?;
+    pub fn new(
+        lane: Lane,
+        prepared: &Arc<PreparedLog>,
+        run: Run,
+        masked: &[String],
+        trusted: bool,
+    ) -> Result<Batch> {
+        let stored = Batch::as_stored(lane, prepared, run, masked, trusted)?;
         Ok(stored.separated().unwrap_or(stored))
     }
 
     /// Like [`Batch::new`], but a stretch in which a container's streams interleave stays one event.
     pub fn as_stored(
         lane: Lane,
-        lens: &Arc<Lens>,
+        prepared: &Arc<PreparedLog>,
         mut run: Run,
         masked: &[String],
         trusted: bool,
     ) -> Result<Batch> {
-        let parsers = lens.parsers(&run)?;
-        lens.mask(&mut run, masked);
+        let parsers = prepared.parsers(&run)?;
+        prepared.mask(&mut run, masked);
         if !trusted {
             parse_again(&mut run, &parsers);
         }
-        Ok(Batch { lane, lens: lens.clone(), run, parsers, encoded: None, _memory: None })
+        Ok(Batch { lane, prepared: prepared.clone(), run, parsers, encoded: None, _memory: None })
     }
 
     /// A stored batch with each interleaved stretch replaced by its events. `None` if it has no such stretch.
@@ -86,7 +92,7 @@ impl Batch {
         let run = separate_events(&self.run, &self.parsers)?;
         Some(Batch {
             lane: self.lane,
-            lens: self.lens.clone(),
+            prepared: self.prepared.clone(),
             run,
             parsers: self.parsers.clone(),
             encoded: None,
@@ -122,13 +128,14 @@ impl Batch {
     }
 
     #[inline]
-    pub fn view(&self, index: u32) -> View<'_> {
-        let (index, run) = (index as usize, &self.run);
+    pub fn view(&self, index: u32) -> EventView<'_> {
+        let index = index as usize;
+        let run = &self.run;
         let event = run.events[index];
         let parser = &self.parsers[usize::from(event.source)];
-        View {
+        EventView {
             lane: self.lane,
-            log: &self.lens.name,
+            log: &self.prepared.name,
             event,
             bytes: run.bytes(index),
             source: run.source(index),
@@ -148,11 +155,12 @@ impl Batch {
     pub fn hits(&self, picks: &[u32]) -> Vec<Hit> {
         let mut streams = vec![None; self.parsers.len()];
         let hit = |&index: &u32| {
-            let View { lane, event, bytes, source, .. } = self.view(index);
+            let EventView { lane, event, bytes, source, .. } = self.view(index);
             let number = usize::from(event.source);
             let stream = streams[number].get_or_insert_with(|| {
-                let (lens, parser) = (self.lens.clone(), self.parsers[number].clone());
-                Arc::new(Stream { lane, lens, source: source.clone(), parser })
+                let prepared = self.prepared.clone();
+                let parser = self.parsers[number].clone();
+                Arc::new(Stream { lane, prepared, source: source.clone(), parser })
             });
             Hit::new(stream.clone(), event, bytes)
         };
@@ -195,7 +203,7 @@ impl Found {
     }
 }
 
-impl View<'_> {
+impl EventView<'_> {
     #[inline]
     pub fn parse(&self, wanted: &Wanted, clock: &mut Clock, out: &mut Parsed) {
         self.parser.parse_flagged(self.bytes, self.event.flags, wanted, clock, out);
@@ -214,9 +222,9 @@ impl Hit {
     /// Its record, its place in a map, and its allocation.
     const OVERHEAD_BYTES: usize = 200;
 
-    pub fn view(&self) -> View<'_> {
-        let Stream { lane, lens, source, parser } = &*self.stream;
-        View { lane: *lane, log: &lens.name, event: self.event, bytes: &self.bytes, source, parser }
+    pub fn view(&self) -> EventView<'_> {
+        let Stream { lane, prepared, source, parser } = &*self.stream;
+        EventView { lane: *lane, log: &prepared.name, event: self.event, bytes: &self.bytes, source, parser }
     }
 
     pub fn new(stream: Arc<Stream>, event: Event, bytes: &[u8]) -> Hit {
@@ -227,8 +235,8 @@ impl Hit {
         &self.stream
     }
 
-    pub fn lens(&self) -> &Arc<Lens> {
-        &self.stream.lens
+    pub fn prepared(&self) -> &Arc<PreparedLog> {
+        &self.stream.prepared
     }
 
     pub fn held_bytes(&self) -> usize {

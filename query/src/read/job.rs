@@ -11,7 +11,7 @@ use logweir_store::{Events, Part, StoredRun};
 use parking_lot::Mutex;
 
 use super::found_damage::FoundDamage;
-use super::{Candidate, Cores, Lens, Planned};
+use super::{Candidate, Cores, Planned, PreparedLog};
 use crate::budget::Account;
 use crate::engine::Shared;
 use crate::language::Place;
@@ -33,7 +33,7 @@ pub struct Job<'a> {
     pub events: &'a dyn Events,
     pub cores: &'a Cores,
     pub scope: &'a Scope,
-    pub lenses: Vec<Arc<Lens>>,
+    pub prepared_logs: Vec<Arc<PreparedLog>>,
     /// The caller's share of the memory for reading.
     pub memory: Account,
     pub damage: FoundDamage<'a>,
@@ -43,7 +43,7 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(shared: &'a Shared, scope: &'a Scope, lenses: Vec<Arc<Lens>>) -> Job<'a> {
+    pub(crate) fn new(shared: &'a Shared, scope: &'a Scope, prepared_logs: Vec<Arc<PreparedLog>>) -> Job<'a> {
         Job {
             events: &*shared.events,
             cores: &shared.cores,
@@ -51,8 +51,8 @@ impl<'a> Job<'a> {
             memory: shared.memory.account(&scope.caller),
             damage: FoundDamage::new(&shared.on_damage),
             shared,
-            lens_places: lenses.iter().map(|lens| lens.log.id).zip(0..).collect(),
-            lenses,
+            lens_places: prepared_logs.iter().map(|prepared| prepared.log.id).zip(0..).collect(),
+            prepared_logs,
             usage: Mutex::default(),
         }
     }
@@ -66,12 +66,12 @@ impl<'a> Job<'a> {
         self.shared.sort_files.account(&self.scope.caller)
     }
 
-    pub fn place<'b>(&'b self, lens: &'b Lens) -> Place<'b> {
-        Place { log: &lens.name, labels: &self.scope.labels }
+    pub fn place<'b>(&'b self, prepared: &'b PreparedLog) -> Place<'b> {
+        Place { log: &prepared.name, labels: &self.scope.labels }
     }
 
-    pub fn lens(&self, log: LogId) -> Option<&Arc<Lens>> {
-        self.lens_places.get(&log).map(|&place| &self.lenses[place])
+    pub fn prepared(&self, log: LogId) -> Option<&Arc<PreparedLog>> {
+        self.lens_places.get(&log).map(|&place| &self.prepared_logs[place])
     }
 
     pub fn feed(&self, master: MasterId) -> Option<&'a dyn Feed> {
@@ -79,21 +79,21 @@ impl<'a> Job<'a> {
     }
 
     /// The first stamp that is kept.
-    pub fn horizon(&self, lens: &Lens) -> Stamp {
-        Stamp::at(lens.log.horizon_ms(self.scope.now_ms))
+    pub fn horizon(&self, prepared: &PreparedLog) -> Stamp {
+        Stamp::at(prepared.log.horizon_ms(self.scope.now_ms))
     }
 
     /// The first stamp that is kept and whose event can be within `times`.
-    pub fn first_stamp(&self, lens: &Lens, times: TimeRange) -> Stamp {
+    pub fn first_stamp(&self, prepared: &PreparedLog, times: TimeRange) -> Stamp {
         let since_ms = times.since_us.max(0) as u64 / 1000;
-        self.horizon(lens).max(Stamp::at(since_ms.saturating_sub(AHEAD_MS_MAX)))
+        self.horizon(prepared).max(Stamp::at(since_ms.saturating_sub(AHEAD_MS_MAX)))
     }
 
-    pub fn stored_lanes(&self) -> Result<Vec<(Lane, &Arc<Lens>)>> {
-        let of_log = |lens: &Arc<Lens>| Ok(self.events.lanes(lens.log.id)?);
-        let masters = self.lenses.iter().zip(self.cores.map(&self.lenses, of_log)?);
-        let lanes = masters.flat_map(|(lens, masters)| {
-            masters.into_iter().map(move |master| (Lane { log: lens.log.id, master }, lens))
+    pub fn stored_lanes(&self) -> Result<Vec<(Lane, &Arc<PreparedLog>)>> {
+        let of_log = |prepared: &Arc<PreparedLog>| Ok(self.events.lanes(prepared.log.id)?);
+        let masters = self.prepared_logs.iter().zip(self.cores.map(&self.prepared_logs, of_log)?);
+        let lanes = masters.flat_map(|(prepared, masters)| {
+            masters.into_iter().map(move |master| (Lane { log: prepared.log.id, master }, prepared))
         });
         Ok(lanes.collect())
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use logweir_model::{Feed, FeedError, Lane, Order, Stamp};
 
-use super::{Batch, Candidate, Found, Job, Lens, Plan, Planned, Window};
+use super::{Batch, Candidate, Found, Job, Plan, Planned, PreparedLog, Window};
 use crate::limits::{LISTED_PARTS_MAX, LISTED_PARTS_MIN, RESTARTS_MAX, SCAN_BYTES_MAX};
 use crate::tail::Recent;
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 pub struct LaneScan<'a> {
     plan: Plan<'a>,
     pub lane: Lane,
-    lens: &'a Arc<Lens>,
+    prepared: &'a Arc<PreparedLog>,
     pub order: Order,
     /// What has not been read yet.
     window: Window,
@@ -55,16 +55,16 @@ impl<'a> LaneScan<'a> {
     pub fn new(
         plan: Plan<'a>,
         lane: Lane,
-        lens: &'a Arc<Lens>,
+        prepared: &'a Arc<PreparedLog>,
         window: Window,
         order: Order,
     ) -> LaneScan<'a> {
         LaneScan {
             plan,
             lane,
-            lens,
+            prepared,
             order,
-            window: window.start.max(plan.job.first_stamp(lens, plan.selection.times))..window.end,
+            window: window.start.max(plan.job.first_stamp(prepared, plan.selection.times))..window.end,
             feed: None,
             recent: None,
             ahead_bytes_max: SCAN_BYTES_MAX,
@@ -85,7 +85,8 @@ impl<'a> LaneScan<'a> {
 
     /// Makes a scan that goes oldest first fail if expiry overtakes it, and so leaves a hole in what it gives.
     pub fn unbroken(self) -> Result<LaneScan<'a>> {
-        let (mut promised, mut numbers) = (BTreeMap::new(), Job::part_numbers(&self.window));
+        let mut promised = BTreeMap::new();
+        let mut numbers = Job::part_numbers(&self.window);
         loop {
             let parts = self.plan.job.parts(self.lane, numbers.clone(), self.order, LISTED_PARTS_MAX)?;
             promised.extend(parts.iter().map(|part| (part.number, part.digest.last)));
@@ -130,12 +131,16 @@ impl<'a> LaneScan<'a> {
     }
 
     fn read_feed(&mut self, feed: &'a dyn Feed, from: Stamp, window: Window) -> Result<()> {
-        let (lane, lens, order, job) = (self.lane, self.lens, self.order, self.plan.job);
+        let lane = self.lane;
+        let prepared = self.prepared;
+        let order = self.order;
+        let job = self.plan.job;
         let failed = |FeedError(cause)| Error::Master(Job::down(feed, &cause));
         let read = |window: Window| -> Result<Option<(Window, Vec<Batch>)>> {
             let Some(chunk) = feed.read(lane.log, window, order).map_err(failed)? else { return Ok(None) };
             // A feed does not say with which settings it parsed.
-            let batches = chunk.runs.into_iter().map(|run| Batch::new(lane, lens, run, &chunk.masked, false));
+            let batches =
+                chunk.runs.into_iter().map(|run| Batch::new(lane, prepared, run, &chunk.masked, false));
             Ok(Some((chunk.covered, batches.collect::<Result<_>>()?)))
         };
         // An interleaved stretch comes whole, with events that another chunk covers.
@@ -144,7 +149,7 @@ impl<'a> LaneScan<'a> {
             self.plan.selection.pick(batch, &window, &job.scope.labels)
         };
         let chunk = match self.recent.filter(|_| job.memory.spare_bytes() > 0) {
-            Some(recent) => recent.read(job, lens, window.clone(), read)?.map(|(covered, batches)| {
+            Some(recent) => recent.read(job, prepared, window.clone(), read)?.map(|(covered, batches)| {
                 let found = batches.into_iter().map(|batch| Found { picks: pick(&batch, &covered), batch });
                 (found.collect::<Vec<_>>(), covered)
             }),
@@ -178,7 +183,8 @@ impl<'a> LaneScan<'a> {
 
     /// Takes one step: reads some runs, plans a part, or lists some parts.
     fn read_store(&mut self, window: Window) -> Result<()> {
-        let (plan, is_forward) = (self.plan, self.order == Order::OldestFirst);
+        let plan = self.plan;
+        let is_forward = self.order == Order::OldestFirst;
         let stored = self.stored.get_or_insert_with(|| Stored {
             unlisted: Job::part_numbers(&window),
             window,
@@ -188,7 +194,8 @@ impl<'a> LaneScan<'a> {
             runs_at_once: 1,
         });
         if !stored.runs.is_empty() {
-            let (mut bytes, bytes_max) = (0, self.ahead_bytes_max.min(plan.job.spare_bytes() as u64));
+            let mut bytes = 0;
+            let bytes_max = self.ahead_bytes_max.min(plan.job.spare_bytes() as u64);
             let fits = |run: &&Candidate| {
                 let fits = bytes <= bytes_max;
                 bytes += run.raw_bytes;
@@ -197,9 +204,10 @@ impl<'a> LaneScan<'a> {
             let count =
                 stored.runs.iter().take(stored.runs_at_once.min(self.runs_left)).take_while(fits).count();
             let runs: Vec<Candidate> = stored.runs.drain(..count).collect();
-            (stored.runs_at_once, self.runs_left) =
-                (stored.runs_at_once.max(2 * count), self.runs_left - count);
-            let (order, events_max) = (self.order, self.events_max);
+            stored.runs_at_once = stored.runs_at_once.max(2 * count);
+            self.runs_left -= count;
+            let order = self.order;
+            let events_max = self.events_max;
             let read = plan.read(&runs, |candidate, stored| {
                 let (batch, picks) = plan.open(candidate, stored)?;
                 let picks = first_of(picks, order, events_max);
@@ -235,7 +243,7 @@ impl<'a> LaneScan<'a> {
                 None => stored.unlisted = 0..0,
             }
             stored.parts_at_once = (stored.parts_at_once * 4).min(LISTED_PARTS_MAX);
-            stored.parts = plan.parts(self.lens, &stored.window, parts)?.into();
+            stored.parts = plan.parts(self.prepared, &stored.window, parts)?.into();
         } else if let Some(done) = self.stored.take() {
             self.pass(done.window);
         }

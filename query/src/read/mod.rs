@@ -1,26 +1,26 @@
 //! Getting the events that a query wants out of the store and the feeds, and no more than need be.
 //!
 //! A [`Job`] is one request's access to the store. [`Plan`] rules out parts and runs by their statistics, index
-//! and filters. A [`Lens`] shows what remains as the log's present settings would have stored it, and a
+//! and filters. A [`PreparedLog`] shows what remains as the log's present settings would have stored it, and a
 //! [`Selection`] picks events from that. [`Merge`] gives them in arrival order.
 
 mod batch;
 mod found_damage;
 mod job;
 mod lane;
-mod lens;
 mod merge;
 mod parallel;
 mod plan;
+mod prepared;
 mod probe;
 mod selection;
 mod warnings;
 
-pub use batch::{Batch, Found, Hit, Stream, View};
+pub use batch::{Batch, EventView, Found, Hit, Stream};
 pub use job::Job;
 pub use lane::LaneScan;
-pub use lens::Lens;
 pub use merge::{Merge, Stretch};
 pub use parallel::Cores;
 pub use plan::{Candidate, Plan, Planned};
+pub use prepared::PreparedLog;
 pub use selection::{Selection, Window};

@@ -1,7 +1,5 @@
 //! Shares the machine's cores among all queries.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use parking_lot::{Condvar, Mutex};
 
 use crate::Result;
@@ -39,27 +37,7 @@ impl Cores {
         tasks: &[T],
         work: impl Fn(&T) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let next = AtomicUsize::new(0);
-        let worker = || {
-            let mut done = Vec::new();
-            loop {
-                let index = next.fetch_add(1, Ordering::Relaxed);
-                let Some(task) = tasks.get(index) else { return Ok(done) };
-                done.push((index, work(task).inspect_err(|_| next.store(tasks.len(), Ordering::Relaxed))?));
-            }
-        };
-        let shares: Vec<Result<Vec<_>>> = std::thread::scope(|threads| {
-            // If no thread can be had, this one does it all.
-            let spawn =
-                |_| std::thread::Builder::new().name("scan".into()).spawn_scoped(threads, worker).ok();
-            let others: Vec<_> = (1..self.count.min(tasks.len())).filter_map(spawn).collect();
-            let joined = others.into_iter().map(|other| other.join().expect("a scan does not panic"));
-            [worker()].into_iter().chain(joined).collect()
-        });
-        let mut done: Vec<_> =
-            shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-        done.sort_unstable_by_key(|(index, _)| *index);
-        Ok(done.into_iter().map(|(_, result)| result).collect())
+        logweir_store::in_parallel(self.count, tasks, work)
     }
 }
 

@@ -8,7 +8,7 @@ use logweir_store::Error::Corrupt;
 use logweir_store::damage::{Damage, LostRun};
 use logweir_store::{Digest, Part, StoredRun};
 
-use super::{Batch, Job, Lens, Selection, Window, probe};
+use super::{Batch, Job, PreparedLog, Selection, Window, probe};
 use crate::budget::Lease;
 use crate::language::{Kind, Verdict};
 use crate::limits::LANE_PARTS_MAX;
@@ -23,7 +23,7 @@ pub struct Plan<'a> {
 /// A part that its summary does not rule out.
 pub struct Planned {
     pub part: Part,
-    pub lens: Arc<Lens>,
+    pub prepared: Arc<PreparedLog>,
     pub trusted: bool,
     /// It ends where the summary did, though the open run may have grown since.
     pub window: Window,
@@ -58,25 +58,37 @@ fn undescribed(
 impl Plan<'_> {
     /// The parts of all the job's logs.
     pub fn all_parts(self) -> Result<Vec<Arc<Planned>>> {
-        let lanes = self.job.cores.map(&self.job.stored_lanes()?, |&(lane, lens)| {
-            let window = self.job.first_stamp(lens, self.selection.times)..Stamp::MAX;
+        let lanes = self.job.cores.map(&self.job.stored_lanes()?, |&(lane, prepared)| {
+            let window = self.job.first_stamp(prepared, self.selection.times)..Stamp::MAX;
             let parts =
                 self.job.parts(lane, Job::part_numbers(&window), Order::NewestFirst, LANE_PARTS_MAX)?;
-            self.parts(lens, &window, parts)
+            self.parts(prepared, &window, parts)
         })?;
         Ok(lanes.into_iter().flatten().collect())
     }
 
     /// Those of a lane's `parts` that may hold a wanted event, in the same order.
-    pub fn parts(self, lens: &Arc<Lens>, window: &Window, parts: Vec<Part>) -> Result<Vec<Arc<Planned>>> {
+    pub fn parts(
+        self,
+        prepared: &Arc<PreparedLog>,
+        window: &Window,
+        parts: Vec<Part>,
+    ) -> Result<Vec<Arc<Planned>>> {
         let plan = |part: Part| {
-            let (trusted, window) =
-                (lens.trusts(&part), window.start..window.end.min(part.digest.last.plus(1)));
-            let wanted = self.selection.may_want(&part.digest, &window, self.job.place(lens), trusted);
+            let trusted = prepared.trusts(&part);
+            let window = window.start..window.end.min(part.digest.last.plus(1));
+            let wanted = self.selection.may_want(&part.digest, &window, self.job.place(prepared), trusted);
             wanted.then(|| {
-                let (_memory, part) =
-                    (self.job.memory.claim(summary_bytes(&part))?, Part { minutes: Vec::new(), ..part });
-                Ok(Planned { part, lens: lens.clone(), trusted, window, indexed: BTreeMap::new(), _memory })
+                let _memory = self.job.memory.claim(summary_bytes(&part))?;
+                let part = Part { minutes: Vec::new(), ..part };
+                Ok(Planned {
+                    part,
+                    prepared: prepared.clone(),
+                    trusted,
+                    window,
+                    indexed: BTreeMap::new(),
+                    _memory,
+                })
             })
         };
         let mut planned: Vec<Planned> = parts.into_iter().filter_map(plan).collect::<Result<_>>()?;
@@ -102,7 +114,9 @@ impl Plan<'_> {
         described: bool,
     ) -> Result<Vec<(Candidate, Option<Digest>)>> {
         let Plan { job, selection } = self;
-        let (query, part, place) = (&selection.query, &planned.part, job.place(&planned.lens));
+        let query = &selection.query;
+        let part = &planned.part;
+        let place = job.place(&planned.prepared);
         let has_uncounted = selection.may_want_uncounted(&part.digest, place);
         let is_cut = selection.covers(&part.digest, &planned.window, planned.trusted) != Verdict::All;
         let has_statistics =
@@ -138,7 +152,7 @@ impl Plan<'_> {
         self.job.scope.go_on()?;
         let descriptors =
             if runs.is_empty() { Vec::new() } else { self.job.events.descriptors(&planned.part, runs)? };
-        let place = self.job.place(&planned.lens);
+        let place = self.job.place(&planned.prepared);
         let wanted =
             |digest: &Digest| self.selection.may_want(digest, &planned.window, place, planned.trusted);
         Ok(descriptors
@@ -163,10 +177,10 @@ impl Plan<'_> {
                     done => return done,
                 },
             };
-            let Planned { part, lens, window, .. } = &*candidate.planned;
+            let Planned { part, prepared, window, .. } = &*candidate.planned;
             let lost = LostRun::new(self.job.events, part, candidate.number, cause, rest)?;
             self.job.damage.add_run(candidate.number, lost.damage());
-            let run = lost.with_notices(&lens.log.name, window.start, self.selection.times.since_us);
+            let run = lost.with_notices(&prepared.log.name, window.start, self.selection.times.since_us);
             work(candidate, StoredRun::Plain(run))
         })
     }
@@ -177,7 +191,7 @@ impl Plan<'_> {
         let pick = |batch: &Batch| self.selection.pick(batch, &planned.window, &self.job.scope.labels);
         let mut batch = Batch::as_stored(
             planned.part.lane,
-            &planned.lens,
+            &planned.prepared,
             stored.decode()?,
             &planned.part.masked(),
             planned.trusted,

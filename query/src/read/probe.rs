@@ -78,7 +78,7 @@ pub fn by_filters(job: &Job<'_>, query: &Query, planned: &Planned, mut runs: Vec
     let usable = |term: usize| match &query.terms[term].kind {
         Kind::Field { name, verbatim, .. } => {
             !planned.indexed.contains_key(&term)
-                && (*verbatim || planned.lens.is_verbatim(&planned.part, name))
+                && (*verbatim || planned.prepared.is_verbatim(&planned.part, name))
         }
         _ => true,
     };

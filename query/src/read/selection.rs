@@ -47,17 +47,18 @@ impl Selection {
 
     /// The ascending indexes of the wanted events.
     pub fn pick(&self, batch: &Batch, window: &Window, labels: &Labels) -> Vec<u32> {
-        let (run, place) = (&batch.run, Place { log: &batch.lens.name, labels });
+        let run = &batch.run;
+        let place = Place { log: &batch.prepared.name, labels };
         let mut matcher = Matcher::new(&self.query, place, run, &batch.parsers);
         let [start, end] =
             [window.start, window.end].map(|edge| run.events.partition_point(|event| event.stamp < edge));
         let wanted = |&index: &usize| {
             let event = &run.events[index];
             self.times.contains(event.time_us)
-                && match event.flags.has(Flags::GAP | Flags::BLANK) {
+                && match event.flags.intersects(Flags::GAP | Flags::BLANK) {
                     false => matcher.matches(index),
                     true => {
-                        let least = if event.flags.has(Flags::GAP) { self.gaps } else { self.blanks };
+                        let least = if event.flags.intersects(Flags::GAP) { self.gaps } else { self.blanks };
                         least.is_some_and(|least| {
                             self.query.of_origin(place, &run.source(index).origin) >= least
                         })

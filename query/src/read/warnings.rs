@@ -5,7 +5,7 @@ use std::sync::Arc;
 use logweir_api::End;
 use logweir_model::Feed;
 
-use super::{Job, Lens};
+use super::{Job, PreparedLog};
 use crate::range::{TimeRange, timestamp};
 use crate::{Result, Sink};
 
@@ -15,7 +15,7 @@ const DAMAGED_PARTS_NAMED_MAX: usize = 5;
 impl Job<'_> {
     /// What is known before the store is read.
     pub fn warnings(&self, times: TimeRange) -> Vec<String> {
-        let Some(first) = self.lenses.first() else { return Vec::new() };
+        let Some(first) = self.prepared_logs.first() else { return Vec::new() };
         let down = (self.scope.feeds.iter())
             .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
         let cuts = [self.retention_warning(times), self.size_warning(times.since_us), self.table_warning()];
@@ -29,10 +29,10 @@ impl Job<'_> {
     /// Whoever gives no range asks for what the retention keeps, and needs no warning.
     fn retention_warning(&self, times: TimeRange) -> Option<String> {
         let earliest_us = if times.since_us > i64::MIN { times.since_us } else { times.until_us };
-        let is_reached = |lens: &Lens| {
-            earliest_us < self.horizon_us(lens)
-                && self.horizon(lens).millis > lens.log.created_ms
-                && !lens.log.is_cut_by_size(self.scope.now_ms)
+        let is_reached = |prepared: &PreparedLog| {
+            earliest_us < self.horizon_us(prepared)
+                && self.horizon(prepared).millis > prepared.log.created_ms
+                && !prepared.log.is_cut_by_size(self.scope.now_ms)
         };
         let (logs, horizon) = self.latest_horizon(is_reached)?;
         Some(format!(
@@ -42,8 +42,9 @@ impl Job<'_> {
 
     /// For an answer that goes back to `since_us`.
     pub fn size_warning(&self, since_us: i64) -> Option<String> {
-        let is_reached =
-            |lens: &Lens| since_us < self.horizon_us(lens) && lens.log.is_cut_by_size(self.scope.now_ms);
+        let is_reached = |prepared: &PreparedLog| {
+            since_us < self.horizon_us(prepared) && prepared.log.is_cut_by_size(self.scope.now_ms)
+        };
         let (logs, horizon) = self.latest_horizon(is_reached)?;
         Some(format!(
             "a size limit (--max-size or --max-disk) has cut {logs} short: lines collected before {horizon:.0} are no \
@@ -51,16 +52,17 @@ impl Job<'_> {
         ))
     }
 
-    fn horizon_us(&self, lens: &Lens) -> i64 {
-        self.horizon(lens).millis as i64 * 1000
+    fn horizon_us(&self, prepared: &PreparedLog) -> i64 {
+        self.horizon(prepared).millis as i64 * 1000
     }
 
     /// Names the chosen log with the latest horizon, and counts the others.
-    fn latest_horizon(&self, is_chosen: impl Fn(&Lens) -> bool) -> Option<(String, jiff::Timestamp)> {
-        let chosen: Vec<&Arc<Lens>> = self.lenses.iter().filter(|lens| is_chosen(lens)).collect();
-        let lens = chosen.iter().max_by_key(|lens| self.horizon_us(lens))?;
+    fn latest_horizon(&self, is_chosen: impl Fn(&PreparedLog) -> bool) -> Option<(String, jiff::Timestamp)> {
+        let chosen: Vec<&Arc<PreparedLog>> =
+            self.prepared_logs.iter().filter(|prepared| is_chosen(prepared)).collect();
+        let prepared = chosen.iter().max_by_key(|prepared| self.horizon_us(prepared))?;
         let others = if chosen.len() > 1 { format!(" and {} more", chosen.len() - 1) } else { String::new() };
-        Some((format!("{}{others}", lens.name), timestamp(self.horizon_us(lens))))
+        Some((format!("{}{others}", prepared.name), timestamp(self.horizon_us(prepared))))
     }
 
     /// For the events that were found to be lost since the last call.
@@ -69,7 +71,7 @@ impl Job<'_> {
         let mut warnings = Vec::from_iter(lost.filter_map(|damage| {
             Some(format!(
                 "gap: {}; see `logweir check`",
-                damage.describe(&self.lens(damage.part.lane.log)?.log.name)
+                damage.describe(&self.prepared(damage.part.lane.log)?.log.name)
             ))
         }));
         if warnings.len() > DAMAGED_PARTS_NAMED_MAX {

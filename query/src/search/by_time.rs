@@ -76,7 +76,8 @@ impl<'a> ByTime<'a> {
             }
         }
         let Some((rank, hit)) = self.sorter.pop()? else { return Ok(None) };
-        (self.after, self.wanted) = (Some(rank), self.wanted.saturating_sub(1));
+        self.after = Some(rank);
+        self.wanted = self.wanted.saturating_sub(1);
         Ok(Some(hit))
     }
 
@@ -85,7 +86,8 @@ impl<'a> ByTime<'a> {
         let (least_us, most_us) =
             if planned.trusted { (digest.time_min_us, digest.time_max_us) } else { (i64::MIN, i64::MAX) };
         let rank = |time_us, stamp| SortKey { time_us, stamp, lane: planned.part.lane }.rank(self.order);
-        let (one, other) = (rank(least_us, digest.first), rank(most_us, digest.last));
+        let one = rank(least_us, digest.first);
+        let other = rank(most_us, digest.last);
         if Some(one.max(other)) > self.after {
             self.queued += 1;
             self.waiting.insert((one.min(other), self.queued), waiting);
@@ -106,9 +108,11 @@ impl<'a> ByTime<'a> {
             self.is_listed = true;
             return Ok(());
         }
-        let (mut parts, mut runs, mut bytes) = (Vec::new(), Vec::<Candidate>::new(), 0);
-        let (parts_max, last_wanted) =
-            ((2 * self.parts_opened).clamp(1, 4 * self.plan.job.cores.count), self.last_wanted());
+        let mut parts = Vec::new();
+        let mut runs = Vec::<Candidate>::new();
+        let mut bytes = 0;
+        let parts_max = (2 * self.parts_opened).clamp(1, 4 * self.plan.job.cores.count);
+        let last_wanted = self.last_wanted();
         let bytes_max = SCAN_BYTES_MAX.min(self.sorter.held_bytes_max() as u64 / 2);
         while let Some(first) = self.waiting.first_entry() {
             let has_room = match first.get() {
@@ -139,8 +143,11 @@ impl<'a> ByTime<'a> {
     }
 
     fn read_runs(&mut self, runs: &[Candidate]) -> Result<()> {
-        let (plan, order, after, wanted, last_wanted) =
-            (self.plan, self.order, self.after, self.wanted, self.last_wanted());
+        let plan = self.plan;
+        let order = self.order;
+        let after = self.after;
+        let wanted = self.wanted;
+        let last_wanted = self.last_wanted();
         let found = plan.read(runs, |run, stored| {
             let (batch, mut picks) = plan.open(run, stored)?;
             let rank = |&pick: &u32| batch.view(pick).key().rank(order);

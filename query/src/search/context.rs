@@ -12,7 +12,7 @@ use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_RUNS_MAX};
 use crate::range::TimeRange;
-use crate::read::{Hit, Job, LaneScan, Lens, Plan, Selection, Window};
+use crate::read::{Hit, Job, LaneScan, Plan, PreparedLog, Selection, Window};
 use crate::{Error, EventSink, Result};
 
 pub struct Neighbours<'a> {
@@ -31,17 +31,19 @@ impl<'a> Neighbours<'a> {
 
     /// The event and its neighbours, oldest first.
     pub fn around(&mut self, hit: &Hit) -> Result<Vec<Hit>> {
-        let (view, count) = (hit.view(), self.count);
+        let view = hit.view();
+        let count = self.count;
         let place = self.known.iter().position(|known| known.view().position() == view.position());
         let place = match place.filter(|&place| place >= count && place + count < self.known.len()) {
             Some(place) => place,
             None => {
-                let (position, origin) = (view.position(), Some(&view.source.origin));
+                let position = view.position();
+                let origin = Some(&view.source.origin);
                 self.known.clear();
                 self.memory.resize(0)?;
                 let mut side = |window, order| {
                     let side = Side { lane: position.lane, origin, window, order, count };
-                    side.read(self.job, hit.lens(), &mut self.memory)
+                    side.read(self.job, hit.prepared(), &mut self.memory)
                 };
                 let mut known = side(Stamp::MIN..position.stamp, Order::NewestFirst)?;
                 known.reverse();
@@ -68,7 +70,7 @@ struct Side<'a> {
 
 impl Side<'_> {
     /// At least `count` events, if there are that many near. They are added to `memory`.
-    fn read(self, job: &Job<'_>, lens: &Arc<Lens>, memory: &mut Lease) -> Result<Vec<Hit>> {
+    fn read(self, job: &Job<'_>, prepared: &Arc<PreparedLog>, memory: &mut Lease) -> Result<Vec<Hit>> {
         let Side { lane, origin, window, order, count } = self;
         let stream =
             origin.map_or(Query::stream("", ""), |origin| Query::stream(&origin.agent, &origin.path));
@@ -78,10 +80,10 @@ impl Side<'_> {
         let head = job.feed(lane.master).and_then(|feed| Some((feed, feed.head(lane.log).ok()?)));
         let mut scan = match head.filter(|(_, head)| head.end > Stamp::MIN) {
             Some((feed, head)) => {
-                LaneScan::new(plan, lane, lens, window.start..window.end.min(head.end), order)
+                LaneScan::new(plan, lane, prepared, window.start..window.end.min(head.end), order)
                     .with_feed(feed, head.start)
             }
-            None => LaneScan::new(plan, lane, lens, window, order),
+            None => LaneScan::new(plan, lane, prepared, window, order),
         };
         scan.runs_left = CONTEXT_RUNS_MAX;
         let mut hits = Vec::new();
@@ -104,10 +106,10 @@ pub fn show(job: &Job<'_>, request: &ShowRequest, sink: &mut dyn EventSink) -> R
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
     // The same words for every cause, so that a reader learns nothing of other projects.
     let not_found = || Error::NotFound(format!("there is no event at {position}; it may have expired"));
-    let lens = job.lens(position.lane.log).ok_or_else(not_found)?;
+    let prepared = job.prepared(position.lane.log).ok_or_else(not_found)?;
     let window = position.stamp..position.stamp.plus(1);
     let side = Side { lane: position.lane, origin: None, window, order: Order::OldestFirst, count: 1 };
-    let hit = side.read(job, lens, &mut job.memory.empty_lease())?.pop().ok_or_else(not_found)?;
+    let hit = side.read(job, prepared, &mut job.memory.empty_lease())?.pop().ok_or_else(not_found)?;
     let mut describer = Describer::new(true);
     for view in Neighbours::new(job, request.context).around(&hit)?.iter().map(Hit::view) {
         sink.event(&Event { context: view.position() != position, ..describer.found(view) })?;

@@ -43,7 +43,9 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, sink: &mut dyn EventSink) 
         written: HashSet::new(),
         memory: job.memory.empty_lease(),
     };
-    let (mut page, mut last, mut more) = (Vec::new(), after, false);
+    let mut page = Vec::new();
+    let mut last = after;
+    let mut more = false;
     let mut page_memory = job.memory.empty_lease();
     while let Some(hit) = hits.next_hit()? {
         if left == 0 {
@@ -92,7 +94,8 @@ impl WithContext<'_> {
             if self.order == Order::NewestFirst {
                 around.reverse();
             }
-            let (own, next) = (hit.view().position(), page.get(place + 1).map(|hit| hit.view().position()));
+            let own = hit.view().position();
+            let next = page.get(place + 1).map(|hit| hit.view().position());
             let mut is_past = false;
             for view in around.iter().map(Hit::view) {
                 let position = view.position();

@@ -152,14 +152,16 @@ impl<'a> Sorter<'a> {
             bytes > kept_bytes
         });
         let Some((&first_to_go, _)) = first_to_go else { return Ok(()) };
-        let (mut sequence, mut hits) =
-            (Sequence::default(), self.held.split_off(&first_to_go).into_iter().peekable());
+        let mut sequence = Sequence::default();
+        let mut hits = self.held.split_off(&first_to_go).into_iter().peekable();
         let mut compressor = zstd::bulk::Compressor::new(COMPRESSION_LEVEL).map_err(disk_failure)?;
         while let Some(&(first, _)) = hits.peek() {
-            let (mut records, mut block_bytes) = (Vec::new(), 0);
+            let mut records = Vec::new();
+            let mut block_bytes = 0;
             while let Some((_, hit)) = hits.next_if(|_| block_bytes < BLOCK_BYTES) {
                 // The text is copied whole, which is much quicker than serialising it byte by byte.
-                let (stream, view) = (self.stream_number(&hit), hit.view());
+                let stream = self.stream_number(&hit);
+                let view = hit.view();
                 records = postcard::to_extend(&(stream, view.event, view.bytes.len()), records)
                     .expect("a record serialises");
                 records.extend_from_slice(view.bytes);
@@ -197,7 +199,8 @@ impl<'a> Sorter<'a> {
             let mut bytes = vec![0; block.len];
             self.file.as_ref().expect("a block has been written").read_exact_at(&mut bytes, block.offset)?;
             let records = zstd::decode_all(&bytes[..])?;
-            let (mut rest, mut hits) = (&records[..], VecDeque::new());
+            let mut rest = &records[..];
+            let mut hits = VecDeque::new();
             while !rest.is_empty() {
                 let ((stream, event, text), after): (Record<'_>, _) =
                     postcard::take_from_bytes(rest).map_err(io::Error::other)?;

@@ -35,9 +35,11 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
     {
         return false;
     }
-    let (query, place) = (&plan.selection.query, plan.job.place(&planned.lens));
+    let query = &plan.selection.query;
+    let place = plan.job.place(&planned.prepared);
     let whole: Vec<Verdict> = query.terms.iter().map(|term| term.of_digest(place, digest, true)).collect();
-    let group = |(cell, count): (Cell<'_>, u64)| -> Option<Option<(Key, u64)>> {
+    // `None`: the digest does not say enough. A cell whose events do not match has an empty key.
+    let group = |(cell, count): (Cell<'_>, u64)| -> Option<(Key, u64)> {
         let mut of_term = |&index: &usize| match (&query.terms[index].kind, cell) {
             (Kind::Origin(..), Cell::Origin(origin)) => query.terms[index].of_origin(place, origin),
             (Kind::Field { name, test, .. }, Cell::Value(field, value)) if name == field => {
@@ -46,7 +48,7 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
             _ => whole[index],
         };
         match query.tree.verdict(&mut of_term) {
-            Verdict::None => return Some(None),
+            Verdict::None => return Some((Key::default(), 0)),
             Verdict::Unknown => return None,
             Verdict::All => {}
         }
@@ -55,7 +57,7 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
         for column in &report.by {
             key.push(value_of(column, cell, place, digest)?);
         }
-        Some(Some((key, count)))
+        Some((key, count))
     };
     let groups = |cells: Vec<(Cell<'_>, u64)>| cells.into_iter().map(group).collect::<Option<Vec<_>>>();
 
@@ -79,7 +81,7 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
         totals.is_empty().then(|| by_origin().or_else(|| fields.find_map(by_field)))?
     });
     let Some(found) = found else { return false };
-    for (key, count) in found.into_iter().flatten() {
+    for (key, count) in found.into_iter().filter(|(key, _)| !key.0.is_empty()) {
         table.add(report, &key.0, count, |index, measure| {
             measure.merge(Measure::Total {
                 whole: totals[index].sum.into(),
@@ -91,13 +93,16 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
     true
 }
 
+/// `None`: the events lack the field.
+type ColumnValue<'a> = Option<&'a [u8]>;
+
 /// The value of a column, if it is the same throughout the cell.
 fn value_of<'a>(
     column: &Column,
     cell: Cell<'a>,
     place: Place<'a>,
     digest: &'a Digest,
-) -> Option<Option<&'a [u8]>> {
+) -> Option<ColumnValue<'a>> {
     fn only<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
         values.next().filter(|first| values.all(|value| value == *first))
     }

@@ -1,13 +1,11 @@
 //! One function of one field, over the events of one group.
 
-use std::collections::HashSet;
-
+use hashbrown::HashSet;
 use logweir_api::{FieldValue, Fields};
 use logweir_parsers::Value;
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::report::Function;
-use super::table::Hashing;
 use crate::limits::EXACT_VALUES_MAX;
 
 const PERCENTILES: [usize; 3] = [50, 90, 99];
@@ -23,7 +21,7 @@ pub enum Measure {
     Values(Vec<f64>),
     Sketch(Box<DDSketch>),
     /// The 64-bit hashes of the values.
-    Distinct(HashSet<u64, Hashing>),
+    Distinct(HashSet<u64>),
 }
 
 impl Measure {
@@ -52,7 +50,8 @@ impl Measure {
                 _ = hashes.insert(xxhash_rust::xxh3::xxh3_64(value.text(scratch)))
             }
             (Measure::Total { whole, count, .. }, Value::Int(value)) => {
-                (*whole, *count) = (*whole + i128::from(value), *count + 1);
+                *whole += i128::from(value);
+                *count += 1;
             }
             _ => value.as_f64().into_iter().for_each(|number| self.add_number(number)),
         }
@@ -85,7 +84,8 @@ impl Measure {
                 Measure::Total { whole, fractional, count },
                 Measure::Total { whole: more, fractional: part, count: added },
             ) => {
-                (*whole, *count) = (*whole + more, *count + added);
+                *whole += more;
+                *count += added;
                 *fractional = fractional.zip(part).map(|(one, other)| one + other).or(*fractional).or(part);
             }
             (Measure::Distinct(hashes), Measure::Distinct(more)) => hashes.extend(more),

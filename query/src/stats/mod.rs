@@ -30,8 +30,10 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> R
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
     let selection = Selection::new(Query::parse(&request.q, &job.memory)?, times);
     let report = Report::new(request)?;
-    let (mut restarts, mut memory) = (0, job.memory.empty_lease());
-    let (plan, mut has_gaps) = (Plan { job, selection: &selection }, false);
+    let mut restarts = 0;
+    let mut memory = job.memory.empty_lease();
+    let plan = Plan { job, selection: &selection };
+    let mut has_gaps = false;
     let table = loop {
         let gathered = plan.all_parts().and_then(|parts| {
             has_gaps = parts.iter().any(|planned| planned.part.digest.gaps > 0);

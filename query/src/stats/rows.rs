@@ -1,14 +1,14 @@
 //! A table as rows, in order.
 
 use std::cmp::Ordering;
-use std::collections::{HashMap, HashSet};
 
+use hashbrown::{HashMap, HashSet};
 use logweir_api::{FieldValue, Fields};
 use serde_json::Value as Json;
 
 use super::measure::Measure;
 use super::report::Report;
-use super::table::{Group, Hashing, Key, Table};
+use super::table::{Group, Key, Table};
 use crate::Result;
 use crate::range::timestamp;
 
@@ -52,7 +52,7 @@ fn keep_top(report: &Report, groups: &mut Vec<Group<'_>>) {
     }
     let mut totals = Vec::from_iter(groups.iter().map(|group| (group.count, group.key)));
     if report.every.is_some() {
-        let mut by_values = HashMap::<&[u8], (u64, &[u8]), Hashing>::default();
+        let mut by_values = HashMap::<&[u8], (u64, &[u8])>::default();
         totals
             .drain(..)
             .for_each(|(count, key)| by_values.entry(Key::split(key).1).or_insert((0, key)).0 += count);
@@ -60,7 +60,7 @@ fn keep_top(report: &Report, groups: &mut Vec<Group<'_>>) {
     }
     if totals.len() > report.top {
         let (largest, ..) = totals.select_nth_unstable_by(report.top, larger_first);
-        let largest = HashSet::<_, Hashing>::from_iter(largest.iter().map(|(_, key)| Key::split(key).1));
+        let largest = HashSet::<_>::from_iter(largest.iter().map(|(_, key)| Key::split(key).1));
         groups.retain(|group| largest.contains(Key::split(group.key).1));
     }
 }

@@ -9,7 +9,7 @@ use super::report::{Column, Report};
 use super::table::{Key, Table};
 use crate::Result;
 use crate::language::{Kind, Place, field_value};
-use crate::read::{Candidate, Plan, View};
+use crate::read::{Candidate, EventView, Plan};
 
 /// Adds the run's wanted events to the table.
 pub fn count(
@@ -39,15 +39,18 @@ pub fn count(
         (_, stored) => (stored, Vec::new()),
     };
     let (batch, picks) = plan.open(run, stored)?;
-    let place = plan.job.place(&batch.lens);
-    let (mut parsed, mut clock, mut key, mut scratch) =
-        (Parsed::default(), Clock::default(), Key::default(), Vec::new());
+    let place = plan.job.place(&batch.prepared);
+    let mut parsed = Parsed::default();
+    let mut clock = Clock::default();
+    let mut key = Key::default();
+    let mut scratch = Vec::new();
     clock.set_reference(run.planned.part.number);
     // An event counts under each item of a list. Only one field is taken apart, so that groups do not multiply.
     let list_of = |parser: &logweir_parsers::Parser| report.by.iter().position(|by| parser.is_list(&by.name));
     let lists: Vec<Option<usize>> = batch.parsers.iter().map(|parser| list_of(parser)).collect();
     for pick in picks {
-        let (view, count) = (batch.view(pick), counts.get(pick as usize).copied().unwrap_or(1));
+        let view = batch.view(pick);
+        let count = counts.get(pick as usize).copied().unwrap_or(1);
         if let Some(wanted) = &report.wanted {
             view.parse(wanted, &mut clock, &mut parsed);
         }
@@ -94,11 +97,16 @@ fn outline(plan: Plan<'_>, report: &Report, run: &Candidate) -> Option<Outline> 
             Kind::Phrase(_) | Kind::Regex(_) => return None,
         }
     }
-    Outline::of(fields).filter(|_| run.planned.lens.may_outline(&run.planned.part))
+    Outline::of(fields).filter(|_| run.planned.prepared.may_outline(&run.planned.part))
 }
 
 #[inline]
-fn value_of<'a>(column: &Column, place: Place<'a>, view: View<'a>, parsed: &'a Parsed) -> Option<Value<'a>> {
+fn value_of<'a>(
+    column: &Column,
+    place: Place<'a>,
+    view: EventView<'a>,
+    parsed: &'a Parsed,
+) -> Option<Value<'a>> {
     match &column.origin {
         Some(field) => field.value(place, &view.source.origin).map(Value::Text),
         None => field_value(&column.name, view.bytes, view.event.flags, parsed),

@@ -1,7 +1,8 @@
 //! The groups of a report, by their interval and their values as text.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, Hash, Hasher, RandomState};
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::measure::Measure;
 use super::report::Report;
@@ -12,44 +13,6 @@ const MISSING: u32 = u32::MAX;
 const INTERVAL_BYTES: usize = 8;
 /// A group's place in the map and in the lists, with their spare room.
 const GROUP_BYTES: usize = 120;
-
-/// XXH3 with a random seed: several times faster than the standard hash, and log text cannot aim at it.
-#[derive(Clone, Copy)]
-pub struct Hashing(u64);
-
-impl Default for Hashing {
-    fn default() -> Hashing {
-        Hashing(RandomState::new().hash_one(0))
-    }
-}
-
-impl BuildHasher for Hashing {
-    type Hasher = Hashing;
-    fn build_hasher(&self) -> Hashing {
-        *self
-    }
-}
-
-impl Hasher for Hashing {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) {
-        self.0 = xxhash_rust::xxh3::xxh3_64_with_seed(bytes, self.0);
-    }
-
-    /// Numbers are hashes already.
-    #[inline]
-    fn write_u64(&mut self, hash: u64) {
-        let product = u128::from(hash) * u128::from(self.0 | 1);
-        self.0 = product as u64 ^ (product >> 64) as u64;
-    }
-
-    /// A slice's length, which hashing its bytes takes in anyway.
-    fn write_usize(&mut self, _: usize) {}
-
-    fn finish(&self) -> u64 {
-        self.0
-    }
-}
 
 /// Names a group: the start of its interval, then the length and the bytes of each value.
 #[derive(Default)]
@@ -92,24 +55,28 @@ pub struct Group<'a> {
     number: usize,
 }
 
-/// A group is known by a seeded 128-bit hash of its key, so that counting touches one place in memory.
 #[derive(Default)]
 pub struct Table {
-    groups: HashMap<KeyHash, (u64, u32), Hashing>,
-    /// The keys, one after another, and where each group's ends.
+    groups: HashTable<Entry>,
+    /// Seeded at random, so that log text cannot aim at it.
+    hasher: DefaultHashBuilder,
+    /// One after another.
     keys: Vec<u8>,
-    key_ends: Vec<usize>,
     /// The report's measures, for each group in turn.
     measures: Vec<Measure>,
     bytes: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct KeyHash([u64; 2]);
+struct Entry {
+    /// Its place in [`Table::keys`], which stays below `STATS_BYTES_MAX` and a run's keys.
+    key: std::ops::Range<u32>,
+    count: u64,
+    number: u32,
+}
 
-impl Hash for KeyHash {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u64(self.0[0]);
+impl Entry {
+    fn key<'a>(&self, keys: &'a [u8]) -> &'a [u8] {
+        &keys[self.key.start as usize..self.key.end as usize]
     }
 }
 
@@ -123,14 +90,19 @@ impl Table {
         count: u64,
         mut measure: impl FnMut(usize, &mut Measure),
     ) {
-        let hash = xxhash_rust::xxh3::xxh3_128_with_seed(key, self.groups.hasher().0);
-        let (width, next) = (report.measures.len(), self.key_ends.len() as u32);
-        let (total, number) =
-            self.groups.entry(KeyHash([hash as u64, (hash >> 64) as u64])).or_insert((0, next));
+        let width = report.measures.len();
+        let next = self.groups.len() as u32;
+        let place = self.keys.len() as u32..(self.keys.len() + key.len()) as u32;
+        let entry = self.groups.entry(
+            self.hasher.hash_one(key),
+            |entry| entry.key(&self.keys) == key,
+            |entry| self.hasher.hash_one(entry.key(&self.keys)),
+        );
+        let Entry { count: total, number, .. } =
+            entry.or_insert(Entry { key: place, count: 0, number: next }).into_mut();
         *total += count;
         if *number == next {
             self.keys.extend_from_slice(key);
-            self.key_ends.push(self.keys.len());
             self.measures.extend(report.measures.iter().map(|(function, _)| Measure::new(*function)));
             self.bytes += GROUP_BYTES + key.len() + width * size_of::<Measure>();
         }
@@ -147,10 +119,12 @@ impl Table {
         choose: impl FnOnce(&mut Vec<Group<'_>>),
         mut each: impl FnMut(&Group<'_>, &mut dyn Iterator<Item = Measure>) -> Result<()>,
     ) -> Result<()> {
-        let starts = [0].into_iter().chain(self.key_ends.iter().copied());
-        let keys = starts.zip(&self.key_ends).map(|(start, &end)| &self.keys[start..end]);
-        let mut groups = Vec::from_iter(keys.zip(0..).map(|(key, number)| Group { key, count: 0, number }));
-        self.groups.into_values().for_each(|(count, number)| groups[number as usize].count = count);
+        let group = |entry: Entry| Group {
+            key: entry.key(&self.keys),
+            count: entry.count,
+            number: entry.number as usize,
+        };
+        let mut groups = Vec::from_iter(self.groups.into_iter().map(group));
         let width = self.measures.len() / groups.len().max(1);
         choose(&mut groups);
         groups.iter().try_for_each(|group| {

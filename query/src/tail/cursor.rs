@@ -4,7 +4,7 @@
 //! the lane last read (from 1; 0 for none), and for each lane its log and master (each exclusive-ored with the lane
 //! before), the age of its next stamp and that stamp's index.
 //!
-//! That is too long for thousands of logs. A tail gives a master's events in the order of their stamps, so one [`Cut`]
+//! That is too long for thousands of logs. A tail gives a master's events in the order of their stamps, so one [`MasterPosition`]
 //! can stand for all of that master's lanes. Version 2 is version 1 with only the lanes that are elsewhere and the
 //! one last read, and then the cuts.
 
@@ -24,27 +24,27 @@ const VERSION_WITH_CUTS: u8 = 2;
 
 /// A place among all the events of one master.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Cut {
+pub struct MasterPosition {
     stamp: Stamp,
     /// The logs with lower ids are past their events at `stamp`.
     next_log: u64,
 }
 
-impl Cut {
-    pub fn at(millis: u64) -> Cut {
-        Cut { stamp: Stamp::at(millis), next_log: 0 }
+impl MasterPosition {
+    pub fn at(millis: u64) -> MasterPosition {
+        MasterPosition { stamp: Stamp::at(millis), next_log: 0 }
     }
 
     /// Just before an event of any master.
-    pub fn before(event: Position, master: MasterId) -> Cut {
-        Cut {
+    pub fn before(event: Position, master: MasterId) -> MasterPosition {
+        MasterPosition {
             stamp: event.stamp,
             next_log: u64::from(event.lane.log.0) + u64::from(master < event.lane.master),
         }
     }
 
-    fn after(event: Position) -> Cut {
-        Cut { stamp: event.stamp, next_log: u64::from(event.lane.log.0) + 1 }
+    fn after(event: Position) -> MasterPosition {
+        MasterPosition { stamp: event.stamp, next_log: u64::from(event.lane.log.0) + 1 }
     }
 
     fn next(self, log: LogId) -> Stamp {
@@ -62,7 +62,7 @@ pub struct Cursor {
     pub last: Option<Lane>,
     /// These only shorten the written form. No event lies between a lane's next stamp and its master's cut, unless
     /// the lane is among `exceptions`.
-    cuts: BTreeMap<MasterId, Cut>,
+    cuts: BTreeMap<MasterId, MasterPosition>,
     exceptions: BTreeSet<Lane>,
     /// The masters that may yet give events from before their latest, so that their cuts cannot move.
     unordered: BTreeSet<MasterId>,
@@ -82,7 +82,9 @@ impl Cursor {
         let is_in_order =
             !self.exceptions.contains(&event.lane) && !self.unordered.contains(&event.lane.master);
         match self.cuts.get_mut(&event.lane.master) {
-            Some(cut) if is_in_order && Cut::after(event) > *cut => *cut = Cut::after(event),
+            Some(cut) if is_in_order && MasterPosition::after(event) > *cut => {
+                *cut = MasterPosition::after(event)
+            }
             _ => self.except(event.lane),
         }
     }
@@ -100,7 +102,11 @@ impl Cursor {
     }
 
     /// Gives these masters new cuts. Each of `lanes` comes with whether it is at its master's new cut.
-    pub fn set_cuts(&mut self, cuts: BTreeMap<MasterId, Cut>, lanes: impl Iterator<Item = (Lane, bool)>) {
+    pub fn set_cuts(
+        &mut self,
+        cuts: BTreeMap<MasterId, MasterPosition>,
+        lanes: impl Iterator<Item = (Lane, bool)>,
+    ) {
         for (lane, is_at_cut) in lanes.filter(|_| !cuts.is_empty()) {
             if cuts.contains_key(&lane.master) && is_at_cut {
                 self.exceptions.remove(&lane);
@@ -222,7 +228,7 @@ mod tests {
     #[test]
     fn version_2_keeps_its_written_form() {
         let ([first, second], mut cursor) = (events(), Cursor::default());
-        cursor.set_cuts([(first.lane.master, Cut::at(5))].into(), [].into_iter());
+        cursor.set_cuts([(first.lane.master, MasterPosition::at(5))].into(), [].into_iter());
         cursor.pass(second);
         cursor.pass(first);
         assert_eq!(cursor.to_string(), "tAoSx8PKqNAEBKoGAgPgPiA4IAYGAgPgPhLHw8qo0ACw");

@@ -7,14 +7,14 @@ use logweir_model::{Head, Lane, MasterId, Order, Stamp};
 
 use super::Recent;
 use crate::limits::{EXACT_CURSOR_LOGS_MAX, LIST_AGAIN_MS, LISTED_PARTS_MIN, RETRY_MS};
-use crate::read::{Job, LaneScan, Lens, Plan, Window};
+use crate::read::{Job, LaneScan, Plan, PreparedLog, Window};
 use crate::{Engine, Error, Result};
 
 /// A lane whose stamps are further ahead of its master's floor was stamped by a wrong clock, and is not held to it.
 const AHEAD_MS_MAX: u64 = 60_000;
 
-pub struct Reach {
-    lens: Arc<Lens>,
+pub struct LaneState {
+    prepared: Arc<PreparedLog>,
     /// Nothing before this can still appear.
     pub end: Stamp,
     /// Where the feed starts, if the master answers.
@@ -28,7 +28,7 @@ pub struct Reach {
 
 #[derive(Default)]
 pub struct Lanes {
-    pub all: BTreeMap<Lane, Reach>,
+    pub all: BTreeMap<Lane, LaneState>,
     /// The lanes that have stored events, once the store has said. Their masters may be gone for good.
     stored: Option<BTreeSet<Lane>>,
     list_again_ms: u64,
@@ -54,10 +54,11 @@ impl Lanes {
         let now_ms = job.scope.now_ms;
         if self.stored.is_none() && now_ms >= self.list_again_ms {
             let listed = job.stored_lanes().map(|lanes| lanes.into_iter().map(|(lane, _)| lane).collect());
-            (self.unlisted, self.stored) = (listed.as_ref().err().cloned(), listed.ok());
+            self.unlisted = listed.as_ref().err().cloned();
+            self.stored = listed.ok();
             self.list_again_ms = now_ms + LIST_AGAIN_MS;
         }
-        let logs = Vec::from_iter(job.lenses.iter().map(|lens| lens.log.id));
+        let logs = Vec::from_iter(job.prepared_logs.iter().map(|prepared| prepared.log.id));
         let mut heads = BTreeMap::new();
         self.floors_ms.clear();
         for feed in job.scope.feeds.iter().filter(|_| !logs.is_empty()) {
@@ -69,53 +70,54 @@ impl Lanes {
             heads.insert(feed.master(), answer.map(|answer| answer.heads));
         }
         let mut known = std::mem::take(&mut self.all);
-        for (place, lens) in job.lenses.iter().enumerate() {
-            let log = lens.log.id;
+        for (place, prepared) in job.prepared_logs.iter().enumerate() {
+            let log = prepared.log.id;
             let fed = job.scope.feeds.iter().map(|feed| Lane { log, master: feed.master() });
             let of_log = Lane { log, master: MasterId(0) }..=Lane { log, master: MasterId(u32::MAX) };
             let stored = self.stored.iter().flat_map(|stored| stored.range(of_log.clone())).copied();
             for lane in fed.chain(stored).collect::<BTreeSet<_>>() {
-                let mut reach = known.remove(&lane).unwrap_or_else(|| Reach {
-                    lens: lens.clone(),
+                let mut state = known.remove(&lane).unwrap_or_else(|| LaneState {
+                    prepared: prepared.clone(),
                     end: Stamp::MIN,
                     feed_start: None,
                     recent: engine.recent(lane),
                     retry_ms: 0,
                     trouble: None,
                 });
-                reach.lens = lens.clone();
+                state.prepared = prepared.clone();
                 let head = heads
                     .get(&lane.master)
                     .map(|heads| heads.as_ref().map(|heads| heads[place]).map_err(String::clone));
-                reach.refresh(
+                state.refresh(
                     job,
                     lane,
                     head,
                     self.stored.as_ref().is_some_and(|stored| stored.contains(&lane)),
                 );
                 if let Some(&floor_ms) = self.floors_ms.get(&lane.master)
-                    && reach.end.millis <= floor_ms + AHEAD_MS_MAX
+                    && state.end.millis <= floor_ms + AHEAD_MS_MAX
                 {
-                    reach.end = reach.end.min(Stamp::at(floor_ms));
+                    state.end = state.end.min(Stamp::at(floor_ms));
                 }
-                self.all.insert(lane, reach);
+                self.all.insert(lane, state);
             }
         }
     }
 
     pub fn troubles(&self) -> BTreeSet<String> {
-        let of_lanes = self.all.values().filter_map(|reach| reach.trouble.clone());
+        let of_lanes = self.all.values().filter_map(|state| state.trouble.clone());
         of_lanes.chain(self.unlisted.iter().map(store_trouble)).chain(self.missed.clone()).collect()
     }
 
     pub fn fail(&mut self, lane: Lane, error: &Error, now_ms: u64) {
-        if let Some(reach) = self.all.get_mut(&lane) {
-            (reach.trouble, reach.retry_ms) = (Some(store_trouble(error)), now_ms + RETRY_MS);
+        if let Some(state) = self.all.get_mut(&lane) {
+            state.trouble = Some(store_trouble(error));
+            state.retry_ms = now_ms + RETRY_MS;
         }
     }
 }
 
-impl Reach {
+impl LaneState {
     /// `head` is what the lane's master says, if there is such a master.
     fn refresh(
         &mut self,
@@ -129,19 +131,21 @@ impl Reach {
         // A master that was restored from a backup has no hourly files for what it stored.
         let head = head.filter(|head| !(is_stored && head.as_ref().is_ok_and(|head| head.end == Stamp::MIN)));
         if let Some(Ok(head)) = head {
-            (self.end, self.feed_start) = (head.end, Some(head.start));
+            self.end = head.end;
+            self.feed_start = Some(head.start);
             self.trouble.take_if(|_| now_ms >= self.retry_ms);
         } else if self.feed_start.take().is_some() || now_ms >= self.retry_ms {
             let stored = self.stored_end(job, lane);
             self.trouble = head.and_then(|head| head.err()).or(stored.as_ref().err().map(store_trouble));
-            (self.end, self.retry_ms) = (stored.unwrap_or(Stamp::MIN), now_ms + RETRY_MS);
+            self.end = stored.unwrap_or(Stamp::MIN);
+            self.retry_ms = now_ms + RETRY_MS;
         }
     }
 
     /// The end of the unbroken stretch that the store has. Parts are stored side by side, so the lines after an
     /// unfinished one have to wait for their master.
     fn stored_end(&self, job: &Job<'_>, lane: Lane) -> Result<Stamp> {
-        let numbers = Job::part_numbers(&(job.horizon(&self.lens)..Stamp::MAX));
+        let numbers = Job::part_numbers(&(job.horizon(&self.prepared)..Stamp::MAX));
         let parts = job.parts(lane, numbers, Order::NewestFirst, LISTED_PARTS_MIN)?;
         let last = parts.iter().rfind(|part| !part.finished).or(parts.first());
         Ok(last.map_or(Stamp::MIN, |part| part.digest.last.plus(1)))
@@ -152,12 +156,12 @@ impl Reach {
         self.trouble.is_some() && self.feed_start.is_some()
     }
 
-    pub fn lens(&self) -> &Lens {
-        &self.lens
+    pub fn prepared(&self) -> &PreparedLog {
+        &self.prepared
     }
 
     pub fn scan<'a>(&'a self, plan: Plan<'a>, lane: Lane, window: Window, order: Order) -> LaneScan<'a> {
-        let scan = LaneScan::new(plan, lane, &self.lens, window.start..window.end.min(self.end), order);
+        let scan = LaneScan::new(plan, lane, &self.prepared, window.start..window.end.min(self.end), order);
         match plan.job.feed(lane.master).zip(self.feed_start) {
             Some((feed, start)) => scan.with_feed(feed, start),
             None => scan,

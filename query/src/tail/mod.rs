@@ -16,14 +16,14 @@ use logweir_model::{Event, Lane, MasterId, Order, Position, Stamp};
 
 pub use recent::Recent;
 
-use crate::budget::{Lease, Place};
+use crate::budget::{Lease, Slot};
 use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, POLL_BYTES_MIN, RESTARTS_MAX, TAIL_EVENTS_MAX};
 use crate::range::TimeRange;
 use crate::read::{Job, Merge, Plan, Selection, Stretch};
 use crate::{Engine, Error, Result, Scope, TailSink};
-use cursor::{Cursor, Cut};
+use cursor::{Cursor, MasterPosition};
 use lanes::Lanes;
 use sender::Sender;
 
@@ -64,11 +64,11 @@ pub struct Tail {
     /// For what the last two polls wrote, which a slow reader may not have taken yet.
     unsent: Lease,
     last_poll_bytes: usize,
-    _place: Place,
+    _slot: Slot,
 }
 
 impl Tail {
-    pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest, place: Place) -> Result<Tail> {
+    pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest, slot: Slot) -> Result<Tail> {
         let selection = Selection::with_uncounted(Query::parse(&request.q, &job.memory)?, TimeRange::ALL);
         at_most("n", request.n, TAIL_EVENTS_MAX)?;
         let is_paging = !request.before.is_empty();
@@ -79,7 +79,7 @@ impl Tail {
         }
         let mut lanes = Lanes::default();
         lanes.refresh(engine, job);
-        let mut ends: BTreeMap<_, _> = lanes.all.iter().map(|(&lane, reach)| (lane, reach.end)).collect();
+        let mut ends: BTreeMap<_, _> = lanes.all.iter().map(|(&lane, state)| (lane, state.end)).collect();
         let parse = |text| Cursor::parse(text, lanes.all.keys().copied());
         let after = (!request.after.is_empty()).then(|| parse(&request.after)).transpose()?;
         if is_paging {
@@ -103,7 +103,7 @@ impl Tail {
             restarts: 0,
             unsent: job.memory.empty_lease(),
             last_poll_bytes: 0,
-            _place: place,
+            _slot: slot,
         };
         if after.is_none() {
             tail.look_back(job, ends, request.n)?;
@@ -117,14 +117,19 @@ impl Tail {
     /// Puts the cursor `count` wanted events before `ends`, and keeps as many of those as memory allows.
     fn look_back(&mut self, job: &Job<'_>, ends: BTreeMap<Lane, Stamp>, count: usize) -> Result<()> {
         let plan = Plan { job, selection: &self.selection };
-        let scans = self.lanes.all.iter().map(|(&lane, reach)| {
-            let mut scan = reach.scan(plan, lane, Stamp::MIN..ends[&lane], Order::NewestFirst);
+        let scans = self.lanes.all.iter().map(|(&lane, state)| {
+            let mut scan = state.scan(plan, lane, Stamp::MIN..ends[&lane], Order::NewestFirst);
             scan.events_max = count + 1;
             scan
         });
         let mut merge = Merge::new(scans.collect());
-        let (mut left, mut bytes, mut failures, mut oldest) = (count, 0, Vec::new(), None);
-        (self.cursor.next, self.resume, self.cursor.seen_ms) = (ends.clone(), ends, job.scope.now_ms);
+        let mut left = count;
+        let mut bytes = 0;
+        let mut failures = Vec::new();
+        let mut oldest = None;
+        self.cursor.next = ends.clone();
+        self.resume = ends;
+        self.cursor.seen_ms = job.scope.now_ms;
         // A reader that follows is never told whether there is more.
         while !self.more && (left > 0 || self.until.is_some()) {
             let mut stretch = match merge.next_or_failure() {
@@ -139,7 +144,8 @@ impl Tail {
             self.more = stretch.picks.len() > left;
             stretch.picks.drain(..stretch.picks.len().saturating_sub(left));
             let Some(first) = first_of(&stretch) else { break };
-            (left, bytes) = (left - stretch.picks.len(), bytes + weight(&stretch));
+            left -= stretch.picks.len();
+            bytes += weight(&stretch);
             self.cursor.next.insert(first.lane, first.stamp);
             self.cursor.seen_ms = first.stamp.millis;
             oldest = Some(first);
@@ -166,13 +172,15 @@ impl Tail {
         let cut = |(&master, &floor_ms): (&MasterId, &u64)| {
             (
                 master,
-                oldest.map_or(Cut::at(floor_ms), |oldest| Cut::before(oldest, master).min(Cut::at(floor_ms))),
+                oldest.map_or(MasterPosition::at(floor_ms), |oldest| {
+                    MasterPosition::before(oldest, master).min(MasterPosition::at(floor_ms))
+                }),
             )
         };
-        let is_at_cut = |(&lane, reach): (&Lane, &lanes::Reach)| {
+        let is_at_cut = |(&lane, state): (&Lane, &lanes::LaneState)| {
             let is_held =
-                floors_ms.get(&lane.master).is_some_and(|&floor_ms| reach.end <= Stamp::at(floor_ms));
-            (lane, is_held && (oldest.is_some() || self.resume[&lane] == reach.end))
+                floors_ms.get(&lane.master).is_some_and(|&floor_ms| state.end <= Stamp::at(floor_ms));
+            (lane, is_held && (oldest.is_some() || self.resume[&lane] == state.end))
         };
         self.cursor.set_cuts(floors_ms.iter().map(cut).collect(), self.lanes.all.iter().map(is_at_cut));
         Ok(())
@@ -221,7 +229,9 @@ impl Tail {
     /// Says whether it is all sent.
     fn send_backlog(&mut self, job: &Job<'_>, sender: &mut Sender<'_>) -> Result<bool> {
         while let Some(stretch) = self.backlog.front_mut() {
-            if job.lens(stretch.batch.lane.log).is_some() && !sender.send(&mut self.cursor, stretch, true)? {
+            if job.prepared(stretch.batch.lane.log).is_some()
+                && !sender.send(&mut self.cursor, stretch, true)?
+            {
                 return Ok(false);
             }
             self.backlog.pop_front();
@@ -235,36 +245,39 @@ impl Tail {
 
     /// Says whether all is sent that can be.
     fn send_new(&mut self, job: &Job<'_>, sender: &mut Sender<'_>) -> Result<bool> {
-        let (plan, now_ms) = (Plan { job, selection: &self.selection }, job.scope.now_ms);
-        let (mut scans, mut ends) = (Vec::new(), BTreeMap::new());
-        for (&lane, reach) in &self.lanes.all {
+        let plan = Plan { job, selection: &self.selection };
+        let now_ms = job.scope.now_ms;
+        let mut scans = Vec::new();
+        let mut ends = BTreeMap::new();
+        for (&lane, state) in &self.lanes.all {
             let is_ahead = self
                 .lanes
                 .floors_ms
                 .get(&lane.master)
-                .is_some_and(|&floor_ms| reach.end > Stamp::at(floor_ms));
-            if reach.is_resting() || is_ahead {
+                .is_some_and(|&floor_ms| state.end > Stamp::at(floor_ms));
+            if state.is_resting() || is_ahead {
                 self.cursor.except(lane);
             }
             let until = self.until.as_ref().map(|until| until.get(&lane).copied().unwrap_or_default());
-            let end = until.map_or(reach.end, |until| until.min(reach.end));
-            if reach.is_resting() || self.cursor.next(lane) >= end {
+            let end = until.map_or(state.end, |until| until.min(state.end));
+            if state.is_resting() || self.cursor.next(lane) >= end {
                 continue;
             }
-            let horizon = job.horizon(reach.lens());
+            let horizon = job.horizon(state.prepared());
             if self.cursor.next(lane).millis.max(self.cursor.seen_ms) < horizon.millis {
-                sender.send_expired(&mut self.cursor, lane, reach.lens(), horizon)?;
+                sender.send_expired(&mut self.cursor, lane, state.prepared(), horizon)?;
             }
-            let mut scan = reach.scan(plan, lane, self.cursor.next(lane)..end, Order::OldestFirst);
+            let mut scan = state.scan(plan, lane, self.cursor.next(lane)..end, Order::OldestFirst);
             // A part that goes may have expired, which only the next poll's scope can tell.
             scan.restarts_left = 0;
             scan.ahead_bytes_max = sender.bytes_max as u64 / 2;
-            scan.recent = until.is_none().then_some(&*reach.recent);
+            scan.recent = until.is_none().then_some(&*state.recent);
             scans.push(scan);
             ends.insert(lane, end);
         }
-        let (mut merge, mut failures) = (Merge::new(scans), Vec::new());
-        let is_whole = self.lanes.all.values().all(|reach| reach.trouble.is_none());
+        let mut merge = Merge::new(scans);
+        let mut failures = Vec::new();
+        let is_whole = self.lanes.all.values().all(|state| state.trouble.is_none());
         let is_caught_up = loop {
             match merge.next_or_failure() {
                 // What is left of a stretch is read again by the next poll.
@@ -310,14 +323,14 @@ impl Tail {
         if floors_ms.is_empty() {
             return;
         }
-        let is_at_floor = |(&lane, reach): (&Lane, &lanes::Reach)| {
+        let is_at_floor = |(&lane, state): (&Lane, &lanes::LaneState)| {
             let is_at = |&floor_ms: &u64| {
-                (reach.end.min(Stamp::at(floor_ms))..=Stamp::at(floor_ms)).contains(&self.cursor.next(lane))
+                (state.end.min(Stamp::at(floor_ms))..=Stamp::at(floor_ms)).contains(&self.cursor.next(lane))
             };
             (lane, floors_ms.get(&lane.master).is_some_and(is_at))
         };
         let lanes = Vec::from_iter(self.lanes.all.iter().map(is_at_floor));
-        let cuts = floors_ms.iter().map(|(&master, &floor_ms)| (master, Cut::at(floor_ms)));
+        let cuts = floors_ms.iter().map(|(&master, &floor_ms)| (master, MasterPosition::at(floor_ms)));
         self.cursor.set_cuts(cuts.collect(), lanes.into_iter());
     }
 }

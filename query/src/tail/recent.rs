@@ -8,13 +8,13 @@ use parking_lot::Mutex;
 
 use crate::Result;
 use crate::limits::{RECENT_BYTES_MAX, RECENT_MS_MAX};
-use crate::read::{Batch, Job, Lens, Window};
+use crate::read::{Batch, Job, PreparedLog, Window};
 
 #[derive(Default)]
 pub struct Recent(Mutex<VecDeque<Entry>>);
 
 struct Entry {
-    lens: Arc<Lens>,
+    prepared: Arc<PreparedLog>,
     covered: Window,
     batches: Vec<Arc<Batch>>,
     bytes: usize,
@@ -26,13 +26,13 @@ impl Recent {
     pub fn read(
         &self,
         job: &Job<'_>,
-        lens: &Arc<Lens>,
+        prepared: &Arc<PreparedLog>,
         window: Window,
         read: impl FnOnce(Window) -> Result<Option<(Window, Vec<Batch>)>>,
     ) -> Result<Option<(Window, Vec<Arc<Batch>>)>> {
         // Held while reading: the other readers were woken for the same events.
         let mut entries = self.0.lock();
-        let usable = || entries.iter().rev().filter(|entry| Arc::ptr_eq(&entry.lens, lens));
+        let usable = || entries.iter().rev().filter(|entry| Arc::ptr_eq(&entry.prepared, prepared));
         if let Some(entry) = usable().find(|entry| entry.covered.contains(&window.start)) {
             return Ok(Some((entry.covered.clone(), entry.batches.clone())));
         }
@@ -45,7 +45,7 @@ impl Recent {
         let batches: Vec<_> = batches.into_iter().map(share).collect::<Result<_>>()?;
         let bytes = batches.iter().map(|batch| batch.run.text.len()).sum();
         entries.push_back(Entry {
-            lens: lens.clone(),
+            prepared: prepared.clone(),
             covered: covered.clone(),
             batches: batches.clone(),
             bytes,

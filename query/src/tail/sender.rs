@@ -8,7 +8,7 @@ use logweir_model::{Event, Flags, Gap, Lane, Source, Stamp};
 use super::cursor::Cursor;
 use crate::describe::Describer;
 use crate::range::timestamp;
-use crate::read::{Batch, Lens, Stretch, View};
+use crate::read::{Batch, EventView, PreparedLog, Stretch};
 use crate::{Result, TailSink};
 
 /// For one poll.
@@ -27,7 +27,8 @@ impl<'a> Sender<'a> {
     /// Takes events out of `stretch` until the sink is full, and says whether it took all. `is_whole` says that no
     /// lane has older events waiting.
     pub fn send(&mut self, cursor: &mut Cursor, stretch: &mut Stretch, is_whole: bool) -> Result<bool> {
-        let (seen_ms, mut sent) = (cursor.seen_ms, 0);
+        let seen_ms = cursor.seen_ms;
+        let mut sent = 0;
         while let Some(&pick) = stretch.picks.get(sent).filter(|_| self.sink.bytes() <= self.bytes_max) {
             cursor.pass(stretch.batch.view(pick).position());
             if !is_whole {
@@ -45,7 +46,7 @@ impl<'a> Sender<'a> {
         &mut self,
         cursor: &mut Cursor,
         lane: Lane,
-        lens: &Lens,
+        prepared: &PreparedLog,
         horizon: Stamp,
     ) -> Result<()> {
         let time_us = horizon.millis as i64 * 1000;
@@ -53,13 +54,14 @@ impl<'a> Sender<'a> {
             "the cursor has expired: lines collected before {:.0} are no longer kept",
             timestamp(time_us)
         );
-        let bytes = &Gap { file: lens.name.clone(), bytes: None, reason }.to_line();
+        let bytes = &Gap { file: prepared.name.clone(), bytes: None, reason }.to_line();
         let stamp = Stamp { millis: horizon.millis - 1, index: u32::MAX };
         let event = Event { end: 0, source: 0, flags: Flags::GAP, stamp, time_us };
         cursor.next.insert(lane, horizon);
         cursor.last = None;
-        let (source, parser) = (&Source::default(), &*lens.parser("", "")?);
-        self.send_view(View { lane, log: &lens.name, event, bytes, source, parser }, cursor)
+        let source = &Source::default();
+        let parser = &*prepared.parser("", "")?;
+        self.send_view(EventView { lane, log: &prepared.name, event, bytes, source, parser }, cursor)
     }
 
     fn send_pick(&mut self, batch: &Batch, pick: u32, cursor: &Cursor) -> Result<()> {
@@ -72,7 +74,7 @@ impl<'a> Sender<'a> {
         Ok(self.sink.encoded_event(&encoded[pick as usize], &self.cursor_text)?)
     }
 
-    fn send_view(&mut self, view: View<'_>, cursor: &Cursor) -> Result<()> {
+    fn send_view(&mut self, view: EventView<'_>, cursor: &Cursor) -> Result<()> {
         self.write_cursor(cursor);
         let event = reading::Event {
             cursor: self.cursor_text.as_str().into(),

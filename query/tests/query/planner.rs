@@ -171,7 +171,8 @@ fn every_answer_is_that_of_a_plain_scan() {
             if random.bool() {
                 let start_ms = START_MS - HOUR_MS + random.u64(..4 * 3600) * 1000;
                 let range = start_ms..start_ms + random.u64(..3 * 3600) * 1000;
-                (since, until) = (instant(range.start), instant(range.end));
+                since = instant(range.start);
+                until = instant(range.end);
                 wanted.retain(|line| range.contains(&line.time_ms));
             }
             let bytes =

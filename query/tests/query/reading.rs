@@ -175,7 +175,7 @@ fn a_part_that_is_rewritten_under_a_query_is_read_once() {
         let texts =
             Vec::from_iter((0..5).map(|run| text("web1", "plain", START_MS + run * 400_000, "line\n")));
         let (old, store) = (world.put(1, &texts, Upto::End), world.store.inner.clone());
-        let new = Part { generation: 1, ..world.part(1, &texts) };
+        let new = Part { edition: 1, ..world.part(1, &texts) };
         world.store.watch.lock().before_read = Some(Box::new(move || {
             write_part(&*store, new, &texts, Upto::End);
             store.discard(&old).unwrap();

@@ -54,7 +54,8 @@ impl Live {
         if !unstored.is_empty() {
             self.world.put(master as u32, &std::mem::take(unstored), Upto::End);
             let mut files = feed.files.lock();
-            (files.head.start, files.runs) = (files.head.end, Vec::new());
+            files.head.start = files.head.end;
+            files.runs = Vec::new();
         }
     }
 }

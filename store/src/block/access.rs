@@ -53,7 +53,8 @@ pub fn split(line: &[u8]) -> Option<AccessLine> {
         return None;
     }
     let method_len = line[quote + 1..].iter().take_while(|byte| byte.is_ascii_uppercase()).count();
-    let (target, close) = (quote + method_len + 2, closing_quote(line, quote)?);
+    let target = quote + method_len + 2;
+    let close = closing_quote(line, quote)?;
     let request = line.get(target - 1..close).filter(|_| method_len > 0)?;
     let [b' ', .., b' ', b'H', b'T', b'T', b'P', b'/', b'0'..=b'9', b'.', b'0'..=b'9'] = request else {
         return None;

@@ -9,17 +9,17 @@ const DAY_MINUTES: u32 = 24 * 60;
 
 /// How to write a time as `10:11:12`, `10:11:12.345` or `10:11:12,345678`.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Clock {
+pub struct TimeLayout {
     minutes_ahead: u16,
     /// Of the fraction.
     digits: u8,
     comma: bool,
 }
 
-impl Clock {
+impl TimeLayout {
     /// The first place in `text` that shows `time_us`, in any zone.
     #[inline]
-    pub fn find(text: &[u8], time_us: i64) -> Option<(Range<usize>, Clock)> {
+    pub fn find(text: &[u8], time_us: i64) -> Option<(Range<usize>, TimeLayout)> {
         memchr::memchr_iter(b':', &text[..text.len().min(SEARCH_BYTES_MAX)]).find_map(|colon| {
             let start = colon.checked_sub(2)?;
             let [h1, h2, b':', m1, m2, b':', _, _, ref rest @ ..] = text[start..] else { return None };
@@ -32,7 +32,8 @@ impl Clock {
             let fraction = if let [b'.' | b',', fraction @ ..] = rest { fraction } else { &[] };
             let digits =
                 fraction.iter().take(DIGITS_MAX.into()).take_while(|byte| byte.is_ascii_digit()).count();
-            let clock = Clock { minutes_ahead, digits: digits as u8, comma: digits > 0 && rest[0] == b',' };
+            let clock =
+                TimeLayout { minutes_ahead, digits: digits as u8, comma: digits > 0 && rest[0] == b',' };
             let place = start..start + clock.len();
             (text[place.clone()] == clock.show(time_us)[..place.len()]).then_some((place, clock))
         })
@@ -43,7 +44,7 @@ impl Clock {
         if self.digits == 0 { 8 } else { 9 + usize::from(self.digits) }
     }
 
-    /// The text is the first [`Clock::len`] bytes.
+    /// The text is the first [`TimeLayout::len`] bytes.
     #[inline]
     pub fn show(self, time_us: i64) -> [u8; 16] {
         let second = (second_of_day(time_us) + u32::from(self.minutes_ahead) * 60) % (DAY_MINUTES * 60);
@@ -70,9 +71,12 @@ impl Clock {
         self.minutes_ahead | u16::from(self.digits) << 11 | u16::from(self.comma) << 14
     }
 
-    pub fn from_bits(bits: u16) -> Option<Clock> {
-        let clock =
-            Clock { minutes_ahead: bits & 0x7ff, digits: (bits >> 11 & 7) as u8, comma: bits >> 14 != 0 };
+    pub fn from_bits(bits: u16) -> Option<TimeLayout> {
+        let clock = TimeLayout {
+            minutes_ahead: bits & 0x7ff,
+            digits: (bits >> 11 & 7) as u8,
+            comma: bits >> 14 != 0,
+        };
         (clock.digits <= DIGITS_MAX).then_some(clock)
     }
 }

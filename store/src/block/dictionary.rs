@@ -59,7 +59,8 @@ impl Dictionary {
     #[inline(always)]
     pub fn intern(&mut self, text: &[u8], place: Range<usize>) -> u32 {
         let value = &text[place.clone()];
-        let (len, is_short) = (value.len() as u32, value.len() <= SHORT_BYTES);
+        let len = value.len() as u32;
+        let is_short = value.len() <= SHORT_BYTES;
         let head = head(&text[place.start..], value.len());
         let head = [head as u64, (head >> 64) as u64];
         let hash = match is_short {

@@ -5,7 +5,7 @@
 
 use logweir_model::{Event, Flags, Run, Stamp};
 
-use super::wire::{Reader, put, put_signed};
+use super::wire::{WireReader, put, put_signed};
 
 pub const EVENTS_MAX: usize = 1 << 16;
 
@@ -22,7 +22,8 @@ pub fn write(run: &Run, head: &mut Vec<u8>, times: &mut Vec<u8>) {
     put(head, run.events.len() as u64);
     put(head, unit as u64);
 
-    let (mut before, mut time_before) = (Stamp::MIN, 0);
+    let mut before = Stamp::MIN;
+    let mut time_before = 0;
     let mut steps = Vec::with_capacity(run.events.len());
     for &Event { source, flags, stamp, time_us, .. } in &run.events {
         let millis = stamp.millis.wrapping_sub(before.millis);
@@ -34,7 +35,8 @@ pub fn write(run: &Run, head: &mut Vec<u8>, times: &mut Vec<u8>) {
         ));
         let time = time_us / unit;
         put_signed(times, time.wrapping_sub(time_before));
-        (before, time_before) = (stamp, time);
+        before = stamp;
+        time_before = time;
     }
     for alike in steps.chunk_by(|a, b| a == b) {
         let (source, flags, millis, index) = alike[0];
@@ -45,17 +47,20 @@ pub fn write(run: &Run, head: &mut Vec<u8>, times: &mut Vec<u8>) {
 }
 
 /// A run without text, whose events all end at zero.
-pub fn read(head: &mut Reader<'_>, mut times: Reader<'_>) -> Option<Run> {
+pub fn read(head: &mut WireReader<'_>, mut times: WireReader<'_>) -> Option<Run> {
     let mut run = Run::default();
     (run.sources, head.0) = postcard::take_from_bytes(head.0).ok()?;
-    let (count, unit) = (head.up_to(EVENTS_MAX)?, head.number()? as i64);
+    let count = head.up_to(EVENTS_MAX)?;
+    let unit = head.number()? as i64;
     run.events.reserve_exact(count);
-    let (mut stamp, mut time) = (Stamp::MIN, 0i64);
+    let mut stamp = Stamp::MIN;
+    let mut time = 0i64;
     while run.events.len() < count {
         let repeats = head.up_to(count - run.events.len())?;
         let source = head.up_to(run.sources.len().checked_sub(1)?)?.try_into().ok()?;
         let flags = Flags(head.number()?.try_into().ok()?);
-        let (millis, index) = (head.number()?, u32::try_from(head.number()?).ok()?);
+        let millis = head.number()?;
+        let index = u32::try_from(head.number()?).ok()?;
         for _ in 0..repeats {
             stamp.millis = stamp.millis.wrapping_add(millis);
             stamp.index = index.wrapping_add(if millis == 0 { stamp.index } else { 0 });

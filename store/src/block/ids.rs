@@ -1,12 +1,12 @@
 //! A column's dictionary numbers as codes that compress well.
 //!
-//! Code 0 is the next new value, 1 the value that was foreseen, and the rest are ranks, from the dictionary's
+//! Code 0 is the next new value, 1 the value that was predicted, and the rest are ranks, from the dictionary's
 //! oldest or newest value. A code below 240 is one byte; one of 240 to 254 takes a second byte; 255 is followed
 //! by a number.
 
 use std::hint::select_unpredictable;
 
-use super::wire::{Reader, put};
+use super::wire::{WireReader, put};
 
 const NEW: u32 = 0;
 const FORESEEN: u32 = 1;
@@ -14,7 +14,7 @@ const RANKS: u32 = 2;
 const SHORT_CODES: u32 = 240;
 const MEDIUM_CODES: u32 = SHORT_CODES + 15 * 256;
 
-/// What foresees a value: it is the one that came last time with the same cue.
+/// What predicts a value: it is the one that came last time with the same cue.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cue<'a> {
     None,
@@ -34,13 +34,15 @@ impl<'a> Coding<'a> {
     pub fn choose(ids: &[u32], distinct: usize, leader: Option<&'a [u32]>) -> Coding<'a> {
         let repeats = ids.len() - distinct;
         let hits = |cue| {
-            let mut seer = Seer::new(cue, ids.len());
-            (ids.iter().filter(|&&id| seer.swap(|_| id) == id).count(), cue)
+            let mut predictor = Predictor::new(cue, ids.len());
+            (ids.iter().filter(|&&id| predictor.swap(|_| id) == id).count(), cue)
         };
         let cues = [Cue::Previous].into_iter().chain(leader.map(Cue::Leader));
         let best = cues.map(hits).max_by_key(|&(hits, _)| hits).filter(|&(hits, _)| hits * 5 > repeats * 2);
 
-        let (mut known, mut oldest_bits, mut newest_bits) = (0, 0, 0);
+        let mut known = 0;
+        let mut oldest_bits = 0;
+        let mut newest_bits = 0;
         for &id in ids {
             let is_new = id == known;
             known += u32::from(is_new);
@@ -51,11 +53,15 @@ impl<'a> Coding<'a> {
     }
 
     pub fn write(self, ids: &[u32], out: &mut Vec<u8>) {
-        let (mut seer, mut known) = (Seer::new(self.cue, ids.len()), 0);
+        let mut predictor = Predictor::new(self.cue, ids.len());
+        let mut known = 0;
         out.reserve(ids.len());
         for &id in ids {
-            let old =
-                if seer.swap(|_| id) == id { FORESEEN } else { RANKS.wrapping_add(self.rank(id, known)) };
+            let old = if predictor.swap(|_| id) == id {
+                FORESEEN
+            } else {
+                RANKS.wrapping_add(self.rank(id, known))
+            };
             let code = if id == known { NEW } else { old };
             known += u32::from(id == known);
             match code {
@@ -72,21 +78,23 @@ impl<'a> Coding<'a> {
     }
 
     /// `count` numbers, and how many distinct ones they are. Each is below that.
-    pub fn read(self, codes: &mut Reader<'_>, count: usize) -> Option<(Vec<u32>, usize)> {
+    pub fn read(self, codes: &mut WireReader<'_>, count: usize) -> Option<(Vec<u32>, usize)> {
         if count > codes.0.len() || matches!(self.cue, Cue::Leader(leader) if leader.len() != count) {
             return None;
         }
-        let (mut seer, mut known, mut ids) = (Seer::new(self.cue, count), 0, vec![0; count]);
+        let mut predictor = Predictor::new(self.cue, count);
+        let mut known = 0;
+        let mut ids = vec![0; count];
         for id in &mut ids {
             let code = match u32::from(codes.byte()?) {
                 code @ ..SHORT_CODES => code,
                 255 => codes.number()?.try_into().ok()?,
                 high => SHORT_CODES + (high - SHORT_CODES) * 256 + u32::from(codes.byte()?),
             };
-            let unforeseen =
+            let unpredicted =
                 select_unpredictable(code == NEW, known, self.rank(code.wrapping_sub(RANKS), known));
-            seer.swap(|foreseen| {
-                *id = select_unpredictable(code == FORESEEN, foreseen, unforeseen);
+            predictor.swap(|predicted| {
+                *id = select_unpredictable(code == FORESEEN, predicted, unpredicted);
                 *id
             });
             known += u32::from(code == NEW);
@@ -104,20 +112,20 @@ impl<'a> Coding<'a> {
     }
 }
 
-struct Seer<'a> {
+struct Predictor<'a> {
     cue: Cue<'a>,
     last_by_cue: Vec<u32>,
     previous: u32,
     index: usize,
 }
 
-impl<'a> Seer<'a> {
-    fn new(cue: Cue<'a>, count: usize) -> Seer<'a> {
+impl<'a> Predictor<'a> {
+    fn new(cue: Cue<'a>, count: usize) -> Predictor<'a> {
         let cues = if matches!(cue, Cue::None) { 0 } else { count };
-        Seer { cue, last_by_cue: vec![u32::MAX; cues], previous: 0, index: 0 }
+        Predictor { cue, last_by_cue: vec![u32::MAX; cues], previous: 0, index: 0 }
     }
 
-    /// Gives what it foresees for the next value, and learns from `actual` what that was.
+    /// Gives what it predicts for the next value, and learns from `actual` what that was.
     #[inline(always)]
     fn swap(&mut self, actual: impl FnOnce(u32) -> u32) -> u32 {
         let cue = match self.cue {
@@ -128,10 +136,10 @@ impl<'a> Seer<'a> {
             Cue::Previous => self.previous,
             Cue::Leader(leader) => leader[self.index],
         };
-        let foreseen = self.last_by_cue[cue as usize];
-        self.previous = actual(foreseen);
+        let predicted = self.last_by_cue[cue as usize];
+        self.previous = actual(predicted);
         self.last_by_cue[cue as usize] = self.previous;
         self.index += 1;
-        foreseen
+        predicted
     }
 }

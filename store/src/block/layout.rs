@@ -7,7 +7,7 @@ pub const COLUMNS_MAX: usize = 250;
 // The sections. Each has its own Huffman table, so like goes with like.
 pub const HEAD: usize = 0;
 pub const TIMES: usize = 1;
-/// Codes that are mostly "new" or "foreseen" or come from a few values, and the other codes.
+/// Codes that are mostly "new" or "predicted" or come from a few values, and the other codes.
 pub const CODES: [usize; 2] = [2, 3];
 /// Templates, and values that are text.
 pub const TEXT: usize = 4;

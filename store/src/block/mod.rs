@@ -49,7 +49,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::filter::Terms;
 use crate::{Error, Result};
 pub use outline::{Outline, Outlined};
-use wire::Reader;
+use wire::WireReader;
 
 const CODEC_PLAIN: u8 = 2;
 const CODEC_COLUMNS: u8 = 3;
@@ -65,7 +65,8 @@ pub struct Encoded {
 
 /// Encodes a run and builds its word filter. The same run always gives the same bytes.
 pub fn encode(run: &Run) -> Encoded {
-    let (mut block, mut terms) = (vec![CODEC_COLUMNS; HEADER_BYTES], Terms::default());
+    let mut block = vec![CODEC_COLUMNS; HEADER_BYTES];
+    let mut terms = Terms::default();
     if run.events.len() < COLUMNS_EVENTS_MIN || write::write(run, &mut terms, &mut block).is_none() {
         block[0] = CODEC_PLAIN;
         wire::put_section(&mut block, &postcard::to_stdvec(run).expect("a run serialises"));
@@ -109,15 +110,15 @@ pub fn seal(block: &mut [u8]) {
     header[1..].copy_from_slice(&checksum(body));
 }
 
-fn open(block: &[u8], outline: Option<outline::Reading<'_>>) -> Result<Run> {
+fn open(block: &[u8], outline: Option<outline::OutlineScan<'_>>) -> Result<Run> {
     match body_of(block)? {
-        (CODEC_PLAIN, body) => read_plain(Reader(body)),
-        (_, body) => read::read(Reader(body), outline),
+        (CODEC_PLAIN, body) => read_plain(WireReader(body)),
+        (_, body) => read::read(WireReader(body), outline),
     }
     .ok_or_else(damaged)
 }
 
-fn read_plain(mut body: Reader<'_>) -> Option<Run> {
+fn read_plain(mut body: WireReader<'_>) -> Option<Run> {
     let run: Run = postcard::from_bytes(&body.section()?.unpack()?).ok()?;
     let is_sound = run.events.is_sorted_by_key(|event| event.end)
         && run.events.iter().all(|event| {

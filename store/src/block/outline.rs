@@ -23,7 +23,7 @@ pub struct Outlined {
 }
 
 /// An outline that is being read.
-pub(super) struct Reading<'a> {
+pub(super) struct OutlineScan<'a> {
     pub outline: Outline,
     class: &'a mut dyn FnMut(&Event) -> i64,
     counts: &'a mut Vec<u32>,
@@ -49,7 +49,7 @@ impl Outline {
     /// need [`super::decode`].
     pub fn decode(self, block: &[u8], class: &mut dyn FnMut(&Event) -> i64) -> Result<Outlined> {
         let mut counts = Vec::new();
-        let run = open(block, Some(Reading { outline: self, class, counts: &mut counts }))?;
+        let run = open(block, Some(OutlineScan { outline: self, class, counts: &mut counts }))?;
         counts.resize(run.events.len(), 1);
         Ok(Outlined { run, counts })
     }
@@ -59,7 +59,7 @@ impl Outline {
     }
 }
 
-impl Reading<'_> {
+impl OutlineScan<'_> {
     /// Takes out of `events`, `lines` and the wanted columns' `ids` the access lines that an earlier one stands for.
     pub(super) fn thin(
         &mut self,
@@ -71,10 +71,14 @@ impl Reading<'_> {
         let columns = ids.iter_mut().take(access::COLUMNS.len()).enumerate();
         let mut columns: Vec<_> =
             columns.filter(|(column, _)| self.outline.wants(*column)).map(|(_, ids)| ids).collect();
-        let (mut kinds, mut first_of_kind) = (Dictionary::default(), Vec::new());
-        let (mut events_seen, mut access_seen, mut lines_kept) = (0, 0, 0);
+        let mut kinds = Dictionary::default();
+        let mut first_of_kind = Vec::new();
+        let mut events_seen = 0;
+        let mut access_seen = 0;
+        let mut lines_kept = 0;
         for at in 0..lines.len() {
-            let (template, flags) = (lines[at], flags_of(lines[at]));
+            let template = lines[at];
+            let flags = flags_of(lines[at]);
             let event = events.get(events_seen).copied();
             events_seen += usize::from(flags & STARTS_EVENT != 0);
             if flags & ACCESS != 0 {

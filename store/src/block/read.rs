@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use logweir_model::Run;
 
-use super::clock::Clock;
+use super::clock::TimeLayout;
 use super::ids::{Coding, Cue};
 use super::layout::*;
-use super::outline::Reading;
+use super::outline::OutlineScan;
 use super::script::{Script, Slot, Span, Template};
-use super::wire::{Reader, Section, UNPACKED_BYTES_MAX};
+use super::wire::{Section, UNPACKED_BYTES_MAX, WireReader};
 use super::{access, events};
 
 /// A template as stored.
@@ -28,14 +28,16 @@ struct Sections<'a> {
 }
 
 /// In an outline, access lines get stand-ins for the columns that are not wanted.
-pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
+pub fn read(mut body: WireReader<'_>, outline: Option<OutlineScan<'_>>) -> Option<Run> {
     let wanted = outline.as_ref().map(|reading| reading.outline);
     let mut sections = Sections::new(&mut body)?;
-    let (head, times) = (sections.packed[HEAD].unpack()?, sections.packed[TIMES].unpack()?);
-    let head = &mut Reader(&head);
-    let mut run = events::read(head, Reader(&times))?;
+    let head = sections.packed[HEAD].unpack()?;
+    let times = sections.packed[TIMES].unpack()?;
+    let head = &mut WireReader(&head);
+    let mut run = events::read(head, WireReader(&times))?;
     let text_len = head.up_to(TEXT_BYTES_MAX)?;
-    let (line_count, column_count) = (head.up_to(text_len + run.events.len())?, head.up_to(COLUMNS_MAX)?);
+    let line_count = head.up_to(text_len + run.events.len())?;
+    let column_count = head.up_to(COLUMNS_MAX)?;
     let (_, mut lines, template_count) = sections.ids(head, line_count, &[])?;
     let templates: Vec<Stored> =
         (0..template_count).map(|_| sections.template(head)).collect::<Option<_>>()?;
@@ -45,7 +47,8 @@ pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
     let is_wanted = |column: usize| wanted.is_none_or(|outline| outline.wants(column));
     let needed =
         (0..column_count).rfind(|&column| counts[column] > 0 && is_wanted(column)).map_or(0, |last| last + 1);
-    let (mut all_ids, mut all_values) = (Vec::new(), Vec::new());
+    let mut all_ids = Vec::new();
+    let mut all_values = Vec::new();
     for &count in &counts[..needed] {
         let (mode, ids, distinct) =
             if count == 0 { Default::default() } else { sections.ids(head, count, &all_ids)? };
@@ -55,7 +58,8 @@ pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
     if let Some(mut outline) = outline {
         outline.thin(&mut run.events, &mut lines, |id| templates[id as usize].flags, &mut all_ids)?;
     }
-    let (mut script, mut constants) = (Script::default(), vec![None; column_count]);
+    let mut script = Script::default();
+    let mut constants = vec![None; column_count];
     for (column, (ids, values)) in all_ids.iter().zip(&all_values).enumerate() {
         match values[..] {
             [only] => constants[column] = Some(only),
@@ -82,7 +86,7 @@ pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
                 Some(Slot::Column(column)) if constants[usize::from(column)].is_some() => {
                     bytes.extend_from_within(constants[usize::from(column)]?.range())
                 }
-                Some(Slot::Clock(clock)) if wanted.is_some() && flags & ACCESS != 0 => {
+                Some(Slot::TimeLayout(clock)) if wanted.is_some() && flags & ACCESS != 0 => {
                     bytes.extend_from_slice(&clock.show(0)[..clock.len()])
                 }
                 slot => {
@@ -103,7 +107,8 @@ pub fn read(mut body: Reader<'_>, outline: Option<Reading<'_>>) -> Option<Run> {
 
 /// How many values each column has.
 fn count_values(lines: &[u32], templates: &[Stored], column_count: usize) -> Option<Vec<usize>> {
-    let (mut uses, mut counts) = (vec![0; templates.len()], vec![0usize; column_count]);
+    let mut uses = vec![0; templates.len()];
+    let mut counts = vec![0usize; column_count];
     lines.iter().for_each(|&id| uses[id as usize] += 1);
     for (template, uses) in templates.iter().zip(uses) {
         for slot in &template.slots {
@@ -117,7 +122,7 @@ fn count_values(lines: &[u32], templates: &[Stored], column_count: usize) -> Opt
 }
 
 impl<'a> Sections<'a> {
-    fn new(body: &mut Reader<'a>) -> Option<Sections<'a>> {
+    fn new(body: &mut WireReader<'a>) -> Option<Sections<'a>> {
         let mut packed = [Section::default(); SECTIONS];
         for section in &mut packed {
             *section = body.section()?;
@@ -139,7 +144,7 @@ impl<'a> Sections<'a> {
     /// A column's mode, its numbers, and how many of them are distinct.
     fn ids(
         &mut self,
-        head: &mut Reader<'_>,
+        head: &mut WireReader<'_>,
         count: usize,
         earlier: &[Vec<u32>],
     ) -> Option<(u8, Vec<u32>, usize)> {
@@ -154,7 +159,7 @@ impl<'a> Sections<'a> {
         };
         let section = CODES[usize::from(mode & WIDE_CODES != 0)];
         let unread = self.unread(section)?;
-        let mut codes = Reader(&self.bytes[unread.clone()]);
+        let mut codes = WireReader(&self.bytes[unread.clone()]);
         let (ids, distinct) = Coding { cue, from_newest: mode & FROM_NEWEST != 0 }.read(&mut codes, count)?;
         self.unread[section] = Some(unread.end - codes.0.len()..unread.end);
         Some((mode, ids, distinct))
@@ -162,7 +167,8 @@ impl<'a> Sections<'a> {
 
     fn values(&mut self, section: usize, count: usize) -> Option<Vec<Span>> {
         let Range { start: offset, end } = self.unread(section)?;
-        let (mut start, mut values) = (offset, Vec::with_capacity(count));
+        let mut start = offset;
+        let mut values = Vec::with_capacity(count);
         for feed in memchr::memchr_iter(b'\n', &self.bytes[offset..end]).take(count) {
             values.push(Span::of(start..offset + feed));
             start = offset + feed + 1;
@@ -171,17 +177,17 @@ impl<'a> Sections<'a> {
         (values.len() == count).then_some(values)
     }
 
-    fn template(&mut self, head: &mut Reader<'_>) -> Option<Stored> {
+    fn template(&mut self, head: &mut WireReader<'_>) -> Option<Stored> {
         let flags = head.byte()?;
         let clock = match flags & HAS_CLOCK {
             0 => None,
-            _ => Some((Clock::from_bits(head.number()?.try_into().ok()?)?, head.up_to(u8::MAX.into())?)),
+            _ => Some((TimeLayout::from_bits(head.number()?.try_into().ok()?)?, head.up_to(u8::MAX.into())?)),
         };
         let count = head.up_to(TEXT_BYTES_MAX)?;
         let mut slots: Vec<Slot> =
             head.0.split_off(..count)?.iter().map(|&column| Slot::Column(column)).collect();
         if let Some((clock, slot)) = clock {
-            slots.insert((slot <= count).then_some(slot)?, Slot::Clock(clock));
+            slots.insert((slot <= count).then_some(slot)?, Slot::TimeLayout(clock));
         }
         Some(Stored { flags, pieces: self.values(TEXT, slots.len() + 1)?, slots })
     }

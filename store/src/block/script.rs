@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use logweir_model::Run;
 
-use super::clock::Clock;
+use super::clock::TimeLayout;
 
 /// Text is copied in pieces of this size, past its end, which is much faster than copying an exact length.
 const STRIDE: usize = 64;
@@ -31,7 +31,7 @@ impl Span {
 #[derive(Clone, Copy)]
 pub enum Slot {
     Column(u8),
-    Clock(Clock),
+    TimeLayout(TimeLayout),
     End,
 }
 
@@ -80,7 +80,8 @@ impl Script {
         self.bytes.extend([0; STRIDE]);
         let mut text = Vec::with_capacity(room + STRIDE);
         let mut events = run.events.iter_mut();
-        let (mut event, mut shown) = (None, (None, [0; 16]));
+        let mut event = None;
+        let mut shown = (None, [0; 16]);
         for &id in lines {
             let template = &self.templates[id as usize];
             if template.starts_event {
@@ -95,7 +96,7 @@ impl Script {
                         append(&mut text, &self.bytes, *self.values.get(*next as usize)?, room)?;
                         *next += 1;
                     }
-                    Slot::Clock(clock) => {
+                    Slot::TimeLayout(clock) => {
                         let end = text.len() + clock.len();
                         if shown.0 != Some((clock, event.time_us)) {
                             shown = (Some((clock, event.time_us)), clock.show(event.time_us));

@@ -6,7 +6,7 @@ use std::ops::Range;
 use logweir_model::Run;
 
 use super::access;
-use super::clock::Clock;
+use super::clock::TimeLayout;
 use super::dictionary::Dictionary;
 use super::layout::{ACCESS, COLUMNS_MAX, HAS_CLOCK, LINE_FEED, STARTS_EVENT};
 use super::variables::{Tokens, context};
@@ -26,7 +26,7 @@ thread_local! {
 pub struct Column {
     pub values: Dictionary,
     pub ids: Vec<u32>,
-    /// An earlier column that may foresee this one.
+    /// An earlier column that may predict this one.
     pub leader: Option<usize>,
 }
 
@@ -53,7 +53,7 @@ impl Drop for Split {
 
 pub struct Template {
     pub flags: u8,
-    pub clock: Clock,
+    pub clock: TimeLayout,
     pub clock_slot: usize,
     /// Of the slots other than the clock's.
     pub columns: Vec<u8>,
@@ -83,18 +83,22 @@ impl Split {
         let lines = Column::new(None);
         let columns = access::COLUMNS.iter().map(|column| Column::new(column.leader)).collect();
         let mut split = Split { lines, templates: Vec::new(), columns, contexts: Dictionary::default() };
-        let (text, mut draft) = (&run.text[..], Draft::default());
+        let text = &run.text[..];
+        let mut draft = Draft::default();
         let tokens = LazyCell::new(|| Tokens::of(text));
         let mut start = 0;
         for event in &run.events {
-            let (event_end, mut flags) = (event.end as usize, STARTS_EVENT);
+            let event_end = event.end as usize;
+            let mut flags = STARTS_EVENT;
             while start < event_end || flags == STARTS_EVENT {
                 let end = memchr::memchr(b'\n', &text[start..event_end]).map_or(event_end, |len| start + len);
-                let (line, is_first) = (&text[start..end], flags == STARTS_EVENT);
+                let line = &text[start..end];
+                let is_first = flags == STARTS_EVENT;
                 draft.begin(start, flags | if end < event_end { LINE_FEED } else { 0 });
                 let access = (is_first && end + 1 >= event_end).then(|| access::split(line)).flatten();
                 let search = access.as_ref().map_or(0..line.len(), |access| access.time.clone());
-                let clock = is_first.then(|| Clock::find(&line[search.clone()], event.time_us)).flatten();
+                let clock =
+                    is_first.then(|| TimeLayout::find(&line[search.clone()], event.time_us)).flatten();
                 let clock = clock.map(|(place, clock)| (shifted(place, start + search.start), clock));
                 if let Some((place, _)) = &clock
                     && cuts_terms(&text[start..place.start], place.len(), &text[place.end..end])
@@ -110,7 +114,8 @@ impl Split {
                 }
                 append(&mut draft.key, text, draft.at..end);
                 split.add(text, &draft);
-                (start, flags) = (event_end.min(end + 1), 0);
+                start = event_end.min(end + 1);
+                flags = 0;
             }
         }
         split
@@ -135,8 +140,10 @@ impl Split {
     }
 
     fn add_template(&mut self, key: &[u8], values: usize) {
-        let (flags, clock_slot) = (key[0], usize::from(key[1]));
-        let clock = Clock::from_bits(u16::from_le_bytes([key[2], key[3]])).expect("a found clock is valid");
+        let flags = key[0];
+        let clock_slot = usize::from(key[1]);
+        let clock =
+            TimeLayout::from_bits(u16::from_le_bytes([key[2], key[3]])).expect("a found clock is valid");
         let mut columns: Vec<u8> = Vec::with_capacity(values);
         let mut start = KEY_HEAD_BYTES;
         for (slot, end) in memchr::memchr_iter(b'\n', &key[KEY_HEAD_BYTES..]).enumerate() {
@@ -175,7 +182,7 @@ impl Draft {
         &mut self,
         text: &[u8],
         values: [Range<usize>; 7],
-        mut clock: Option<(Range<usize>, Clock)>,
+        mut clock: Option<(Range<usize>, TimeLayout)>,
     ) {
         let start = self.at;
         self.key[0] |= ACCESS;
@@ -188,7 +195,13 @@ impl Draft {
     }
 
     #[inline]
-    fn any_line(&mut self, text: &[u8], end: usize, tokens: &Tokens, clock: Option<(Range<usize>, Clock)>) {
+    fn any_line(
+        &mut self,
+        text: &[u8],
+        end: usize,
+        tokens: &Tokens,
+        clock: Option<(Range<usize>, TimeLayout)>,
+    ) {
         let variables_to = |draft: &mut Draft, end: usize| {
             while let Some(value) = tokens.next_variable(text, draft.at..end) {
                 draft.value(text, value);
@@ -208,7 +221,7 @@ impl Draft {
     }
 
     #[inline]
-    fn clock(&mut self, text: &[u8], place: Range<usize>, clock: Clock) {
+    fn clock(&mut self, text: &[u8], place: Range<usize>, clock: TimeLayout) {
         self.key[0] |= HAS_CLOCK;
         self.key[1] = self.values.len() as u8;
         self.key[2..KEY_HEAD_BYTES].copy_from_slice(&clock.to_bits().to_le_bytes());

@@ -47,7 +47,10 @@ fn random_run(random: &mut Rng) -> Run {
         match random.u8(..20) {
             0 => event.time_us = random.choice([i64::MIN, i64::MAX, -1, 0, TIME_US + 60_000_000]).unwrap(),
             1 => event.stamp = Stamp { millis: random.u64(..), index: random.u32(..) },
-            2 => (event.source, event.flags) = (1, Flags(random.u8(..))),
+            2 => {
+                event.source = 1;
+                event.flags = Flags(random.u8(..));
+            }
             _ => {}
         }
     }
@@ -127,7 +130,7 @@ fn a_forged_block_is_corrupt_or_a_sound_run() {
     for seed in 0..6000 {
         let random = &mut Rng::with_seed(seed);
         let block = encode(&if seed % 2 == 0 { sample_run(24) } else { random_run(random) }).block;
-        let (mut forged, mut body) = (block[..HEADER_BYTES].to_vec(), Reader(&block[HEADER_BYTES..]));
+        let (mut forged, mut body) = (block[..HEADER_BYTES].to_vec(), WireReader(&block[HEADER_BYTES..]));
         while let Some(section) = body.section() {
             let mut raw = section.unpack().unwrap();
             if !raw.is_empty() && random.u8(..4) == 0 {

@@ -64,9 +64,9 @@ impl Section<'_> {
 }
 
 /// Every read gives `None` if the bytes are not what a writer would have made.
-pub struct Reader<'a>(pub &'a [u8]);
+pub struct WireReader<'a>(pub &'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> WireReader<'a> {
     #[inline]
     pub fn byte(&mut self) -> Option<u8> {
         self.0.split_off_first().copied()

@@ -79,7 +79,8 @@ impl Damage {
         if files.is_empty() || lost.origins.len() > ORIGINS_NAMED_MAX {
             files.push(if files.is_empty() { "its files" } else { "other files" }.into());
         }
-        let (files, times) = (files.join(", "), times_text(lost.time_min_us, lost.time_max_us));
+        let files = files.join(", ");
+        let times = times_text(lost.time_min_us, lost.time_max_us);
         format!(
             "log {log}: {} stored events of {files}, {times}, are damaged and cannot be read ({cause})",
             lost.count

@@ -17,7 +17,8 @@ pub fn copy_segments(from: &Path, to: &Path) -> Result<Vec<String>> {
     let mut damaged = Vec::new();
     for row in select.query_map([], |row| Ok((row.get::<_, String>(0)?, row.get::<_, u64>(1)?)))? {
         let (name, length) = row?;
-        let (source, target) = (from.join(&name), to.join(&name));
+        let source = from.join(&name);
+        let target = to.join(&name);
         let mut copy = fs::create_dir_all(target.parent().expect("a segment is in a folder"))
             .and_then(|()| File::create(&target))
             .map_err(|error| segment::io_error(&target, &error))?;

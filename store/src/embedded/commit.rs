@@ -33,7 +33,8 @@ impl<'a> Encoded<'a> {
             if before.length == 0 && bytes.is_empty() {
                 bytes.extend_from_slice(segment::magic(part));
             }
-            let (start, offset) = (bytes.len(), before.length + bytes.len() as u64);
+            let start = bytes.len();
+            let offset = before.length + bytes.len() as u64;
             match is_lookup && part.has_checksums {
                 true => bytes.extend(pages::encode(piece, offset)),
                 false => bytes.extend_from_slice(piece),
@@ -42,7 +43,8 @@ impl<'a> Encoded<'a> {
         };
         let mut runs = Vec::new();
         for new in commit.runs.iter().filter(|new| new.descriptor.number >= before.runs_closed) {
-            let (descriptor, block::Encoded { block, filter }) = (&new.descriptor, block::encode(&new.run));
+            let descriptor = &new.descriptor;
+            let block::Encoded { block, filter } = block::encode(&new.run);
             let block_len = block.len();
             runs.push(if descriptor.number < part.runs_closed {
                 let (offset, _) = append(&block, false);
@@ -60,8 +62,7 @@ impl<'a> Encoded<'a> {
     }
 
     pub fn write_rows(&self, sql: &Transaction) -> rusqlite::Result<()> {
-        let Part { lane, number, generation, digest, finished, stored_bytes, runs_closed, .. } =
-            &self.summary;
+        let Part { lane, number, edition, digest, finished, stored_bytes, runs_closed, .. } = &self.summary;
         let id: i64 = sql
             .prepare_cached(
                 "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT (name)
@@ -76,7 +77,8 @@ impl<'a> Encoded<'a> {
         )?;
         for RunRow { descriptor, offset, block_len, filter_len, open_block } in &self.runs {
             let Descriptor { number, digest } = descriptor;
-            let (first, bytes) = (digest.first, descriptor.to_bytes());
+            let first = digest.first;
+            let bytes = descriptor.to_bytes();
             put_run.execute(params![
                 id,
                 number,
@@ -98,7 +100,7 @@ impl<'a> Encoded<'a> {
                  WHERE (generation, count) < (?4, ?5) OR ((generation, count) = (?4, ?5) AND (?8 OR ?9 IS NULL))",
             )?
             .execute(params![
-                lane.log.0, lane.master.0, number, generation, digest.count, summary, id, finished, self.index_offset
+                lane.log.0, lane.master.0, number, edition, digest.count, summary, id, finished, self.index_offset
             ])?;
         }
         Ok(())

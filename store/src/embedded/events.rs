@@ -55,7 +55,8 @@ pub struct EmbeddedEvents {
 
 /// The filter of a row that starts with [`FILTER_COLUMNS`]. The open run has none.
 fn filter_of(part: &Part, row: &Row) -> Result<Option<Stored>> {
-    let (offset, stored_len): (Option<u64>, _) = (row.get(0)?, row.get(1)?);
+    let offset: Option<u64> = row.get(0)?;
+    let stored_len = row.get(1)?;
     Ok(offset.map(|offset| Stored { offset, stored_len, has_checksums: part.has_checksums }))
 }
 
@@ -86,7 +87,7 @@ impl EmbeddedEvents {
             removal: RwLock::default(),
             table_damage: Mutex::default(),
         };
-        // A rewrite that a crash cut short leaves a generation that no summary names.
+        // A rewrite that a crash cut short leaves an edition that no summary names.
         let unnamed: Vec<String> = store.database.read(|sql| {
             let mut select =
                 sql.prepare("SELECT name FROM segments WHERE id NOT IN (SELECT segment FROM parts)")?;
@@ -119,10 +120,10 @@ impl EmbeddedEvents {
     fn with_segment<T>(
         &self,
         part: &Part,
-        read: impl FnOnce(&Transaction, Segment, &mut segment::Reader) -> Result<T>,
+        read: impl FnOnce(&Transaction, Segment, &mut segment::SegmentReader) -> Result<T>,
     ) -> Result<T> {
         let name = segment::name(part);
-        let mut reader = segment::Reader::new(self.folder.join(&name));
+        let mut reader = segment::SegmentReader::new(self.folder.join(&name));
         let outcome =
             self.database.read(|sql| read(sql, segment::find(sql, part)?.ok_or(Error::Gone)?, &mut reader));
         // In this order, since a removal leaves `removing` only after its rows have gone.
@@ -142,7 +143,7 @@ impl EmbeddedEvents {
         part: &Part,
         runs: &[u32],
         columns: &str,
-        mut read: impl FnMut(&Row, &mut segment::Reader) -> Result<T>,
+        mut read: impl FnMut(&Row, &mut segment::SegmentReader) -> Result<T>,
     ) -> Result<Vec<T>> {
         self.with_segment(part, |sql, segment, reader| {
             let mut select = sql.prepare_cached(&format!(
@@ -269,7 +270,8 @@ impl Events for EmbeddedEvents {
 
     fn probe(&self, part: &Part, runs: &[u32], words: &[Word]) -> Result<Vec<u64>> {
         self.each_run(part, runs, FILTER_COLUMNS, |row, segment| {
-            let (stored, seed) = (filter_of(part, row)?, Stamp { millis: row.get(2)?, index: row.get(3)? });
+            let stored = filter_of(part, row)?;
+            let seed = Stamp { millis: row.get(2)?, index: row.get(3)? };
             let mut mask = 0;
             for (bit, &word) in words.iter().enumerate() {
                 let may_hold = match stored {
@@ -306,7 +308,7 @@ impl Events for EmbeddedEvents {
     }
 
     fn verify_lookups(&self, part: &Part) -> Result<()> {
-        let read_whole = |stored: Option<Stored>, segment: &mut segment::Reader| {
+        let read_whole = |stored: Option<Stored>, segment: &mut segment::SegmentReader| {
             stored.map_or(Ok(()), |stored| stored.read(segment, 0..stored.len()).map(drop))
         };
         let runs = Vec::from_iter(0..part.runs);

@@ -47,15 +47,19 @@ pub fn lookup(
     if runs == 0 {
         return Ok(Vec::new());
     }
-    let (term, runs) = (term >> (64 - TERM_BITS), u64::from(runs));
+    let term = term >> (64 - TERM_BITS);
+    let runs = u64::from(runs);
     let shift = TERM_BITS.checked_sub(read(0, 1)?[0].into()).ok_or_else(damaged)?;
     let bounds = read(1 + 4 * (term >> shift) as usize, 8)?;
     let [start, end] = [0, 4].map(|at| u32::from_le_bytes([0, 1, 2, 3].map(|byte| bounds[at + byte])));
     let bucket = read(start as usize, end.checked_sub(start).ok_or_else(damaged)? as usize)?;
-    let (mut rest, mut entry, mut found) = (bucket.as_slice(), 0u64, Vec::new());
+    let mut rest = bucket.as_slice();
+    let mut entry = 0u64;
+    let mut found = Vec::new();
     while !rest.is_empty() {
         let (difference, after) = postcard::take_from_bytes(rest).map_err(|_| damaged())?;
-        (rest, entry) = (after, entry.saturating_add(difference));
+        rest = after;
+        entry = entry.saturating_add(difference);
         if entry / runs == term {
             found.push((entry % runs) as u32);
         }

@@ -3,9 +3,11 @@
 //! ```text
 //! catalog.db                                  the catalog
 //! events.db                                   summaries, descriptors, open runs, places in segments
-//! segments/LOG/MASTER-NUMBER-GENERATION.seg   blocks, filters and the field index
+//! segments/LOG/MASTER-NUMBER-EDITION.seg   blocks, filters and the field index
 //! reserve                                     room to delete data in, on a full disk
 //! ```
+//!
+//! The tables have a part's edition in the column `generation`.
 //!
 //! A segment is synced before the transaction that points into it, so a crash leaves at most bytes that
 //! nothing points to, and the next commit writes over them.

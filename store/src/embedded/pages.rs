@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::segment::Reader;
+use super::segment::SegmentReader;
 use crate::Result;
 
 const DATA_BYTES: usize = 512;
@@ -45,7 +45,7 @@ impl Stored {
         self.stored_len.saturating_sub(sums)
     }
 
-    pub fn read(self, segment: &mut Reader, range: Range<usize>) -> Result<Vec<u8>> {
+    pub fn read(self, segment: &mut SegmentReader, range: Range<usize>) -> Result<Vec<u8>> {
         if range.end > self.len() {
             return Err(segment.damaged("an index points past its end"));
         }
@@ -100,7 +100,7 @@ mod tests {
             let range = start..random.usize(start + 1..=bytes.len());
             let is_hit =
                 (range.start / DATA_BYTES..range.end.div_ceil(DATA_BYTES)).contains(&(flipped / PAGE_BYTES));
-            let read = stored.read(&mut Reader::new(file.path().into()), range.clone());
+            let read = stored.read(&mut SegmentReader::new(file.path().into()), range.clone());
             assert_eq!(read.ok().as_deref(), (!is_hit).then(|| &bytes[range]), "seed {seed}");
         }
     }

@@ -27,7 +27,7 @@ pub struct Segment {
 
 /// Below the store's folder.
 pub fn name(part: &Part) -> String {
-    format!("{FOLDER}/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.generation)
+    format!("{FOLDER}/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.edition)
 }
 
 pub fn magic(part: &Part) -> &'static [u8] {
@@ -89,14 +89,14 @@ pub fn remove(path: &Path) -> Result<()> {
 }
 
 /// Opens its file when first read, since a part with only an open run has none.
-pub struct Reader {
+pub struct SegmentReader {
     path: PathBuf,
     file: Option<File>,
 }
 
-impl Reader {
-    pub fn new(path: PathBuf) -> Reader {
-        Reader { path, file: None }
+impl SegmentReader {
+    pub fn new(path: PathBuf) -> SegmentReader {
+        SegmentReader { path, file: None }
     }
 
     pub fn read(&mut self, offset: u64, len: usize) -> Result<Vec<u8>> {

@@ -83,7 +83,10 @@ fn solve(terms: &[u64], salt: u64, len: usize) -> Option<Vec<u8>> {
         match (picks, sum) {
             (0, 0) => {}
             (0, _) => return None,
-            _ => (rows[at], filter[at]) = (picks, sum),
+            _ => {
+                rows[at] = picks;
+                filter[at] = sum;
+            }
         }
     }
     // Plane `i` holds bit `i` of the 64 bytes from `at` on.

@@ -83,7 +83,8 @@ impl Terms {
             }
 
             // Most words are short, plain and seen lately. They take no branch that depends on their text.
-            let (mut fresh, mut count) = ([0; 32], 0);
+            let mut fresh = [0; 32];
+            let mut count = 0;
             for bit in ones(starts & !number_before(!word) as u64) {
                 let start = index * 64 + bit;
                 let [len, digits] = [word, digit].map(|bits| ((bits >> bit) as u64).trailing_ones() as usize);
@@ -189,7 +190,9 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 
 /// Calls `each` with the start, the end and the folded text of every word.
 fn for_folded_words(text: &[u8], mut each: impl FnMut(usize, usize, &[u8])) {
-    let (mut folded, mut offset, mut start) = (String::new(), 0, 0);
+    let mut folded = String::new();
+    let mut offset = 0;
+    let mut start = 0;
     for chunk in text.utf8_chunks() {
         let valid = chunk.valid();
         for (at, c) in valid.char_indices().chain([(valid.len(), ' ')]) {
@@ -238,7 +241,9 @@ fn address_len(text: &[u8]) -> Option<usize> {
 #[inline(always)]
 fn hash(text: &[u8], len: usize) -> (u64, bool) {
     const ONES: u128 = u128::MAX / 0xff;
-    let (mut state, mut all, mut at) = (len as u64, 0, 0);
+    let mut state = len as u64;
+    let mut all = 0;
+    let mut at = 0;
     loop {
         let piece = head(&text[at..], len - at);
         all |= piece;

@@ -78,7 +78,8 @@ impl FromStr for Address {
                 "a table prefix is [NAMESPACE:]NAME, of up to {PREFIX_BYTES_MAX} letters, digits, '_', '-' and '.'"
             )));
         }
-        let (mut wire, mut timeout) = (Wire::default(), TIMEOUT_DEFAULT);
+        let mut wire = Wire::default();
+        let mut timeout = TIMEOUT_DEFAULT;
         for option in options.split('&').filter(|option| !option.is_empty()) {
             match option.split_once('=').unwrap_or((option, "true")) {
                 ("framed", on @ ("true" | "false")) => wire.framed = on == "true",

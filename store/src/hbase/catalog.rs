@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::cells::{self, Record};
 use super::keys::{self, RECORD};
 use super::rows::{Change, Scan};
-use super::tables::{Cluster, Table};
+use super::tables::{CheckedPool, Table};
 use crate::{Catalog, Error, Result};
 
 const PAGE_ROWS: usize = 1000;
@@ -18,7 +18,7 @@ const PAGE_ROWS: usize = 1000;
 const KEY_BYTES_MAX: usize = 32_000;
 
 pub struct HbaseCatalog {
-    cluster: Arc<Cluster>,
+    cluster: Arc<CheckedPool>,
     table: Table,
 }
 
@@ -27,7 +27,7 @@ fn value_of(cell: Option<&Vec<u8>>) -> Result<Option<Vec<u8>>> {
 }
 
 impl HbaseCatalog {
-    pub fn new(cluster: Arc<Cluster>) -> HbaseCatalog {
+    pub fn new(cluster: Arc<CheckedPool>) -> HbaseCatalog {
         HbaseCatalog { table: Table::catalog(cluster.prefix()), cluster }
     }
 
@@ -62,7 +62,8 @@ impl Catalog for HbaseCatalog {
                 "a name is over {KEY_BYTES_MAX} bytes long; shorten it"
             )));
         }
-        let (row, table) = (keys::record(key), self.table.name.as_str());
+        let row = keys::record(key);
+        let table = self.table.name.as_str();
         let record = Record { mark: RandomState::new().hash_one(key), value: value.map(Vec::from) };
         let ours = cells::encode(&record);
         let put = Change::put(row.clone(), RECORD, ours.as_slice());
@@ -74,7 +75,8 @@ impl Catalog for HbaseCatalog {
             let mut tries = 0;
             let won = self.cluster.pool.retry(table, |attempt| {
                 tries += 1;
-                let (row, seen) = (row.clone().into(), cell.clone().unwrap_or_default());
+                let row = row.clone().into();
+                let seen = cell.clone().unwrap_or_default();
                 attempt.ask(|api| {
                     api.check_and_put(table.into(), row, RECORD.into(), seen, put.mutation(), BTreeMap::new())
                 })

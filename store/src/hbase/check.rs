@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::cells::Listing;
 use super::pool::Pool;
 use super::rows::Scan;
-use super::tables::{Class, Cluster, Table};
+use super::tables::{CheckedPool, Class, Table};
 use super::{Address, keys};
 use crate::Result;
 
@@ -61,8 +61,9 @@ fn sample(pool: &Pool, table: &str, starts: &[Vec<u8>]) -> Result<Vec<u64>> {
     Ok(counts)
 }
 
-fn inspect(cluster: &Cluster, table: &Table) -> Result<TableReport> {
-    let (pool, name) = (&cluster.pool, table.name.as_str());
+fn inspect(cluster: &CheckedPool, table: &Table) -> Result<TableReport> {
+    let pool = &cluster.pool;
+    let name = table.name.as_str();
     let (problems, warnings) = table.compare(&cluster.families(name)?);
     let mut report = TableReport { table: name.into(), problems, warnings, ..TableReport::default() };
     if !pool.ask(name, |api| api.is_table_enabled(name.into()))? {
@@ -99,7 +100,8 @@ fn inspect(cluster: &Cluster, table: &Table) -> Result<TableReport> {
 
 /// Looks at every table of the prefix, and at those that these retentions need (none: the default).
 pub fn check(address: &Address, retains: &[Span]) -> Result<Vec<TableReport>> {
-    let (cluster, prefix) = (Cluster::new(Pool::new(address)), &address.prefix);
+    let cluster = CheckedPool::new(Pool::new(address));
+    let prefix = &address.prefix;
     let needed = Table::needed(prefix, retains);
     let others =
         Class::all().map(|class| Table::events(prefix, class)).filter(|table| !needed.contains(table));

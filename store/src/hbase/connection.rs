@@ -108,7 +108,8 @@ impl Connection {
             let length = (request.len() - FRAME_HEADER_BYTES) as u32;
             request[..FRAME_HEADER_BYTES].copy_from_slice(&length.to_be_bytes());
         }
-        (self.reply_bytes_left, self.last_request_bytes) = (REPLY_BYTES_MAX, request.len());
+        self.reply_bytes_left = REPLY_BYTES_MAX;
+        self.last_request_bytes = request.len();
         self.socket.get_mut().write_all(&request)
     }
 

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::cells::{self, Bucket, Filter, Listing};
 use super::rows::{Change, Scan};
-use super::tables::{Class, Cluster, Table};
+use super::tables::{CheckedPool, Class, Table};
 use super::writes::{self, Sent};
 use super::{keys, lines};
 use crate::filter::{self, Word};
@@ -25,7 +25,7 @@ const DISCARD_RUNS_MAX: u32 = 32;
 const OPEN_RUNS_MAX: usize = 100_000;
 
 pub struct HbaseEvents {
-    cluster: Arc<Cluster>,
+    cluster: Arc<CheckedPool>,
     parts: Table,
     /// It spares writing an open run's lines again each time it grows.
     sent: Mutex<HashMap<PartId, Sent>>,
@@ -38,7 +38,7 @@ fn is_left_to_ttl(part: &Part) -> bool {
 }
 
 impl HbaseEvents {
-    pub fn new(cluster: Arc<Cluster>) -> HbaseEvents {
+    pub fn new(cluster: Arc<CheckedPool>) -> HbaseEvents {
         HbaseEvents { parts: Table::parts(cluster.prefix()), cluster, sent: Mutex::default() }
     }
 
@@ -90,13 +90,14 @@ impl HbaseEvents {
             .pop();
         let Some(mut row) = row else { return Ok(true) };
         let published = row.take(keys::SUMMARY).as_deref().map(Part::from_bytes).transpose()?;
-        let is_published = published.is_some_and(|published| published.generation == part.generation);
+        let is_published = published.is_some_and(|published| published.edition == part.edition);
         Ok(!is_published || row.take(keys::DISCARDING).is_some() || is_left_to_ttl(part))
     }
 
-    /// Deletes a generation's lines, runs and index, in an order that lets a second try find what is left.
+    /// Deletes an edition's lines, runs and index, in an order that lets a second try find what is left.
     fn delete_events(&self, part: &Part, table: &Table) -> Result<()> {
-        let (timestamp, line_column) = (keys::closed_timestamp(part), keys::line_column(part));
+        let timestamp = keys::closed_timestamp(part);
+        let line_column = keys::line_column(part);
         let buckets = (0..cells::bucket_count(part)).map(|bucket| keys::index_bucket(part, bucket));
         self.write(table, (timestamp, buckets.map(|row| Change::delete(row, keys::INDEX)).collect()))?;
         for first in (0..).step_by(DISCARD_RUNS_MAX as usize) {
@@ -106,7 +107,8 @@ impl HbaseEvents {
             if found.is_empty() && first >= part.runs {
                 break;
             }
-            let (mut lines, mut runs) = (Vec::new(), Vec::new());
+            let mut lines = Vec::new();
+            let mut runs = Vec::new();
             for mut run in found {
                 // The lines of a damaged listing are left to the TTL.
                 if let Some(listing) = run.take(keys::LISTING).and_then(|cell| Listing::from_cell(&cell).ok())
@@ -125,7 +127,8 @@ impl HbaseEvents {
 
 impl Events for HbaseEvents {
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()> {
-        let (table, line_column) = (self.table(part), keys::line_column(part));
+        let table = self.table(part);
+        let line_column = keys::line_column(part);
         // Taken out, so that after a failure everything is sent again.
         let sent = self.sent.lock().remove(&part.id()).unwrap_or_default();
         let (steps, bytes) = writes::of_events(part, commit, &line_column, sent);
@@ -158,19 +161,20 @@ impl Events for HbaseEvents {
             .cluster
             .with(&self.parts, |table| self.cluster.pool.get_one(table, row.clone(), keys::SUMMARY))?;
         let published = cell.as_deref().map(Part::from_bytes).transpose()?;
-        let part = published.as_ref().filter(|found| found.generation == part.generation).unwrap_or(part);
+        let part = published.as_ref().filter(|found| found.edition == part.edition).unwrap_or(part);
 
-        let (table, timestamp) = (self.table(part), keys::summary_timestamp_max(part));
+        let table = self.table(part);
+        let timestamp = keys::summary_timestamp_max(part);
         if !is_left_to_ttl(part) && self.cluster.exists(&table.name)? {
-            if published.as_ref().is_some_and(|found| found.generation == part.generation) {
+            if published.as_ref().is_some_and(|found| found.edition == part.edition) {
                 let mark = Change::put(row.clone(), keys::DISCARDING, cells::encode(&()));
                 self.write(&self.parts, (timestamp, vec![mark]))?;
             }
             self.delete_events(part, &table)?;
         }
         // Last, so that a discard which is cut short is begun again. The delete would also hide an older
-        // generation, which is still the published one if this is a rewrite that was given up.
-        if published.as_ref().is_none_or(|found| found.generation == part.generation) {
+        // edition, which is still the published one if this is a rewrite that was given up.
+        if published.as_ref().is_none_or(|found| found.edition == part.edition) {
             let deletes = [keys::SUMMARY, keys::DISCARDING].map(|column| Change::delete(row.clone(), column));
             self.write(&self.parts, (timestamp, deletes.into()))?;
         }

@@ -63,9 +63,9 @@ pub fn prefix_of_line(row: &str) -> &str {
     &row[..row.len() - STAMP_BYTES]
 }
 
-/// Masters and generations share a stream's rows, and never a cell.
+/// Masters and editions share a stream's rows, and never a cell.
 pub fn line_column(part: &Part) -> String {
-    format!("l:{}.{}", part.lane.master, part.generation)
+    format!("l:{}.{}", part.lane.master, part.edition)
 }
 
 fn salted(rest: String) -> String {
@@ -74,7 +74,7 @@ fn salted(rest: String) -> String {
 
 /// `SALT~`: these rows sort after all lines of their salt.
 fn of_part(part: &Part, kind: char, number: u32) -> String {
-    let rest = format!("{}_{:013}_{}_{kind}{number:07}", part.lane, part.number, part.generation);
+    let rest = format!("{}_{:013}_{}_{kind}{number:07}", part.lane, part.number, part.edition);
     salted(rest).replacen('_', "~", 1)
 }
 
@@ -122,17 +122,17 @@ pub fn closed_timestamp(part: &Part) -> i64 {
 /// Summaries have no TTL, so their timestamp is free to count progress.
 pub fn summary_timestamp(part: &Part) -> i64 {
     let stage = u64::from(part.runs == part.runs_closed) + u64::from(part.finished);
-    generation_timestamp(part, part.digest.count.min((1 << 29) - 2) << 2 | stage)
+    edition_timestamp(part, part.digest.count.min((1 << 29) - 2) << 2 | stage)
 }
 
-/// A delete with this timestamp hides every summary up to the part's generation, and no later one.
+/// A delete with this timestamp hides every summary up to the part's edition, and no later one.
 pub fn summary_timestamp_max(part: &Part) -> i64 {
     // Not the very last: to HBase, the largest timestamp means "now".
-    generation_timestamp(part, (1 << 31) - 2)
+    edition_timestamp(part, (1 << 31) - 2)
 }
 
-fn generation_timestamp(part: &Part, progress: u64) -> i64 {
-    (u64::from(part.generation) << 31 | progress) as i64
+fn edition_timestamp(part: &Part, progress: u64) -> i64 {
+    (u64::from(part.edition) << 31 | progress) as i64
 }
 
 #[cfg(test)]

@@ -59,7 +59,8 @@ fn plan(part: &Part, runs: &[u32], listings: &[Listing]) -> Vec<Request> {
             group.push(Wanted { row, place, bytes: line.bytes as usize });
         }
     }
-    let (mut requests, mut scattered) = (Vec::new(), Vec::new());
+    let mut requests = Vec::new();
+    let mut scattered = Vec::new();
     for group in groups.into_values().flat_map(BTreeMap::into_values) {
         if group.len() >= SCAN_ROWS_MIN { cut(group, true, &mut requests) } else { scattered.extend(group) }
     }
@@ -71,7 +72,8 @@ fn plan(part: &Part, runs: &[u32], listings: &[Listing]) -> Vec<Request> {
 fn fetch(pool: &Pool, table: &str, column: &str, request: &Request) -> Result<Vec<Vec<u8>>> {
     let rows = &request.rows;
     if request.scan {
-        let (from, to) = (rows[0].clone().into(), format!("{}!", rows[rows.len() - 1]).into());
+        let from = rows[0].clone().into();
+        let to = format!("{}!", rows[rows.len() - 1]).into();
         let scan = Scan { from, to, reversed: false, column, limit: rows.len(), page_rows: rows.len() };
         let found = pool.scan(table, scan)?;
         // If the range holds other rows than these, asking by name settles it.
@@ -90,7 +92,8 @@ pub fn read(
     runs: &[u32],
     listings: Vec<Listing>,
 ) -> Result<Vec<StoredRun>> {
-    let (requests, column) = (plan(part, runs, &listings), keys::line_column(part));
+    let requests = plan(part, runs, &listings);
+    let column = keys::line_column(part);
     let replies = in_parallel(&requests, |request| fetch(pool, table, &column, request))?;
     let mut texts = vec![Vec::new(); listings.iter().map(|listing| listing.lines.len()).sum()];
     for (request, reply) in requests.iter().zip(replies) {
@@ -103,7 +106,10 @@ pub fn read(
         for (line, text) in listing.lines.iter().zip(&mut texts) {
             let is_intact = text.len() == line.bytes as usize;
             is_whole &= is_intact;
-            let (source, flags, stamp, time_us) = (line.source, line.flags, line.stamp, line.time_us);
+            let source = line.source;
+            let flags = line.flags;
+            let stamp = line.stamp;
+            let time_us = line.time_us;
             run.push(if is_intact { &text } else { &[] }, Event { end: 0, source, flags, stamp, time_us });
         }
         match is_whole {

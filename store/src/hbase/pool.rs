@@ -74,12 +74,12 @@ impl Pool {
     /// Healthy gateways take turns. With none, the one that failed longest ago is next.
     fn choose(&self) -> usize {
         let turn = self.turn.fetch_add(1, Ordering::Relaxed);
-        let shunned =
+        let avoidance =
             |index: &usize| self.gateways[*index].lock().failed_at.filter(|at| at.elapsed() < SHUN_TIME);
         let count = self.gateways.len();
         (0..count)
             .map(|step| turn.wrapping_add(step) % count)
-            .min_by_key(shunned)
+            .min_by_key(avoidance)
             .expect("there is a gateway")
     }
 
@@ -90,8 +90,9 @@ impl Pool {
         deadline: Instant,
         work: &mut impl FnMut(&mut Attempt) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (gateway, state, wire) =
-            (&self.address.gateways[index], &self.gateways[index], self.address.wire);
+        let gateway = &self.address.gateways[index];
+        let state = &self.gateways[index];
+        let wire = self.address.wire;
         let idle = {
             let idle = &mut state.lock().idle;
             idle.retain(|(_, since)| since.elapsed() < IDLE_TIME_MAX);

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use hbase_thrift::hbase::{BatchMutation, Mutation, TCell, TRowResult, TScan};
 
@@ -84,37 +83,27 @@ pub struct Scan<'a> {
 
 /// Maps `items` on a few threads, and stops at the first error.
 pub fn in_parallel<I: Sync, T: Send>(items: &[I], work: impl Fn(&I) -> Result<T> + Sync) -> Result<Vec<T>> {
-    let next = AtomicUsize::new(0);
-    let worker = || -> Result<Vec<(usize, T)>> {
-        let mut done = Vec::new();
-        loop {
-            let index = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(index) else { return Ok(done) };
-            done.push((index, work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))?));
-        }
-    };
-    let mut done = std::thread::scope(|scope| -> Result<_> {
-        let others: Vec<_> = (1..items.len().min(IN_FLIGHT_MAX)).map(|_| scope.spawn(worker)).collect();
-        let mut done = worker()?;
-        for other in others {
-            done.extend(other.join().expect("a request does not panic")?);
-        }
-        Ok(done)
-    })?;
-    done.sort_unstable_by_key(|(index, _)| *index);
-    Ok(done.into_iter().map(|(_, value)| value).collect())
+    crate::in_parallel(IN_FLIGHT_MAX, items, work)
 }
 
 /// Cuts sorted changes into requests. A row's changes stay together, so that they are applied together.
 fn batches<'a, 'b>(changes: &'a [Change<'b>]) -> Vec<&'a [Change<'b>]> {
-    let (mut batches, mut start, mut end, mut bytes, mut rows) = (Vec::new(), 0, 0, 0, 0);
+    let mut batches = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
+    let mut bytes = 0;
+    let mut rows = 0;
     for row in changes.chunk_by(|a, b| a.row == b.row) {
         let row_bytes: usize = row.iter().map(Change::bytes).sum();
         if rows == BATCH_ROWS_MAX || (rows > 0 && bytes + row_bytes > BATCH_BYTES_MAX) {
             batches.push(&changes[start..end]);
-            (start, bytes, rows) = (end, 0, 0);
+            start = end;
+            bytes = 0;
+            rows = 0;
         }
-        (end, bytes, rows) = (end + row.len(), bytes + row_bytes, rows + 1);
+        end += row.len();
+        bytes += row_bytes;
+        rows += 1;
     }
     batches.extend((rows > 0).then(|| &changes[start..]));
     batches
@@ -178,7 +167,8 @@ impl Pool {
     /// Each page has a scanner of its own, opened at the last key seen. So a page can be asked for again, of
     /// any gateway, and no scanner waits for its reader.
     pub fn scan(&self, table: &str, scan: Scan) -> Result<Vec<Row>> {
-        let (mut rows, mut page_rows) = (Vec::<Row>::new(), scan.page_rows);
+        let mut rows = Vec::<Row>::new();
+        let mut page_rows = scan.page_rows;
         while rows.len() < scan.limit {
             let last = rows.last().map(|row| row.key.clone());
             let wanted = page_rows.min(scan.limit - rows.len()) + usize::from(last.is_some());

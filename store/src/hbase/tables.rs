@@ -76,7 +76,8 @@ impl Table {
 
     /// A family as the shell's `create` and `alter` take it.
     pub fn family_text(&self, (name, is_compressed): (&str, bool), compression: &str) -> String {
-        let (ttl, compression) = (self.ttl_seconds, if is_compressed { compression } else { "NONE" });
+        let ttl = self.ttl_seconds;
+        let compression = if is_compressed { compression } else { "NONE" };
         format!(
             "{{NAME => '{name}', VERSIONS => 1, BLOOMFILTER => 'ROW', COMPRESSION => '{compression}', TTL => {ttl}}}"
         )
@@ -84,11 +85,12 @@ impl Table {
 
     /// What is wrong with the families that HBase has: problems, which lose data, and warnings.
     pub fn compare(&self, found: &BTreeMap<Vec<u8>, ColumnDescriptor>) -> (Vec<String>, Vec<String>) {
-        let (mut problems, mut warnings) = (Vec::new(), Vec::new());
+        let mut problems = Vec::new();
+        let mut warnings = Vec::new();
         for &(name, is_compressed) in self.families {
             let finding = |what: &str| {
-                let (table, family) =
-                    (&self.name, self.family_text((name, is_compressed), COMPRESSION_DEFAULT));
+                let table = &self.name;
+                let family = self.family_text((name, is_compressed), COMPRESSION_DEFAULT);
                 format!("family {name} of {table} {what}; in HBase's shell, run: alter '{table}', {family}")
             };
             let Some(family) = found.get(format!("{name}:").as_bytes()) else {
@@ -99,13 +101,14 @@ impl Table {
             if ttl < self.ttl_seconds {
                 problems.push(finding(&format!("has a TTL of {ttl} s, and would lose data early")));
             }
-            let doubts = [
+            let concerns = [
                 (ttl > self.ttl_seconds, "has too long a TTL, and keeps expired data"),
                 (family.max_versions != Some(1), "keeps more than one version"),
                 (family.bloom_filter_type.as_deref() == Some("NONE"), "has no Bloom filter"),
                 (is_compressed && family.compression.as_deref() == Some("NONE"), "is not compressed"),
             ];
-            warnings.extend(doubts.into_iter().filter(|doubt| doubt.0).map(|doubt| finding(doubt.1)));
+            warnings
+                .extend(concerns.into_iter().filter(|concern| concern.0).map(|concern| finding(concern.1)));
         }
         (problems, warnings)
     }
@@ -127,7 +130,7 @@ impl Table {
 }
 
 /// The pool, and which tables have been found in order.
-pub struct Cluster {
+pub struct CheckedPool {
     pub pool: Pool,
     verified: Mutex<HashSet<String>>,
 }
@@ -139,9 +142,9 @@ fn exists_already(error: &thrift::Error) -> bool {
     exception.is::<AlreadyExists>() || trace.is_some_and(|trace| trace.contains("TableExistsException"))
 }
 
-impl Cluster {
-    pub fn new(pool: Pool) -> Cluster {
-        Cluster { pool, verified: Mutex::default() }
+impl CheckedPool {
+    pub fn new(pool: Pool) -> CheckedPool {
+        CheckedPool { pool, verified: Mutex::default() }
     }
 
     pub fn prefix(&self) -> &str {

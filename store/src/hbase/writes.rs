@@ -42,7 +42,10 @@ pub fn of_events<'a>(
     line_column: &'a str,
     sent: Sent,
 ) -> (Vec<Step<'a>>, u64) {
-    let (mut lines, mut closed, mut open, mut bytes) = (Vec::new(), Vec::new(), None, 0);
+    let mut lines = Vec::new();
+    let mut closed = Vec::new();
+    let mut open = None;
+    let mut bytes = 0;
     for new in commit.runs {
         let is_closed = new.descriptor.number < part.runs_closed;
         let listing = (part.layout == Layout::Lines).then(|| Listing::of(new));
@@ -123,8 +126,11 @@ mod tests {
         let mut text = String::new();
         for (layout, finished) in [(Layout::Lines, false), (Layout::Lines, true), (Layout::Blocks, true)] {
             let mut part = Part::new(lane, MILLIS, Default::default(), layout, Span::days(30));
-            (part.generation, part.runs, part.runs_closed) = (3, 1, finished.into());
-            (part.finished, part.digest.count) = (finished, 2);
+            part.edition = 3;
+            part.runs = 1;
+            part.runs_closed = finished.into();
+            part.finished = finished;
+            part.digest.count = 2;
             part.has_checksums = has_checksums;
             let commit = Commit { runs: &runs, index: finished.then_some(&index), publish: true };
             let column = keys::line_column(&part);

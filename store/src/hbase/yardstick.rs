@@ -9,7 +9,7 @@ use logweir_model::{LogId, Origin, Stamp, now_ms};
 
 use super::pool::Pool;
 use super::rows::{Change, in_parallel};
-use super::tables::{Class, Cluster, Table};
+use super::tables::{CheckedPool, Class, Table};
 use super::{Address, keys};
 use crate::Result;
 
@@ -22,7 +22,7 @@ const LIFE_MS: u64 = 3_600_000;
 /// Lines a second of a bare loop that puts `count` rows, taking `lines` in turn, into the table of `retain`:
 /// two connections, 1000 rows a request, 64 streams, with the write-ahead log on. `lines` is not empty.
 pub fn bare_put_rate(address: &Address, retain: Span, lines: &[&[u8]], count: usize) -> Result<f64> {
-    let cluster = Cluster::new(Pool::new(address));
+    let cluster = CheckedPool::new(Pool::new(address));
     let table = Table::events(&address.prefix, Class::of(retain));
     let millis = now_ms();
     let timestamp = (millis + LIFE_MS).saturating_sub(table.ttl_seconds as u64 * 1000) as i64;

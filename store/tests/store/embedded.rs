@@ -9,10 +9,8 @@ use logweir_store::{Descriptor, Minute, Part, Store, Total, embedded, filter};
 use crate::fixture::{Sample, assert_fails, origin, plain_lines};
 
 fn segment(folder: &Path, part: &Part) -> PathBuf {
-    folder.join(format!(
-        "segments/{}/{}-{}-{}.seg",
-        part.lane.log, part.lane.master, part.number, part.generation
-    ))
+    folder
+        .join(format!("segments/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.edition))
 }
 
 fn open_with_sample() -> (tempfile::TempDir, Store, Sample) {
@@ -25,7 +23,7 @@ fn open_with_sample() -> (tempfile::TempDir, Store, Sample) {
 fn reopening_drops_an_unfinished_rewrite_and_writes_over_a_torn_tail() {
     let (folder, store, sample) = open_with_sample();
     let part = sample.advance(&store, &sample.empty, 15).unwrap();
-    let rewrite = sample.advance(&store, &Part { generation: 1, ..sample.empty.clone() }, 10).unwrap();
+    let rewrite = sample.advance(&store, &Part { edition: 1, ..sample.empty.clone() }, 10).unwrap();
     drop(store);
     let path = segment(folder.path(), &part);
     fs::write(&path, [fs::read(&path).unwrap(), vec![0xff; 5000]].concat()).unwrap();
@@ -84,7 +82,8 @@ fn blessing() -> bool {
 
 fn golden_sample(number: u64) -> Sample {
     let mut sample = Sample::new(Layout::Lines, plain_lines(25), 10);
-    (sample.empty.lane, sample.empty.number) = (Lane { log: LogId(42), master: MasterId(7) }, number);
+    sample.empty.lane = Lane { log: LogId(42), master: MasterId(7) };
+    sample.empty.number = number;
     sample
 }
 
@@ -93,8 +92,13 @@ fn a_descriptor_and_a_summary_keep_their_format() {
     let sample = golden_sample(1_798_221_600_000);
     let mut descriptor = sample.runs(25).remove(1).descriptor;
     let digest = &mut descriptor.digest;
-    (digest.gaps, digest.blank, digest.unparsed, digest.errors) = (1, 2, 3, 4);
-    (digest.time_min_us, digest.time_max_us, digest.origins) = (-5, 6, Some(vec![(origin(0), 7)]));
+    digest.gaps = 1;
+    digest.blank = 2;
+    digest.unparsed = 3;
+    digest.errors = 4;
+    digest.time_min_us = -5;
+    digest.time_max_us = 6;
+    digest.origins = Some(vec![(origin(0), 7)]);
     digest.tallies.insert("@key".into(), [("200".into(), 7)].into());
     digest.totals.insert("bytes".into(), Total { sum: 900, count: 7 });
     let minutes = vec![Minute { start_ms: sample.empty.number, events: 10, errors: 4 }];

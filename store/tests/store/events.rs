@@ -95,7 +95,8 @@ fn parts_are_listed_by_lane_range_and_order(store: &Store, layouts: &[Layout]) {
     let (log, base) = (sample.empty.lane.log, sample.empty.number);
     let [low, high] = [0, u32::MAX].map(|master| Lane { log, master: MasterId(master) });
     for (lane, step) in [(high, 5), (low, 0), (low, 10), (low, 11), (low, 30)] {
-        (sample.empty.lane, sample.empty.number) = (lane, base + step);
+        sample.empty.lane = lane;
+        sample.empty.number = base + step;
         sample.store_all(store);
     }
     assert_eq!(store.events.lanes(log).unwrap(), [low.master, high.master]);
@@ -146,7 +147,8 @@ fn a_discarded_part_is_gone_and_its_neighbour_stays(store: &Store, layouts: &[La
     for layout in layouts {
         let (sample, mut next) =
             (Sample::new(*layout, plain_lines(90), 2), Sample::new(*layout, plain_lines(5), 2));
-        (next.empty.lane, next.empty.number) = (sample.empty.lane, sample.empty.number + 1000);
+        next.empty.lane = sample.empty.lane;
+        next.empty.number = sample.empty.number + 1000;
         let early = sample.advance(store, &sample.empty, 3).unwrap();
         let part = sample.advance(store, &early, 90).unwrap();
         next.store_all(store);
@@ -167,7 +169,7 @@ fn a_rewrite_is_hidden_until_it_is_finished(store: &Store, layouts: &[Layout]) {
         let sample = Sample::new(*layout, plain_lines(30), 10);
         let old = sample.store_all(store);
         assert!(store.events.keeps(&old, Span::days(30)));
-        let empty = Part { generation: u32::MAX, layout: layouts[0], ..sample.empty.clone() };
+        let empty = Part { edition: u32::MAX, layout: layouts[0], ..sample.empty.clone() };
         let rewrite = Sample { empty, lines: plain_lines(20), run_lines: 7 };
         let half = rewrite.advance(store, &rewrite.empty, 14).unwrap();
         sample.assert_stored(store, 30);
@@ -184,7 +186,7 @@ fn a_rewrite_that_is_given_up_leaves_the_part(store: &Store, layouts: &[Layout])
     for layout in layouts {
         let sample = Sample::new(*layout, plain_lines(30), 10);
         sample.store_all(store);
-        let half = sample.advance(store, &Part { generation: 1, ..sample.empty.clone() }, 20).unwrap();
+        let half = sample.advance(store, &Part { edition: 1, ..sample.empty.clone() }, 20).unwrap();
         store.events.discard(&half).unwrap();
         sample.assert_stored(store, 30);
         assert_fails(store.events.read(&half, &[0]), "Gone", "");

@@ -104,7 +104,7 @@ impl Sample {
         part.runs_closed = if finished { part.runs } else { (count / self.run_lines) as u32 };
         runs.iter().for_each(|new| part.digest.append(&new.descriptor.digest));
         let index = finished.then(|| self.index());
-        let publish = finished || part.generation == 0;
+        let publish = finished || part.edition == 0;
         let commit = Commit { runs: &runs[before.runs_closed as usize..], index: index.as_ref(), publish };
         store.events.commit(&mut part, commit).map(|()| part)
     }

@@ -94,7 +94,8 @@ fn each_retention_has_a_table_whose_ttl_takes_the_data() {
     let store = local.store();
     let stored_hours_ago = |retain, hours: u64| {
         let mut sample = Sample::new(Layout::Lines, plain_lines(3), 10);
-        (sample.empty.retain, sample.empty.number) = (retain, now_ms() - hours * 3_600_000);
+        sample.empty.retain = retain;
+        sample.empty.number = now_ms() - hours * 3_600_000;
         sample.store_all(&store)
     };
     let (fresh, old) = (stored_hours_ago(Span(60_000), 25), stored_hours_ago(Span::days(1), 27));

@@ -33,7 +33,8 @@ fn both_programs_take_their_settings_from_files() {
 #[test]
 fn port_0_picks_free_ports() {
     let mut server = Server::new("serve", &Store::Embedded);
-    (server.http_address, server.grpc_address) = ("127.0.0.1:0".into(), "127.0.0.1:0".into());
+    server.http_address = "127.0.0.1:0".into();
+    server.grpc_address = "127.0.0.1:0".into();
     let mut rig = Rig::on(server.started()).collecting("app.log", "");
     rig.write(10);
     rig.check();

@@ -18,14 +18,13 @@ pub struct Who {
 
 impl Who {
     pub fn check(&self, access: Access) -> Result<()> {
-        let (needs_admin, needs_all) = (access.needs_admin(), access.needs_all_projects());
+        let needs_admin = access.needs_admin();
+        let needs_all = access.needs_all_projects();
         if (self.role == Role::Admin || !needs_admin) && (self.projects.is_empty() || !needs_all) {
             return Ok(());
         }
-        let (role, reach) = (
-            if needs_admin { "an admin" } else { "a reader" },
-            if needs_all { " of all projects" } else { "" },
-        );
+        let role = if needs_admin { "an admin" } else { "a reader" };
+        let reach = if needs_all { " of all projects" } else { "" };
         Err(Error::forbidden(format!("{} is not allowed to do this; it takes {role}{reach}", self.name)))
     }
 

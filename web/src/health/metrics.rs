@@ -120,7 +120,8 @@ impl Metrics {
     }
 
     fn into_text(self) -> String {
-        let (mut registry, mut text) = (Registry::with_prefix("logweir"), String::new());
+        let mut registry = Registry::with_prefix("logweir");
+        let mut text = String::new();
         registry.register_collector(Box::new(self));
         text::encode_registry(&mut text, &registry).expect("text can be written to memory");
         text

@@ -46,7 +46,8 @@ pub fn no_agent(log: &Log) -> String {
 
 /// A warning for each path that matches nothing on any agent. That some agents lack a file is usual.
 pub fn unmatched_paths(survey: &Survey) -> Vec<(LogId, String)> {
-    let (mut agents, mut lacking) = (HashMap::<LogId, HashSet<&str>>::new(), BTreeMap::new());
+    let mut agents = HashMap::<LogId, HashSet<&str>>::new();
+    let mut lacking = BTreeMap::new();
     for (log, file) in survey.files() {
         agents.entry(log.id).or_default().insert(&file.agent);
         if file.state == "missing" && file.reason.as_ref().is_some_and(|reason| reason.starts_with(NO_MATCH))

@@ -101,7 +101,8 @@ impl Survey {
     }
 
     pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {
-        let (totals, logs) = (&call.app.totals, self.who.logs(&self.view).cloned().collect());
+        let totals = &call.app.totals;
+        let logs = self.who.logs(&self.view).cloned().collect();
         let timeout = if exact { EXACT_TIMEOUT } else { TIMEOUT };
         self.store_trouble = self.store_trouble.or_else(|| totals.refresh(logs, exact, timeout).err());
         self.totals = self.logs.keys().map(|&id| (id, totals.get(id))).collect();

@@ -27,7 +27,8 @@ pub fn warn_of_missing_sources(call: &Call, logs: &[&Log]) {
         call.warn(format!("{more} more logs have no agent; see `logweir status`"));
     }
     collected.truncate(LOGS_MAX);
-    let (deadline, mut pause) = (Instant::now() + TIMEOUT, FIRST_PAUSE);
+    let deadline = Instant::now() + TIMEOUT;
+    let mut pause = FIRST_PAUSE;
     while !collected.is_empty() && Instant::now() < deadline {
         std::thread::sleep(pause);
         pause *= 2;

@@ -45,7 +45,8 @@ pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
         return Err(Error::invalid("an invite with 0 uses is of no use; give 1 or more, or leave it out"));
     }
     let life = request.expires.map_or(Ok(INVITE_LIFE), |text| text.parse())?;
-    let (view, now_ms) = (catalog.fresh_view(), now_ms());
+    let view = catalog.fresh_view();
+    let now_ms = now_ms();
     let master = request.master.map_or_else(|| least_busy(call, &view), |name| master(&view, &name))?;
 
     for (hash, invite) in view.invites.iter() {
@@ -56,7 +57,8 @@ pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
         }
     }
     check_room(catalog.view().invites.len(), "invites")?;
-    let (secret, expires_ms) = (new_secret(), now_ms + life.0);
+    let secret = new_secret();
+    let expires_ms = now_ms + life.0;
     let record = InviteRecord { expires_ms, uses_max: request.uses, used_by: Default::default() };
     catalog.update(&digest(&secret), |_| Ok(Some(record.clone())))?;
 

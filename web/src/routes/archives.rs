@@ -7,7 +7,7 @@ use std::path::Path;
 
 use logweir_api::transfer::{ArchiveRequest, BackedUp, BackupRequest, Imported, RestoreRequest, Restored};
 use logweir_archive::format::Header;
-use logweir_archive::{Reader, Writer};
+use logweir_archive::{ArchiveReader, ArchiveWriter};
 use logweir_model::{Gap, Invalid, Log, LogName, LogSettings, Origin, now_ms};
 use logweir_peer::Piece;
 use logweir_query::Walk;
@@ -28,7 +28,7 @@ pub fn archive(call: &Call, request: ArchiveRequest, out: &mut dyn Write) -> Res
     let scope = call.scope(vec![call.app.look_up(|view| call.who().readable(view, &log).cloned())?]);
     reading::attach(call, &scope.logs, "zst");
     reading::warn_of_known_damage(call, &scope.logs);
-    let mut writer = Writer::begin(out, &scope.logs[0])?;
+    let mut writer = ArchiveWriter::begin(out, &scope.logs[0])?;
     call.app.engine.walk(&scope, &walk, &mut |warning| call.warn(warning), &mut |_, run| writer.add(run))?;
     Ok(writer.end()?)
 }
@@ -42,8 +42,10 @@ fn receive(call: &Call) -> Result<File> {
             folder.display()
         ))
     };
-    let (mut file, mut upload) = (tempfile::tempfile().map_err(no_room)?, call.upload.lock());
-    let (mut buffer, mut len) = (vec![0; COPY_BYTES], 0);
+    let mut file = tempfile::tempfile().map_err(no_room)?;
+    let mut upload = call.upload.lock();
+    let mut buffer = vec![0; COPY_BYTES];
+    let mut len = 0;
     while let read @ 1.. = upload.read(&mut buffer)? {
         len += read as u64;
         if len > ARCHIVE_BYTES_MAX {
@@ -56,13 +58,13 @@ fn receive(call: &Call) -> Result<File> {
     Ok(file)
 }
 
-fn open(mut file: &File) -> Result<(Header, Reader<&File>)> {
+fn open(mut file: &File) -> Result<(Header, ArchiveReader<&File>)> {
     file.rewind().map_err(Error::internal)?;
-    Ok(Reader::open(file)?)
+    Ok(ArchiveReader::open(file)?)
 }
 
 /// Checks all of an archive. The hash covers only its events, so it survives new settings and compression.
-fn examine(reader: Reader<impl Read>) -> Result<Digest> {
+fn examine(reader: ArchiveReader<impl Read>) -> Result<Digest> {
     let mut hash = Context::new(&SHA256);
     for read in reader {
         let (stretch, text) = read?;
@@ -81,7 +83,8 @@ fn examine(reader: Reader<impl Read>) -> Result<Digest> {
 
 /// When the events arrived that the log still holds, in order.
 fn held_ms(call: &Call, log: &Log) -> Result<Vec<RangeInclusive<u64>>> {
-    let (horizon_ms, mut held) = (log.horizon_ms(now_ms()), Vec::new());
+    let horizon_ms = log.horizon_ms(now_ms());
+    let mut held = Vec::new();
     each_part(&*call.app.events, log, horizon_ms, |part| {
         held.push(part.digest.first.millis.max(horizon_ms)..=part.digest.last.millis);
     })?;
@@ -105,15 +108,19 @@ pub fn restore(call: &Call, RestoreRequest { log: wanted }: RestoreRequest) -> R
     })?;
     let held = if log.id == header.id { held_ms(call, &log)? } else { Vec::new() };
 
-    let (mut delivery, mut bytes) = (Delivery::begin(call, &log, hash.as_ref(), &masked)?, 0);
+    let mut delivery = Delivery::begin(call, &log, hash.as_ref(), &masked)?;
+    let mut bytes = 0;
     for read in open(&file)?.1 {
         let (stretch, text) = read?;
-        let (from, then_ms) = (bytes, Some(stretch.reference_ms()));
+        let from = bytes;
+        let then_ms = Some(stretch.reference_ms());
         bytes += text.len() as u64;
         if !held.iter().any(|held| held.contains(&stretch.arrived_ms)) {
-            let (origin, format, zone) =
-                (Origin { agent: stretch.agent, path: stretch.path }, stretch.format, stretch.zone);
-            let (continued, gap) = (stretch.continued, stretch.gap);
+            let origin = Origin { agent: stretch.agent, path: stretch.path };
+            let format = stretch.format;
+            let zone = stretch.zone;
+            let continued = stretch.continued;
+            let gap = stretch.gap;
             let rests = Vec::from_iter(stretch.rest);
             delivery.add(Piece {
                 origin,

@@ -138,14 +138,16 @@ pub struct Made {
 
 /// Makes the steps in order, and warns of what they delete and of logs to which nothing can come.
 pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
-    let (mut made, expiry_ms) = (Vec::new(), expiry_ms(&call.app, steps));
+    let mut made = Vec::new();
+    let expiry_ms = expiry_ms(&call.app, steps);
     for steps_of_batch in steps.chunks(BATCH_STEPS_MAX) {
         let losses = Vec::from_iter(steps_of_batch.iter().map(|step| step.loss(&call.app)));
         let mut batch = call.app.catalog.fresh_batch();
         for (step, loss) in steps_of_batch.iter().zip(losses) {
             let log = step.make(call, &mut batch, expiry_ms).map_err(|mut error| {
                 if steps.len() > 1 {
-                    let (done, all) = (made.len(), steps.len());
+                    let done = made.len();
+                    let all = steps.len();
                     error.message +=
                         &format!(" ({done} of {all} changes were made; apply again for the rest)");
                 }

@@ -15,7 +15,7 @@ use crate::limits::PATH_BYTES_MAX;
 
 const AGENT: &str = "import";
 
-struct Cutter<'a, R> {
+struct FrameCutter<'a, R> {
     input: R,
     options: &'a FormatOptions,
     zone: &'a str,
@@ -30,9 +30,9 @@ struct Cutter<'a, R> {
     open: Vec<OpenEvent>,
 }
 
-impl<'a, R: Read> Cutter<'a, R> {
+impl<'a, R: Read> FrameCutter<'a, R> {
     fn new(input: R, options: &'a FormatOptions, zone: &'a str) -> Result<Self> {
-        Ok(Cutter {
+        Ok(FrameCutter {
             input,
             options,
             zone,
@@ -112,8 +112,9 @@ pub fn import(call: &Call, request: ImportRequest) -> Result<Imported> {
     let origin = Origin { agent: AGENT.into(), path: request.path };
     let zone = if request.zone.is_empty() { "UTC".into() } else { request.zone };
 
-    let (mut delivery, mut upload) = (Delivery::begin(call, &log, &hash, &[])?, call.upload.lock());
-    let mut cutter = Cutter::new(&mut *upload, &log.settings.reading.options, &zone)?;
+    let mut delivery = Delivery::begin(call, &log, &hash, &[])?;
+    let mut upload = call.upload.lock();
+    let mut cutter = FrameCutter::new(&mut *upload, &log.settings.reading.options, &zone)?;
     while let Some(piece) = cutter.next(delivery.offset())? {
         // A byte order mark alone decodes to nothing.
         if !piece.text.is_empty() {
@@ -136,7 +137,7 @@ mod tests {
     use super::*;
 
     fn pieces(bytes: &[u8], options: &FormatOptions, resume_at: u64) -> Vec<Piece> {
-        let mut cutter = Cutter::new(bytes, options, "UTC").unwrap();
+        let mut cutter = FrameCutter::new(bytes, options, "UTC").unwrap();
         std::iter::from_fn(|| cutter.next(resume_at).unwrap()).collect()
     }
 

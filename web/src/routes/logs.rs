@@ -101,7 +101,8 @@ pub fn reindex(call: &Call, option: DryRunOption) -> Result<DryRunOr<Reindexed>>
     }
     let done = call.app.ask_about(log.id, |peer| peer.reindex(log.id));
     call.app.totals.invalidate(log.id);
-    let (mut parts, mut events) = (0, 0);
+    let mut parts = 0;
+    let mut events = 0;
     for (_, done) in done? {
         parts += done.parts;
         events += done.events;

@@ -18,7 +18,8 @@ pub fn amount(Loss { events, bytes }: Loss) -> Option<Amount> {
 
 /// The kept events of `log` that arrived before `end_ms`, in the parts that are chosen.
 pub fn count(events: &dyn Events, log: &Log, end_ms: u64, is_chosen: impl Fn(&Part) -> bool) -> Result<Loss> {
-    let (mut loss, horizon_ms) = (Loss::default(), log.horizon_ms(now_ms()));
+    let mut loss = Loss::default();
+    let horizon_ms = log.horizon_ms(now_ms());
     each_part(events, log, horizon_ms, |part| {
         if is_chosen(&part) {
             loss.add(&part, horizon_ms..end_ms);

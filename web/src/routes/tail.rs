@@ -63,7 +63,8 @@ impl Follower {
     }
 
     fn poll(&mut self, lines: &mut JsonLines<Vec<u8>>) -> Result<Polled> {
-        let (view, who) = (self.call.app.catalog.view(), self.call.who_now()?);
+        let view = self.call.app.catalog.view();
+        let who = self.call.who_now()?;
         if !Arc::ptr_eq(&view, &self.view) {
             let logs = who.select(&view, &self.pattern)?;
             if ids(&logs) != ids(&self.logs) {
@@ -112,7 +113,8 @@ async fn send(call: Arc<Call>, request: TailRequest, chunks: mpsc::Sender<Chunk>
 }
 
 async fn follow(call: Arc<Call>, request: TailRequest, chunks: &mpsc::Sender<Chunk>) -> Result<()> {
-    let (app, mut turns) = (call.app.clone(), &LIVE);
+    let app = call.app.clone();
+    let mut turns = &LIVE;
     let mut follower = off_runtime(&OPENING, move || Follower::open(call, request)).await??;
     while let Ok(room) = chunks.reserve().await {
         let began = Instant::now();

@@ -10,7 +10,7 @@ use std::path::Path;
 use super::copies::{Role, WRITING_MS};
 use super::{Addition, Need, Outcome, Plan, Planner};
 use crate::files::identity::{Inode, Known};
-use crate::files::life::{Ignored, Life, Loss};
+use crate::files::life::{GapReason, Ignored, Life};
 use crate::files::names::{self, name_of};
 use crate::files::seen::Seen;
 use crate::files::shape::{self, RotatedName};
@@ -20,27 +20,28 @@ const SHIFT_MS: u64 = 2000;
 
 impl<'a> Planner<'a> {
     pub(super) fn report_holes(&self, plan: &mut Plan) -> Result<(), Need> {
-        self.doubt_unread_elders(plan);
+        self.flag_unread_older_files(plan);
         if self.newest_stays() {
-            return self.doubt_the_current_file(plan);
+            return self.flag_the_current_file(plan);
         }
         let arrivals = self.arrivals(&plan.additions[plan.earlier..]);
-        let newest = self.newest.map(|at| (&self.known[at], &plan.fates[at]));
-        let is_reported =
-            newest.is_some_and(|(_, fate)| fate.loss.is_some() || fate.outcome == Outcome::Missing);
+        let newest = self.newest.map(|at| (&self.known[at], &plan.dispositions[at]));
+        let is_reported = newest.is_some_and(|(_, disposition)| {
+            disposition.loss.is_some() || disposition.outcome == Outcome::Missing
+        });
         let is_guessed = self.newest_match().is_some_and(|found| !found.is_certain);
         if self.situation.is_baseline && self.newest.is_none() {
             return Ok(());
         }
 
         let rotations = self.situation.rotations;
-        let witnessed =
+        let recorded =
             if self.keeps_its_inode() { rotations.copied.max(rotations.created) } else { rotations.created };
         // That copy was counted at the time, and the file itself has been taken for a later one.
         let is_copy_lost =
             is_guessed && self.has_lost_a_copy() && self.arrivals(&plan.additions[..plan.earlier]).is_empty();
         let explained = arrivals.len() + plan.remarks.len() + self.new_copies_before_newest(plan);
-        if witnessed + usize::from(is_copy_lost) > explained {
+        if recorded + usize::from(is_copy_lost) > explained {
             if rotations.is_newer_than_listing {
                 return Err(Need::SecondLook(Vec::new()));
             }
@@ -51,7 +52,11 @@ impl<'a> Planner<'a> {
                     && newest.is_some_and(|(known, _)| known.is_small());
                 self.report(
                     plan,
-                    if is_guessed || may_be_later { Loss::MayHaveAgedOut } else { Loss::CameAndWent },
+                    if is_guessed || may_be_later {
+                        GapReason::MayHaveAgedOut
+                    } else {
+                        GapReason::CameAndWent
+                    },
                 );
             }
             return Ok(());
@@ -59,7 +64,7 @@ impl<'a> Planner<'a> {
         let is_held = newest.is_some_and(|(known, _)| known.is_open && !self.keeps_its_inode());
         let is_complete =
             if self.keeps_its_inode() { rotations.is_copied_complete } else { rotations.is_created_complete };
-        if is_complete && witnessed == explained && (witnessed > 0 || is_held) {
+        if is_complete && recorded == explained && (recorded > 0 || is_held) {
             return Ok(());
         }
 
@@ -68,8 +73,8 @@ impl<'a> Planner<'a> {
         if is_newly_rotated {
             self.check_numbers(plan, &rotated)?;
         }
-        if !is_reported && self.has_unvouched_successor()? {
-            self.report(plan, Loss::UnusualName);
+        if !is_reported && self.has_unconfirmed_successor()? {
+            self.report(plan, GapReason::UnusualName);
             return Ok(());
         }
         let first = match self.newest_match() {
@@ -85,13 +90,13 @@ impl<'a> Planner<'a> {
         if let Some(first) = first.filter(|_| !is_reported)
             && !self.is_nothing_deleted(first, plan)?
         {
-            self.report(plan, Loss::MayHaveAgedOut);
+            self.report(plan, GapReason::MayHaveAgedOut);
         }
         Ok(())
     }
 
     /// A rotated file that has lines to read, and is known only by a header, may have been taken for a later one.
-    fn doubt_unread_elders(&self, plan: &mut Plan) {
+    fn flag_unread_older_files(&self, plan: &mut Plan) {
         if self.newest_match().is_some_and(|found| found.is_certain) {
             return;
         }
@@ -100,7 +105,7 @@ impl<'a> Planner<'a> {
             let known = &self.known[at];
             let has_more = !known.is_drained() || known.is_all_of(found.seen) == Ok(false);
             if Some(at) != self.newest && known.life().is_followed() && !known.is_open && has_more {
-                plan.fates[at].loss.get_or_insert(Loss::MayHaveAgedOut);
+                plan.dispositions[at].loss.get_or_insert(GapReason::MayHaveAgedOut);
             }
         }
     }
@@ -138,30 +143,30 @@ impl<'a> Planner<'a> {
     }
 
     /// A doubt about the newest known file itself goes with its mark, or a crash could keep the one and lose the other.
-    fn report(&self, plan: &mut Plan, loss: Loss) {
+    fn report(&self, plan: &mut Plan, loss: GapReason) {
         let is_there =
-            |at: &usize| !matches!(plan.fates[*at].outcome, Outcome::Unchanged | Outcome::Forgotten);
+            |at: &usize| !matches!(plan.dispositions[*at].outcome, Outcome::Unchanged | Outcome::Forgotten);
         match self.newest.filter(is_there).filter(|&at| self.known[at].print.loss.is_none()) {
             Some(at) if !loss.comes_first() || self.newest_match().is_some() => {
-                plan.fates[at].loss = Some(loss)
+                plan.dispositions[at].loss = Some(loss)
             }
             _ => plan.additions.insert(plan.earlier, Addition::Gap(loss)),
         }
     }
 
     /// The file at the stream's path starts with all that was known. If that is only a header, it may be a new one.
-    fn doubt_the_current_file(&self, plan: &mut Plan) -> Result<(), Need> {
+    fn flag_the_current_file(&self, plan: &mut Plan) -> Result<(), Need> {
         let Some((at, found)) = self.newest.zip(self.newest_match()).filter(|(_, found)| !found.is_certain)
         else {
             return Ok(());
         };
         let known = &self.known[at];
         if self.may_have_copy_elsewhere(known, found.seen)? {
-            self.report(plan, Loss::CopyElsewhere);
+            self.report(plan, GapReason::CopyElsewhere);
             return Ok(());
         }
         if known.inode(found.seen.stat()) == Inode::Other && !known.is_open {
-            self.report(plan, Loss::MayBeReplaced);
+            self.report(plan, GapReason::MayBeReplaced);
             return Ok(());
         }
         // Rotated files that hold nothing new are all that shows of a rotation then.
@@ -186,7 +191,7 @@ impl<'a> Planner<'a> {
             None => self.has_lost_a_copy() && !known.print.is_unchanged(found.seen.stat()),
         };
         if may_have_aged_out {
-            self.report(plan, Loss::MayHaveAgedOut);
+            self.report(plan, GapReason::MayHaveAgedOut);
         }
         Ok(())
     }
@@ -194,7 +199,7 @@ impl<'a> Planner<'a> {
     /// Whether there is proof that no generation between the known ones and `first` has been deleted.
     fn is_nothing_deleted(&self, first: &Seen, plan: &Plan) -> Result<bool, Need> {
         // Each known file of that shape, oldest first: `None` if it is gone, or else whether it is surely the same.
-        let mut elders = Vec::new();
+        let mut older_files = Vec::new();
         for (at, known) in self.known.iter().enumerate().filter(|(at, _)| Some(*at) != self.newest) {
             let found = match known.life() {
                 Life::Gone => continue,
@@ -214,12 +219,12 @@ impl<'a> Planner<'a> {
             if (shape == first.name.shape || names::is_temporary(&name_of(first.path())))
                 && !is_lost_from_sight
             {
-                elders.push(found.map(|(_, is_certain)| is_certain));
+                older_files.push(found.map(|(_, is_certain)| is_certain));
             }
         }
-        if !elders.is_empty() {
+        if !older_files.is_empty() {
             // One that is older than a deleted file is left over from earlier settings, and proves nothing.
-            return Ok(elders.into_iter().rev().map_while(|found| found).any(|is_certain| is_certain));
+            return Ok(older_files.into_iter().rev().map_while(|found| found).any(|is_certain| is_certain));
         }
         // A file that was rotated before collection began may have been found only now.
         let is_earlier = |addition: &Addition| {
@@ -237,9 +242,9 @@ impl<'a> Planner<'a> {
             |last: &&&Seen| !last.has_compressed_name() && last.folder_modified_ns < last.stat().changed_ns;
         match last.filter(is_untouched).filter(|_| {
             self.keeps_its_inode()
-                && plan.fates.iter().all(|fate| {
+                && plan.dispositions.iter().all(|disposition| {
                     !matches!(
-                        fate.outcome,
+                        disposition.outcome,
                         Outcome::Gone | Outcome::Forgotten | Outcome::Held { copy: None, .. }
                     )
                 })
@@ -266,15 +271,16 @@ impl<'a> Planner<'a> {
         // Numbers that wrap around skip some that are there.
         let hole_in = |pair: &[&Seen]| {
             if shape::skipped_numbers(&pair[0].name, &pair[1].name).any(|number| !numbers.contains(&number)) {
-                return Some(Loss::MissingNumber);
+                return Some(GapReason::MissingNumber);
             }
-            self.is_successor_overwritten(pair[0], pair[1], &siblings).then_some(Loss::CompressionBegun)
+            self.is_successor_overwritten(pair[0], pair[1], &siblings).then_some(GapReason::CompressionBegun)
         };
         let mut after_holes = Vec::from_iter(
             later.windows(2).filter_map(|pair| Some((self.position(pair[1]), hole_in(pair)?))),
         );
         if self.is_newest_number_missing(&siblings) {
-            after_holes.extend(siblings.last().map(|last| (self.position(last) + 1, Loss::MissingNumber)));
+            after_holes
+                .extend(siblings.last().map(|last| (self.position(last) + 1, GapReason::MissingNumber)));
         }
         if !after_holes.is_empty()
             && siblings.iter().any(|seen| self.age_ms(seen.stat().changed_ns) < SHIFT_MS)

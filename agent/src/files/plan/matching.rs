@@ -5,7 +5,7 @@ use std::cmp::{Ordering, Reverse};
 use super::Planner;
 use super::copies::Role;
 use crate::disk::HEAD_BYTES;
-use crate::files::identity::{Inode, Known, Likeness, starts_with_an_event};
+use crate::files::identity::{Comparison, Inode, Known, starts_with_an_event};
 use crate::files::life::{Ignored, Life};
 use crate::files::names;
 use crate::files::seen::{Answer, Seen, Start, all};
@@ -16,8 +16,8 @@ const OTHERS_MAX: usize = 4;
 #[derive(Clone, Copy, Debug)]
 pub struct Match<'a> {
     pub seen: &'a Seen,
-    /// [`Likeness::CannotTell`] if it cannot be read, and is taken on trust.
-    pub likeness: Likeness,
+    /// [`Comparison::CannotTell`] if it cannot be read, and is taken on trust.
+    pub comparison: Comparison,
     /// It cannot be a later generation that starts alike.
     pub is_certain: bool,
 }
@@ -84,10 +84,10 @@ impl<'a> Planner<'a> {
             let is_unchanged = known.print.is_unchanged(seen.stat());
             if known.print.is_copied_to(seen.stat()) && !seen.is_own() {
                 // While it is held, its copy is not read and need not be compared again.
-                let likeness = if known.is_open { Likeness::Same } else { known.compare(seen)? };
-                found.extend((likeness != Likeness::Different).then_some(Match {
+                let comparison = if known.is_open { Comparison::Same } else { known.compare(seen)? };
+                found.extend((comparison != Comparison::Different).then_some(Match {
                     seen,
-                    likeness,
+                    comparison,
                     is_certain: true,
                 }));
                 continue;
@@ -96,9 +96,9 @@ impl<'a> Planner<'a> {
                 continue;
             }
             let is_trusted = !known.was_current() && !known.is_suspect;
-            let likeness = if is_trusted { Likeness::Same } else { known.compare(seen)? };
-            if matches!(likeness, Likeness::Same | Likeness::CannotTell) {
-                found.push(Match { seen, likeness, is_certain: true });
+            let comparison = if is_trusted { Comparison::Same } else { known.compare(seen)? };
+            if matches!(comparison, Comparison::Same | Comparison::CannotTell) {
+                found.push(Match { seen, comparison, is_certain: true });
             }
         }
         Ok(found)
@@ -120,13 +120,13 @@ impl<'a> Planner<'a> {
             if !(is_same_file(seen) || is_compressed_form) || is_promoted(known, seen) {
                 continue;
             }
-            let likeness = known.compare(seen)?;
+            let comparison = known.compare(seen)?;
             let is_it = match is_same_file(seen) {
-                true => matches!(likeness, Likeness::Same | Likeness::CannotTell),
-                false => likeness == Likeness::Same && known.is_distinctive(seen, &self.others(seen))?,
+                true => matches!(comparison, Comparison::Same | Comparison::CannotTell),
+                false => comparison == Comparison::Same && known.is_distinctive(seen, &self.others(seen))?,
             };
             if is_it {
-                found.push(Match { seen, likeness, is_certain: true });
+                found.push(Match { seen, comparison, is_certain: true });
             }
         }
         Ok(found)
@@ -158,14 +158,14 @@ impl<'a> Planner<'a> {
             });
             if is_eligible
                 && !has_source
-                && known.compare(seen)? == Likeness::Same
+                && known.compare(seen)? == Comparison::Same
                 && (!known.is_drained() || known.is_all_of(seen)?)
                 && (known.print.is_compressed
                     || !known.is_small()
                     || seen.len_up_to(known.print.size + 1)? == known.print.size)
                 && (!seen.is_stranger() || !seen.may_be_another_log || seen.has_compressed_name())
             {
-                found.push(Match { seen, likeness: Likeness::Same, is_certain: true });
+                found.push(Match { seen, comparison: Comparison::Same, is_certain: true });
             }
         }
         Ok(found)
@@ -182,7 +182,8 @@ impl<'a> Planner<'a> {
             .map(|(at, seen)| self.pair(at, seen)))?;
         let mut pairs = Vec::from_iter(pairs.into_iter().flatten());
         pairs.sort_by_key(|pair| {
-            let (known, position) = (&self.known[pair.known], self.position(pair.found.seen) as i64);
+            let known = &self.known[pair.known];
+            let position = self.position(pair.found.seen) as i64;
             // A file is the oldest that has all its bytes, or else the newest that has some.
             let age = if pair.evidence == Evidence::Prefix { -position } else { position };
             // A known header is content too, and is not to be read twice.
@@ -230,10 +231,11 @@ impl<'a> Planner<'a> {
     /// A file that is known by a header and a size may fit a later generation, but its own would come first.
     fn drop_match_that_overtakes(&mut self, at: usize) {
         let Some(found) = self.matches[at].filter(|found| !found.is_certain) else { return };
-        let (known, position) = (&self.known[at], self.position(found.seen));
+        let known = &self.known[at];
+        let position = self.position(found.seen);
         let is_replaced = found.seen.is_own() && !self.keeps_its_inode();
         let is_overtaken = |seen: &&Seen| {
-            let is_shorter = known.compare(seen) == Ok(Likeness::Prefix);
+            let is_shorter = known.compare(seen) == Ok(Comparison::Prefix);
             let is_in_its_way = match found.seen.is_own() {
                 true if is_replaced => !seen.is_stranger(),
                 true => {
@@ -297,12 +299,13 @@ impl<'a> Planner<'a> {
         {
             return Ok(None);
         }
-        let likeness = known.compare(seen)?;
-        let is_distinctive = likeness == Likeness::Same && known.is_distinctive(seen, &self.others(seen))?;
-        let is_whole = likeness == Likeness::Same && known.is_all_of(seen)?;
+        let comparison = known.compare(seen)?;
+        let is_distinctive =
+            comparison == Comparison::Same && known.is_distinctive(seen, &self.others(seen))?;
+        let is_whole = comparison == Comparison::Same && known.is_all_of(seen)?;
 
-        let evidence = match likeness {
-            Likeness::Different => None,
+        let evidence = match comparison {
+            Comparison::Different => None,
             _ if role != Role::Generation => {
                 let has_left = !(known.was_current() && self.keeps_its_inode());
                 (is_whole
@@ -310,25 +313,25 @@ impl<'a> Planner<'a> {
                     && evidence_of_later_form(known, seen, false, true) == Some(Evidence::Content))
                 .then_some(Evidence::LastResort)
             }
-            Likeness::CannotTell if inode != Inode::Other && matches!(seen.start()?, Start::Unreadable) => {
+            Comparison::CannotTell if inode != Inode::Other && matches!(seen.start()?, Start::Unreadable) => {
                 Some(Evidence::Content)
             }
-            Likeness::CannotTell => {
+            Comparison::CannotTell => {
                 let is_sealed = seen.obstacle().is_some() && !seen.is_own();
                 (is_sealed && known.life() != Life::Gone && known.is_no_newer_than(seen))
                     .then_some(Evidence::Time)
             }
-            Likeness::Prefix => self.is_early_copy(known, seen)?.then_some(Evidence::Prefix),
-            Likeness::Same if seen.is_own() => {
+            Comparison::Prefix => self.is_early_copy(known, seen)?.then_some(Evidence::Prefix),
+            Comparison::Same if seen.is_own() => {
                 self.is_still_current(known, seen)?.then_some(Evidence::Content)
             }
-            Likeness::Same
+            Comparison::Same
                 if inode == Inode::Same && (known.was_current() || known.has_dated_name_of(seen)) =>
             {
                 Some(Evidence::Renamed)
             }
-            Likeness::Same if inode == Inode::Same => Some(Evidence::Content),
-            Likeness::Same => match evidence_of_later_form(known, seen, is_distinctive, is_whole) {
+            Comparison::Same if inode == Inode::Same => Some(Evidence::Content),
+            Comparison::Same => match evidence_of_later_form(known, seen, is_distinctive, is_whole) {
                 Some(Evidence::Order) if self.copy_records[seen.index].is_some() => None,
                 Some(Evidence::Order) if self.newest == Some(at) || inode == Inode::SameNumber => {
                     Some(Evidence::Content)
@@ -346,8 +349,8 @@ impl<'a> Planner<'a> {
         let is_certain = is_distinctive
             || matches!(preference, Preference::SameInode | Preference::SameTime)
             || (known.was_current() && self.was_seen_as_copy_of_newest(seen))
-            || likeness == Likeness::Prefix;
-        let found = Match { seen, likeness, is_certain };
+            || comparison == Comparison::Prefix;
+        let found = Match { seen, comparison, is_certain };
         Ok(evidence.map(|evidence| Pair { known: at, evidence, preference, found }))
     }
 

@@ -3,33 +3,33 @@
 //! 1. The seen files are put in `order`, and those that are just as they were are settled at once (`matching`).
 //! 2. Of the rest, mere copies are set aside (`copies`).
 //! 3. All known files that are left are ranked against all seen ones (`matching`).
-//! 4. Known files meet their fates (`fates`), and unknown ones are read or ignored (`newcomers`).
+//! 4. Known files are settled (`dispositions`), and unknown ones are read or ignored (`newcomers`).
 //! 5. Unless something proves that no generation is missing, there is a notice (`holes`).
 //!
 //! In doubt, a file is taken for a known one and a notice is given: so a doubt never repeats a line, and never
 //! loses one in silence.
 
 mod copies;
-mod fates;
+mod dispositions;
 mod holes;
 mod matching;
 mod newcomers;
 mod order;
-mod strangers;
+mod unrelated_files;
 
 use std::path::Path;
 
 use super::Now;
 use super::fingerprint::Point;
 use super::identity::{Inode, Known};
-use super::life::{Ignored, Life, Loss};
+use super::life::{GapReason, Ignored, Life};
 use super::listing::Remark;
+use super::name_history::Rotations;
 use super::names;
-use super::seen::{Kinship, Questions, Seen};
+use super::seen::{Questions, Relation, Seen};
 use super::shape::{Direction, Shape};
-use super::witness::Rotations;
 use copies::Role;
-pub use fates::ATTENDED_MS;
+pub use dispositions::ATTENDED_MS;
 use matching::Match;
 pub use newcomers::UNFINISHED_MS;
 
@@ -96,7 +96,7 @@ impl From<Questions> for Need {
 #[derive(Debug, Default)]
 pub struct Plan {
     /// One for each known file.
-    pub fates: Vec<Fate>,
+    pub dispositions: Vec<Disposition>,
     /// Oldest first. The first `earlier` of them come before the newest known file, and the rest after it.
     pub additions: Vec<Addition>,
     pub earlier: usize,
@@ -109,9 +109,9 @@ pub struct Plan {
 }
 
 #[derive(Clone, Debug)]
-pub struct Fate {
+pub struct Disposition {
     pub outcome: Outcome,
-    pub loss: Option<Loss>,
+    pub loss: Option<GapReason>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -140,7 +140,7 @@ pub enum Outcome {
 pub enum Addition {
     Read(usize),
     Ignore(usize, Ignored),
-    Gap(Loss),
+    Gap(GapReason),
 }
 
 /// The state of planning, which each step adds to.
@@ -180,7 +180,7 @@ pub fn plan(situation: &Situation<'_>) -> Result<Plan, Need> {
     planner.look_further()?;
     let mut plan = Plan::default();
     planner.add_newcomers(&mut plan)?;
-    planner.decide_fates(&mut plan)?;
+    planner.decide_dispositions(&mut plan)?;
     planner.report_holes(&mut plan)?;
     Ok(plan)
 }
@@ -266,11 +266,11 @@ impl<'a> Planner<'a> {
     fn look_further(&self) -> Result<(), Need> {
         let Situation { reach, shapes, .. } = *self.situation;
         let is_new_kind = |seen: &&Seen| {
-            !matches!(seen.kinship, Kinship::Own | Kinship::Sibling) && !shapes.contains(&seen.name.shape)
+            !matches!(seen.relation, Relation::Own | Relation::Sibling) && !shapes.contains(&seen.name.shape)
         };
         let recognised = self.known.iter().zip(&self.matches).filter(|(known, _)| !known.life().is_ignored());
         let recognised = recognised.filter_map(|(_, found)| Some(found.as_ref()?.seen));
-        if let Some(seen) = recognised.chain(self.strangers_vouched_for_by_name()).find(is_new_kind) {
+        if let Some(seen) = recognised.chain(self.unrelated_files_named_alike()).find(is_new_kind) {
             return Err(Need::SiblingsOf(seen.index));
         }
         let has_dated_folders =

@@ -3,10 +3,10 @@
 use super::copies::Role;
 use super::{Addition, Need, Plan, Planner};
 use crate::disk::Compression;
-use crate::files::life::{Ignored, Life, Loss};
+use crate::files::life::{GapReason, Ignored, Life};
 use crate::files::listing::Remark;
 use crate::files::names::Form;
-use crate::files::seen::{Answer, Kinship, Seen, Start, all};
+use crate::files::seen::{Answer, Relation, Seen, Start, all};
 
 /// A compressed file that breaks off is being written if it has changed within this time.
 pub const UNFINISHED_MS: u64 = 3000;
@@ -63,7 +63,7 @@ impl Planner<'_> {
             (Role::Duplicate, _) => Verdict::Keep,
             (Role::Copy { .. }, _) if is_recorded => Verdict::Keep,
             (Role::Copy { is_doubtful }, _) => {
-                let gap = (is_doubtful && is_meant).then_some(Addition::Gap(Loss::CopyOrGeneration));
+                let gap = (is_doubtful && is_meant).then_some(Addition::Gap(GapReason::CopyOrGeneration));
                 Verdict::Add(gap.into_iter().chain([ignore(Ignored::Copy)]).collect())
             }
             // It is given a stream of its own if it turns out to get lines of its own.
@@ -79,7 +79,7 @@ impl Planner<'_> {
             }
             (_, Start::NotText(_)) if !is_packed => Verdict::Keep,
             (_, Start::UnknownCompression | Start::NotText(_)) => {
-                let gap = is_missed.then_some(Addition::Gap(Loss::UnknownCompression));
+                let gap = is_missed.then_some(Addition::Gap(GapReason::UnknownCompression));
                 Verdict::Add(gap.into_iter().chain([ignore(Ignored::UnknownCompression)]).collect())
             }
             (_, Start::Damaged) if is_fresh => Verdict::Wait,
@@ -89,10 +89,10 @@ impl Planner<'_> {
             }
             // A slow compressor may yet fill it.
             (_, Start::Damaged) if is_meant && seen.stat().size == 0 => {
-                Verdict::Add(vec![Addition::Gap(Loss::Damaged), Addition::Read(seen.index)])
+                Verdict::Add(vec![Addition::Gap(GapReason::Damaged), Addition::Read(seen.index)])
             }
             (_, Start::Damaged) if is_meant => {
-                Verdict::Add(vec![Addition::Gap(Loss::Damaged), ignore(Ignored::Damaged)])
+                Verdict::Add(vec![Addition::Gap(GapReason::Damaged), ignore(Ignored::Damaged)])
             }
             _ if is_meant && !self.was_passed_over_by_old_agent(seen) => {
                 Verdict::Add(vec![Addition::Read(seen.index)])
@@ -115,7 +115,7 @@ impl Planner<'_> {
 
     /// Whether a rotated file holds lines that were written since collection began, and that have not been read.
     pub(super) fn is_missed(&self, seen: &Seen) -> bool {
-        let is_sure = seen.kinship != Kinship::Rotated(Form::Ambiguous);
+        let is_sure = seen.relation != Relation::Rotated(Form::Ambiguous);
         let Some(newest) = self.newest_known() else {
             return !self.situation.is_baseline && !seen.is_own() && (is_sure || self.own.is_some());
         };
@@ -132,16 +132,17 @@ impl Planner<'_> {
                 && (seen.has_original_time() || !found.is_certain)
                 && modified_ns > newest.print.modified_ns);
         // If only a header had been read, a truncation can pass for growth, and is found out by its copy.
-        let is_after_elders = || {
-            let elders = self.matches.iter().zip(self.known).filter(|(_, known)| known.id != newest.id);
-            let mut elders = elders.filter_map(|(found, known)| found.filter(|_| known.life() != Life::Gone));
-            elders.all(|elder| {
+        let is_after_older_files = || {
+            let older_files = self.matches.iter().zip(self.known).filter(|(_, known)| known.id != newest.id);
+            let mut older_files =
+                older_files.filter_map(|(found, known)| found.filter(|_| known.life() != Life::Gone));
+            older_files.all(|elder| {
                 elder.seen.name.shape != seen.name.shape || self.position(elder.seen) < self.position(seen)
             })
         };
         let is_since =
             modified_ns > self.situation.followed_since_ns.unwrap_or(u64::MAX).min(newest.found_ns());
         let is_unread_copy = record.is_some() && !(seen.may_be_another_log && found.seen.is_own());
-        is_after || is_unread_copy || (is_since && seen.has_original_time() && is_after_elders())
+        is_after || is_unread_copy || (is_since && seen.has_original_time() && is_after_older_files())
     }
 }

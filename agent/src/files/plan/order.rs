@@ -17,7 +17,8 @@ pub fn oldest_first<'a>(seen: &'a [Seen], direction: Option<&Direction>) -> Vec<
 }
 
 fn age(seen: &Seen) -> Age<'_> {
-    let (stat, is_compressed) = (seen.stat(), seen.has_compressed_name());
+    let stat = seen.stat();
+    let is_compressed = seen.has_compressed_name();
     // `app.log.tmp` is the newest, although the copy of the one before may have been made after its last write.
     let is_newest = names::is_temporary(&name_of(seen.path())) && !seen.name.has_stamp();
     let has_birth_time = stat.born_ns != 0 && !is_compressed;

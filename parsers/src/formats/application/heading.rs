@@ -4,9 +4,9 @@
 use logweir_model::trace::{exception, without_colours};
 
 use crate::Level;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{cut, first_line, is_digits, take_while};
-use crate::time::Stamp;
+use crate::time::WrittenTime;
 
 const PARTS_BEFORE_LEVEL_MAX: usize = 7;
 const WORDS_BEFORE_LEVEL_MAX: usize = 3;
@@ -15,7 +15,7 @@ const BRACKET_BYTES_MAX: usize = 300;
 
 #[derive(Clone, Copy, Default)]
 pub struct Heading<'a> {
-    pub stamp: Option<Stamp>,
+    pub stamp: Option<WrittenTime>,
     pub level: Option<(Level, &'a [u8])>,
     pub thread: &'a [u8],
     pub pid: &'a [u8],
@@ -28,15 +28,16 @@ pub struct Heading<'a> {
 impl<'a> Heading<'a> {
     /// Without a level, only a time at the very start is taken.
     #[inline]
-    pub fn read_to_level(&mut self, sink: &Sink<'_>) {
+    pub fn read_to_level(&mut self, sink: &FieldSink<'_>) {
         if let [letter @ (b'I' | b'W' | b'E' | b'F'), rest @ ..] = self.rest
-            && let Some((stamp, rest)) = Stamp::scan_glog(rest)
+            && let Some((stamp, rest)) = WrittenTime::scan_glog(rest)
         {
             return self.read_glog(*letter, stamp, rest);
         }
         self.rest = without_colours(self.rest);
         self.take_time(sink);
-        let (start, mut words) = (*self, 0);
+        let start = *self;
+        let mut words = 0;
         for part in 0..PARTS_BEFORE_LEVEL_MAX {
             self.rest = skip_separators(self.rest);
             if self.stamp.is_none() && part > 0 && self.take_time(sink) {
@@ -48,7 +49,8 @@ impl<'a> Heading<'a> {
                 let (name, process) = cut(inner, b'/').unwrap_or((inner, b""));
                 match Level::parse(name) {
                     Some(level) => {
-                        (self.level, self.thread) = (Some((level, name)), or(self.thread, process))
+                        self.level = Some((level, name));
+                        self.thread = or(self.thread, process);
                     }
                     None => self.note_bracket(inner),
                 }
@@ -63,13 +65,17 @@ impl<'a> Heading<'a> {
                     || part == 0 && self.stamp.is_some() && !matches!(rest, [b' ', b'a'..=b'z', ..]);
                 match stands_out.then(|| Level::parse(name)).flatten() {
                     Some(level) => {
-                        (self.level, self.thread) = (Some((level, name)), or(self.thread, process))
+                        self.level = Some((level, name));
+                        self.thread = or(self.thread, process);
                     }
                     None if word.is_empty() || words == WORDS_BEFORE_LEVEL_MAX => break,
                     None if is_digits(word) => self.pid = or(self.pid, word),
                     None if rest.starts_with(b"::") && self.stamp.is_none() => self.thread = word,
                     None if self.stamp.is_none() && rest.starts_with(b" ") && !opens_with_mark(rest) => break,
-                    None => (self.logger, words) = (or(self.logger, word), words + 1),
+                    None => {
+                        self.logger = or(self.logger, word);
+                        words += 1;
+                    }
                 }
                 self.rest = rest;
             }
@@ -81,7 +87,7 @@ impl<'a> Heading<'a> {
     }
 
     /// `I0102 03:04:05.678901 123 file.go:45] message`
-    fn read_glog(&mut self, letter: u8, stamp: Stamp, rest: &'a [u8]) {
+    fn read_glog(&mut self, letter: u8, stamp: WrittenTime, rest: &'a [u8]) {
         let (thread, rest) = token(rest.trim_ascii_start());
         let (logger, rest) = cut(rest, b']').unwrap_or((b"", rest));
         let level = Level::of_value(&[letter]).map(|level| (level, &self.rest[..1]));
@@ -89,7 +95,7 @@ impl<'a> Heading<'a> {
     }
 
     /// Takes only what cannot be the message's own first word.
-    pub fn read_after_level(&mut self, sink: &Sink<'_>) {
+    pub fn read_after_level(&mut self, sink: &FieldSink<'_>) {
         for _ in 0..PARTS_AFTER_LEVEL_MAX {
             let before = self.rest;
             self.rest = skip_separators(before);
@@ -157,7 +163,9 @@ impl<'a> Heading<'a> {
         {
             let end = level.as_ptr().addr() - text.as_ptr().addr() + level.len();
             if text[..end - level.len()].ends_with(b"] ") {
-                (self.logger, self.thread, self.rest) = (logger, b"", text[end..].trim_ascii_start());
+                self.logger = logger;
+                self.thread = b"";
+                self.rest = text[end..].trim_ascii_start();
             }
         }
     }
@@ -169,16 +177,19 @@ impl<'a> Heading<'a> {
                 take_while(second.trim_ascii_start(), |byte| byte.is_ascii_uppercase())
             && let Some(level) = Level::parse(name)
         {
-            (self.level, self.logger, self.rest) = (Some((level, name)), token(source).0, message);
+            self.level = Some((level, name));
+            self.logger = token(source).0;
+            self.rest = message;
         }
     }
 
     #[inline]
-    fn take_time(&mut self, sink: &Sink<'_>) -> bool {
+    fn take_time(&mut self, sink: &FieldSink<'_>) -> bool {
         let Some((stamp, rest)) = sink.times.scan(self.rest.strip_prefix(b"[").unwrap_or(self.rest)) else {
             return false;
         };
-        (self.stamp, self.rest) = (Some(stamp), rest);
+        self.stamp = Some(stamp);
+        self.rest = rest;
         true
     }
 

@@ -8,7 +8,7 @@ use memchr::memmem;
 
 use super::{Format, WEAK};
 use crate::field::Field;
-use crate::sink::Sink;
+use crate::sink::FieldSink;
 use crate::text::{first_line, lines};
 use crate::{Level, Parsed};
 use heading::Heading;
@@ -32,7 +32,7 @@ const DETAIL_BITS: u64 = Field::Message.bit()
     | Field::Pid.bit()
     | Field::RequestId.bit();
 
-pub fn parse(text: &[u8], sink: &mut Sink<'_>) -> bool {
+pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     let mut heading = Heading { rest: text, ..Heading::default() };
     heading.read_to_level(sink);
     if heading.level.is_some() {

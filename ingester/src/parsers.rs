@@ -11,24 +11,24 @@ use parking_lot::Mutex;
 const READERS_MAX: usize = 1000;
 
 /// A parser, and the fields that ingest takes from it.
-pub(crate) struct Reader {
+pub(crate) struct IngestParser {
     pub parser: Parser,
     pub wanted: Wanted,
     /// Each field, and whether it is a list.
     pub indexed: Vec<(String, bool)>,
 }
 
-pub(crate) struct Readers {
+pub(crate) struct IngestParsers {
     pub reading: Reading,
-    built: Mutex<HashMap<(String, String), Arc<Reader>>>,
+    built: Mutex<HashMap<(String, String), Arc<IngestParser>>>,
 }
 
-impl Readers {
-    pub fn new(reading: Reading) -> Arc<Readers> {
-        Arc::new(Readers { reading, built: Mutex::default() })
+impl IngestParsers {
+    pub fn new(reading: Reading) -> Arc<IngestParsers> {
+        Arc::new(IngestParsers { reading, built: Mutex::default() })
     }
 
-    pub fn of(&self, source: &Source) -> Arc<Reader> {
+    pub fn of(&self, source: &Source) -> Arc<IngestParser> {
         let mut built = self.built.lock();
         if built.len() >= READERS_MAX {
             built.clear();
@@ -39,7 +39,7 @@ impl Readers {
             .clone()
     }
 
-    fn build(&self, source: &Source) -> Arc<Reader> {
+    fn build(&self, source: &Source) -> Arc<IngestParser> {
         // The options were checked when they were set, but perhaps on a machine that knows other zones. The
         // lines are stored whatever happens, and a reindex can parse them later.
         let parser =
@@ -52,6 +52,6 @@ impl Readers {
         indexed.dedup();
         let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed].concat());
         let indexed = indexed.into_iter().map(|field| (field.clone(), parser.is_list(&field))).collect();
-        Arc::new(Reader { parser, wanted, indexed })
+        Arc::new(IngestParser { parser, wanted, indexed })
     }
 }

@@ -1,4 +1,4 @@
-//! Where the master posts its hourly files, and the ingester posts what it has stored.
+//! What the master and the ingester tell each other: which hourly files there are, and how far each is synced and stored.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,7 +12,7 @@ use crate::HourFile;
 
 /// The hourly files of one lane.
 #[derive(Debug, Default)]
-pub struct Shelf {
+pub struct LaneFiles {
     /// Oldest first. Only the oldest is ever removed.
     pub(crate) files: RwLock<Vec<Arc<HourFile>>>,
     /// Events from this stamp on are in the files.
@@ -25,12 +25,12 @@ pub struct Shelf {
     awaited: Mutex<Stamp>,
 }
 
-impl Shelf {
+impl LaneFiles {
     pub fn files(&self) -> Vec<Arc<HourFile>> {
         self.files.read().clone()
     }
 
-    /// Events from this stamp on are in the files. Read it after [`Shelf::files`].
+    /// Events from this stamp on are in the files. Read it after [`LaneFiles::files`].
     pub fn start(&self) -> Stamp {
         *self.start.lock()
     }
@@ -42,7 +42,7 @@ impl Shelf {
 
     /// The stored watermark. Workers finish out of order, so it is the end of the unbroken prefix.
     pub fn stored(&self) -> Stamp {
-        // The end is read first: a file's progress is posted before the end that it leads to.
+        // The end is read first: a file's progress is updated before the end that it leads to.
         let end = self.end();
         let files = self.files.read();
         let behind = files.iter().map(|file| file.progress()).find(|file| file.stored_offset < file.synced);
@@ -66,34 +66,34 @@ impl Shelf {
 type Listener = Box<dyn Fn(LogId) + Send + Sync>;
 
 #[derive(Default)]
-pub struct Board {
-    shelves: RwLock<HashMap<LogId, Arc<Shelf>>>,
-    new_files: Mutex<Vec<(Arc<Shelf>, Arc<HourFile>)>>,
-    /// Counts the calls for attention, so that none is missed between a look and a wait.
-    calls: AtomicU64,
+pub struct FileRegistry {
+    lanes: RwLock<HashMap<LogId, Arc<LaneFiles>>>,
+    new_files: Mutex<Vec<(Arc<LaneFiles>, Arc<HourFile>)>>,
+    /// Counts the wakes, so that none is missed between a look and a wait.
+    wakes: AtomicU64,
     sleepers: (Mutex<()>, Condvar),
     on_stored: RwLock<Option<Listener>>,
     /// No file is deleted while somebody holds this for reading.
     pub(crate) kept: RwLock<()>,
 }
 
-impl Board {
-    pub fn shelf(&self, log: LogId) -> Option<Arc<Shelf>> {
-        self.shelves.read().get(&log).cloned()
+impl FileRegistry {
+    pub fn lane_files(&self, log: LogId) -> Option<Arc<LaneFiles>> {
+        self.lanes.read().get(&log).cloned()
     }
 
-    pub(crate) fn add_shelf(&self, log: LogId) -> Arc<Shelf> {
-        self.shelves.write().entry(log).insert_entry(Arc::default()).get().clone()
+    pub(crate) fn add_lane(&self, log: LogId) -> Arc<LaneFiles> {
+        self.lanes.write().entry(log).insert_entry(Arc::default()).get().clone()
     }
 
-    pub(crate) fn remove_shelf(&self, log: LogId) {
-        self.shelves.write().remove(&log);
+    pub(crate) fn remove_lane(&self, log: LogId) {
+        self.lanes.write().remove(&log);
     }
 
-    pub(crate) fn post(&self, shelf: &Arc<Shelf>, file: Arc<HourFile>) {
-        shelf.files.write().push(file.clone());
-        self.new_files.lock().push((shelf.clone(), file));
-        self.call();
+    pub(crate) fn publish(&self, lane_files: &Arc<LaneFiles>, file: Arc<HourFile>) {
+        lane_files.files.write().push(file.clone());
+        self.new_files.lock().push((lane_files.clone(), file));
+        self.wake();
     }
 
     /// Keeps every file from being deleted until the result is dropped.
@@ -103,7 +103,7 @@ impl Board {
 
     /// For tests of a power cut: drops every byte that is not synced, and lets no later sync count.
     pub fn lose_unsynced(&self) {
-        for file in self.shelves.read().values().flat_map(|shelf| shelf.files()) {
+        for file in self.lanes.read().values().flat_map(|lane_files| lane_files.files()) {
             let progress = file.progress.lock();
             let _ = std::fs::File::options()
                 .write(true)
@@ -113,32 +113,32 @@ impl Board {
         }
     }
 
-    /// The files posted since the last call.
-    pub fn take_new_files(&self) -> Vec<(Arc<Shelf>, Arc<HourFile>)> {
+    /// The files published since the last call.
+    pub fn take_new_files(&self) -> Vec<(Arc<LaneFiles>, Arc<HourFile>)> {
         std::mem::take(&mut self.new_files.lock())
     }
 
-    /// Wakes the ingester. Without a call it looks a few times a second.
-    pub fn call(&self) {
+    /// Wakes the ingester. Without this it looks a few times a second.
+    pub fn wake(&self) {
         let _sleepers = self.sleepers.0.lock();
-        self.calls.fetch_add(1, Ordering::Relaxed);
+        self.wakes.fetch_add(1, Ordering::Relaxed);
         self.sleepers.1.notify_all();
     }
 
-    /// Waits until there has been a call since `seen`, or for `timeout`.
+    /// Waits until there has been a wake since `seen`, or for `timeout`.
     pub fn wait(&self, seen: &mut u64, timeout: Duration) {
         let mut sleepers = self.sleepers.0.lock();
-        if self.calls.load(Ordering::Relaxed) == *seen {
+        if self.wakes.load(Ordering::Relaxed) == *seen {
             self.sleepers.1.wait_for(&mut sleepers, timeout);
         }
-        *seen = self.calls.load(Ordering::Relaxed);
+        *seen = self.wakes.load(Ordering::Relaxed);
     }
 
     /// Asks for a lane to be stored up to `end` without waiting for its open run to fill.
-    pub fn hurry(&self, shelf: &Shelf, end: Stamp) {
-        let mut awaited = shelf.awaited.lock();
+    pub fn hurry(&self, lane_files: &LaneFiles, end: Stamp) {
+        let mut awaited = lane_files.awaited.lock();
         *awaited = end.max(*awaited);
-        self.call();
+        self.wake();
     }
 
     /// Records that the store durably has `file` up to a stamp and an offset, or all of it.

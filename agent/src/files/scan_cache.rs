@@ -22,13 +22,13 @@ const FOLDER_TIME_STEP_MS: u64 = 2000;
 
 /// What the disk has told one scan. `None` stands for a failure.
 #[derive(Default)]
-pub struct Calm {
+pub struct ScanCache {
     stats: Vec<(PathBuf, Option<Stat>)>,
     resolved: Vec<(PathBuf, Option<PathBuf>)>,
     scanned_ms: u64,
 }
 
-impl Calm {
+impl ScanCache {
     /// Does the work of a scan if nothing has happened but that files have grown, and says whether it did.
     pub fn stands_in_for_scan(&self, streams: &mut Streams, disk: &dyn Disk, now: Now) -> bool {
         let is_settled = streams.values().filter(|stream| !stream.is_dormant).all(|stream| {
@@ -76,20 +76,20 @@ impl Calm {
 /// A disk that remembers its answers.
 pub struct Recorder<'a> {
     disk: &'a dyn Disk,
-    answers: RefCell<Calm>,
+    answers: RefCell<ScanCache>,
 }
 
 impl<'a> Recorder<'a> {
     pub fn new(disk: &'a dyn Disk, now: Now) -> Recorder<'a> {
-        Recorder { disk, answers: RefCell::new(Calm { scanned_ms: now.ms, ..Calm::default() }) }
+        Recorder { disk, answers: RefCell::new(ScanCache { scanned_ms: now.ms, ..ScanCache::default() }) }
     }
 
     /// `None` if a folder's time cannot vouch for its names. `now` is when the scan began.
-    pub fn finish(self, now: Now) -> Option<Calm> {
-        let calm = self.answers.into_inner();
+    pub fn finish(self, now: Now) -> Option<ScanCache> {
+        let scan_cache = self.answers.into_inner();
         let mut folders =
-            calm.stats.iter().filter_map(|(_, stat)| stat.filter(|stat| stat.kind == Kind::Folder));
-        folders.all(|folder| folder.modified_ms() + FOLDER_TIME_STEP_MS < now.wall_ms).then_some(calm)
+            scan_cache.stats.iter().filter_map(|(_, stat)| stat.filter(|stat| stat.kind == Kind::Folder));
+        folders.all(|folder| folder.modified_ms() + FOLDER_TIME_STEP_MS < now.wall_ms).then_some(scan_cache)
     }
 }
 

@@ -14,28 +14,30 @@ use crate::limits::PARSERS_MAX;
 /// The tally of a digest's events by what `auto` made of their streams.
 const FORMAT_TALLY: &str = "@format";
 
-pub struct Lens {
+pub struct PreparedLog {
     pub log: Log,
     pub name: String,
     masks: Masks,
     parsers: Mutex<HashMap<(String, String), Arc<Parser>>>,
 }
 
-impl Lens {
-    pub fn new(log: &Log) -> Result<Lens> {
+impl PreparedLog {
+    pub fn new(log: &Log) -> Result<PreparedLog> {
         let masks = Masks::new(&log.settings.reading.mask)?;
-        Ok(Lens { log: log.clone(), name: log.name.to_string(), masks, parsers: Mutex::default() })
+        Ok(PreparedLog { log: log.clone(), name: log.name.to_string(), masks, parsers: Mutex::default() })
     }
 
     /// Whether the part's times, tallies, index and filters still describe what a reader sees. Which fields are
     /// indexed changes none of them, and a part lists its own.
     pub fn trusts(&self, part: &Part) -> bool {
-        let (then, now) = (&part.reading, &self.log.settings.reading);
+        let then = &part.reading;
+        let now = &self.log.settings.reading;
         (&then.options, &then.mask, &then.drop) == (&now.options, &now.mask, &now.drop)
     }
 
     pub fn parser(&self, format: &str, zone: &str) -> Result<Arc<Parser>> {
-        let (mut parsers, key) = (self.parsers.lock(), (format.to_owned(), zone.to_owned()));
+        let mut parsers = self.parsers.lock();
+        let key = (format.to_owned(), zone.to_owned());
         if let Some(parser) = parsers.get(&key) {
             return Ok(parser.clone());
         }
@@ -77,12 +79,14 @@ impl Lens {
         if masks.is_empty() {
             return;
         }
-        let (mut text, mut start) = (Vec::with_capacity(run.text.len()), 0);
+        let mut text = Vec::with_capacity(run.text.len());
+        let mut start = 0;
         for event in &mut run.events {
             let bytes = &run.text[start..event.end as usize];
-            let masked = if event.flags.has(Flags::GAP) { bytes.into() } else { masks.apply(bytes) };
+            let masked = if event.flags.intersects(Flags::GAP) { bytes.into() } else { masks.apply(bytes) };
             text.extend_from_slice(&masked);
-            (start, event.end) = (event.end as usize, text.len() as u32);
+            start = event.end as usize;
+            event.end = text.len() as u32;
         }
         run.text = text;
     }

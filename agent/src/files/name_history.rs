@@ -55,7 +55,7 @@ pub struct Watched {
 }
 
 #[derive(Default)]
-pub struct Witness {
+pub struct NameHistory {
     /// By path without symbolic links, like all paths here.
     pub folders: HashMap<PathBuf, Watched>,
     pub cursor: Option<u64>,
@@ -69,7 +69,7 @@ pub struct Witness {
     parents_of_new: HashSet<PathBuf>,
 }
 
-impl Witness {
+impl NameHistory {
     /// Takes in the events up to this instant.
     pub fn catch_up(&mut self, disk: &dyn Disk, globs: &Globs) {
         for event in disk.name_events(&mut self.cursor) {
@@ -144,7 +144,7 @@ impl Witness {
         self.made.remove(path.as_os_str());
     }
 
-    /// Whether all that has happened in `folder` since scan number `scan` has been witnessed.
+    /// Whether all that has happened in `folder` since scan number `scan` has been recorded.
     pub fn is_complete_since(&self, folder: &Path, scan: u64) -> bool {
         !self.has_overflowed && self.watched_since.get(folder).is_some_and(|since| *since <= scan)
     }

@@ -5,10 +5,10 @@
 
 use super::copies::Role;
 use super::{Planner, Reach};
-use crate::files::identity::{Inode, Known, Likeness};
+use crate::files::identity::{Comparison, Inode, Known};
 use crate::files::life::Life;
 use crate::files::names::{self, folder_of, name_of};
-use crate::files::seen::{Answer, Distance, Kinship, Seen, all};
+use crate::files::seen::{Answer, Distance, Relation, Seen, all};
 
 /// A file may be written to for this long while it is being copied.
 const COPYING_NS: u64 = 60_000_000_000;
@@ -30,45 +30,45 @@ impl Planner<'_> {
         Ok(())
     }
 
-    pub(super) fn may_be(&self, known: &Known, stranger: &Seen) -> Answer<bool> {
-        let inode = known.inode(stranger.stat());
+    pub(super) fn may_be(&self, known: &Known, unrelated: &Seen) -> Answer<bool> {
+        let inode = known.inode(unrelated.stat());
         if inode == Inode::Same {
             return Ok(true);
         }
-        let is_named_alike = self.is_named_alike(stranger);
+        let is_named_alike = self.is_named_alike(unrelated);
         let is_sought = known.life() != Life::Gone && !known.life().is_ignored();
         if !is_sought || (!is_named_alike && self.seems_to_stay(known)?) {
             return Ok(false);
         }
-        let likeness = known.compare(stranger)?;
-        if !matches!(likeness, Likeness::Same | Likeness::Prefix) {
+        let comparison = known.compare(unrelated)?;
+        if !matches!(comparison, Comparison::Same | Comparison::Prefix) {
             return Ok(false);
         }
-        let is_distinctive = match likeness {
-            Likeness::Same => known.is_distinctive(stranger, self.own.as_slice())?,
+        let is_distinctive = match comparison {
+            Comparison::Same => known.is_distinctive(unrelated, self.own.as_slice())?,
             _ => !known.is_small(),
         };
         if !is_distinctive {
             let is_near =
-                stranger.kinship == Kinship::Stranger(Distance::Near) && self.has_one_near_folder(known);
+                unrelated.relation == Relation::Unrelated(Distance::Near) && self.has_one_near_folder(known);
             let is_itself =
-                inode == Inode::SameNumber || known.print.modified_ns == stranger.stat().modified_ns;
+                inode == Inode::SameNumber || known.print.modified_ns == unrelated.stat().modified_ns;
             return Ok(is_named_alike && (is_near || (is_itself && !known.print.is_blank())));
         }
         // Two logs may get the same lines. A copy is made after those lines, and a log of its own before them.
-        let born_ns = stranger.stat().born_ns;
+        let born_ns = unrelated.stat().born_ns;
         let is_new = born_ns == 0
             || (born_ns > known.print.born_ns && born_ns + COPYING_NS >= known.print.modified_ns);
-        let has_stem = name_of(stranger.path()).contains(names::stem(self.situation.log));
+        let has_stem = name_of(unrelated.path()).contains(names::stem(self.situation.log));
         let is_free =
-            !stranger.may_be_another_log || stranger.has_compressed_name() || self.keeps_its_inode();
+            !unrelated.may_be_another_log || unrelated.has_compressed_name() || self.keeps_its_inode();
         Ok(inode == Inode::SameNumber || is_named_alike || (is_new && (has_stem || is_free)))
     }
 
-    /// Strangers that must be the log's although they are no known file: a copy of the current file, a rotated file
+    /// Files with unrelated names that must be the log's although they are no known file: a copy of the current file, a rotated file
     /// that has been made below it while the agent ran, and, if the newest known file is nowhere or was
     /// rotated unseen, its successors.
-    pub(super) fn strangers_vouched_for_by_name(&self) -> Vec<&Seen> {
+    pub(super) fn unrelated_files_named_alike(&self) -> Vec<&Seen> {
         let Some(newest) = self.newest_known().filter(|known| self.has_one_near_folder(known)) else {
             return Vec::new();
         };
@@ -91,7 +91,7 @@ impl Planner<'_> {
                 self.situation.followed_since_ns.is_some_and(|since_ns| seen.stat().modified_ns > since_ns);
             // It has no content to be known by, and may be all that is left to show that the log was rotated.
             let is_sign = is_guessed && newest.is_no_newer_than(seen) && seen.is_empty() == Ok(true);
-            seen.kinship == Kinship::Stranger(Distance::Near)
+            seen.relation == Relation::Unrelated(Distance::Near)
                 && self.newest_stays()
                 && !seen.may_be_another_log
                 && self.has_usual_name(seen)
@@ -106,23 +106,24 @@ impl Planner<'_> {
     /// Whether its content gives no reason to look for it anywhere but at the stream's path.
     fn seems_to_stay(&self, known: &Known) -> Answer<bool> {
         match self.own.filter(|own| known.inode(own.stat()) != Inode::Other) {
-            Some(own) => Ok(known.compare(own)? == Likeness::Same),
+            Some(own) => Ok(known.compare(own)? == Comparison::Same),
             None => Ok(known.print.is_blank()),
         }
     }
 
     /// Whether its name would hardly be given to any file but a rotated one of this log.
-    fn is_named_alike(&self, stranger: &Seen) -> bool {
-        let (name, log) = (name_of(stranger.path()), self.situation.log);
-        self.has_usual_name(stranger)
-            || stranger.name.shape.extends(log)
-            || (names::has_stem_of(&name, log) && stranger.has_compressed_name())
+    fn is_named_alike(&self, unrelated: &Seen) -> bool {
+        let name = name_of(unrelated.path());
+        let log = self.situation.log;
+        self.has_usual_name(unrelated)
+            || unrelated.name.shape.extends(log)
+            || (names::has_stem_of(&name, log) && unrelated.has_compressed_name())
     }
 
-    /// The strangers with rotated names that were written since `known` was.
+    /// The unrelated files with rotated names that were written since `known` was.
     fn later_namesakes(&self, known: &Known, distance: Distance) -> impl Iterator<Item = &Seen> {
         self.situation.seen.iter().filter(move |seen| {
-            seen.kinship == Kinship::Stranger(distance)
+            seen.relation == Relation::Unrelated(distance)
                 && known.is_no_newer_than(seen)
                 && self.is_named_alike(seen)
         })
@@ -135,13 +136,13 @@ impl Planner<'_> {
         folders.iter().all(|folder| *folder == folders[0])
     }
 
-    /// The strangers with the log's usual rotated names that were written since `known` was, and are no known file.
+    /// The unrelated files with the log's usual rotated names that were written since `known` was, and are no known file.
     /// None in a far folder is suspected once the log has rotated files of its own, since a neighbour's look just the same.
     fn unclaimed_rotations(&self, known: &Known) -> impl Iterator<Item = &Seen> {
-        let strangers =
+        let unrelated_files =
             self.later_namesakes(known, Distance::Near).chain(self.later_namesakes(known, Distance::Far));
-        strangers.filter(|seen| {
-            (self.situation.shapes.is_empty() || seen.kinship == Kinship::Stranger(Distance::Near))
+        unrelated_files.filter(|seen| {
+            (self.situation.shapes.is_empty() || seen.relation == Relation::Unrelated(Distance::Near))
                 && self.has_usual_name(seen)
                 && !self.is_matched(seen)
         })
@@ -149,14 +150,15 @@ impl Planner<'_> {
 
     /// Whether a file such as `app.log.before-deploy` may be a generation: it is named after the log, was written after
     /// the newest known file and before the current one, and is no copy. It may as well be the output of a `grep`.
-    pub(super) fn has_unvouched_successor(&self) -> Answer<bool> {
+    pub(super) fn has_unconfirmed_successor(&self) -> Answer<bool> {
         let Some(newest) = self.newest_known().filter(|_| self.was_rotated_unattended()) else {
             return Ok(false);
         };
         let own_ns = self.own.map_or(u64::MAX, |own| own.stat().modified_ns);
         let is_between = |seen: &&Seen| {
-            let (stat, name) = (seen.stat(), name_of(seen.path()));
-            seen.kinship == Kinship::Stranger(Distance::Near)
+            let stat = seen.stat();
+            let name = name_of(seen.path());
+            seen.relation == Relation::Unrelated(Distance::Near)
                 && !self.has_usual_name(seen)
                 && name.strip_prefix(self.situation.log).is_some_and(|rest| rest.starts_with(['.', '-', '_']))
                 && !seen.may_be_another_log
@@ -187,7 +189,7 @@ impl Planner<'_> {
         let fits = |seen: &Seen| {
             let is_copy =
                 seen.is_start_of(own)? || temporary.map_or(Ok(false), |source| seen.is_start_of(source))?;
-            Ok(known.compare(seen)? == Likeness::Same && !is_copy)
+            Ok(known.compare(seen)? == Comparison::Same && !is_copy)
         };
         Ok(all(self.unclaimed_rotations(known).map(fits))?.contains(&true))
     }

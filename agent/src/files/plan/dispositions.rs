@@ -3,10 +3,10 @@
 use std::path::Path;
 
 use super::matching::Match;
-use super::{Addition, Fate, Need, Outcome, Plan, Planner};
+use super::{Addition, Disposition, Need, Outcome, Plan, Planner};
 use crate::files::fingerprint::{Point, Sample, TAIL_BYTES};
-use crate::files::identity::{Inode, Known, Likeness};
-use crate::files::life::{Ignored, Life, Loss};
+use crate::files::identity::{Comparison, Inode, Known};
+use crate::files::life::{GapReason, Ignored, Life};
 use crate::files::names;
 use crate::files::seen::{Answer, Seen, Start, all};
 
@@ -21,30 +21,32 @@ const PERIOD_FINISHED_MS: u64 = 5000;
 const TRUNCATION_MS: u64 = 60_000;
 
 impl Planner<'_> {
-    pub(super) fn decide_fates(&self, plan: &mut Plan) -> Result<(), Need> {
+    pub(super) fn decide_dispositions(&self, plan: &mut Plan) -> Result<(), Need> {
         let is_replaced =
             self.own.is_some() || plan.additions.iter().any(|new| matches!(new, Addition::Read(_)));
-        let fate = |(at, known): (usize, &Known)| match self.matches[at] {
+        let disposition = |(at, known): (usize, &Known)| match self.matches[at] {
             _ if known.life() == Life::Ignored(Ignored::Copy) => Ok(self.fate_of_copy(at, plan)),
             Some(found) => self.fate_of_found(known, found),
             None => Ok(self.fate_of_lost(at, is_replaced)),
         };
-        plan.fates = all(self.known.iter().enumerate().map(fate))?;
+        plan.dispositions = all(self.known.iter().enumerate().map(disposition))?;
 
         let needs_second_look = |at: &usize| {
-            let (known, fate) = (&self.known[*at], &plan.fates[*at]);
-            let has_no_copy = matches!(fate.outcome, Outcome::Held { copy: None, .. })
+            let known = &self.known[*at];
+            let disposition = &plan.dispositions[*at];
+            let has_no_copy = matches!(disposition.outcome, Outcome::Held { copy: None, .. })
                 && (self.own.is_some() || self.situation.rotations.created > 0);
-            let is_given_up = (fate.outcome == Outcome::Gone || has_no_copy) && self.matches[*at].is_none();
-            is_given_up && known.sought_ms.is_none() && (known.was_current() || fate.loss.is_some())
+            let is_given_up =
+                (disposition.outcome == Outcome::Gone || has_no_copy) && self.matches[*at].is_none();
+            is_given_up && known.sought_ms.is_none() && (known.was_current() || disposition.loss.is_some())
         };
         let unsure = Vec::from_iter((0..self.known.len()).filter(needs_second_look));
         if !unsure.is_empty() {
             return Err(Need::SecondLook(unsure));
         }
         // A file that cannot be read under its new name is remembered, so that it is not reported a second time.
-        for (found, fate) in self.matches.iter().zip(&plan.fates) {
-            if let Some(found) = found.filter(|_| fate.outcome == Outcome::Gone)
+        for (found, disposition) in self.matches.iter().zip(&plan.dispositions) {
+            if let Some(found) = found.filter(|_| disposition.outcome == Outcome::Gone)
                 && let Some((why, _)) = found.seen.obstacle()
             {
                 plan.additions.insert(0, Addition::Ignore(found.seen.index, why));
@@ -55,7 +57,7 @@ impl Planner<'_> {
     }
 
     /// The record of a copy ends when its file is read after all, or turns out to be a log of its own.
-    fn fate_of_copy(&self, at: usize, plan: &Plan) -> Fate {
+    fn fate_of_copy(&self, at: usize, plan: &Plan) -> Disposition {
         let is_read = |seen: usize| {
             self.is_matched(&self.situation.seen[seen])
                 || plan.additions.iter().any(|new| matches!(new, Addition::Read(read) if *read == seen))
@@ -66,27 +68,28 @@ impl Planner<'_> {
             }
             _ => Outcome::Forgotten,
         };
-        Fate { outcome, loss: None }
+        Disposition { outcome, loss: None }
     }
 
-    fn fate_of_found(&self, known: &Known, Match { seen, likeness, .. }: Match<'_>) -> Answer<Fate> {
+    fn fate_of_found(&self, known: &Known, Match { seen, comparison, .. }: Match<'_>) -> Answer<Disposition> {
         let is_itself = known.inode(seen.stat()) != Inode::Other;
         if known.is_open && !is_itself && !seen.is_own() && self.is_unlinked(known) {
-            return Ok(Fate {
+            return Ok(Disposition {
                 outcome: Outcome::Held { copy: Some(seen.index), is_rotated: true },
                 loss: None,
             });
         }
         if !is_itself && let Some((_, loss)) = seen.obstacle() {
             let is_lost = !known.life().is_ignored() && (known.was_current() || !known.is_drained());
-            return Ok(Fate { outcome: Outcome::Gone, loss: is_lost.then_some(loss) });
+            return Ok(Disposition { outcome: Outcome::Gone, loss: is_lost.then_some(loss) });
         }
         // A copy shows that it was rotated, and so that its program has been told to move on.
         let had_writer = known.print.may_grow && !known.print.has_unknown_writers;
         let was_let_go = known.life() == Life::Unlinked && had_writer && !is_itself;
-        let mut loss = was_let_go.then_some(Loss::StillInUse);
-        let (mut short_end, mut is_exhausted) = (None, false);
-        if likeness == Likeness::Prefix {
+        let mut loss = was_let_go.then_some(GapReason::StillInUse);
+        let mut short_end = None;
+        let mut is_exhausted = false;
+        if comparison == Comparison::Prefix {
             let offset = seen.len_up_to(known.offset)?;
             let len = offset.min(TAIL_BYTES as u64);
             let tail = Sample::of(seen.bytes(offset - len, len as usize)?);
@@ -95,20 +98,22 @@ impl Planner<'_> {
             let is_recent =
                 known.print.modified_ns.abs_diff(seen.stat().modified_ns) / 1_000_000 < TRUNCATION_MS;
             if seen.facts.is_damaged {
-                loss = Some(Loss::Damaged);
+                loss = Some(GapReason::Damaged);
             } else if known.was_current() && !(is_recent && self.is_attended()) {
-                loss = Some(Loss::CopyEndsEarly);
+                loss = Some(GapReason::CopyEndsEarly);
             }
-        } else if likeness == Likeness::Same && seen.facts.compression.is_some() && !known.life().is_ignored()
+        } else if comparison == Comparison::Same
+            && seen.facts.compression.is_some()
+            && !known.life().is_ignored()
         {
             is_exhausted = known.is_drained() && known.is_all_of(seen)? && !seen.facts.is_damaged;
         }
-        Ok(Fate { outcome: Outcome::Found { seen: seen.index, short_end, is_exhausted }, loss })
+        Ok(Disposition { outcome: Outcome::Found { seen: seen.index, short_end, is_exhausted }, loss })
     }
 
-    fn fate_of_lost(&self, at: usize, is_replaced: bool) -> Fate {
+    fn fate_of_lost(&self, at: usize, is_replaced: bool) -> Disposition {
         let known = &self.known[at];
-        let silently = |outcome| Fate { outcome, loss: None };
+        let silently = |outcome| Disposition { outcome, loss: None };
         let under_its_inode =
             self.situation.seen.iter().find(|seen| known.inode(seen.stat()) != Inode::Other);
         let is_no_text = under_its_inode.is_some_and(|seen| {
@@ -146,17 +151,17 @@ impl Planner<'_> {
             || known.print.is_retired
             || (is_truncated && self.was_long_quiet(known));
         let loss = match () {
-            () if known.print.may_grow => Loss::StillInUse,
+            () if known.print.may_grow => GapReason::StillInUse,
             () if is_finished && known.is_drained() => return silently(Outcome::Gone),
-            () if self.newest == Some(at) && self.has_rotation_elsewhere(known) => Loss::CopyElsewhere,
-            () if is_truncated => Loss::Truncated,
-            () => Loss::NotFound,
+            () if self.newest == Some(at) && self.has_rotation_elsewhere(known) => GapReason::CopyElsewhere,
+            () if is_truncated => GapReason::Truncated,
+            () => GapReason::NotFound,
         };
         let is_hurried = self.situation.is_hurried && !known.print.has_returned;
         let may_come_back = !is_replaced && !is_hurried && known.sought_ms.unwrap_or(0) < VANISHED_WAIT_MS;
         match self.awaits_unreadable(known) || (may_come_back && known.was_current()) {
             true => silently(Outcome::Missing),
-            false => Fate { outcome: Outcome::Gone, loss: Some(loss) },
+            false => Disposition { outcome: Outcome::Gone, loss: Some(loss) },
         }
     }
 

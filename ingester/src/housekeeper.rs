@@ -47,7 +47,7 @@ struct Listed {
     since: Instant,
 }
 
-pub struct Keeper {
+pub struct Housekeeper {
     pub clock: ExpiryClock,
     catalog: Arc<Catalog>,
     events: Arc<dyn Events>,
@@ -57,31 +57,39 @@ pub struct Keeper {
     lanes: Mutex<BTreeMap<Lane, Listed>>,
 }
 
-impl Keeper {
+impl Housekeeper {
     pub fn start(
         rewrites: Arc<Rewrites>,
         master: MasterId,
         clock: ExpiryClock,
         limit: Option<DiskLimit>,
-    ) -> Arc<Keeper> {
-        let (catalog, events) = (rewrites.catalog.clone(), rewrites.events.clone());
-        let keeper =
-            Arc::new(Keeper { clock, catalog, events, rewrites, master, limit, lanes: Mutex::default() });
-        let weak = Arc::downgrade(&keeper);
+    ) -> Arc<Housekeeper> {
+        let catalog = rewrites.catalog.clone();
+        let events = rewrites.events.clone();
+        let housekeeper = Arc::new(Housekeeper {
+            clock,
+            catalog,
+            events,
+            rewrites,
+            master,
+            limit,
+            lanes: Mutex::default(),
+        });
+        let weak = Arc::downgrade(&housekeeper);
         std::thread::spawn(move || {
             let mut failed = false;
-            while let Some(keeper) = weak.upgrade() {
+            while let Some(housekeeper) = weak.upgrade() {
                 let started = Instant::now();
-                let outcome = keeper.round();
+                let outcome = housekeeper.round();
                 if let (Err(error), false) = (&outcome, failed) {
                     tracing::warn!(%error, "cannot remove old data yet");
                 }
                 failed = outcome.is_err();
-                drop(keeper);
+                drop(housekeeper);
                 std::thread::sleep((started.elapsed() * 10).clamp(ROUND, ROUND * 15));
             }
         });
-        keeper
+        housekeeper
     }
 
     /// Rewrites this master's finished parts of a log.
@@ -113,7 +121,8 @@ impl Keeper {
         for master in self.events.lanes(log.id)? {
             self.list(Lane { log: log.id, master })?;
         }
-        let (purged, now_ms) = (removed.is_some_and(|removed| removed.purge), self.clock.now_ms());
+        let purged = removed.is_some_and(|removed| removed.purge);
+        let now_ms = self.clock.now_ms();
         self.discard_before(log.id, if purged { u64::MAX } else { log.horizon_ms(now_ms) })?;
         let parts: Vec<Held> = self.held(log.id).into_iter().flat_map(|(_, parts)| parts).collect();
         if let Some(max) = log.settings.max_size {
@@ -142,7 +151,8 @@ impl Keeper {
         let mut listed =
             known.unwrap_or(Listed { parts: BTreeMap::new(), settled: 0, kept: None, since: Instant::now() });
         // Workers take files out of order, so a part may yet appear below a recent one that is finished.
-        let (mut unbroken, recent_ms) = (true, now_ms().saturating_sub(RELIST.as_millis() as u64));
+        let mut unbroken = true;
+        let recent_ms = now_ms().saturating_sub(RELIST.as_millis() as u64);
         each_part(&*self.events, lane, listed.settled, |part| -> Result<()> {
             unbroken &= part.finished && part.digest.last.millis < recent_ms;
             if unbroken {
@@ -202,7 +212,8 @@ impl Keeper {
 
     /// Rewrites the parts that the store would drop before the log's retention is over.
     fn lengthen(&self, log: &Log) -> Result<()> {
-        let (lane, retain) = (Lane { log: log.id, master: self.master }, log.settings.retain);
+        let lane = Lane { log: log.id, master: self.master };
+        let retain = log.settings.retain;
         if self.lanes.lock().get(&lane).is_some_and(|listed| listed.kept != Some(retain)) {
             let done = self.rewrite_parts(log, |part| !self.events.keeps(part, retain))?;
             done.lost.iter().for_each(|lost| tracing::error!("{lost}; gap notices stand in their place"));
@@ -213,8 +224,8 @@ impl Keeper {
     }
 
     fn rewrite_parts(&self, log: &Log, is_wanted: impl Fn(&Part) -> bool) -> Result<Reindexed> {
-        let (lane, horizon_ms) =
-            (Lane { log: log.id, master: self.master }, log.horizon_ms(self.clock.now_ms()));
+        let lane = Lane { log: log.id, master: self.master };
+        let horizon_ms = log.horizon_ms(self.clock.now_ms());
         let mut done = Reindexed::default();
         each_part(&*self.events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |part| -> Result<()> {
             if part.finished
@@ -233,10 +244,7 @@ impl Keeper {
 }
 
 fn folder_bytes(folder: &Path) -> u64 {
-    let size = |entry: std::fs::DirEntry| {
-        entry
-            .metadata()
-            .map_or(0, |found| found.len() + if found.is_dir() { folder_bytes(&entry.path()) } else { 0 })
-    };
-    std::fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
+    // What goes meanwhile takes no room.
+    let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter().flatten();
+    entries.filter_map(|entry| entry.metadata().ok()).map(|found| found.len()).sum()
 }
