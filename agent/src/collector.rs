@@ -28,6 +28,12 @@ const RELEASE_MS: u64 = 10_000;
 /// Scans are at least this far apart, and take at most this share of the time.
 const SCAN_SPACING_MS: u64 = 20;
 const SCAN_SHARE: u64 = 5;
+/// The same while somebody waits for a flush.
+const FLUSH_SCAN_SHARE: u64 = 2;
+/// The usual scans of many logs are due together, since each round of the collector looks at every log.
+const RESCAN_STEP_MS: u64 = 250;
+/// After scanning for this long, the agent reads, and answers the master, before it scans the other logs.
+const SCAN_ROUND_MS: u64 = 100;
 /// With this much unacknowledged in all logs together, files with a backlog wait, in logs that have any there.
 const UNACKED_BYTES_MAX: u64 = 32 << 20;
 /// What one log may read before the others, and the master, have a turn.
@@ -229,22 +235,28 @@ impl Collector {
 
     fn scan_due_ms(&self, log: &CollectedLog) -> u64 {
         let period_ms = if self.watch_failure.is_some() { RESCAN_UNWATCHED_MS } else { RESCAN_MS };
-        log.rested_ms.max(log.follower.scan_due_ms().unwrap_or(u64::MAX).min(log.scanned_ms + period_ms))
+        let usual_ms = (log.scanned_ms + period_ms) / RESCAN_STEP_MS * RESCAN_STEP_MS;
+        log.rested_ms.max(log.follower.scan_due_ms().unwrap_or(u64::MAX).min(usual_ms))
     }
 
-    /// Scans the logs that are due.
+    /// Scans the logs that are due, starting with those that have waited longest.
     fn scan(&mut self) {
         let now_ms = self.now().ms;
-        let due: Vec<u32> =
-            self.logs.iter().filter(|(_, log)| self.scan_due_ms(log) <= now_ms).map(|(&id, _)| id).collect();
-        for id in &due {
+        let due = self.logs.iter().filter(|(_, log)| self.scan_due_ms(log) <= now_ms);
+        let mut due = Vec::from_iter(due.map(|(&id, log)| (log.scanned_ms, id)));
+        due.sort_unstable();
+        let share = if self.flushes.is_empty() { SCAN_SHARE } else { FLUSH_SCAN_SHARE };
+        for (_, id) in &due {
             let now = self.now();
+            if now.ms > now_ms + SCAN_ROUND_MS {
+                break;
+            }
             let started = Instant::now();
             let log = self.logs.get_mut(id).expect("it was just listed");
             log.follower.scan(now);
             let took_ms = started.elapsed().as_millis() as u64;
             log.scanned_ms = now.ms;
-            log.rested_ms = now.ms + (took_ms * SCAN_SHARE).max(SCAN_SPACING_MS);
+            log.rested_ms = now.ms + (took_ms * share).max(SCAN_SPACING_MS);
         }
         if !due.is_empty() {
             let followers = || self.logs.values().map(|log| &log.follower);

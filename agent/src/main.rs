@@ -72,7 +72,10 @@ fn read_invite(path: &Path, has_joined: bool) -> Result<Option<String>> {
         text => text.with_context(|| format!("cannot read {}", path.display()))?,
     };
     match (text.trim().is_empty(), has_joined) {
-        (false, _) => Ok(Some(text)),
+        (false, _) => match text.parse::<logweir_proto::Invite>() {
+            Ok(_) => Ok(Some(text)),
+            Err(error) => bail!("cannot use {}: {error}", path.display()),
+        },
         (true, true) => Ok(None),
         (true, false) => {
             bail!("{} is empty; put the line that `logweir agents invite` prints into it", path.display())

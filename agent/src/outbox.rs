@@ -132,7 +132,7 @@ impl Outbox {
             if now_ms < sent_ms + SLOW_ACK_MS {
                 self.window += weight(&frame);
             } else if sent_ms >= self.shrunk_ms {
-                self.window = self.window / 2;
+                self.window /= 2;
                 self.shrunk_ms = now_ms;
             }
             self.window = self.window.min(self.window_max).max(WINDOW_BYTES_MIN);

@@ -62,6 +62,10 @@ impl ToSchema for SettingChanges {
     fn name() -> Cow<'static, str> {
         "LogSettings".into()
     }
+
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        LogSettings::schemas(schemas);
+    }
 }
 
 impl PartialSchema for NamedSettings {
@@ -75,6 +79,10 @@ impl ToSchema for NamedSettings {
     fn name() -> Cow<'static, str> {
         "NamedLogSettings".into()
     }
+
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        LogSettings::schemas(schemas);
+    }
 }
 
 impl PartialSchema for AllSettings {
@@ -86,4 +94,8 @@ impl PartialSchema for AllSettings {
     }
 }
 
-impl ToSchema for AllSettings {}
+impl ToSchema for AllSettings {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        LogSettings::schemas(schemas);
+    }
+}

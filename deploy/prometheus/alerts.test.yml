@@ -31,6 +31,7 @@ tests:
       - {series: 'logweir_log_held{log="a"}', values: 1+0x300}
       - {series: 'logweir_lag_bytes{log="a",agent="w"}', values: 500000000+0x300}
       - {series: 'logweir_agent_connected{agent="w"}', values: 0+0x300}
+      - {series: 'logweir_agent_answers{agent="v"}', values: 0+0x300}
       - {series: 'logweir_unreadable_files{log="a",agent="w"}', values: 2+0x300}
       - {series: logweir_spool_bytes, values: 0+100000000x300}
       - {series: logweir_commit_seconds_sum, values: 0+20x300}
@@ -42,7 +43,7 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 25h
-        exp_samples: [{value: 14}]
+        exp_samples: [{value: 15}]
       - expr: count(ALERTS{alertname="LogweirLinesLost"})
         eval_time: 25h
         exp_samples: [{value: 2}]

@@ -67,6 +67,14 @@ groups:
           summary: "agent {{ $labels.agent }} is not connected"
           description: See `journalctl -u logweir-agent` there. If the machine is gone, run `logweir agents revoke`.
 
+      - alert: LogweirAgentStuck
+        expr: logweir_agent_answers == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "agent {{ $labels.agent }} is connected, but does not answer"
+          description: Its lag is unknown. See `journalctl -u logweir-agent` there, its load and its disks.
+
       - alert: LogweirUnreadableFiles
         expr: logweir_unreadable_files > 0
         for: 10m

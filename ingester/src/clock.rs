@@ -23,6 +23,7 @@ struct TrustedTime {
     version: u32,
     now_ms: u64,
     /// The step that is in doubt, and for how long it has been.
+    #[serde(rename = "doubt")]
     pending_step: Option<(i64, u64)>,
 }
 

@@ -1,8 +1,10 @@
 //! The master's lanes and sessions, kept in step with the catalog.
 
 use std::collections::{BTreeSet, HashMap};
+use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use logweir_catalog::{AgentRecord, Catalog, View};
@@ -10,6 +12,7 @@ use logweir_model::{Log, LogId, MasterId, now_ms};
 use logweir_proto::from_master::Message;
 use logweir_proto::{Roster, Welcome};
 use logweir_spool::{FileRegistry, LaneFolder, LaneWriter};
+use logweir_store::in_parallel;
 use parking_lot::{Mutex, RwLock};
 use tonic::Status;
 
@@ -17,6 +20,9 @@ use crate::lane::{Lane, SharedLane};
 use crate::session::Session;
 use crate::upkeep::SyncQueue;
 use crate::{Certificates, admission};
+
+/// Sealing waits for the disk, and there may be thousands of lanes.
+const SEAL_THREADS: usize = 16;
 
 pub struct Config {
     pub id: MasterId,
@@ -50,6 +56,8 @@ pub struct Master {
     sessions: RwLock<HashMap<String, Arc<Session>>>,
     /// The view that lanes and sessions follow. Held while either changes.
     applied: Mutex<Arc<View>>,
+    /// Changed only while `applied` is held.
+    is_stopping: AtomicBool,
 }
 
 impl Master {
@@ -66,6 +74,7 @@ impl Master {
             lanes,
             sessions,
             applied,
+            is_stopping: AtomicBool::new(false),
         });
         master.follow_catalog();
         master.start_threads();
@@ -78,11 +87,15 @@ impl Master {
 
     /// Ends all sessions, and syncs and seals all hourly files.
     pub fn stop(&self) {
+        let applied = self.applied.lock();
+        self.is_stopping.store(true, Ordering::Relaxed);
+        drop(applied);
         for session in self.sessions() {
             session.end(Status::unavailable("the master is stopping"));
             self.dismiss(&session);
         }
-        self.lanes().iter().for_each(|lane| drop(self.seal(lane)));
+        // A lane that fails has logged why, and must not keep the others from being sealed.
+        let Ok(_) = in_parallel(SEAL_THREADS, &self.lanes(), |lane| Ok::<_, Infallible>(self.seal(lane)));
     }
 
     pub(crate) fn seal(&self, lane: &SharedLane) -> crate::Result<()> {
@@ -242,6 +255,9 @@ impl Master {
             self.follow_catalog();
         }
         let applied = self.applied.lock();
+        if self.is_stopping.load(Ordering::Relaxed) {
+            return session.end(Status::unavailable("the master is stopping"));
+        }
         if let Some(old) = self.session(&session.name) {
             old.end(Status::unavailable("a newer session of this agent took over"));
             self.remove(&old);

@@ -36,7 +36,10 @@ impl Master {
                             .push(file);
                     }
                 }
-                _ => agent.warnings.push("it is connected, but does not answer".into()),
+                _ => {
+                    agent.is_unresponsive = true;
+                    agent.warnings.push("it is connected, but does not answer".into());
+                }
             }
         }
         let mut report = Report { agents: agents.into_values().collect(), ..Report::default() };

@@ -37,7 +37,7 @@ pub struct Invalid(pub String);
 /// Refuses `s3://bucket/logs` as a path, which would make a local folder called `s3:`.
 pub fn check_local_path(what: &str, path: &std::path::Path) -> Result<(), Invalid> {
     let text = path.to_string_lossy();
-    match text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains('/')) {
+    match text.split_once(":/").is_some_and(|(scheme, _)| !scheme.contains('/')) {
         true => Err(Invalid(format!(
             "{what} {text} is a URL, and only a folder of this machine will do; mount the storage, and name its folder"
         ))),

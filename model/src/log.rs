@@ -145,7 +145,6 @@ pub struct LogSettings {
     pub exclude: Vec<String>,
     /// Labels that an agent must all have. `name` matches the agent's name.
     pub agents: BTreeMap<String, String>,
-    #[schema(inline)]
     pub from: StartFrom,
     /// A span, such as 7d.
     #[schema(value_type = Option<String>)]
@@ -159,9 +158,7 @@ pub struct LogSettings {
     /// A size, such as 10GB.
     #[schema(value_type = Option<String>)]
     pub max_size: Option<Size>,
-    #[schema(inline)]
     pub ack: AckLevel,
-    #[schema(inline)]
     pub layout: Layout,
     pub paused: bool,
 }

@@ -41,5 +41,5 @@ pub use parsed::Parsed;
 pub use parser::{Parser, check};
 pub use preview::{Preview, PreviewEvent, preview};
 pub use runs::{parse_again, separate_events};
-pub use time::{Clock, is_known_zone};
+pub use time::{Clock, check_zone_sign, is_known_zone};
 pub use value::Value;

@@ -50,6 +50,7 @@ pub fn check(options: &FormatOptions) -> Result<(), Invalid> {
             "unknown encoding {label:?}; use a name such as utf-8, utf-16le, latin1, shift_jis or gbk"
         )));
     }
+    options.timezone.as_deref().map_or(Ok(()), crate::time::check_zone_sign)?;
     let parser = Parser::new(options, "", "")?;
     match (&options.key, &parser.method) {
         (Some(key), _) if key.is_empty() || key.len() > KEY_NAME_BYTES_MAX => {

@@ -34,7 +34,7 @@ impl Holdings {
     }
 
     fn replace(&mut self, caller: &Arc<str>, old: usize, new: usize) {
-        self.total -= old + new;
+        self.total = self.total - old + new;
         match self.of(caller) - old + new {
             0 => self.by_caller.remove(caller),
             held => self.by_caller.insert(caller.clone(), held),

@@ -52,6 +52,7 @@ impl TimeRange {
 }
 
 pub fn zone(name: &str) -> Result<TimeZone> {
+    logweir_parsers::check_zone_sign(name)?;
     match name {
         "" | "UTC" => Ok(TimeZone::UTC),
         // An offset is all that a machine knows whose zone has no name.

@@ -7,7 +7,7 @@ use logweir_api::reading::{Event, Journey};
 
 /// What every query needs of its sink.
 pub trait Sink {
-    /// The answer may be incomplete, and why.
+    /// The answer may be incomplete, and why. A query that then fails at once has given nothing else, and no flush.
     fn warning(&mut self, warning: String) -> io::Result<()>;
 
     /// The next result may take a while, so the reader should get those that there are.

@@ -15,10 +15,9 @@ pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// A real log in `../shared/logs`. If it is absent, this says that the test is skipped.
-pub fn shared_log(name: &str) -> Option<String> {
-    let path = checkout().join("../shared/logs").join(name).canonicalize();
-    path.inspect_err(|_| skip(&format!("there is no ../shared/logs/{name}"))).ok()?.to_str().map(String::from)
+/// The path of a public log, for tests that are marked `ignore`. `tests/run` runs those if the logs are there.
+pub fn public_log(name: &str) -> String {
+    checkout().join("../shared/logs").join(name).canonicalize().unwrap().display().to_string()
 }
 
 /// Creates the file and its folders if need be.

@@ -21,7 +21,7 @@ mod wait;
 pub use agent::Agent;
 pub use binaries::{Binaries, binary};
 pub use cli::{Cli, Outcome, words};
-pub use files::{SmallDisk, append, bytes_below, checkout, files_below, gzip, shared_log};
+pub use files::{SmallDisk, append, bytes_below, checkout, files_below, gzip, public_log};
 pub use hbase::Hbase;
 pub use history::{Compressor, Header, History, Outage, Pace, Player, Verdict};
 pub use http::{Http, Reply};

@@ -1,6 +1,6 @@
 //! The folders that one scan has read. Each is read once, however many streams it has.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -36,6 +36,8 @@ pub enum Failure {
 pub struct Folders<'a> {
     pub disk: &'a dyn Disk,
     read: HashMap<OsString, Result<Rc<Folder>, Failure>>,
+    /// Those that [`Folders::open_if_small`] has given up on.
+    large: HashSet<OsString>,
     names: usize,
     /// By path without symbolic links.
     pub watched: HashMap<PathBuf, Watched>,
@@ -78,16 +80,32 @@ impl Folder {
 
 impl<'a> Folders<'a> {
     pub fn new(disk: &'a dyn Disk) -> Folders<'a> {
-        Folders { disk, read: HashMap::new(), names: 0, watched: HashMap::new() }
+        Folders { disk, read: HashMap::new(), large: HashSet::new(), names: 0, watched: HashMap::new() }
     }
 
     pub fn open(&mut self, path: &Path) -> Result<Rc<Folder>, Failure> {
         if let Some(known) = self.read.get(path.as_os_str()) {
             return known.clone();
         }
-        let folder = self.list(path).map(Rc::new);
+        let too_many = || Failure::Unreadable(format!("the paths cover over {NAMES_MAX} names; narrow them"));
+        let folder = self.list(path, NAMES_MAX).and_then(|folder| folder.map(Rc::new).ok_or_else(too_many));
         self.read.insert(path.into(), folder.clone());
         folder
+    }
+
+    /// For a folder that matters only if it has few names. A larger one is not read to its end, since thousands of
+    /// logs may each ask about it.
+    pub fn open_if_small(&mut self, path: &Path, names_max: usize) -> Option<Rc<Folder>> {
+        if !self.read.contains_key(path.as_os_str()) {
+            if self.large.contains(path.as_os_str()) {
+                return None;
+            }
+            match self.list(path, names_max).transpose() {
+                Some(folder) => _ = self.read.insert(path.into(), folder.map(Rc::new)),
+                None => _ = self.large.insert(path.into()),
+            }
+        }
+        self.read.get(path.as_os_str())?.clone().ok().filter(|folder| folder.entries.len() <= names_max)
     }
 
     /// Whatever changes in it after this listing will be told by events.
@@ -128,21 +146,23 @@ impl<'a> Folders<'a> {
         }
     }
 
-    fn list(&mut self, path: &Path) -> Result<Folder, Failure> {
+    /// `None`: it has over `names_max` names, or more than this scan has left.
+    fn list(&mut self, path: &Path, names_max: usize) -> Result<Option<Folder>, Failure> {
         let real = self.resolve(path)?;
         if !self.disk.allow().reaches(&real) {
             let is_folder = self.disk.stat(&real)?.kind == Kind::Folder;
             return Err(if is_folder { Failure::Outside } else { Failure::Absent });
         }
-        let mut entries = self.disk.list(&real, NAMES_MAX - self.names + 1)?;
-        if self.names + entries.len() > NAMES_MAX {
-            return Err(Failure::Unreadable(format!("the paths cover over {NAMES_MAX} names; narrow them")));
+        let names_max = names_max.min(NAMES_MAX - self.names);
+        let mut entries = self.disk.list(&real, names_max + 1)?;
+        if entries.len() > names_max {
+            return Ok(None);
         }
         self.names += entries.len();
         entries.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         // A name that was renamed away and made again during the listing may be in it twice.
         entries.dedup_by(|a, b| a.name == b.name);
         let subfolders = (0..entries.len()).filter(|&at| entries[at].kind == Kind::Folder).collect();
-        Ok(Folder { stat: self.disk.stat(&real)?, real, entries, subfolders })
+        Ok(Some(Folder { stat: self.disk.stat(&real)?, real, entries, subfolders }))
     }
 }

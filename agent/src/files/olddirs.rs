@@ -116,7 +116,7 @@ fn below(home: &Path, folders: &mut Folders<'_>) -> Vec<PathBuf> {
 }
 
 fn open_parent(home: &Path, folders: &mut Folders<'_>) -> Option<Rc<Folder>> {
-    folders.open(home.parent()?).ok().filter(|parent| parent.entries.len() <= PARENT_NAMES_MAX)
+    folders.open_if_small(home.parent()?, PARENT_NAMES_MAX)
 }
 
 fn is_archive(entry: &Entry) -> bool {

@@ -25,6 +25,9 @@ impl Failure {
                 "a proxy before {url} refuses a request of this size (HTTP status 413); raise its limit, which in \
                  nginx is client_max_body_size"
             ),
+            (Err(_), _) if (502..=504).contains(&status) => format!(
+                "a proxy at {url} gets no answer from logweir (HTTP status {status}); check that the server is running"
+            ),
             (Err(_), _) => format!(
                 "{url} answered with HTTP status {status}, and not as logweir does; \
                  check the address and any proxy before the server"

@@ -28,21 +28,22 @@ impl Caution {
         out: &mut Output,
         send: impl Fn(bool) -> Result<WithWarnings<DryRunOr<T>>>,
     ) -> Result<Option<WithWarnings<T>>> {
-        let dry_run = || match send(true)?.reply {
-            DryRunOr::DryRun(planned) => Ok(planned.changes),
-            DryRunOr::Done(_) => {
+        let dry_run = || match send(true)? {
+            WithWarnings { reply: DryRunOr::DryRun(planned), warnings } => Ok((planned.changes, warnings)),
+            _ => {
                 bail!("the server took a dry run for the change itself; see `logweir audit`")
             }
         };
         if self.dry_run {
-            let changes = dry_run()?;
+            let (changes, warnings) = dry_run()?;
             print(&changes, out)?;
+            out.warnings(&warnings)?;
             losses(&changes).into_iter().try_for_each(|loss| out.notice(loss))?;
             return out.notice("this was a dry run: nothing was changed").map(|()| None);
         }
         if !self.yes && prompt::is_interactive() {
             let losses = match dry_run() {
-                Ok(changes) => losses(&changes),
+                Ok((changes, _)) => losses(&changes),
                 Err(error) if is_unknown_parameter(&error) => {
                     vec!["the server is older, and cannot tell whether this would delete stored lines".into()]
                 }

@@ -75,8 +75,7 @@ pub fn read(
         }
         text.clear();
         (&mut body).take(LINE_BYTES_MAX).read_line(&mut text).map_err(Failure::cut)?;
-        let json =
-            text.strip_suffix('\n').ok_or_else(|| Failure::cut("the server stopped before its end"))?;
+        let json = text.strip_suffix('\n').ok_or_else(|| Failure::cut("it stops before its end"))?;
         match serde_json::from_str(json) {
             Ok(Control::End(end)) => return Ok(end),
             Ok(Control::Error(error)) => return Err(Failure::Broken(error).into()),

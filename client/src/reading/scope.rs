@@ -7,7 +7,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::api::Address;
-use crate::output::Output;
+use crate::output::{Output, say};
 use crate::server::Server;
 
 #[derive(Debug, Args)]
@@ -75,6 +75,11 @@ impl Times {
 
 /// This machine's zone: its IANA name, or its present offset if it has no name.
 pub fn local_zone() -> String {
+    if let Some(name) =
+        std::env::var_os("TZ").filter(|name| !name.is_empty() && jiff::tz::TimeZone::try_system().is_err())
+    {
+        say(format_args!("warning: TZ is {name:?}, which is no known time zone; UTC is used in its place"));
+    }
     let now = jiff::Zoned::now();
     now.time_zone().iana_name().map_or_else(|| now.strftime("%:z").to_string(), String::from)
 }

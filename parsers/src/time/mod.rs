@@ -5,6 +5,6 @@ mod rules;
 mod stamp;
 
 pub use clock::Clock;
-pub use rules::is_known_zone;
 pub(crate) use rules::{TimeRules, scan_strftime};
+pub use rules::{check_zone_sign, is_known_zone};
 pub(crate) use stamp::WrittenTime;

@@ -96,6 +96,21 @@ pub fn is_known_zone(name: &str) -> bool {
     zone(name).is_some()
 }
 
+/// Refuses `UTC+3`, which people mean as three hours ahead of UTC, and POSIX as three hours behind.
+pub fn check_zone_sign(name: &str) -> Result<(), Invalid> {
+    let (prefix, offset) = name.split_at_checked(3).unwrap_or_default();
+    let is_ambiguous = ["UTC", "GMT"].iter().any(|known| prefix.eq_ignore_ascii_case(known))
+        && offset.starts_with(['+', '-'])
+        && offset.contains(|c| matches!(c, '1'..='9'));
+    match is_ambiguous {
+        false => Ok(()),
+        true => Err(Invalid(format!(
+            "the time zone {name:?} is ambiguous, since some programs read its sign the other way; write an offset \
+             such as +03:00 (ahead of UTC) or -05:00 (behind it), or a name such as Europe/Paris"
+        ))),
+    }
+}
+
 fn zone(name: &str) -> Option<TimeZone> {
     match name {
         "" | "UTC" | "Z" => Some(TimeZone::UTC),

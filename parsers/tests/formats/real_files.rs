@@ -1,12 +1,12 @@
-//! Public logs from real software, kept beside the checkout. The tests skip when they are absent.
+//! Public logs from real software, kept beside the checkout. `tests/run` runs these tests if they are there.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use logweir_parsers::PreviewEvent;
 use serde_json::{Value, json};
 
-use crate::{assert_fields, read_at, time};
+use crate::{assert_fields, assert_variants_parse_alike, read_at, time};
 
 const NOW: &str = "2026-12-25T00:00:00Z";
 
@@ -39,31 +39,25 @@ const FILES: &[(&str, usize, usize)] = &[
     ("web-error/apache-error.log", 4, 0), ("web-error/nginx-error.log", 6, 0),
 ];
 
-fn folder() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/logs");
-    if !folder.exists() {
-        eprintln!("skipped: {} is absent", folder.display());
-    }
-    folder.exists().then_some(folder)
+const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/logs");
+
+fn text(name: &str) -> String {
+    String::from_utf8_lossy(&std::fs::read(Path::new(FOLDER).join(name)).unwrap()).into_owned()
 }
 
-fn text(folder: &Path, name: &str) -> String {
-    String::from_utf8_lossy(&std::fs::read(folder.join(name)).unwrap()).into_owned()
+fn events(name: &str, with: Value) -> Vec<PreviewEvent> {
+    read_at(NOW, text(name), with).events
 }
 
-fn events(folder: &Path, name: &str, with: Value) -> Vec<PreviewEvent> {
-    read_at(NOW, text(folder, name), with).events
-}
-
-fn json_lines(folder: &Path, name: &str) -> Vec<Value> {
-    text(folder, name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+fn json_lines(name: &str) -> Vec<Value> {
+    text(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn every_file_is_detected_and_parsed() {
-    let Some(folder) = folder() else { return };
     for &(name, count, unparsed) in FILES {
-        let preview = read_at(NOW, text(&folder, name), json!({}));
+        let preview = read_at(NOW, text(name), json!({}));
         let failed = preview.events.iter().filter(|event| !event.parsed).count();
         assert_eq!(
             (&*preview.format, preview.events.len(), failed),
@@ -76,39 +70,19 @@ fn every_file_is_detected_and_parsed() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn files_as_people_save_them_parse_the_same() {
-    let Some(folder) = folder() else { return };
-    // Blank lines within a message stay in it.
-    let essence = |event: &PreviewEvent| {
-        (event.time_us, event.parsed, json!(event.fields).to_string().replace("\\n", ""))
-    };
     for (name, ..) in FILES {
-        let clean: String = text(&folder, name).lines().take(300).map(|line| format!("{line}\n")).collect();
-        let expected = read_at(NOW, &clean, json!({}));
-        let utf16 = format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-        for (kind, variant, headers) in [
-            ("crlf", clean.replace('\n', "\r\n").into_bytes(), 0),
-            ("utf-16", utf16, 0),
-            ("bom", format!("\u{feff}{clean}").into(), 0),
-            ("blank", format!("\n \n{}", clean.replace('\n', "\n\n")).into(), 0),
-            ("header", format!("Exported from the old server\n{clean}").into(), 1),
-            ("comment", format!("#Fields: time host message\r\n{clean}").into(), 1),
-        ] {
-            let found = read_at(NOW, variant, json!({}));
-            assert_eq!(found.format, expected.format, "{name}, {kind}");
-            assert!(
-                found.events[headers..].iter().map(essence).eq(expected.events.iter().map(essence)),
-                "{name}, {kind}"
-            );
-        }
+        let clean: String = text(name).lines().take(300).map(|line| format!("{line}\n")).collect();
+        assert_variants_parse_alike(NOW, name, &clean);
     }
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn a_sample_may_start_at_any_line() {
-    let Some(folder) = folder() else { return };
     for (name, ..) in FILES.iter().filter(|(_, count, _)| *count > 500) {
-        let text = text(&folder, name);
+        let text = text(name);
         let starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         for start in starts[..starts.len() - 50].iter().step_by(starts.len() / 12) {
             let format = logweir_parsers::detect(&text.as_bytes()[*start..], "");
@@ -118,9 +92,9 @@ fn a_sample_may_start_at_any_line() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn the_apache_log_gives_the_counted_answers() {
-    let Some(folder) = folder() else { return };
-    let events = events(&folder, "access/apache-combined-10k.log", json!({}));
+    let events = events("access/apache-combined-10k.log", json!({}));
     let tally = |name: &str| {
         let mut counts = BTreeMap::<String, usize>::new();
         events.iter().for_each(|event| {
@@ -145,8 +119,8 @@ fn the_apache_log_gives_the_counted_answers() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn published_results_agree() {
-    let Some(folder) = folder() else { return };
     let access = &[
         ("remoteIp", "client"),
         ("requestMethod", "method"),
@@ -170,9 +144,8 @@ fn published_results_agree() {
         ("web-error/apache-error", error),
         ("java/tomcat", tomcat),
     ] {
-        let (expected, mut compared) = (text(&folder, &format!("{stem}.expected.yaml")), 0);
-        for (entry, event) in
-            expected.split("\n  - ").skip(1).zip(events(&folder, &format!("{stem}.log"), json!({})))
+        let (expected, mut compared) = (text(&format!("{stem}.expected.yaml")), 0);
+        for (entry, event) in expected.split("\n  - ").skip(1).zip(events(&format!("{stem}.log"), json!({})))
         {
             // Where the other parser found no time, its results are wrong.
             let entry = if entry.contains("timestamp: now") { "" } else { entry };
@@ -198,10 +171,10 @@ fn published_results_agree() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn postfix_messages_agree_with_published_results() {
-    let Some(folder) = folder() else { return };
-    let events = events(&folder, "mail/postfix-messages.log", json!({}));
-    for (event, expected) in events.iter().zip(json_lines(&folder, "mail/postfix-messages.expected.jsonl")) {
+    let events = events("mail/postfix-messages.log", json!({}));
+    for (event, expected) in events.iter().zip(json_lines("mail/postfix-messages.expected.jsonl")) {
         for (theirs, ours) in
             [("postfix_queueid", "id"), ("postfix_status", "status"), ("postfix_client_ip", "client")]
         {
@@ -216,11 +189,11 @@ fn postfix_messages_agree_with_published_results() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn sendmail_deliveries_agree_with_published_results() {
-    let Some(folder) = folder() else { return };
-    let events = events(&folder, "mail/sendmail.log", json!({"year": 2016, "timezone": "+09:00"}));
+    let events = events("mail/sendmail.log", json!({"year": 2016, "timezone": "+09:00"}));
     let deliveries: Vec<_> = events.iter().filter(|event| event.fields.contains_key("status")).collect();
-    let expected = json_lines(&folder, "mail/sendmail.expected.jsonl");
+    let expected = json_lines("mail/sendmail.expected.jsonl");
     assert_eq!(deliveries.len(), expected.len());
     let bare = |address: &Value| address.as_str().unwrap().replace(['<', '>'], "");
     for (event, expected) in deliveries.iter().zip(&expected) {
@@ -244,12 +217,11 @@ fn sendmail_deliveries_agree_with_published_results() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn times_rise_through_a_repeated_hour_and_a_new_year() {
-    let Some(folder) = folder() else { return };
-    let dst =
-        events(&folder, "syslog/dst-fallback.log", json!({"year": 2024, "timezone": "America/Los_Angeles"}));
+    let dst = events("syslog/dst-fallback.log", json!({"year": 2024, "timezone": "America/Los_Angeles"}));
     assert!(dst.is_sorted_by_key(|event| event.time_us));
     assert_eq!([time(&dst[4]), time(&dst[5])], ["2024-11-03T08:59:14Z", "2024-11-03T09:24:56Z"]);
-    let rollover = events(&folder, "syslog/year-rollover.log", json!({}));
+    let rollover = events("syslog/year-rollover.log", json!({}));
     assert_eq!([time(&rollover[0]), time(&rollover[4])], ["2025-11-03T09:23:38Z", "2026-02-03T09:23:38Z"]);
 }

@@ -1,4 +1,4 @@
-//! Joins lines, in time order, into stays and stays into journeys. It does no I/O.
+//! Joins lines, in time order, into hops and hops into journeys. It does no I/O.
 //!
 //! The next hop usually logs its id before the sender logs `queued as`, and may even be done with it by then. So a
 //! hop is joined from whichever end comes second, and a journey is kept for a while after its last line.
@@ -12,12 +12,12 @@ use crate::read::Hit;
 
 #[derive(Default)]
 pub struct Assembler {
-    /// Stays are numbered as they begin. Each is with the number of its journey, which is that of its first stay.
+    /// Hops are numbered as they begin. Each is with the number of its journey, which is that of its first hop.
     hops: HashMap<u64, (Hop, u64)>,
     begun: u64,
     journeys: BTreeMap<u64, Vec<u64>>,
     by_id: HashMap<String, Vec<u64>>,
-    /// Ids that a stay was queued as, and that no stay has yet: that stay, and when.
+    /// Ids that a hop was queued as, and that no hop has yet: that hop, and when.
     awaited: HashMap<String, (u64, i64)>,
     bytes: usize,
     /// The first journey is not looked at again before then.
@@ -34,7 +34,7 @@ impl Assembler {
     /// Gives the journeys that are now finished, by their start.
     pub fn push(&mut self, line: Line, hit: Hit) -> Vec<Journey> {
         let now_us = hit.view().event.time_us;
-        let number = self.open_stay(&line, now_us).unwrap_or_else(|| self.begin(&line, now_us));
+        let number = self.open_hop(&line, now_us).unwrap_or_else(|| self.begin(&line, now_us));
         if let Some(id) = &line.queued_as {
             let is_near =
                 |next: &&u64| **next != number && self.hops[*next].0.last_us() + HOP_US_MAX >= now_us;
@@ -59,7 +59,7 @@ impl Assembler {
         Vec::from_iter(self.journeys.keys().copied()).into_iter().map(|journey| self.take(journey)).collect()
     }
 
-    fn open_stay(&self, line: &Line, now_us: i64) -> Option<u64> {
+    fn open_hop(&self, line: &Line, now_us: i64) -> Option<u64> {
         let hops = self.by_id.get(line.id.as_ref().filter(|_| !line.is_whole)?)?;
         let number = *hops.iter().rfind(|number| self.hops[*number].0.first().host == line.host)?;
         let hop = &self.hops[&number].0;

@@ -11,6 +11,7 @@ use serde_json::Value;
 #[derive(Default)]
 pub struct Answer {
     pub lines: Vec<Value>,
+    pub is_flushed: bool,
     bytes: usize,
 }
 
@@ -49,6 +50,11 @@ impl Answer {
 impl Sink for Answer {
     fn warning(&mut self, warning: String) -> io::Result<()> {
         self.push(&Control::Warning(warning));
+        Ok(())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.is_flushed = true;
         Ok(())
     }
 }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::world::{START_MS, World, access_line, real_log};
+use crate::world::{START_MS, World, access_line, public_log};
 
 const FIELDS: [&str; 10] =
     ["client", "user", "method", "path", "query", "protocol", "status", "bytes", "referer", "user_agent"];
@@ -62,8 +62,9 @@ fn odd_lines_are_counted_as_by_a_plain_scan() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn real_lines_are_counted_as_by_a_plain_scan() {
-    let Some(bytes) = real_log("access/apache-combined-10k.log") else { return };
+    let bytes = public_log("access/apache-combined-10k.log");
     let world = World::with_file("access", bytes);
     for field in ["path", "client", "user_agent"] {
         check(&world, "", field, "apache");

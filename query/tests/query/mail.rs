@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::world::{World, real_log};
+use crate::world::{World, public_log};
 
 /// Each journey's ids, and then each recipient with its verdict.
 fn sketches(world: &World, parameters: Value) -> Vec<String> {
@@ -16,8 +16,9 @@ fn sketches(world: &World, parameters: Value) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn sent_to_a_filter_is_not_the_last_word() {
-    let Some(bytes) = real_log("mail/postfix-mail.log") else { return };
+    let bytes = public_log("mail/postfix-mail.log");
     let world = World::with_file("mail", bytes);
     let expected = "B741F3012026 E83BB301202A h-291085e837e73@h-7db8006395b.com:bounced";
     for id in ["B741F3012026", "e83bb301202a"] {
@@ -40,8 +41,9 @@ fn sent_to_a_filter_is_not_the_last_word() {
 }
 
 #[test]
+#[ignore = "needs the public logs"]
 fn a_reused_id_is_two_mails() {
-    let Some(bytes) = real_log("mail/postfix-queue-id-reuse.log") else { return };
+    let bytes = public_log("mail/postfix-queue-id-reuse.log");
     let world = World::with_file("mail", bytes);
     let expected = [
         "DADADADADA BABABABABA h-4037cdee42da82c8d@h-526472e87.com:sent",

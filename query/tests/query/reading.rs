@@ -11,11 +11,12 @@ use logweir_query::{RowSink, Sink, Walk};
 use logweir_store::Part;
 use serde_json::{Value, json};
 
-use crate::world::{Answer, START_MS, World, access_line, real_log, request, text, write_part};
+use crate::world::{Answer, START_MS, World, access_line, public_log, request, text, write_part};
 
 #[test]
+#[ignore = "needs the public logs"]
 fn the_public_access_log_has_its_known_answers() {
-    let Some(bytes) = real_log("access/apache-combined-10k.log") else { return };
+    let bytes = public_log("access/apache-combined-10k.log");
     let world = World::with_file("access", bytes.clone());
     assert_eq!(world.stats(json!({ "by": "status" })).all("row")[0], json!({ "status": 200, "count": 9126 }));
     let paths = world.stats(json!({ "by": "path", "top": 3 }));
@@ -190,7 +191,7 @@ fn bad_requests_are_refused_before_the_first_byte() {
     let refusal = |parameters: Value| {
         let mut out = Answer::default();
         let error = world.engine.search(&world.scope, &request(parameters), &mut out).unwrap_err();
-        assert!(out.lines.is_empty());
+        assert!(!out.is_flushed && out.lines.len() == out.all("warning").len());
         error
     };
     for (query, start, end, hint) in [

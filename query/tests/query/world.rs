@@ -49,10 +49,9 @@ pub fn access_line(client: &str, time_ms: u64, path: &str, status: u16, bytes: u
     )
 }
 
-/// A public log, if those are here.
-pub fn real_log(name: &str) -> Option<Vec<u8>> {
-    let path = format!("{}/../../shared/logs/{name}", env!("CARGO_MANIFEST_DIR"));
-    std::fs::read(&path).inspect_err(|_| eprintln!("skipped: {path} is absent")).ok()
+/// For tests that are marked `ignore`. `tests/run` runs those if the public logs are there.
+pub fn public_log(name: &str) -> Vec<u8> {
+    std::fs::read(format!("{}/../../shared/logs/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 pub fn request<R: DeserializeOwned>(parameters: Value) -> R {

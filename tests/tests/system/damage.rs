@@ -303,7 +303,8 @@ fn an_hourly_file_that_goes_before_it_is_stored_leaves_a_notice(store: &Store) {
     let mut rig = Rig::on(Server::serve(store)).collecting("app.log", "");
     rig.write(1500);
     rig.check();
-    let faults = Vec::from_iter((1..=2000).map(|attempt| format!("commit:{attempt}:fail")));
+    // Each of these counts only the commits that those before it have let pass.
+    let faults = ["commit:1:fail"; 2000];
     let mut failing = rig.server.command();
     failing.env("LOGWEIR_FAULT", faults.join(","));
     rig.server.start_as(failing);

@@ -5,15 +5,18 @@ use serde_json::{Value, json};
 
 use crate::rig::*;
 
-on_both_stores!(real_postfix_logs_give_whole_journeys, yaml_mails_are_found_by_sender_date_and_id);
+on_both_stores!(
+    #[ignore = "needs the public logs"]
+    real_postfix_logs_give_whole_journeys,
+    yaml_mails_are_found_by_sender_date_and_id
+);
 
 fn statuses(journey: &Value) -> Vec<String> {
     column(journey["recipients"].as_array().unwrap(), "status")
 }
 
 fn real_postfix_logs_give_whole_journeys(store: &Store) {
-    let files = ["mail/postfix-mail.log", "mail/postfix-queue-id-reuse.log"].map(shared_log);
-    let [Some(filtered), Some(reused)] = files else { return };
+    let [filtered, reused] = ["mail/postfix-mail.log", "mail/postfix-queue-id-reuse.log"].map(public_log);
     let server = Server::serve(store);
     server.run(&format!("import filtered {filtered} --year 2021"));
     server.run(&format!("import reused {reused} --year 2021"));

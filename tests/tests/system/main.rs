@@ -2,12 +2,12 @@
 
 /// Runs each function, which takes a `&Store`, as one test on each store.
 macro_rules! on_both_stores {
-    ($($test:ident),+ $(,)?) => {
+    ($($(#[$attribute:meta])* $test:ident),+ $(,)?) => {
         mod embedded {
-            $(#[test] fn $test() { super::$test(&logweir_tests::Store::Embedded) })+
+            $(#[test] $(#[$attribute])* fn $test() { super::$test(&logweir_tests::Store::Embedded) })+
         }
         mod hbase {
-            $(#[test] fn $test() { logweir_tests::Store::hbase().iter().for_each(super::$test) })+
+            $(#[test] $(#[$attribute])* fn $test() { logweir_tests::Store::hbase().iter().for_each(super::$test) })+
         }
     };
 }
@@ -36,6 +36,7 @@ mod mail;
 mod masks;
 mod metrics;
 mod nginx;
+mod openapi;
 mod operations;
 mod pipeline;
 mod pressure;

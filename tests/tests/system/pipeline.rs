@@ -7,11 +7,14 @@ use logweir_tests::*;
 
 use crate::rig::*;
 
-on_both_stores!(two_agents_give_real_logs_back_byte_for_byte, an_import_counts_once_however_it_comes);
+on_both_stores!(
+    #[ignore = "needs the public logs"]
+    two_agents_give_real_logs_back_byte_for_byte,
+    an_import_counts_once_however_it_comes
+);
 
 fn two_agents_give_real_logs_back_byte_for_byte(store: &Store) {
-    let sources = ["access/apache-combined-10k.log", "access/nginx-shop.log"].map(shared_log);
-    let [Some(first), Some(second)] = sources else { return };
+    let [first, second] = ["access/apache-combined-10k.log", "access/nginx-shop.log"].map(public_log);
     let mut server = Server::serve(store);
     let agents = [("a", first), ("b", second)].map(|(name, source)| {
         let (agent, content) = (Agent::join(name, &server), fs::read(source).unwrap());

@@ -8,13 +8,14 @@ use serde_json::json;
 use crate::rig::*;
 
 on_both_stores!(
+    #[ignore = "needs the public logs"]
     a_real_access_log_gives_its_known_answers,
     a_corrected_pattern_applies_to_the_past,
     a_dropped_field_is_not_stored
 );
 
 fn a_real_access_log_gives_its_known_answers(store: &Store) {
-    let Some(file) = shared_log("access/apache-combined-10k.log") else { return };
+    let file = public_log("access/apache-combined-10k.log");
     let (server, text) = (Server::serve(store), fs::read_to_string(&file).unwrap());
     for (log, options) in [("indexed", "--index client"), ("blocks", "--layout blocks")] {
         server.run(&format!("import {log} {file} {options}"));
@@ -107,8 +108,17 @@ fn a_dropped_field_is_not_stored(store: &Store) {
 }
 
 #[test]
-fn every_real_log_is_collected_whole_and_read_as_parse_reads_it() {
-    let Some(folder) = shared_log("") else { return };
+#[ignore = "needs the public logs"]
+fn every_public_log_is_collected_whole_and_read_as_parse_reads_it() {
+    collect_and_compare(public_log("").as_ref());
+}
+
+#[test]
+fn a_sample_of_each_format_is_collected_whole_and_read_as_parse_reads_it() {
+    collect_and_compare(&checkout().join("parsers/tests/fixtures"));
+}
+
+fn collect_and_compare(folder: &std::path::Path) {
     let rig = Rig::bare();
     let mut files = files_below(folder);
     files.retain(|file| file.extension().is_some_and(|extension| extension == "log"));

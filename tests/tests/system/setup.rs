@@ -63,6 +63,8 @@ fn a_joined_agent_starts_with_an_empty_invite_file() {
     let mut stranger = binary("logweir-agent");
     stranger.arg("--state").arg(rig.server.path("state")).args(["--join-file", &empty]);
     Outcome::of(&mut stranger, b"").refused(&[&empty, "agents invite"]);
+    put(&empty, "garbage");
+    Outcome::of(&mut stranger, b"").refused(&[&empty, "not an invite"]);
 }
 
 #[test]
@@ -71,6 +73,8 @@ fn a_log_without_an_agent_is_trouble_until_one_matches() {
     let added = rig.server.attempt("logs add db --path /var/log/db.log --agents role=db").ok();
     assert!(added.stderr.contains("warning") && added.stderr.contains("role=db"), "{}", added.stderr);
     rig.server.attempt("status --check").refused(&["log db", "role=db"]);
+    let dry_run = rig.server.attempt("logs set db --agents role=typo --dry-run").ok();
+    assert!(dry_run.stderr.contains("no agent has the labels role=typo"), "{}", dry_run.stderr);
     rig.server.run("logs pause db");
     rig.server.run("status --check");
     assert!(rig.server.attempt("logs resume db").ok().stderr.contains("role=db"));
@@ -96,11 +100,42 @@ fn a_path_that_matches_nothing_gets_a_warning_and_is_no_trouble() {
 }
 
 #[test]
+fn a_path_that_is_a_folder_gets_a_warning() {
+    let rig = Rig::bare();
+    append(rig.agent.path("nginx/access.log"), "line\n");
+    let added = rig.server.attempt(&format!("logs add app --path {}", rig.agent.path("nginx"))).ok();
+    assert!(added.stderr.contains("nginx/*"), "{}", added.stderr);
+    assert_eq!(rig.server.attempt(&format!("logs set app --path {}", rig.agent.path("*"))).ok().stderr, "");
+}
+
+#[test]
+fn an_agent_that_does_not_answer_is_trouble() {
+    let rig = Rig::new();
+    rig.agent.process().frozen(|| {
+        rig.server.attempt("status --check").refused(&["agent web1 is connected but does not answer"]);
+    });
+    wait_until("the agent to answer", || rig.server.attempt("status --check").succeeded());
+    assert!(rig.server.http().get("/metrics").text().contains("logweir_agent_answers{agent=\"web1\"} 1"));
+}
+
+#[test]
+fn a_zone_that_could_mean_two_things_is_refused_and_an_unknown_one_is_named() {
+    let server = Server::serve(&Store::Embedded);
+    server.feed("import app -", "line\n").ok();
+    for command in ["logs set app --timezone UTC+3", "search app --since 2026-01-01 --tz gmt-05:00"] {
+        server.attempt(command).refused(&["ambiguous", "+03:00"]);
+    }
+    server.run("search app --since 2026-01-01 --tz GMT+0");
+    let mistyped = Cli::new(&server.data).env("TZ", "US/Estern").attempt("stats app --every 1h").ok();
+    assert!(mistyped.stderr.contains("US/Estern"), "{}", mistyped.stderr);
+}
+
+#[test]
 fn a_url_is_not_taken_for_a_folder() {
     let server = Server::new("serve", &Store::Embedded).options("--archive-folder s3://b/x");
     Outcome::of(server.command().current_dir(server.path("")), b"").refused(&["s3://b/x", "mount"]);
     assert!(!server.path("s3:").exists() && !server.data.exists());
-    Server::serve(&Store::Embedded).attempt("backup s3://b/x").refused(&["s3://b/x", "mount"]);
+    Server::serve(&Store::Embedded).attempt("backup s3:/b/x").refused(&["s3:/b/x", "mount"]);
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod answers;
 mod archives;
 mod catalog;
 mod marks;
+mod mixed_servers;
 mod old_clients;
 mod samples;
 mod site;

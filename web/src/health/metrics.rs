@@ -75,6 +75,10 @@ impl Metrics {
         let agents = survey.agents().filter(|agent| !agent.record.revoked);
         let agents = agents.map(|agent| (vec![("agent", agent.name.into())], agent.is_connected().into()));
         self.add("agent_connected", "Whether the agent is connected to its master.", agents);
+        let agents = survey.agents().filter(|agent| agent.is_connected());
+        let agents =
+            agents.map(|agent| (vec![("agent", agent.name.into())], (!agent.is_unresponsive()).into()));
+        self.add("agent_answers", "Whether a connected agent answers. If not, its lag is unknown.", agents);
         let spools = survey.reports().map(|report| (Labels::new(), report.spool_bytes));
         self.add("spool_bytes", "Size of the masters' hourly files.", spools);
         let commits = survey.reports().map(|report| (report.commits, report.commit_seconds));

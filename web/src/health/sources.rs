@@ -1,6 +1,7 @@
 //! Logs to which nothing can come: for want of an agent, of a file, or of the right to read it.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::Path;
 
 use logweir_catalog::View;
 use logweir_model::{Log, LogId};
@@ -9,6 +10,8 @@ use super::survey::Survey;
 
 /// How an agent's reason starts, for a path that matches nothing.
 const NO_MATCH: &str = "no file matches";
+/// The same for a path that is a folder.
+const IS_FOLDER: &str = "it is a folder";
 
 pub fn wants_files(log: &Log) -> bool {
     !log.settings.paths.is_empty() && !log.settings.paused
@@ -64,7 +67,19 @@ pub fn unmatched_paths(survey: &Survey) -> Vec<(LogId, String)> {
             format!("log {name}: no file matches {path} on {place}; one will be collected when it does");
         (lacking == agents[&id]).then_some((id, warning))
     };
-    lacking.into_iter().filter_map(warning).collect()
+    lacking.into_iter().filter_map(warning).chain(paths_of_folders(survey)).collect()
+}
+
+/// That a glob also matches some folders is usual, so this is only for a path that names one.
+fn paths_of_folders(survey: &Survey) -> BTreeSet<(LogId, String)> {
+    let folders = survey.files().filter(|(log, file)| {
+        file.reason.as_ref().is_some_and(|reason| reason.starts_with(IS_FOLDER))
+            && log.settings.paths.iter().any(|path| Path::new(path) == Path::new(&file.path))
+    });
+    let warning = |log: &Log, path| {
+        format!("log {}: {path} is a folder; to collect its files, give '{path}/*'", log.name)
+    };
+    folders.map(|(log, file)| (log.id, warning(log, &file.path))).collect()
 }
 
 pub fn unreadable_files(survey: &Survey) -> impl Iterator<Item = (LogId, String)> {

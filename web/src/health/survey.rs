@@ -35,6 +35,11 @@ impl Agent<'_> {
         !self.record.revoked && self.report.is_some_and(|report| report.connected)
     }
 
+    /// Known only if the survey has asked about files.
+    pub fn is_unresponsive(&self) -> bool {
+        self.is_connected() && self.report.is_some_and(|report| report.is_unresponsive)
+    }
+
     pub fn last_seen_ms(&self) -> Option<u64> {
         self.report.map(|report| report.last_seen_ms).filter(|&ms| ms > 0)
     }

@@ -50,6 +50,13 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
         let since = agent.last_seen_ms().map_or("its master started".into(), |ms| timestamp(ms).to_string());
         lines.push(format!("agent {} has been silent since {since}; start it, or revoke it", agent.name));
     }
+    lines.extend(survey.agents().filter(|agent| agent.is_unresponsive()).map(|agent| {
+        format!(
+            "agent {} is connected but does not answer, so how far its files lag is unknown; look at its log, its \
+             machine's load and its disks",
+            agent.name
+        )
+    }));
     lines.extend(sources::unreadable_files(survey).map(|(_, line)| line));
     for (log, file) in survey.files() {
         let mut note =
@@ -111,7 +118,7 @@ pub mod tests {
         file.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
         let streams = json!([{ "agent": "bank", "path": file["path"], "bytes": 9 }]);
         let report: Report = serde_json::from_value(json!({
-            "agents": [{ "name": "bank", "connected": file["silent"] != true }, { "name": "shop", "connected": true }],
+            "agents": [{ "name": "bank", "connected": file["silent"] != true, "is_unresponsive": file["stuck"] == true }, { "name": "shop", "connected": true }],
             "lanes": [{ "log": file["log"], "held": file["held"], "behind_bytes": 0, "streams": streams }],
             "files": [file],
         }))
@@ -140,6 +147,7 @@ pub mod tests {
                 "bank/ledger is not being collected: no agent has the labels name=bank",
             ),
             (json!({ "silent": true }), "agent bank has been silent"),
+            (json!({ "stuck": true }), "agent bank is connected but does not answer"),
             (json!({ "held": "the disk is full" }), "bank/ledger is held back: the disk is full"),
         ] {
             let lines = trouble(&survey(&["bank"], changes.clone()));

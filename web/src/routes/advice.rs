@@ -1,6 +1,7 @@
 //! Telling whoever adds or changes a log that nothing can come to it.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use globset::Glob;
@@ -15,10 +16,11 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 /// Of a larger change, only so many logs are waited for and warned of.
 const LOGS_MAX: usize = 50;
 
-pub fn warn_of_missing_sources(call: &Call, logs: &[&Log]) {
+/// Gives the logs that some agent is to collect.
+pub fn warn_of_missing_agents<'a>(call: &Call, logs: &[&'a Log]) -> Vec<&'a Log> {
     let view = call.app.catalog.view();
     let wanted = logs.iter().copied().filter(|log| sources::wants_files(log));
-    let (without_agents, mut collected): (Vec<&Log>, Vec<&Log>) = {
+    let (without_agents, collected): (Vec<&Log>, Vec<&Log>) = {
         let mut agents = sources::Agents::new(&view);
         wanted.partition(|log| !agents.any_collects(log))
     };
@@ -26,6 +28,11 @@ pub fn warn_of_missing_sources(call: &Call, logs: &[&Log]) {
     if let more @ 1.. = without_agents.len().saturating_sub(LOGS_MAX) {
         call.warn(format!("{more} more logs have no agent; see `logweir status`"));
     }
+    collected
+}
+
+pub fn warn_of_missing_sources(call: &Call, logs: &[&Log]) {
+    let mut collected = warn_of_missing_agents(call, logs);
     collected.truncate(LOGS_MAX);
     let deadline = Instant::now() + TIMEOUT;
     let mut pause = FIRST_PAUSE;
@@ -56,9 +63,9 @@ fn is_told_of(survey: &Survey, log: &Log) -> bool {
     survey.agents().filter(|agent| agent.is_connected() && agent.record.collects(agent.name, log)).all(
         |agent| {
             let paths = told.get(agent.name).map_or(&[][..], Vec::as_slice);
-            globs
-                .iter()
-                .all(|(glob, matcher)| paths.iter().any(|path| path == glob || matcher.is_match(path)))
+            globs.iter().all(|(glob, matcher)| {
+                paths.iter().any(|path| Path::new(path) == Path::new(glob) || matcher.is_match(path))
+            })
         },
     )
 }

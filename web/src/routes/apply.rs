@@ -39,7 +39,7 @@ pub fn apply(call: &Call, request: ApplyRequest) -> Result<Changes> {
     let view = call.app.catalog.fresh_view();
     let steps = plan(call.who(), &view, request.logs, request.prune)?;
     if request.dry_run {
-        return changes::dry_run(&call.app, &steps);
+        return changes::dry_run(call, &steps);
     }
     let made = changes::make(call, &steps)?;
     Ok(Changes { changes: made.into_iter().map(|made| made.description).collect() })

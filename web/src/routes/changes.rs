@@ -3,7 +3,7 @@
 use logweir_api::logs::{Action, Change, Changes, ValueChange};
 use logweir_api::settings::SettingMap;
 use logweir_catalog::Batch;
-use logweir_model::{Log, LogName, LogSettings, now_ms};
+use logweir_model::{Log, LogId, LogName, LogSettings, now_ms};
 use logweir_store::Part;
 use logweir_store::retention::Loss;
 use serde_json::Value;
@@ -100,6 +100,19 @@ impl Step<'_> {
         }
     }
 
+    /// The log as it would be afterwards. A new one has no id yet.
+    fn outcome(&self) -> Option<Log> {
+        match self {
+            Step::Add(name, settings) => {
+                Some(Log::new(LogId(0), name.clone(), (**settings).clone(), now_ms()))
+            }
+            Step::Change(log, changes) => {
+                Some(Log { settings: log.settings.with(changes).ok()?, ..(*log).clone() })
+            }
+            Step::Remove { .. } => None,
+        }
+    }
+
     /// Gives the log as it is afterwards.
     fn make(&self, call: &Call, batch: &mut Batch<'_>, expiry_ms: u64) -> Result<Log> {
         let changed = |old, new: &Log| Value::from(differences(old, &new.settings)).to_string();
@@ -124,9 +137,11 @@ impl Step<'_> {
 }
 
 /// What the steps would do, with how much each would delete.
-pub fn dry_run(app: &App, steps: &[Step<'_>]) -> Result<Changes> {
+pub fn dry_run(call: &Call, steps: &[Step<'_>]) -> Result<Changes> {
+    let moved = Vec::from_iter(steps.iter().filter(|step| step.changes_sources()).filter_map(Step::outcome));
+    advice::warn_of_missing_agents(call, &Vec::from_iter(&moved));
     let describe =
-        |step: &Step<'_>| Ok(Change { deletes: loss::amount(step.loss(app)?), ..step.describe()? });
+        |step: &Step<'_>| Ok(Change { deletes: loss::amount(step.loss(&call.app)?), ..step.describe()? });
     Ok(Changes { changes: steps.iter().map(describe).collect::<Result<_>>()? })
 }
 

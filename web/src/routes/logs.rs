@@ -70,7 +70,7 @@ pub fn change(
     logweir_catalog::check_settings(&log.settings.with(&keys)?)?;
     let step = Step::Change(&log, keys);
     Ok(match option.dry_run {
-        true => DryRunOr::DryRun(changes::dry_run(&call.app, &[step])?),
+        true => DryRunOr::DryRun(changes::dry_run(call, &[step])?),
         false => DryRunOr::Done(describe(&changes::make_one(call, step)?)),
     })
 }
@@ -79,7 +79,7 @@ pub fn remove(call: &Call, RemoveRequest { purge, dry_run }: RemoveRequest) -> R
     let log = call.app.look_up(|view| call.who().readable(view, &call.name).cloned())?;
     let step = Step::Remove { log: &log, purge };
     if dry_run {
-        return changes::dry_run(&call.app, &[step]).map(DryRunOr::DryRun);
+        return changes::dry_run(call, &[step]).map(DryRunOr::DryRun);
     }
     changes::make_one(call, step)?;
     Ok(DryRunOr::Done(Empty {}))
