@@ -11,7 +11,7 @@ use crate::output::to_map;
 
 const FILES: &str = "Which files to collect";
 const STORING: &str = "What to keep";
-const HBASE: &str = "Only on HBase";
+const HBASE: &str = "Rows in HBase";
 
 #[derive(Debug, Default, Args, Serialize)]
 #[command(next_help_heading = "How to read the text")]
