@@ -1,8 +1,5 @@
 //! Classifying and hashing text many bytes at a time, for filters and blocks.
 
-use std::hash::{BuildHasher, RandomState};
-use std::sync::LazyLock;
-
 /// A set of bytes as inclusive ranges.
 pub(crate) type Class<const N: usize> = [(u8, u8); N];
 
@@ -100,10 +97,4 @@ pub(crate) fn append(out: &mut Vec<u8>, text: &[u8], place: std::ops::Range<usiz
         }
         _ => out.extend_from_slice(&text[place]),
     }
-}
-
-/// An odd number that log text cannot know, so that it cannot crowd a hash table. No stored byte depends on it.
-pub(crate) fn table_key() -> u64 {
-    static KEY: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(0) | 1);
-    *KEY
 }

@@ -6,7 +6,7 @@
 
 use logweir_model::{Run, Stamp};
 
-use super::bytes::{Class, bitmap, head, mix, table_key};
+use super::bytes::{Class, bitmap, head, mix};
 use super::ribbon;
 use super::words::{escape_len, fold};
 
@@ -16,7 +16,8 @@ pub struct Word(pub u64);
 
 /// ASCII letters and digits, and all that may be part of another letter.
 const WORD_BYTES: &Class<4> = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
-const SLOTS_MIN: usize = 1 << 13;
+/// Room is made for this many at once.
+const TERMS_USUAL: usize = 7000;
 const RECENT_TERMS: usize = 1 << 11;
 
 /// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start` and
@@ -41,10 +42,9 @@ pub fn words_of(phrase: &str, whole_start: bool, whole_end: bool) -> Vec<Word> {
 /// Gathers the distinct terms of a run.
 #[derive(Default)]
 pub(crate) struct Terms {
-    /// Open addressing; zero is free.
-    slots: Vec<u64>,
+    seen: hashbrown::HashSet<u64>,
+    /// The same in the order in which they came, so that the same text gives the same filter.
     distinct: Vec<u64>,
-    key: u64,
     /// The last term for each of a few hashes: a quick and forgetful way to skip repeats.
     recent: Vec<u64>,
 }
@@ -67,6 +67,7 @@ impl Terms {
         let classes =
             [bitmap(text, WORD_BYTES), bitmap(text, &[(b'0', b'9')]), bitmap(text, &[(b'.', b'.')])];
         self.recent.resize(RECENT_TERMS, 0);
+        self.seen.reserve(TERMS_USUAL.saturating_sub(self.seen.len()));
         let mut carry = 0;
         for index in 0..classes[0].len() {
             // Each chunk looks into the next, to see how its last word ends.
@@ -144,36 +145,8 @@ impl Terms {
 
     #[inline(always)]
     fn insert(&mut self, term: u64) {
-        if self.distinct.len() * 2 >= self.slots.len() {
-            self.grow();
-        }
-        if self.claim(term) {
+        if self.seen.insert(term) {
             self.distinct.push(term);
-        }
-    }
-
-    #[inline(always)]
-    fn claim(&mut self, term: u64) -> bool {
-        let mut at = (term.wrapping_mul(self.key) >> 32) as usize;
-        loop {
-            at &= self.slots.len() - 1;
-            match self.slots[at] {
-                found if found == term => return false,
-                0 => break self.slots[at] = term,
-                _ => at += 1,
-            }
-        }
-        true
-    }
-
-    #[cold]
-    fn grow(&mut self) {
-        let len = (self.slots.len() * 4).max(SLOTS_MIN);
-        self.key = table_key();
-        self.slots.clear();
-        self.slots.resize(len, 0);
-        for index in 0..self.distinct.len() {
-            self.claim(self.distinct[index]);
         }
     }
 }
