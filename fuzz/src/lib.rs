@@ -1,8 +1,8 @@
-//! What the targets share: rules, encodings, and text that looks like logs.
+//! What the targets share: rules, encodings, text that looks like logs, and ways to spoil valid bytes.
 
 use std::sync::LazyLock;
 
-use logweir_model::{Boundary, Splitter};
+use logweir_model::{Boundary, Event, Flags, Origin, Run, Source, Splitter, Stamp};
 
 /// A fuzzer would take long to find these by itself. The byte `0x80 + N` of an input stands for the Nth.
 const FRAGMENTS: &[&str] = &[
@@ -74,4 +74,64 @@ pub fn log_text(input: &[u8]) -> Vec<u8> {
 
 pub fn choose<T>(items: &[T], byte: u8) -> &T {
     &items[usize::from(byte) % items.len()]
+}
+
+/// Spoils valid bytes, which gets much further into a reader than noise does. Every four bytes of `script` are one
+/// edit: a place, a kind and a value.
+pub fn edit(bytes: &mut Vec<u8>, script: &[u8]) {
+    const EDGES: [&[u8]; 8] = [
+        b"0",
+        b"-1",
+        b"4294967295",
+        b"9223372036854775807",
+        b"18446744073709551615",
+        b"null",
+        b"\xff\xff\xff\xff\x0f",
+        b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01",
+    ];
+    for &[low, high, kind, value] in script.as_chunks().0 {
+        let Some(at) = usize::from(u16::from_le_bytes([low, high])).checked_rem(bytes.len()) else { return };
+        let digits = bytes[at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        match kind % 5 {
+            0 => bytes[at] = value,
+            1 => bytes.insert(at, value),
+            2 => drop(bytes.drain(at..bytes.len().min(at + 1 + usize::from(value)))),
+            3 => drop(bytes.splice(at..at + digits.max(1), choose(&EDGES, value).iter().copied())),
+            _ => bytes[at] = bytes[at].wrapping_add(value),
+        }
+    }
+}
+
+/// Access lines and application lines, in turns of `turn`.
+pub fn sample_text(lines: usize, turn: usize) -> String {
+    let line = |at: usize| match at / turn % 2 {
+        0 => format!(
+            "10.0.{}.{at} - - [02/Jan/2024:03:04:{:02} +0000] \"GET /a/{}?b={at} HTTP/1.1\" {} {} \"-\" \"curl\"\n",
+            at % 3,
+            at % 60,
+            at % 5,
+            [200, 404, 500][at % 3],
+            at * 37
+        ),
+        _ => format!(
+            "2024-01-02 03:04:{:02},{at:03} ERROR a.B - user u{} took {at} ms id={at:08x}\n",
+            at % 60,
+            at % 4
+        ),
+    };
+    (0..lines).map(line).collect()
+}
+
+/// An event for each line.
+pub fn run_of(text: &[u8]) -> Run {
+    let origin = Origin { agent: "web1".into(), path: "/a".into() };
+    let source = Source { origin, format: "access".into(), zone: "UTC".into() };
+    let (mut run, mut end) = (Run { sources: vec![source], text: text.into(), ..Run::default() }, 0);
+    for (at, line) in text.split_inclusive(|&byte| byte == b'\n').enumerate() {
+        end += line.len() as u32;
+        let (stamp, time_us) =
+            (Stamp::at(1000).plus(at as u32), 1_704_164_640_000_000 + at as i64 * 1_000_000);
+        run.events.push(Event { end, source: 0, flags: Flags::default(), stamp, time_us });
+    }
+    run
 }
