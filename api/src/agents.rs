@@ -84,7 +84,7 @@ pub struct MoveRequest {
 pub struct InviteRequest {
     /// Default: any number.
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(minimum = 1)]
+    #[schema(minimum = 1, value_type = Option<usize>)]
     pub uses: Option<u64>,
     /// A span. Default: 7d.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -58,7 +58,9 @@ pub struct LogSizes {
     pub events: u64,
     pub unparsed: u64,
     pub gaps: u64,
+    /// The size of its events' text.
     pub raw_bytes: u64,
+    /// What it takes in the store, compressed. The newest events, up to 1000 of them, are stored but not counted yet.
     pub stored_bytes: u64,
 }
 
@@ -99,8 +101,8 @@ pub struct Minute {
 pub struct StatusRequest {
     /// Answer once all that was written before the call is searchable.
     pub wait: bool,
-    /// Seconds to wait before a 503 that names the cause.
-    #[param(default = 300)]
+    /// Seconds to wait before a 503 that names the cause. With `wait`, at most a day.
+    #[param(default = 300, value_type = usize)]
     pub timeout: u64,
 }
 

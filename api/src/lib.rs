@@ -8,7 +8,8 @@
 //! Add it to its struct, fill it in where the compiler asks, and run `web/generate`. Give it `#[serde(default)]`, since
 //! the command line may talk to an older server. Never remove or rename one. A word that may gain values, such as a
 //! file's state, is a `String`, since an older command line may talk to a newer server. For the same reason, a stream has a
-//! new kind of line only if its request asks for that.
+//! new kind of line only if its request asks for that. A command that prints a table has its own list of columns, in
+//! `client/src/commands`.
 //!
 //! # Adding a route
 //!

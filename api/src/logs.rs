@@ -211,6 +211,9 @@ pub enum CheckLine {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Checked {
     pub log: String,
+    /// The log was removed, and its events are kept until they expire. Another may have its name.
+    #[serde(default)]
+    pub removed: bool,
     pub parts: u64,
     pub events: u64,
     /// Their filters and indexes cannot be verified.

@@ -18,13 +18,13 @@ use crate::{
 const DESCRIPTION: &str = "Each operation's `x-role` is the least role that may call it: `none`, `read`, `admin` (of \
     the log's project) or `owner` (an admin of all projects). Unknown query parameters are refused. Times are RFC 3339 \
     in UTC, and sizes are bytes.";
-const ERRORS: &str = "400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 conflict, 413 too large, \
+const ERRORS: &str = "400 bad input, 401 not signed in, 403 not allowed, 404 not found, 405 wrong method, 409 conflict, 413 too large, \
     429 over a limit, 503 the store or a master is away.";
 const COOKIE_NOTE: &str = "Set by signing in. With it, every request but GET must carry `X-Logweir: 1`.";
 
 type Schemas = Vec<(String, RefOr<Schema>)>;
 
-/// What [`crate::WithWarnings`] adds to a reply.
+/// What any answer that is one object may also have.
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "only its schema is used")]
 struct Warnings {

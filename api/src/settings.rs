@@ -44,8 +44,9 @@ fn properties(schema: RefOr<Schema>) -> Vec<(String, RefOr<Schema>)> {
 }
 
 fn changes_schema() -> ObjectBuilder {
-    let object = ObjectBuilder::new()
-        .description(Some("The flags of `logweir logs add`, with underscores. Null means the default."));
+    let object = ObjectBuilder::new().description(Some(
+        "The flags of `logweir logs add`, with underscores; `--path` is `paths`. Null means the default.",
+    ));
     properties(LogSettings::schema()).into_iter().fold(object, |object, (name, schema)| {
         let null = ObjectBuilder::new().schema_type(Type::Null);
         object.property(name, AnyOfBuilder::new().item(schema).item(null))

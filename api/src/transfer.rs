@@ -43,7 +43,7 @@ pub struct ImportRequest {
     pub path: String,
     /// The body's SHA-256, in hex. The same content twice adds nothing.
     pub id: String,
-    /// The IANA zone of times written without one.
+    /// The IANA zone, or the offset, of times written without one.
     #[serde(default)]
     pub zone: String,
 }
@@ -65,7 +65,7 @@ pub struct ArchiveRequest {
     pub since: String,
     /// Exclusive, written as `since` is.
     pub until: String,
-    /// The IANA zone of times written without one. Default: UTC.
+    /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
 }
 

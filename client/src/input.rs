@@ -7,16 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use flate2::read::MultiGzDecoder;
-
-const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
-/// Other compressed files would be stored as noise. With each, the command that unpacks it.
-const OTHER_MAGICS: [(&[u8], &str); 4] = [
-    (b"\x28\xb5\x2f\xfd", "zstdcat"),
-    (b"\xfd7zXZ\0", "xzcat"),
-    (b"BZh91AY", "bzcat"),
-    (b"PK\x03\x04", "unzip -p"),
-];
-const MAGIC_BYTES_MAX: u64 = 8;
+use logweir_model::compression::{GZIP_MAGIC, MAGIC_BYTES_MAX, unpacking_command};
 
 pub fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
@@ -35,13 +26,13 @@ pub fn open(path: &Path) -> Result<File> {
 
 pub fn decompressed<'a>(mut source: impl Read + 'a) -> Result<Box<dyn Read + 'a>> {
     let mut head = Vec::new();
-    (&mut source).take(MAGIC_BYTES_MAX).read_to_end(&mut head)?;
-    if let Some((_, tool)) = OTHER_MAGICS.iter().find(|(magic, _)| head.starts_with(magic)) {
+    (&mut source).take(MAGIC_BYTES_MAX as u64).read_to_end(&mut head)?;
+    let is_gzip = head.starts_with(GZIP_MAGIC);
+    if let Some(tool) = unpacking_command(&head).filter(|_| !is_gzip) {
         anyhow::bail!(
             "it is compressed, and not with gzip; pipe it in from `{tool} FILE`, and give - as the file"
         );
     }
-    let is_gzip = head.starts_with(GZIP_MAGIC);
     let whole = io::Cursor::new(head).chain(source);
     Ok(if is_gzip { Box::new(MultiGzDecoder::new(whole)) } else { Box::new(whole) })
 }

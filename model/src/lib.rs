@@ -4,6 +4,7 @@
 //! ([`Splitter`]) and how much of a file makes a frame ([`Decoder`]).
 
 mod boundary;
+pub mod compression;
 mod decode;
 pub mod fault;
 mod feed;

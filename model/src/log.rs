@@ -42,6 +42,11 @@ impl FromStr for LogName {
 
     fn from_str(text: &str) -> Result<LogName, Invalid> {
         let (project, name) = text.split_once('/').unwrap_or((LogName::DEFAULT_PROJECT, text));
+        if name.contains('/') {
+            return Err(Invalid(format!(
+                "{text:?} cannot name a log; write NAME or PROJECT/NAME, with one slash"
+            )));
+        }
         LogName::check_word("a project", project)?;
         LogName::check_word("a log", name)?;
         Ok(LogName { project: project.into(), name: name.into() })

@@ -1,5 +1,5 @@
-//! What a lane has received from each agent. This is all of de-duplication: a frame counts only if it is the
-//! agent's next, and starts at its file's mark.
+//! What a lane has received from each agent. De-duplication rests on it: an agent is told to go on from here, and a
+//! frame counts only if it is the agent's next, and starts at its file's mark.
 
 use std::collections::{BTreeMap, HashSet};
 

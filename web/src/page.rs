@@ -39,12 +39,15 @@ fn media_type(name: &str) -> &'static str {
     }
 }
 
-/// The file at `path`, or else the page itself.
+/// The file at `path`. Any other path gives the page too, for people, but with status 404, so that a probe with a
+/// mistyped path fails.
 pub fn file(path: &str, headers: &HeaderMap) -> Result<Response<Body>> {
-    let mut names = [path.trim_start_matches('/'), INDEX].into_iter();
-    let (name, bytes) = names
-        .find_map(|name| Some((name, read(name)?)))
-        .ok_or_else(|| Error::not_found("the page has no index.html; build it in web/page"))?;
+    let name = if path == "/" { INDEX } else { path.trim_start_matches('/') };
+    let Some(bytes) = read(name) else {
+        let page = read(INDEX)
+            .ok_or_else(|| Error::not_found("the page has no index.html; build it in web/page"))?;
+        return Ok(respond(StatusCode::NOT_FOUND, media_type(INDEX), page.into()));
+    };
     let tag = HeaderValue::try_from(format!("\"{}\"", logweir_proto::digest(&bytes)))
         .expect("base64 fits a header");
     let mut response = match headers.get(header::IF_NONE_MATCH) == Some(&tag) {

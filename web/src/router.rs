@@ -88,10 +88,10 @@ async fn page_or_not_found(State(app): State<Arc<App>>, request: Request) -> Res
 
 /// Some proxies decode `%2F`, which makes two segments of `shop%2Faccess`. `None`: there is nothing to mend.
 fn with_encoded_log_name(method: &Method, uri: &Uri) -> Option<Uri> {
-    let operation = if *method == logs::REINDEX.operation.method {
-        &logs::REINDEX.operation
-    } else {
-        &logs::GET.operation
+    // `shop/reindex` may be a log's name, so the method decides.
+    let operation = match *method {
+        Method::GET | Method::HEAD | Method::PATCH | Method::DELETE => &logs::GET.operation,
+        _ => &logs::REINDEX.operation,
     };
     let (start, end) = operation.path.split_once("{name}")?;
     let name = uri.path().strip_prefix(start)?.strip_suffix(end).filter(|name| name.contains('/'))?;

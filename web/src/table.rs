@@ -138,8 +138,10 @@ impl TableBuilder {
 
 fn json_body<T: DeserializeOwned>(call: &Call) -> Result<T> {
     let json = match call.operation.request {
-        RequestKind::Json => call.json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&call.json),
-        RequestKind::None | RequestKind::Bytes(_) => b"{}",
+        RequestKind::Json if !call.json.is_empty() => {
+            call.json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&call.json)
+        }
+        _ => b"{}",
     };
     serde_json::from_slice(json)
         .map_err(|error| Error::invalid(format!("bad JSON body: {error}; see /api/v1/openapi.json")))

@@ -51,7 +51,7 @@ pub struct SearchRequest {
     pub since: String,
     /// Exclusive, written as `since` is.
     pub until: String,
-    /// The IANA zone of times written without one. Default: UTC.
+    /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
     /// 0 means all.
     #[param(default = 100)]
@@ -106,7 +106,7 @@ pub struct StatsRequest {
     pub since: String,
     /// Exclusive, written as `since` is.
     pub until: String,
-    /// The IANA zone of times written without one. Default: UTC.
+    /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
     /// Fields to group by.
     #[param(value_type = Vec<String>, explode = false)]
@@ -135,7 +135,7 @@ pub struct MailRequest {
     pub since: String,
     /// Exclusive, written as `since` is.
     pub until: String,
-    /// The IANA zone of times written without one. Default: UTC.
+    /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
     /// The sender's address.
     pub from: String,
@@ -160,7 +160,7 @@ pub struct DownloadRequest {
     pub since: String,
     /// Exclusive, written as `since` is.
     pub until: String,
-    /// The IANA zone of times written without one. Default: UTC.
+    /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
     pub agent: String,
     pub path: String,

@@ -63,11 +63,16 @@ impl Check {
     }
 }
 
-fn describe(Checked { log, parts, events, findings, .. }: &Checked) -> String {
+fn describe(Checked { log, removed, parts, events, findings, .. }: &Checked) -> String {
     let verdict =
         if findings.is_empty() { "no damage".into() } else { format!("{} damaged", findings.len()) };
     let details = findings.iter().map(|found| format!("\n  {}: {}", found.outcome, inert(&found.damage)));
-    format!("log {}: {events} events in {parts} parts, {verdict}{}", inert(log), details.collect::<String>())
+    let kind = if *removed { "removed log" } else { "log" };
+    format!(
+        "{kind} {}: {events} events in {parts} parts, {verdict}{}",
+        inert(log),
+        details.collect::<String>()
+    )
 }
 
 impl Tally {

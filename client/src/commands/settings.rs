@@ -16,8 +16,7 @@ const HBASE: &str = "Rows in HBase";
 #[derive(Debug, Default, Args, Serialize)]
 #[command(next_help_heading = "How to read the text")]
 pub struct FormatFlags {
-    /// auto (the default), plain, access, web-error, syslog, mail, mail-yaml, java, python, json, logfmt or container
-    #[arg(long)]
+    #[arg(long, help = format!("One of {} [default: auto]", logweir_parsers::formats().join(", ")))]
     format: Option<String>,
     /// A regular expression whose named groups are the fields
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
@@ -78,7 +77,8 @@ pub struct SettingFlags {
     /// The most to keep, such as 10GB; the oldest data goes first
     #[arg(long, value_name = "SIZE", help_heading = STORING)]
     max_size: Option<Size>,
-    /// When a master acknowledges lines [default: synced]
+    /// How far a line must have come before its agent lets go of it: into an hourly file, onto the master's disk, or
+    /// into the store [default: synced]
     #[arg(long, value_parser = ["written", "synced", "stored"], help_heading = STORING)]
     ack: Option<String>,
     #[command(flatten)]

@@ -4,7 +4,7 @@
 //!    `FieldSink`; a name that no format has yet goes into `field.rs`.
 //! 2. Give it a line in [`REGISTRY`], which makes `--format` take it and `auto` try it.
 //! 3. Put a sample and its right answers into `parsers/tests/fixtures`. A test fails until they are there.
-//! 4. Describe it in `docs/formats.md`, and name it in the help of `--format` (`client/src/commands/settings.rs`).
+//! 4. Describe it in `docs/formats.md`, and run `web/generate`, which gives the page its name.
 
 pub(crate) mod access;
 mod application;
@@ -53,8 +53,11 @@ pub(crate) struct Format {
     pub weight: fn(&[u8], &crate::Parsed) -> usize,
     /// A looser format that also reads this one's files, and gives way to it.
     pub refines: Option<&'static str>,
+    /// Fields of few values. The store counts events by them, so that such statistics need no reading.
     pub tallied: &'static [&'static str],
+    /// Numbers that are summed beside those counts.
     pub summed: &'static [&'static str],
+    /// Fields of many values that people look up, such as ids. The store keeps an index of them.
     pub indexed: &'static [&'static str],
     /// Fields whose text is always in the event, with no letter or digit touching either end.
     pub verbatim: &'static [&'static str],

@@ -76,6 +76,7 @@ fn metrics_show_what_the_alert_rules_watch() {
     append(&rig.file, &text);
     rig.settle();
     assert_eq!(rig.server.anonymous().get("/healthz").status, 200);
+    assert_eq!(rig.server.anonymous().get("/health").status, 404);
     let metrics = |server: &Server| server.http().get("/metrics").text();
     for sample in [
         "logweir_events_total{log=\"app\"} 10".into(),

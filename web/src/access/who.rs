@@ -74,7 +74,7 @@ impl Who {
     pub fn select(&self, view: &View, pattern: &str) -> Result<Vec<Log>> {
         if pattern.is_empty() || pattern.len() > GLOB_BYTES_MAX {
             return Err(Error::invalid(format!(
-                "`log` takes 1 to {GLOB_BYTES_MAX} bytes; give a log's name, or a glob such as shop/*"
+                "`log` is missing, or is over {GLOB_BYTES_MAX} bytes; give a log's name, or a glob such as shop/*"
             )));
         }
         if !pattern.contains(['*', '?', '[', '{']) {

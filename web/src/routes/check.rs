@@ -38,7 +38,8 @@ fn describe(finding: logweir_peer::Finding) -> Finding {
 }
 
 fn check_log(call: &Call, log: &Log, repair: bool) -> Result<Checked> {
-    let mut all = Checked { log: log.name.to_string(), ..Checked::default() };
+    let removed = call.app.catalog.view().removed_logs().any(|removed| removed.log.id == log.id);
+    let mut all = Checked { log: log.name.to_string(), removed, ..Checked::default() };
     for (_, checked) in call.app.ask_about(log.id, |peer| peer.check(log.id, repair))? {
         all.parts += checked.parts;
         all.events += checked.events;

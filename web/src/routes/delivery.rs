@@ -64,8 +64,8 @@ impl Delivery {
         self.batch.last().map_or(self.delivered, |(piece, _)| piece.to)
     }
 
-    pub fn added_bytes(&self) -> u64 {
-        self.added_bytes
+    pub fn delivered_bytes(&self) -> u64 {
+        self.delivered
     }
 
     /// Takes a piece, unless the master has it. The last one taken is sent only by [`Delivery::finish`].

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use logweir_api::transfer::{ImportRequest, Imported};
+use logweir_model::compression::unpacking_command;
 use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, OpenEvent, Origin, now_ms};
 use logweir_parsers::{Parser, detect};
 use logweir_peer::Piece;
@@ -55,6 +56,11 @@ impl<'a, R: Read> FrameCutter<'a, R> {
         self.hash.update(&self.buffer[kept..]);
         if self.buffer.is_empty() {
             return Ok(None);
+        }
+        if let Some(command) = unpacking_command(&self.buffer).filter(|_| self.offset == 0) {
+            return Err(Error::invalid(format!(
+                "the body is compressed; send what `{command} FILE` prints, with the SHA-256 of that"
+            )));
         }
         let decoder =
             self.decoder.map_or_else(|| Decoder::new(self.options.encoding.as_deref(), &self.buffer), Ok)?;
@@ -122,10 +128,13 @@ pub fn import(call: &Call, request: ImportRequest) -> Result<Imported> {
         }
     }
     if cutter.hash.finish().as_ref() != hash {
-        return Err(Error::invalid(format!(
-            "`id` is not the SHA-256 of the body, of which {} bytes were stored; import a copy that is not changing",
-            delivery.added_bytes()
-        )));
+        let cure = match delivery.delivered_bytes() {
+            0 => "nothing was stored; import a copy that is not changing".into(),
+            stored => format!(
+                "its first {stored} bytes were stored and stay; import only what follows them, or they will be there twice"
+            ),
+        };
+        return Err(Error::invalid(format!("`id` is not the SHA-256 of the body: {cure}")));
     }
     let added_bytes = delivery.finish()?;
     call.audit("import", &log.name.to_string(), &format!("{}: {added_bytes} new bytes", origin.path));
@@ -159,6 +168,14 @@ mod tests {
             assert!(seen == text.as_bytes(), "seed {seed}");
             assert!(pieces.iter().any(|piece| piece.from == resume_at), "seed {seed}");
         }
+    }
+
+    #[test]
+    fn a_compressed_body_is_refused() {
+        let options = FormatOptions::default();
+        let refusal =
+            FrameCutter::new(&b"\x1f\x8b\x08rest"[..], &options, "UTC").unwrap().next(0).unwrap_err();
+        assert!(refusal.to_string().contains("zcat"), "{refusal}");
     }
 
     #[test]

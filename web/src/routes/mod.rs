@@ -94,17 +94,17 @@ mod tests {
         TABLE.routes.iter().map(|route| route.operation)
     }
 
-    /// `web/generate` runs this to write the file.
+    /// `web/generate` runs this to write the files.
     #[test]
-    fn the_committed_document_is_that_of_the_routes() {
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/openapi.json");
-        if std::env::var_os("LOGWEIR_WRITE_OPENAPI").is_some() {
-            std::fs::write(path, &TABLE.document).unwrap();
+    fn the_generated_files_are_fresh() {
+        let formats = serde_json::to_string_pretty(logweir_parsers::formats()).unwrap() + "\n";
+        for (name, fresh) in [("openapi.json", &TABLE.document), ("page/src/api/formats.json", &formats)] {
+            let path = format!("{}/{name}", env!("CARGO_MANIFEST_DIR"));
+            if std::env::var_os("LOGWEIR_GENERATE").is_some() {
+                std::fs::write(&path, fresh).unwrap();
+            }
+            assert!(std::fs::read_to_string(&path).unwrap() == *fresh, "{path} is stale; run web/generate");
         }
-        assert!(
-            std::fs::read_to_string(path).unwrap() == TABLE.document,
-            "{path} is stale; run web/generate"
-        );
     }
 
     #[test]

@@ -816,6 +816,8 @@ export interface components {
         };
         Checked: {
             log: string;
+            /** @description The log was removed, and its events are kept until they expire. Another may have its name. */
+            removed?: boolean;
             /** Format: int64 */
             parts: number;
             /** Format: int64 */
@@ -988,10 +990,7 @@ export interface components {
             added_bytes: number;
         };
         InviteRequest: {
-            /**
-             * Format: int64
-             * @description Default: any number.
-             */
+            /** @description Default: any number. */
             uses?: number | null;
             /** @description A span. Default: 7d. */
             expires?: string | null;
@@ -1058,7 +1057,7 @@ export interface components {
             /** @description Without `compact`: the last 60, oldest first. */
             minutes?: components["schemas"]["Minute"][];
         };
-        /** @description The flags of `logweir logs add`, with underscores. Null means the default. */
+        /** @description The flags of `logweir logs add`, with underscores; `--path` is `paths`. Null means the default. */
         LogSettings: {
             format?: (string | null) | null;
             pattern?: (string | null) | null;
@@ -1095,9 +1094,15 @@ export interface components {
             unparsed: number;
             /** Format: int64 */
             gaps: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description The size of its events' text.
+             */
             raw_bytes: number;
-            /** Format: int64 */
+            /**
+             * Format: int64
+             * @description What it takes in the store, compressed. The newest events, up to 1000 of them, are stored but not counted yet.
+             */
             stored_bytes: number;
         };
         LogStatus: components["schemas"]["LogSizes"] & {
@@ -1126,7 +1131,7 @@ export interface components {
         MoveRequest: {
             master: string;
         };
-        /** @description The flags of `logweir logs add`, with underscores. Null means the default. */
+        /** @description The flags of `logweir logs add`, with underscores; `--path` is `paths`. Null means the default. */
         NamedLogSettings: {
             format?: (string | null) | null;
             pattern?: (string | null) | null;
@@ -1281,14 +1286,14 @@ export interface components {
             old: unknown;
             new: unknown;
         };
-        /** @description What [`crate::WithWarnings`] adds to a reply. */
+        /** @description What any answer that is one object may also have. */
         Warnings: {
             /** @description For people. Absent if there are none. */
             warnings?: string[];
         };
     };
     responses: {
-        /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 conflict, 413 too large, 429 over a limit, 503 the store or a master is away. */
+        /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 405 wrong method, 409 conflict, 413 too large, 429 over a limit, 503 the store or a master is away. */
         Error: {
             headers: {
                 [name: string]: unknown;
@@ -1352,7 +1357,7 @@ export interface operations {
                 since?: string;
                 /** @description Exclusive, written as `since` is. */
                 until?: string;
-                /** @description The IANA zone of times written without one. Default: UTC. */
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
                 /** @description 0 means all. */
                 limit?: number;
@@ -1419,7 +1424,7 @@ export interface operations {
                 since?: string;
                 /** @description Exclusive, written as `since` is. */
                 until?: string;
-                /** @description The IANA zone of times written without one. Default: UTC. */
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
                 /** @description Fields to group by. */
                 by?: string[];
@@ -1459,7 +1464,7 @@ export interface operations {
                 since?: string;
                 /** @description Exclusive, written as `since` is. */
                 until?: string;
-                /** @description The IANA zone of times written without one. Default: UTC. */
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
                 /** @description The sender's address. */
                 from?: string;
@@ -1500,7 +1505,7 @@ export interface operations {
                 since?: string;
                 /** @description Exclusive, written as `since` is. */
                 until?: string;
-                /** @description The IANA zone of times written without one. Default: UTC. */
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
                 agent?: string;
                 path?: string;
@@ -1581,7 +1586,7 @@ export interface operations {
             query?: {
                 /** @description Answer once all that was written before the call is searchable. */
                 wait?: boolean;
-                /** @description Seconds to wait before a 503 that names the cause. */
+                /** @description Seconds to wait before a 503 that names the cause. With `wait`, at most a day. */
                 timeout?: number;
             };
             header?: never;
@@ -1611,7 +1616,7 @@ export interface operations {
                 since?: string;
                 /** @description Exclusive, written as `since` is. */
                 until?: string;
-                /** @description The IANA zone of times written without one. Default: UTC. */
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
             };
             header?: never;
@@ -1852,7 +1857,7 @@ export interface operations {
                 path: string;
                 /** @description The body's SHA-256, in hex. The same content twice adds nothing. */
                 id: string;
-                /** @description The IANA zone of times written without one. */
+                /** @description The IANA zone, or the offset, of times written without one. */
                 zone?: string;
             };
             header?: never;

@@ -1,6 +1,7 @@
 /** A log's settings as the texts of a form, and back. */
 
 import { ApiError } from "../api/client";
+import FORMATS from "../api/formats.json" with { type: "json" };
 
 export interface Setting {
   key: string;
@@ -13,8 +14,6 @@ export interface Setting {
 }
 
 export type Texts = Record<string, string>;
-
-const FORMATS = "auto plain access web-error syslog mail mail-yaml java python json logfmt container".split(" ");
 
 export const FORMAT: Setting[] = [
   { key: "format", label: "Format", choices: FORMATS },
