@@ -55,6 +55,10 @@ pub struct Overview {
 pub struct LogSizes {
     pub name: String,
     pub paused: bool,
+    /// For people: the formats of its newest events, and whether they lack fields or times. Null until `auto` has chosen.
+    #[serde(default)]
+    #[schema(required)]
+    pub read_as: Option<String>,
     pub events: u64,
     pub unparsed: u64,
     pub gaps: u64,

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use logweir_catalog::{Catalog, MasterRecord};
-use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Housekeeper, Ingester, Rewrites, Tailer};
+use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Housekeeper, Ingester, Refresher, Rewrites, Tailer};
 use logweir_master::{Certificates, Config, Master};
-use logweir_model::{Heads, Log, LogId, MasterId, Order};
+use logweir_model::{Heads, Lane, Log, LogId, MasterId, Order};
 use logweir_peer::{Checked, Error, Finding, Incident, Outcome, Result};
 use logweir_proto::Target;
 use logweir_spool::FileRegistry;
@@ -58,6 +58,7 @@ pub struct Node {
     events: Arc<dyn Events>,
     ingester: Ingester,
     housekeeper: Arc<Housekeeper>,
+    refresher: Arc<Refresher>,
     checker: Arc<Checker>,
     tailer: Tailer,
 }
@@ -96,9 +97,11 @@ impl Node {
             .clamp(*WORKERS.start(), *WORKERS.end());
         let rewrites = Rewrites::new(catalog.clone(), events.clone());
         let clock = ExpiryClock::open(config.data.join(CLOCK_FILE));
+        let refresher = Refresher::start(rewrites.clone());
         Ok(Arc::new(Node {
             ingester: Ingester::start(registry.clone(), catalog.clone(), events.clone(), workers),
-            housekeeper: Housekeeper::start(rewrites.clone(), id, clock, config.store_limit()),
+            housekeeper: Housekeeper::start(refresher.clone(), id, clock, config.store_limit()),
+            refresher,
             checker: Checker::start(rewrites, registry.clone(), id),
             tailer: Tailer::new(registry),
             master,
@@ -129,6 +132,21 @@ impl Node {
         listener: TcpListener,
     ) -> std::result::Result<(), tonic::transport::Error> {
         logweir_master::serve(self.master.clone(), listener, crate::service::routes(self)).await
+    }
+
+    /// Returns once all that was written is searchable, in its file's present format.
+    fn settle(&self, logs: &[LogId], agents: bool, timeout: Duration) -> Result<()> {
+        let deadline = std::time::Instant::now() + timeout;
+        self.master.settle(logs, agents, timeout)?;
+        for &log in logs.iter().filter(|_| agents) {
+            if self
+                .master
+                .finish_corrections(log, deadline.saturating_duration_since(std::time::Instant::now()))?
+            {
+                self.refresher.correct(Lane { log, master: self.config.id })?;
+            }
+        }
+        Ok(())
     }
 
     /// Syncs what has been received, and gives the ingester a moment to store it.
@@ -223,7 +241,7 @@ impl Callee for Node {
                 Answer::Report(report)
             }
             Call::Settle { logs, agents, timeout } => {
-                master.settle(&logs, agents, timeout).map(|()| Answer::Done)?
+                self.settle(&logs, agents, timeout).map(|()| Answer::Done)?
             }
             Call::Browse { agent, path } => Answer::Listing(master.browse(&agent, &path)?),
             Call::Sample { agent, path } => Answer::Sample(master.sample(&agent, &path)?),

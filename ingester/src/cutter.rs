@@ -25,8 +25,6 @@ pub struct Text<'a> {
     pub flags: Flags,
     /// The events that go on from earlier texts.
     pub rests: Vec<Rest>,
-    /// See [`PartHeader::has_interleaved_stretches`](logweir_spool::format::PartHeader::has_interleaved_stretches).
-    pub has_interleaved_stretches: bool,
     /// The time of events that have none, and the time near which those without a year are placed.
     pub reference_ms: u64,
     pub bytes: Cow<'a, [u8]>,
@@ -50,7 +48,6 @@ impl<'a> Text<'a> {
                     stamp: header.stamp(),
                     flags,
                     rests: header.rests,
-                    has_interleaved_stretches: file.header.has_interleaved_stretches(),
                     reference_ms: header.then_ms.unwrap_or(header.millis),
                     bytes: frame.text.into(),
                     source: Source {
@@ -76,7 +73,6 @@ impl<'a> Text<'a> {
                     stamp,
                     flags: Flags::GAP,
                     rests: Vec::new(),
-                    has_interleaved_stretches: false,
                     reference_ms: stamp.millis,
                     bytes: gap.to_line().into(),
                 })
@@ -161,12 +157,8 @@ impl RunCutter {
         let mut stamp = text.stamp;
         let mut source = None;
         while !unread.is_empty() {
-            let splitter = ingest.parser.splitter();
-            let (bytes, after) = unread.split_at(match is_gap {
-                true => unread.len(),
-                false if text.has_interleaved_stretches => splitter.first_event_len(unread),
-                false => splitter.first_adjacent_event_len(unread),
-            });
+            let len = if is_gap { unread.len() } else { ingest.parser.splitter().first_event_len(unread) };
+            let (bytes, after) = unread.split_at(len);
             if stamp >= self.cut_from || self.has_event_to_cut(bytes, stamp, &ingest) {
                 let source_number = *source.get_or_insert_with(|| self.open.enter(&text.source, &ingest));
                 self.add(bytes, Event { source: source_number, ..text.event_at(stamp) }, &ingest, &mut clock);

@@ -15,7 +15,7 @@ use logweir_store::{Events, Part, each_part};
 use parking_lot::Mutex;
 
 use crate::rewrite::Settings;
-use crate::{ExpiryClock, Rewrites};
+use crate::{ExpiryClock, Refresher, Rewrites};
 
 const ROUND: Duration = Duration::from_secs(1);
 /// Other masters rewrite their parts, so what is known of a lane is read again this often.
@@ -52,6 +52,7 @@ pub struct Housekeeper {
     catalog: Arc<Catalog>,
     events: Arc<dyn Events>,
     rewrites: Arc<Rewrites>,
+    refresher: Arc<Refresher>,
     master: MasterId,
     limit: Option<DiskLimit>,
     lanes: Mutex<BTreeMap<Lane, Listed>>,
@@ -59,11 +60,12 @@ pub struct Housekeeper {
 
 impl Housekeeper {
     pub fn start(
-        rewrites: Arc<Rewrites>,
+        refresher: Arc<Refresher>,
         master: MasterId,
         clock: ExpiryClock,
         limit: Option<DiskLimit>,
     ) -> Arc<Housekeeper> {
+        let rewrites = refresher.rewrites.clone();
         let catalog = rewrites.catalog.clone();
         let events = rewrites.events.clone();
         let housekeeper = Arc::new(Housekeeper {
@@ -71,6 +73,7 @@ impl Housekeeper {
             catalog,
             events,
             rewrites,
+            refresher,
             master,
             limit,
             lanes: Mutex::default(),
@@ -159,6 +162,9 @@ impl Housekeeper {
                 listed.settled = part.number + 1;
             }
             listed.parts.insert(part.number, Held::from(&part));
+            if lane.master == self.master {
+                self.refresher.note(&part);
+            }
             Ok(())
         })?;
         self.lanes.lock().insert(lane, listed);

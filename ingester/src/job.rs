@@ -98,6 +98,9 @@ impl Job {
                 // The notice must not be passed over, although the damage may begin in what is stored.
                 place.end = place.end.max(place.writer.cut_from());
             }
+            if let Item::Frame(frame) = &item {
+                place.writer.note_correction(frame.header.correction());
+            }
             if let Some(text) = Text::of(item, file, &mut place.end) {
                 place.writer.push_at(&text, range.start);
                 place.waiting_since.get_or_insert_with(Instant::now);

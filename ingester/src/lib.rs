@@ -4,8 +4,8 @@
 //! cutter parses it and cuts runs, and which commits them. Runs are a function of the part's bytes, so a replay
 //! after a crash writes the same runs again and counts nothing twice.
 //!
-//! [`Tailer`] serves the newest events straight from the hourly files, [`Housekeeper`] removes the oldest, and
-//! [`Checker`] looks for damage.
+//! [`Tailer`] serves the newest events straight from the hourly files, [`Housekeeper`] removes the oldest,
+//! [`Refresher`] reads parts again when their parsers or formats change, and [`Checker`] looks for damage.
 
 mod check;
 mod clock;
@@ -15,6 +15,7 @@ mod job;
 mod open_run;
 mod parsers;
 mod part_writer;
+mod refresher;
 mod resume;
 mod rewrite;
 mod tailer;
@@ -25,6 +26,7 @@ pub use clock::ExpiryClock;
 pub use cutter::Text;
 pub use housekeeper::{DiskLimit, Housekeeper};
 pub use part_writer::{PartWriter, Upto};
+pub use refresher::Refresher;
 pub use rewrite::Rewrites;
 pub use tailer::Tailer;
 pub use workers::{Health, Ingester};

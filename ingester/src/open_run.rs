@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
-use logweir_parsers::{Parsed, Value};
+use logweir_parsers::{Parsed, Value, format_name};
 use logweir_store::{Descriptor, Digest, NewRun, Tally, Total};
 
 use crate::parsers::IngestParser;
@@ -59,6 +59,7 @@ pub(crate) struct OpenRun {
     keys: Counter,
     key_of: Vec<u16>,
     errors: u64,
+    doubtful_times: Counter,
     scratch: Vec<u8>,
 }
 
@@ -128,6 +129,9 @@ impl OpenRun {
     pub fn count(&mut self, bytes: &[u8], source: u16, parsed: &Parsed, is_error: bool) -> u16 {
         self.source_counts[usize::from(source)] += 1;
         self.errors += u64::from(is_error);
+        if let Some(zone) = parsed.unknown_zone() {
+            self.doubtful_times.add(zone.as_bytes(), 1);
+        }
         for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.has_overflowed) {
             if let Some(value) = parsed.get(bytes, field) {
                 counter.add(value.text(&mut self.scratch), 1);
@@ -154,8 +158,14 @@ impl OpenRun {
         let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
         let mut formats = Counter::default();
         for (source, &count) in self.run.sources.iter().zip(&self.source_counts) {
-            formats.add(source.format.as_bytes(), count);
+            formats.add(format_name(&source.format).as_bytes(), count);
         }
+        let mut doubtful_times = self.doubtful_times.clone();
+        let has_no_time = |event: &&Event| {
+            event.flags.intersects(Flags::TIMELESS)
+                && !event.flags.intersects(Flags::GAP | Flags::BLANK | Flags::UNPARSED)
+        };
+        doubtful_times.add(Digest::NO_TIME.as_bytes(), all().filter(has_no_time).count() as u64);
         let digest = Digest {
             count: (events.len() + self.interleaved.len()) as u64,
             gaps: flagged(Flags::GAP),
@@ -172,9 +182,13 @@ impl OpenRun {
             time_min_us: times().min().unwrap_or_default(),
             time_max_us: times().max().unwrap_or_default(),
             origins: self.origins(),
-            tallies: (tallies.chain([("@key", &self.keys), ("@format", &formats)]))
-                .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
-                .collect(),
+            tallies: (tallies.chain([
+                ("@key", &self.keys),
+                (Digest::FORMATS, &formats),
+                (Digest::DOUBTFUL_TIMES, &doubtful_times),
+            ]))
+            .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
+            .collect(),
             totals: self.totals.into_iter().filter_map(|(field, total)| Some((field, total?))).collect(),
         };
         let keys = self.keys.values.into_iter().map(|(key, _)| key).collect();

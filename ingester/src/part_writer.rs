@@ -1,7 +1,7 @@
 //! Commits one part's runs, and keeps its summary.
 
 use logweir_model::units::Span;
-use logweir_model::{Layout, Reading, Stamp, now_ms};
+use logweir_model::{Correction, Layout, Reading, Stamp, now_ms};
 use logweir_store::{Commit, Digest, Events, Part, Result};
 
 use crate::Text;
@@ -94,6 +94,12 @@ impl PartWriter {
         self.part.spool_offset = offset;
     }
 
+    /// Keeps it in the summary. A replay may bring it again.
+    pub(crate) fn note_correction(&mut self, correction: Option<Correction>) {
+        let new = correction.filter(|correction| !self.part.corrections.contains(correction));
+        self.part.corrections.extend(new);
+    }
+
     pub fn push(&mut self, text: &Text<'_>) {
         self.cutter.push(text);
     }
@@ -153,5 +159,10 @@ pub(crate) fn next_edition(old: &Part, reading: Reading, layout: Layout, retain:
     const EPOCH_SECONDS: u64 = 1_700_000_000;
     let edition = (old.edition + 1).max((now_ms() / 1000).saturating_sub(EPOCH_SECONDS) as u32);
     let earlier_masks = old.masked().into_iter().filter(|mask| !reading.mask.contains(mask)).collect();
-    Part { edition, earlier_masks, ..Part::new(old.lane, old.number, reading, layout, retain) }
+    Part {
+        edition,
+        earlier_masks,
+        corrections: old.corrections.clone(),
+        ..Part::new(old.lane, old.number, reading, layout, retain)
+    }
 }

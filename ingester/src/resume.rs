@@ -8,7 +8,7 @@ use logweir_spool::{HourFile, Item};
 use logweir_store::{Events, Part};
 
 use crate::PartWriter;
-use crate::rewrite::copy_events;
+use crate::rewrite::{Settings, copy_events};
 
 /// What an hourly file has, beside what is stored of it.
 struct Survey {
@@ -51,6 +51,8 @@ pub(crate) fn writer(
     let stored_end = stored.digest.last.plus(1);
     let Survey { is_whole, resume_offset } = survey(file, stored_end)?;
     Ok(match (is_whole, is_stored_damaged) {
+        // Other parsers may have cut the file elsewhere, so lines could be lost or repeated where the runs meet.
+        (true, false) if !stored.has_present_parsers() => Some(PartWriter::replacing(stored)),
         (true, false) => Some(PartWriter::resume(events, stored.clone())?),
         (true, true) => {
             tracing::warn!(%log, "a part is damaged in the store; storing it again from its hourly file");
@@ -61,7 +63,8 @@ pub(crate) fn writer(
         (false, _) => {
             tracing::warn!(%log, file = %file.path.display(), "an hourly file is damaged; keeping what the store has");
             let mut writer = PartWriter::replacing(stored);
-            copy_events(events, log, stored, &mut writer).inspect_err(|_| writer.give_up(events))?;
+            copy_events(events, log, stored, Settings::OfPart, &mut writer)
+                .inspect_err(|_| writer.give_up(events))?;
             writer.skip_to(stored_end, resume_offset);
             Some(writer)
         }

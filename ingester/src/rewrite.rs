@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use logweir_catalog::Catalog;
-use logweir_model::{Flags, Log, LogName, Masks, Origin, Run, Stamp};
-use logweir_parsers::parse_again;
+use logweir_model::{Correction, Flags, Log, LogName, Masks, OpenEvent, Origin, Run, Source, Stamp};
+use logweir_parsers::{detect, parse_again, reads_alike};
 use logweir_spool::format::line_count;
 use logweir_store::damage::{Damage, LostRun, read_each};
 use logweir_store::{Error, Events, Part, Result};
@@ -22,10 +22,18 @@ const TEXT_BYTES_FULL: usize = 1 << 20;
 
 /// Whose settings a part's next edition has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Settings {
+pub(crate) enum Settings<'a> {
     OfLog,
     /// So that no new mask or drop takes anything.
     OfPart,
+    /// The part's own, with these corrections. Nobody has asked for this rewrite, so it leaves a damaged part alone.
+    Refresh(&'a [Correction]),
+}
+
+impl<'a> Settings<'a> {
+    fn corrections(self) -> &'a [Correction] {
+        if let Settings::Refresh(corrections) = self { corrections } else { &[] }
+    }
 }
 
 pub(crate) struct Rewritten {
@@ -56,18 +64,26 @@ impl Rewrites {
         &self,
         log: &Log,
         listed: &Part,
-        settings: Settings,
+        settings: Settings<'_>,
     ) -> logweir_catalog::Result<Option<Rewritten>> {
         let _changing = self.pause();
         let events = &*self.events;
         let Some(old) = events.part(listed.lane, listed.number)? else { return Ok(None) };
-        let mut writer = PartWriter::new(match settings {
+        let mut next = match settings {
             Settings::OfLog => {
                 next_edition(&old, log.settings.reading.clone(), log.settings.layout, log.settings.retain)
             }
-            Settings::OfPart => next_edition(&old, old.reading.clone(), old.layout, old.retain),
-        });
-        let copied = copy_events(events, &log.name, &old, &mut writer);
+            Settings::OfPart | Settings::Refresh(_) => {
+                next_edition(&old, old.reading.clone(), old.layout, old.retain)
+            }
+        };
+        next.corrections.retain(|correction| !settings.corrections().contains(correction));
+        let mut writer = PartWriter::new(next);
+        let copied = copy_events(events, &log.name, &old, settings, &mut writer);
+        if let (Settings::Refresh(_), Ok(Some(_))) = (settings, &copied) {
+            writer.give_up(events);
+            return Ok(None);
+        }
         let committed = copied.and_then(|damage| writer.commit(events, Upto::End).map(|()| damage));
         let damage = committed.inspect_err(|_| writer.give_up(events))?;
         events.discard(&old)?;
@@ -84,13 +100,22 @@ pub(crate) fn copy_events(
     events: &dyn Events,
     log: &LogName,
     old: &Part,
+    settings: Settings<'_>,
     writer: &mut PartWriter,
 ) -> Result<Option<Damage>> {
     let reading = writer.part().reading.clone();
     let masks =
         Masks::new(&reading.mask).map_err(|error| Error::Incompatible(error.0))?.without(&old.masked());
-    let mut rewriter = Rewriter { writer, masks, formats: HashMap::new(), text: None };
     let parsers = IngestParsers::new(reading);
+    let mut rewriter = Rewriter {
+        writer,
+        masks,
+        settings,
+        parsers: &parsers,
+        formats: HashMap::new(),
+        ends: HashMap::new(),
+        text: None,
+    };
     let mut damage = None;
     for numbers in Vec::from_iter(0..old.runs).chunks(READ_RUNS) {
         for (&number, stored) in numbers.iter().zip(read_each(events, old, numbers)?) {
@@ -126,21 +151,47 @@ fn renew_rests(run: &mut Run, parsers: &IngestParsers) {
 struct Rewriter<'a> {
     writer: &'a mut PartWriter,
     masks: Masks,
+    settings: Settings<'a>,
+    parsers: &'a IngestParsers,
     /// What `auto` makes of each stream that was stored without it.
-    formats: HashMap<Origin, &'static str>,
-    /// Events that arrived together, and the number of their lines.
-    text: Option<(Text<'static>, u32)>,
+    formats: HashMap<Origin, String>,
+    /// For each stream with corrected lines: the events that they have left open, and whether they ended inside a line.
+    ends: HashMap<Origin, (Vec<OpenEvent>, bool)>,
+    text: Option<Gathered>,
+}
+
+/// Events that arrived together.
+struct Gathered {
+    text: Text<'static>,
+    lines: u32,
+    is_corrected: bool,
+}
+
+/// `source` with the format that `corrections` give an event at `stamp`. `None`: they do not touch it.
+fn corrected(source: &Source, stamp: Stamp, corrections: &[Correction]) -> Option<Source> {
+    let mut format: Option<&String> = None;
+    for correction in
+        corrections.iter().filter(|each| each.origin == source.origin && each.stamps.contains(&stamp))
+    {
+        if reads_alike(format.unwrap_or(&source.format), &correction.was) {
+            format = Some(&correction.format);
+        }
+    }
+    format.map(|format| Source { format: format.clone(), ..source.clone() })
 }
 
 impl Rewriter<'_> {
     fn add(&mut self, run: &Run) {
         for (at, event) in run.events.iter().enumerate() {
             let bytes = run.bytes(at);
-            let source = run.source(at);
-            let flags = event.flags & (Flags::GAP | Flags::CONTINUED);
+            let corrected = corrected(run.source(at), event.stamp, self.settings.corrections());
+            let is_corrected = corrected.is_some();
+            let source = corrected.as_ref().unwrap_or(run.source(at));
+            // What goes on from what depends on the format.
+            let flags = event.flags & if is_corrected { Flags::GAP } else { Flags::GAP | Flags::CONTINUED };
             let own_reference =
                 event.flags.intersects(Flags::TIMELESS).then_some(event.time_us as u64 / 1000);
-            let follows = |(text, lines): &&mut (Text, u32)| {
+            let follows = |Gathered { text, lines, .. }: &&mut Gathered| {
                 (flags | text.flags).0 & Flags::GAP.0 == 0
                     && flags == Flags::default()
                     && text.stamp.plus(*lines) == event.stamp
@@ -149,36 +200,50 @@ impl Rewriter<'_> {
                     && text.bytes.len() < TEXT_BYTES_FULL
                     && own_reference.is_none_or(|reference_ms| reference_ms == text.reference_ms)
             };
-            if let Some((text, lines)) = self.text.as_mut().filter(follows) {
+            if let Some(Gathered { text, lines, .. }) = self.text.as_mut().filter(follows) {
                 text.bytes.to_mut().extend_from_slice(bytes);
                 *lines += line_count(bytes);
                 continue;
             }
             self.flush();
-            let reference_ms = own_reference.unwrap_or(event.stamp.millis);
             let text = Text {
                 source: source.clone(),
                 stamp: event.stamp,
                 flags,
-                rests: Vec::from_iter(event.as_rest()),
-                has_interleaved_stretches: true,
-                reference_ms,
+                rests: Vec::from_iter(event.as_rest().filter(|_| !is_corrected)),
+                reference_ms: own_reference.unwrap_or(event.stamp.millis),
                 bytes: bytes.to_vec().into(),
             };
-            self.text = Some((text, line_count(bytes)));
+            self.text = Some(Gathered { text, lines: line_count(bytes), is_corrected });
         }
     }
 
     fn flush(&mut self) {
-        let Some((mut text, _)) = self.text.take() else { return };
-        if !text.flags.intersects(Flags::GAP) {
-            text.bytes = self.masks.apply(&text.bytes).into_owned().into();
-            if matches!(text.source.format.as_str(), "" | "plain") {
-                let format = self.formats.entry(text.source.origin.clone());
-                text.source.format =
-                    (*format.or_insert_with(|| logweir_parsers::detect(&text.bytes, ""))).into();
-            }
+        let Some(Gathered { mut text, is_corrected, .. }) = self.text.take() else { return };
+        if text.flags.intersects(Flags::GAP) {
+            self.ends.remove(&text.source.origin);
+            return self.writer.push(&text);
+        }
+        text.bytes = self.masks.apply(&text.bytes).into_owned().into();
+        if is_corrected {
+            self.tie_to_earlier(&mut text);
+        } else if self.settings == Settings::OfLog && matches!(text.source.format.as_str(), "" | "plain") {
+            let format = self.formats.entry(text.source.origin.clone());
+            text.source
+                .format
+                .clone_from(format.or_insert_with(|| detect(&self.parsers.reading.options, &text.bytes)));
         }
         self.writer.push(&text);
+    }
+
+    /// Finds the rests of `text`, as the master would have had it known the format.
+    fn tie_to_earlier(&mut self, text: &mut Text<'_>) {
+        let (open, was_cut) = self.ends.entry(text.source.origin.clone()).or_default();
+        let parser = &self.parsers.of(&text.source).parser;
+        let continuation = parser.continuation(open, &text.bytes, *was_cut, text.reference_ms);
+        text.flags = if continuation.continued { Flags::CONTINUED } else { Flags::default() };
+        text.rests = continuation.rests;
+        *open = continuation.open;
+        *was_cut = !text.bytes.ends_with(b"\n");
     }
 }

@@ -37,7 +37,6 @@ fn texts(random: &mut fastrand::Rng) -> Vec<Text<'static>> {
             stamp: Stamp::at(millis),
             flags: Flags::default(),
             rests: Vec::new(),
-            has_interleaved_stretches: true,
             reference_ms: millis,
             bytes: lines.into_bytes().into(),
         }

@@ -52,9 +52,24 @@ impl Master {
         self.catch_up();
         let Some(lane) = self.lane(log) else { return Ok(()) };
         self.seal(&lane)?;
+        self.await_sealed(&lane, timeout)
+    }
+
+    /// Returns once the store has finished the parts in which a log's files changed their formats. `false`: there are none.
+    pub fn finish_corrections(&self, log: LogId, timeout: Duration) -> Result<bool> {
+        let Some(lane) = self.lane(log).filter(|lane| lane.lock().has_had_corrections) else {
+            return Ok(false);
+        };
+        if lane.lock().writer.has_correction() {
+            self.seal(&lane)?;
+        }
+        self.await_sealed(&lane, timeout).map(|()| true)
+    }
+
+    fn await_sealed(&self, lane: &SharedLane, timeout: Duration) -> Result<()> {
         let files = lane.lock().writer.lane_files().files();
         let is_done = || files.iter().map(|file| file.progress()).all(|file| file.finished || !file.sealed);
-        self.wait_for(&lane, Instant::now() + timeout, is_done)
+        self.wait_for(lane, Instant::now() + timeout, is_done)
     }
 
     pub(crate) fn wait_for(

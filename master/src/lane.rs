@@ -20,6 +20,8 @@ const FAILURE_HOLD: Duration = Duration::from_secs(1);
 const REFUSAL_HOLD: Duration = Duration::from_secs(10);
 /// Holding back acknowledgements for less than this is ordinary flow control, and is not reported.
 const THROTTLE_REPORTED: Duration = Duration::from_secs(10);
+/// A part is sealed early for the sake of a correction no more often than this, so that parts stay few.
+const CORRECTION_SPACING: Duration = Duration::from_secs(60);
 const BACKLOG_SAMPLES_MAX: usize = 10_000;
 /// With more agents than this, syncs and acknowledgements are spaced further apart.
 const CROWD_AGENTS: usize = 200;
@@ -47,6 +49,9 @@ pub(crate) struct Lane {
     /// What the latest tasks were sent under.
     told: (Option<String>, u64),
     epoch: u64,
+    /// Whether any frame has corrected a file's format since the master started.
+    pub has_had_corrections: bool,
+    sealed_for_correction: Option<Instant>,
 }
 
 pub(crate) fn ledger_of<'a>(writer: &'a LaneWriter, agent: &str) -> &'a Ledger {
@@ -80,6 +85,8 @@ impl Lane {
             backlog: VecDeque::new(),
             told: (None, 0),
             epoch: 0,
+            has_had_corrections: false,
+            sealed_for_correction: None,
         }
     }
 
@@ -189,6 +196,7 @@ impl Lane {
     pub fn append(&mut self, frames: Vec<(FrameHeader, &[u8])>) -> Appended {
         self.unsynced_bytes += frames.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
         let outcome = self.writer.append(frames, &self.settings, now_ms());
+        self.has_had_corrections |= self.writer.has_correction();
         match self.check(outcome) {
             Some(None) => Appended::All,
             Some(Some(refusal)) => Appended::Refused(refusal),
@@ -255,8 +263,13 @@ impl Lane {
         for name in Vec::from_iter(self.subscribers.iter_mut().filter_map(forgive)) {
             self.push_tasks(Some(&name));
         }
+        let is_correction_due = self.writer.has_correction()
+            && self.sealed_for_correction.is_none_or(|since| since.elapsed() > CORRECTION_SPACING);
+        if is_correction_due {
+            self.sealed_for_correction = Some(Instant::now());
+        }
         // Only a sealed part can be deleted to make room.
-        let sealed = if allowance.full {
+        let sealed = if allowance.full || is_correction_due {
             self.writer.seal()
         } else {
             self.writer.seal_if_due(&self.settings, now_ms())

@@ -8,6 +8,7 @@ mod admission;
 mod asking;
 mod backup;
 mod certificate;
+mod detection;
 mod handover;
 mod import;
 mod lane;

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Gap, Log, Sequel, Stamp, StartFrom};
-use logweir_parsers::{Continuation, Parser, detect, detect_after_rest};
+use logweir_model::{Gap, Log, Stamp, StartFrom};
+use logweir_parsers::{Continuation, Detection, Parser, needs_detection};
 use logweir_proto::from_master::Message;
 use logweir_proto::{Ack, Batch, Frame, Mark, Task, frame};
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 use logweir_spool::{Ledger, StreamEnd};
 
+use crate::detection;
 use crate::parsers::Parsers;
 use crate::session::Session;
 
@@ -22,8 +23,6 @@ const UNACKED_BYTES_MAX: u64 = 64 << 20;
 const PENDING_ACKS_MAX: usize = 64;
 /// In a crowd, an agent that sends little is acknowledged no more often than this, which spares both a message.
 const ACK_SPACING: Duration = Duration::from_millis(200);
-/// A file's first frames may be untypical, so each of this many is looked at, and one in this many later.
-const DETECT_FRAMES: u64 = 32;
 
 pub(crate) struct Subscriber {
     pub session: Arc<Session>,
@@ -37,15 +36,11 @@ pub(crate) struct Subscriber {
     acked: Instant,
     /// For the next acknowledgement.
     boundaries: BTreeMap<String, String>,
-    /// How many frames of each file have come since it connected.
-    frames_seen: HashMap<u64, u64>,
 }
 
 fn is_auto(log: &Log) -> bool {
     let options = &log.settings.reading.options;
-    options.pattern.as_deref().is_none_or(str::is_empty)
-        && options.log_format.is_none()
-        && options.format.as_deref().is_none_or(|format| format == "auto")
+    needs_detection(options) && options.format.as_deref().is_none_or(|format| format == "auto")
 }
 
 fn boundary_of(log: &Log, detected: &str) -> Option<String> {
@@ -54,32 +49,10 @@ fn boundary_of(log: &Log, detected: &str) -> Option<String> {
         .map(|parser| parser.boundary().name().into())
 }
 
-/// What `auto` makes of a frame, given the `format` of its file so far. A rest of an event is no sign of a format.
-fn detect_frame(frame: &Frame, format: &str, end: &StreamEnd, stream: Option<&Parser>) -> &'static str {
-    let after_rest = || {
-        let stream = stream?;
-        let open = end.open_before(frame.file, frame.from).last()?;
-        match stream.splitter().sequel(open.at, &frame.text, frame.continued) {
-            Sequel::Rest(line) => Some(detect_after_rest(&frame.text, format, stream, line)),
-            Sequel::Ended | Sequel::StillOpen => None,
-        }
-    };
-    after_rest().unwrap_or_else(|| detect(&frame.text, format))
-}
-
 impl Subscriber {
     pub fn new(session: Arc<Session>) -> Subscriber {
-        let (bytes, pending, boundaries, frames_seen) = Default::default();
-        Subscriber {
-            session,
-            epoch: 0,
-            refusal: None,
-            bytes,
-            pending,
-            acked: Instant::now(),
-            boundaries,
-            frames_seen,
-        }
+        let (bytes, pending, boundaries) = Default::default();
+        Subscriber { session, epoch: 0, refusal: None, bytes, pending, acked: Instant::now(), boundaries }
     }
 
     /// Sends the log's settings and the ledger. `end` is the stamp after all that is in the ledger.
@@ -134,29 +107,33 @@ impl Subscriber {
                 "more than {UNACKED_BYTES_MAX} bytes were sent without waiting for an acknowledgement"
             ));
         }
-        let mut formats: HashMap<u64, String> = HashMap::new();
+        let options = &log.settings.reading.options;
+        let mut detections: HashMap<u64, Detection> = HashMap::new();
         // The ledger learns of the batch only once it is written.
         let mut ends: HashMap<&str, StreamEnd> = HashMap::new();
         let header = |frame: &'a Frame| {
             let kind = check(frame)?;
-            let known = || ledger.marks.get(&frame.file).map(|mark| mark.format.clone()).unwrap_or_default();
-            let format = formats.entry(frame.file).or_insert_with(known);
+            let detection =
+                detections.entry(frame.file).or_insert_with(|| detection::so_far(ledger, frame.file));
+            let mut detected = detection::Outcome::default();
             let end = ends
                 .entry(&frame.path)
                 .or_insert_with(|| ledger.ends.get(&frame.path).cloned().unwrap_or_default());
             let mut continuation = Continuation { continued: frame.continued, ..Continuation::default() };
             match kind {
                 Kind::Data => {
-                    self.take_data(log, ledger, end, parsers, frame, format);
-                    if let Some(parser) =
-                        parsers.get(&log.settings.reading.options, format, &self.session.zone)
-                    {
+                    self.count_bytes(frame);
+                    detected = detection::add_frame(detection, options, frame, ledger, end);
+                    if detected.has_new_format {
+                        let boundary = boundary_of(log, &detection.format).filter(|_| is_auto(log));
+                        self.boundaries.extend(boundary.map(|boundary| (frame.path.clone(), boundary)));
+                    }
+                    if let Some(parser) = parsers.get(options, &detection.format, &self.session.zone) {
                         let before = end.open_before(frame.file, frame.from);
                         continuation = parser.continuation(before, &frame.text, frame.continued, now_ms);
                     }
                 }
                 Kind::End => {
-                    self.frames_seen.remove(&frame.file);
                     if self.bytes.len() > 2 * ledger.marks.len() {
                         self.bytes.remove(&frame.path);
                     }
@@ -173,7 +150,9 @@ impl Subscriber {
                 seq: frame.seq,
                 writer: batch.writer,
                 fingerprint: frame.fingerprint.clone(),
-                format: format.clone(),
+                format: detection.format.clone(),
+                votes: detected.votes,
+                corrected: detected.corrected,
                 zone: self.session.zone.clone(),
                 continued: continuation.continued,
                 rests: continuation.rests,
@@ -186,40 +165,11 @@ impl Subscriber {
         batch.frames.iter().map(header).collect()
     }
 
-    /// Counts a frame's text, and lets it correct what `auto` has made of its file.
-    fn take_data(
-        &mut self,
-        log: &Log,
-        ledger: &Ledger,
-        end: &StreamEnd,
-        parsers: &mut Parsers,
-        frame: &Frame,
-        format: &mut String,
-    ) {
+    fn count_bytes(&mut self, frame: &Frame) {
         if let Some(bytes) = self.bytes.get_mut(&frame.path) {
             *bytes += frame.text.len() as u64;
         } else if self.bytes.len() < Ledger::MARKS_MAX {
             self.bytes.insert(frame.path.clone(), frame.text.len() as u64);
-        }
-        let seen = self.frames_seen.entry(frame.file).or_default();
-        *seen += 1;
-        if !is_auto(log) || frame.continued || (*seen > DETECT_FRAMES && !seen.is_multiple_of(DETECT_FRAMES))
-        {
-            return;
-        }
-        let stream_format = if format.is_empty() { &end.format } else { &*format };
-        let stream = parsers.get(&log.settings.reading.options, stream_format, &self.session.zone);
-        let mut detected = detect_frame(frame, format, end, stream);
-        if format.is_empty() && detected == "plain" {
-            // A file may start with a banner. Its stream's other files know better.
-            let mut others = ledger.marks.values().rev().filter(|mark| mark.path == frame.path);
-            detected = others
-                .find(|mark| !mark.format.is_empty())
-                .map_or(detected, |mark| detect(b"", &mark.format));
-        }
-        if detected != format {
-            *format = detected.into();
-            self.boundaries.extend(boundary_of(log, detected).map(|boundary| (frame.path.clone(), boundary)));
         }
     }
 

@@ -4,11 +4,14 @@
 //! is not blank, so text that is cut at an event's start splits as it would have whole. Blank lines between
 //! events are events of their own.
 //!
-//! A container's file has one more rule: nothing is cut while a partial line of stdout or stderr is open.
+//! Two rules look further back. A container's file is not cut while a partial line or a trace of some stream is open,
+//! and CSV is not cut within a quoted value.
 
 mod container;
+mod csv;
 mod heading;
 mod interleaved;
+mod output;
 #[cfg(test)]
 mod tests;
 pub mod trace;
@@ -38,15 +41,29 @@ pub enum Boundary {
     Dated,
     /// An event starts at a line that opens with a time or a level, or where one stack trace follows another.
     Trace,
-    /// A line that a container runtime marked as partial goes on in the next.
+    /// An event is a program's line, however many pieces its runtime made of it, with any stack trace after it.
     Container,
     /// An event is a YAML document.
     Yaml,
+    /// An event starts at a line that is not indented, and closes no bracket.
+    Indented,
+    /// An event is a record of CSV.
+    Csv,
+    /// An event is an entry of MySQL's slow log.
+    SlowQuery,
 }
 
 impl Boundary {
-    pub const ALL: [Boundary; 5] =
-        [Boundary::Line, Boundary::Dated, Boundary::Trace, Boundary::Container, Boundary::Yaml];
+    pub const ALL: [Boundary; 8] = [
+        Boundary::Line,
+        Boundary::Dated,
+        Boundary::Trace,
+        Boundary::Container,
+        Boundary::Yaml,
+        Boundary::Indented,
+        Boundary::Csv,
+        Boundary::SlowQuery,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -55,6 +72,9 @@ impl Boundary {
             Boundary::Trace => "trace",
             Boundary::Container => "container",
             Boundary::Yaml => "yaml",
+            Boundary::Indented => "indented",
+            Boundary::Csv => "csv",
+            Boundary::SlowQuery => "slow-query",
         }
     }
 }
@@ -112,6 +132,7 @@ impl Splitter {
         let first_len = line_len(text);
         match self.0 {
             Rule::BuiltIn(Boundary::Line) => first_len,
+            Rule::BuiltIn(Boundary::Csv) => csv::record_len(text).unwrap_or(first_len),
             _ => self.extend(text, first_len),
         }
     }
@@ -126,7 +147,8 @@ impl Splitter {
         }
         match self.0 {
             Rule::BuiltIn(Boundary::Line) => lines.len(),
-            Rule::BuiltIn(Boundary::Container) => container::closed_len(lines),
+            Rule::BuiltIn(Boundary::Csv) => csv::complete_len(lines),
+            Rule::BuiltIn(Boundary::Container) => self.container_len(lines),
             // A frame must not end in a divider that opens a document: there it would close the one before.
             Rule::BuiltIn(Boundary::Yaml) => self.last_start(lines, |previous, line, after| {
                 self.starts(previous, line, after) && !is_divider(previous)
@@ -169,10 +191,31 @@ impl Splitter {
         0
     }
 
+    fn container_len(&self, lines: &[u8]) -> usize {
+        if container::closed_len(lines) == lines.len() && output::is_closed(lines) {
+            return lines.len();
+        }
+        let mut start_max = lines.len();
+        for (range, line) in lines_backwards(lines) {
+            if range.start <= start_max && output::starts_stretch(&lines[..range.start], line) {
+                start_max = container::closed_len(&lines[..range.start]);
+                if start_max == range.start {
+                    return range.start;
+                }
+            }
+        }
+        0
+    }
+
     fn cautious_len(&self, text: &[u8]) -> usize {
+        if lines_backwards(text).next().is_some_and(|(_, last)| container::Piece::parse(last).is_some()) {
+            return self.container_len(text);
+        }
         let is_sure = |previous: &[u8], line: &[u8], after: &[u8]| {
             let is_record = line.starts_with(b"{\"") || heading::has_request(line);
             is_record
+                || line == b"{"
+                || line.starts_with(trace::QUERY_TIME)
                 || heading::starts(|| LineKind::of(previous), line)
                 || is_divider(line) && !is_blank(after)
         };
@@ -204,12 +247,17 @@ impl Splitter {
             {
                 break;
             }
+            let before = &text[..next];
             let (line, after) = text[next..].split_at(line_len(&text[next..]));
             next += line.len();
             let line = visible_text(line);
             if !is_blank(line) {
                 let is_inside_line = self.joins_pieces() && open.take_in(line);
-                if !is_inside_line && self.starts(previous, line, after) {
+                let starts = || match self.0 {
+                    Rule::BuiltIn(Boundary::Container) => output::starts_stretch(before, line),
+                    _ => self.starts(previous, line, after),
+                };
+                if !is_inside_line && starts() {
                     break;
                 }
                 previous = line;
@@ -227,7 +275,17 @@ impl Splitter {
     /// Few lines depend on the one before, so `previous` is asked only for those.
     fn starts_after(&self, previous: impl Fn() -> LineKind, line: &[u8], after: &[u8]) -> bool {
         match &self.0 {
-            Rule::BuiltIn(Boundary::Line | Boundary::Container) => true,
+            Rule::BuiltIn(Boundary::Line | Boundary::Container | Boundary::Csv) => true,
+            Rule::BuiltIn(Boundary::Indented) => {
+                let line = heading::without_colours(line);
+                is_unindented(line) && !matches!(line.trim_ascii_end(), [b'}' | b']'] | [b'}' | b']', b','])
+            }
+            // Entries of one second share a `# Time:`. The server writes a banner each time that it opens the file.
+            Rule::BuiltIn(Boundary::SlowQuery) => {
+                line.starts_with(trace::QUERY_TIME)
+                    || line.starts_with(b"# User@Host: ") && previous() != LineKind::QueryTime
+                    || line.ends_with(b"started with:")
+            }
             Rule::BuiltIn(Boundary::Dated) => heading::is_dated(line),
             Rule::BuiltIn(Boundary::Trace) => {
                 heading::starts(&previous, line) || trace::starts(&previous, line)

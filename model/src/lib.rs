@@ -4,6 +4,7 @@
 //! ([`Splitter`]) and how much of a file makes a frame ([`Decoder`]).
 
 mod boundary;
+mod colours;
 pub mod compression;
 mod decode;
 pub mod fault;
@@ -16,10 +17,12 @@ mod mask;
 mod role;
 mod run;
 pub mod units;
+mod votes;
 
 pub use boundary::{
     Boundary, BreakPoint, Interleaved, OpenEvent, OpenEvents, Rest, Sequel, Splitter, TextEvent, trace,
 };
+pub use colours::uncoloured_pieces;
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Heads, Order};
 pub use files::{padding, write_durably};
@@ -29,6 +32,11 @@ pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Readin
 pub use mask::Masks;
 pub use role::Role;
 pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
+pub use votes::{Correction, FormatVotes, Votes};
+
+/// Raise it with any change that reads some stored line differently: its time, its fields, or where its event starts.
+/// The statistics and indexes of parts from another version are not trusted, and are made again in the background.
+pub const PARSER_VERSION: u32 = 1;
 
 /// A value that a user gave and that cannot be used. The text names the cause and the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

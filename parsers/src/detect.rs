@@ -1,137 +1,218 @@
-//! Tells a file's format from a sample, by trying every format on it.
+//! Tells a file's format from its first lines.
+//!
+//! Each line votes by itself for the formats that it fits. So the outcome depends on the file's lines alone, and not on
+//! how they were cut into frames, and all that must be kept between frames is a few counts.
 
-use logweir_model::{Boundary, FormatOptions};
+use std::sync::LazyLock;
 
-use crate::formats::{Format, REGISTRY};
-use crate::text::{lines, trimmed};
+use logweir_model::trace::opens_message;
+use logweir_model::{Boundary, FormatOptions, FormatVotes, Votes};
+
+use crate::formats::table::{self, csv_header, w3c_with_headers};
+use crate::formats::{Format, REGISTRY, format_name, split_columns};
+use crate::text::trimmed;
 use crate::{Clock, Parsed, Parser};
 
-const SAMPLE_BYTES_FULL: usize = 64 << 10;
-const SAMPLE_LINES_MAX: usize = 200;
+/// The vote is closed by this many lines that are not blank, indented or comments, or by this many bytes.
+const LINES_FULL: u32 = 200;
+const BYTES_FULL: u32 = 64 << 10;
 /// A format needs one event in this many.
-const EVENTS_PER_SIGN_MAX: usize = 3;
+const EVENTS_PER_SIGN_MAX: u32 = 3;
 /// One dated line must not turn a page of plain text into one event.
-const UNINDENTED_LINES_PER_SIGN_MAX: usize = 8;
-/// A stream changes its format only for this many events of another, and none of its own.
-const EVENTS_TO_CHANGE_MIN: usize = 10;
+const UNINDENTED_LINES_PER_SIGN_MAX: u32 = 8;
+/// The header of CSV is among this many first lines.
+const HEADER_LINES_MAX: u32 = 5;
 
-#[derive(Clone, Copy, Default)]
-struct Score {
-    weight: usize,
-    /// The events with any weight.
-    signs: usize,
-    is_enough: bool,
+static PARSERS: LazyLock<Vec<Parser>> =
+    LazyLock::new(|| REGISTRY.iter().map(|format| default_parser(format.name)).collect());
+
+/// The format of one file, as far as the file has come.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Detection {
+    /// A format's name, and after a colon the columns that a header gave it. It is provisional until the vote is closed.
+    pub format: String,
+    pub votes: Votes,
 }
 
-/// The format of a file, given some of its text and the answer for the text before (`""` at first).
-/// A file may open with a banner, so `plain` gives way to any format, and `syslog` to `mail`.
-pub fn detect(sample: &[u8], previous: &str) -> &'static str {
-    let sample = opening(sample);
-    let previous = Format::named(previous).filter(|format| format.name != "plain");
-    let chosen = match previous {
-        Some(previous) if score(previous, sample, 1).signs > 0 => Some(previous),
-        Some(_) => {
-            best(sample, EVENTS_TO_CHANGE_MIN).filter(|new| !is_refined_by(new, previous)).or(previous)
+/// The format of a file that starts with `text`.
+pub fn detect(options: &FormatOptions, text: &[u8]) -> String {
+    let mut detection = Detection::default();
+    detection.add_start(options, text);
+    detection.format
+}
+
+/// Whether a log's files are read by what [`Detection`] finds.
+pub fn needs_detection(options: &FormatOptions) -> bool {
+    match options.format.as_deref() {
+        None | Some("auto") => {
+            options.pattern.as_deref().is_none_or(str::is_empty) && options.log_format.is_none()
         }
-        None => best(sample, 1),
-    };
-    let Some(chosen) = chosen else { return "plain" };
-    let mut finer = REGISTRY.iter().filter(|format| format.refines == Some(chosen.name));
-    finer.find(|format| score(format, sample, usize::MAX).is_enough).map_or(chosen.name, |format| format.name)
+        Some(name) => name == table::CSV.name || name == table::W3C.name,
+    }
 }
 
-/// Like [`detect`], for a frame that goes on at `rest_line` with an event that `stream` has read. `previous` is the
-/// answer for the file's earlier text, and is `""` if the event began in the file before.
-///
-/// A piece of a trace says nothing about a format, so the events after it decide. But to a rule for traces, a file
-/// of JSON or of access lines is one long rest too: if that opens with a whole record, the program may have changed
-/// its format.
-pub fn detect_after_rest(frame: &[u8], previous: &str, stream: &Parser, rest_line: u32) -> &'static str {
-    let lines = frame.split_inclusive(|byte| *byte == b'\n');
-    let sample = &frame[lines.take(rest_line as usize).map(<[u8]>::len).sum()..];
-    if opens_with_record(sample) {
-        return detect(sample, previous);
-    }
-    detect(&sample[stream.splitter().first_event_len(sample)..], stream.format())
+/// Whether events that were read as `was` need no new reading when their file turns out to be `now`.
+pub fn reads_alike(was: &str, now: &str) -> bool {
+    let names = [was, now].map(format_name);
+    let is_later_layout = names == [table::W3C.name; 2] && !split_columns(was).1.is_empty();
+    was == now || is_later_layout || names.iter().all(|name| ["java", "python"].contains(name))
 }
 
-/// Whether the first event is one that no trace is likely to hold.
-fn opens_with_record(sample: &[u8]) -> bool {
-    if sample.first().is_none_or(u8::is_ascii_whitespace) {
-        return false;
+impl Detection {
+    /// Takes the file's next lines.
+    pub fn add(&mut self, options: &FormatOptions, text: &[u8]) {
+        let mut later = text;
+        if !self.votes.is_closed {
+            later = count_votes(&mut self.votes, text);
+            self.format = choose(&self.votes, options);
+            if self.votes.is_closed {
+                self.votes = Votes::closed();
+            }
+        }
+        if let ("w3c", columns) = split_columns(&self.format) {
+            self.format = with_columns("w3c", &w3c_with_headers(columns, later));
+        }
     }
-    let parser = default_parser(detect(sample, ""));
-    let mut parsed = Parsed::default();
-    parser.parse(&sample[..parser.splitter().first_event_len(sample)], &mut timeless_clock(), &mut parsed);
-    let is_record = match parser.boundary() {
-        Boundary::Trace | Boundary::Yaml => parsed.time_us().is_some(),
-        _ => parsed.time_us().is_some() || parsed.level().is_some() || parser.format() == "json",
-    };
-    is_record && parser.format() != "plain"
+
+    /// Takes text that holds all of the file's first lines, and closes the vote. Later calls may overlap with it.
+    pub fn add_start(&mut self, options: &FormatOptions, text: &[u8]) {
+        self.add(options, text);
+        self.votes = Votes::closed();
+    }
+
+    /// Whether all the lines so far may be a banner, or the rest of an event of the stream's previous file.
+    pub fn is_unsure(&self) -> bool {
+        is_unsure(&self.votes)
+    }
+
+    /// Gives the file the format of its stream's previous file, for as long as it is unsure.
+    pub fn inherit(&mut self, options: &FormatOptions, format: &str) {
+        if self.is_unsure() && format != "plain" {
+            self.votes.inherited = format.into();
+            self.format = choose(&self.votes, options);
+        }
+    }
+}
+
+fn with_columns(name: &str, columns: &str) -> String {
+    if columns.is_empty() { name.into() } else { format!("{name}:{columns}") }
 }
 
 fn default_parser(format: &str) -> Parser {
     Parser::new(&FormatOptions::default(), format, "").expect("the default options are valid")
 }
 
-/// Detection must not depend on the day on which it runs.
-fn timeless_clock() -> Clock {
+/// A format's name with the columns that the file has given it.
+fn spelled(votes: &Votes, name: &str) -> String {
+    with_columns(name, votes.columns.get(name).map_or("", String::as_str))
+}
+
+/// Returns the text that came too late to vote.
+fn count_votes<'a>(votes: &mut Votes, mut text: &'a [u8]) -> &'a [u8] {
+    let table_parsers = |votes: &Votes| {
+        Vec::from_iter(votes.columns.keys().map(|name| default_parser(&spelled(votes, name))))
+    };
+    let mut tables = table_parsers(votes);
+    let mut parsed = Parsed::default();
+    while !votes.is_closed
+        && let Some(whole) = text.split_inclusive(|byte| *byte == b'\n').next()
+    {
+        text = &text[whole.len()..];
+        let line = trimmed(whole);
+        let is_comment = line.starts_with(b"#");
+        // The keys of a YAML document may all be indented.
+        let line = if matches!(line, b"---" | b"...") { b"" } else { line };
+        // An indented line is a part of some event, and says nothing about its format, unless all lines are indented.
+        let is_indented = whole[0].is_ascii_whitespace();
+        if !line.is_empty() && is_indented && !votes.has_unindented {
+            PARSERS.iter().for_each(|parser| vote(votes, parser, line, &mut parsed));
+        } else if !line.is_empty() && !is_indented {
+            if !std::mem::replace(&mut votes.has_unindented, true) {
+                votes.formats.clear();
+            }
+            if note_header(votes, whole) {
+                tables = table_parsers(votes);
+            }
+            PARSERS.iter().chain(&tables).for_each(|parser| vote(votes, parser, line, &mut parsed));
+            votes.unindented += u32::from(!is_comment);
+            votes.messages += u32::from(opens_message(line));
+        }
+        votes.bytes += line.len() as u32;
+        votes.is_closed = votes.unindented >= LINES_FULL || votes.bytes >= BYTES_FULL;
+    }
+    text
+}
+
+/// Says whether `line` has named some columns.
+fn note_header(votes: &mut Votes, line: &[u8]) -> bool {
+    let (format, columns) = if trimmed(line).starts_with(b"#Fields:") {
+        (
+            &table::W3C,
+            Some(w3c_with_headers(votes.columns.get(table::W3C.name).map_or("", String::as_str), line)),
+        )
+    } else {
+        let may_be_header =
+            votes.unindented < HEADER_LINES_MAX && !votes.columns.contains_key(table::CSV.name);
+        (&table::CSV, may_be_header.then(|| csv_header(trimmed(line))).flatten())
+    };
+    let columns = columns.filter(|columns| !columns.is_empty());
+    columns.map(|columns| votes.columns.insert(format.name.into(), columns)).is_some()
+}
+
+fn vote(votes: &mut Votes, parser: &Parser, line: &[u8], parsed: &mut Parsed) {
+    // Detection must not depend on the day on which it runs.
     let mut clock = Clock::default();
     clock.set_reference(u64::from(u32::MAX) * 1000);
-    clock
+    parser.parse(line, &mut clock, parsed);
+    let format = parser.built_in();
+    let weight = (format.sign)(line).max(if parsed.is_parsed() { (format.weight)(line, parsed) } else { 0 });
+    if weight > 0 {
+        let count = votes.formats.entry(format.name.into()).or_default();
+        count.weight += weight as u32;
+        count.signs += 1;
+        count.has_record |= parsed.time_us().is_some() || parsed.level().is_some() || line.starts_with(b"{");
+    }
 }
 
-fn is_refined_by(format: &Format, finer: Option<&Format>) -> bool {
-    finer.is_some_and(|finer| finer.refines == Some(format.name))
+fn is_unsure(votes: &Votes) -> bool {
+    !(votes.is_closed || votes.has_unindented && winner(votes).is_some_and(|(_, count)| count.has_record))
 }
 
-fn best(sample: &[u8], signs_min: usize) -> Option<&'static Format> {
-    let scores = REGISTRY.iter().rev().map(|format| (*format, score(format, sample, usize::MAX)));
-    let fitting = scores.filter(|(_, score)| score.is_enough && score.signs >= signs_min);
-    fitting.max_by_key(|(_, score)| score.weight).map(|(format, _)| format)
-}
-
-/// The first lines, after any comments, so that every format is judged on the same text.
-fn opening(sample: &[u8]) -> &[u8] {
-    let mut start = 0;
-    let mut end = 0;
-    let mut count = 0;
-    for line in sample.split_inclusive(|byte| *byte == b'\n') {
-        end += line.len();
-        match trimmed(line) {
-            [] | [b'#', ..] if count == 0 => start = end,
-            line => count += usize::from(!line.is_empty()),
+fn choose(votes: &Votes, options: &FormatOptions) -> String {
+    let inherited = &votes.inherited;
+    let named = options.format.as_deref().filter(|name| *name != "auto" && needs_detection(options));
+    match named {
+        Some(name) if !votes.columns.contains_key(name) && format_name(inherited) == name => {
+            inherited.clone()
         }
-        if count == SAMPLE_LINES_MAX || end - start >= SAMPLE_BYTES_FULL {
-            break;
+        Some(name) => spelled(votes, name),
+        None if !inherited.is_empty() && is_unsure(votes) => inherited.clone(),
+        None => winner(votes).map_or("plain".into(), |(format, _)| spelled(votes, format.name)),
+    }
+}
+
+fn winner(votes: &Votes) -> Option<(&'static Format, &FormatVotes)> {
+    let fitting = || {
+        let counted = REGISTRY.iter().filter_map(|format| Some((*format, votes.formats.get(format.name)?)));
+        counted.filter(|(format, count)| is_enough(votes, format, count))
+    };
+    let best = fitting().rev().max_by_key(|(_, count)| count.weight)?;
+    Some(fitting().find(|(finer, _)| finer.refines == Some(best.0.name)).unwrap_or(best))
+}
+
+fn is_enough(votes: &Votes, format: &Format, count: &FormatVotes) -> bool {
+    let signs = count.signs;
+    match format.boundary {
+        // Some lines of any prose have as many commas as the first.
+        Boundary::Csv if !count.has_record && format.name == table::CSV.name => {
+            signs * 3 >= votes.unindented.saturating_sub(1) * 2
+        }
+        Boundary::Line | Boundary::Indented | Boundary::Container => {
+            signs * EVENTS_PER_SIGN_MAX >= votes.unindented
+        }
+        Boundary::Dated | Boundary::Trace | Boundary::Yaml | Boundary::Csv | Boundary::SlowQuery => {
+            signs * EVENTS_PER_SIGN_MAX >= votes.messages
+                && signs * UNINDENTED_LINES_PER_SIGN_MAX >= votes.unindented
         }
     }
-    &sample[start..end]
-}
-
-fn score(format: &Format, mut sample: &[u8], signs_max: usize) -> Score {
-    let parser = default_parser(format.name);
-    let mut clock = timeless_clock();
-    let mut parsed = Parsed::default();
-    let mut score = Score::default();
-    let mut events = 0;
-    let mut unindented = 0;
-    while !sample.is_empty() && score.signs < signs_max {
-        let event;
-        (event, sample) = sample.split_at(parser.splitter().first_event_len(sample));
-        let event = trimmed(event);
-        if !event.is_empty() {
-            parser.parse(event, &mut clock, &mut parsed);
-            let weight = if parsed.is_parsed() { (format.weight)(event, &parsed) } else { 0 };
-            score.weight += weight;
-            score.signs += usize::from(weight > 0);
-            events += 1;
-            unindented += lines(event).filter(|line| !line[0].is_ascii_whitespace()).count();
-        }
-    }
-    let takes_any_line = matches!(format.boundary, Boundary::Dated | Boundary::Trace);
-    score.is_enough = score.signs > 0
-        && score.signs * EVENTS_PER_SIGN_MAX >= events
-        && (!takes_any_line || score.signs * UNINDENTED_LINES_PER_SIGN_MAX >= unindented);
-    score
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::formats::container;
+use crate::joined;
 use crate::parsed::Place;
 use crate::{Clock, Parsed, Parser};
 
@@ -59,10 +59,10 @@ fn ranges(event: &[u8], parsed: &Parsed, fields: &[String]) -> Vec<(Range<usize>
         match entry.source.place {
             Place::Event => ranges.push((entry.source.range(), true)),
             Place::Inner => {
-                let pieces = container::sources(event, entry.source.range()).into_iter().enumerate();
+                let pieces = joined::sources(event, entry.source.range()).into_iter().enumerate();
                 ranges.extend(pieces.map(|(index, range)| (range, index == 0)));
             }
-            Place::Scratch => {}
+            Place::Scratch | Place::Copy => {}
         }
     }
     ranges.sort_by_key(|(range, _)| range.start);

@@ -17,13 +17,13 @@ fields! {
     Message "message" MessageId "message_id" Method "method" Module "module" Msgid "msgid" Mta "mta"
     Nrcpt "nrcpt" OrigTo "orig_to" Path "path" Pid "pid" Program "program" Protocol "protocol" Query "query"
     QueuedAs "queued_as" Referer "referer" Relay "relay" Reply "reply" Request "request"
-    RequestId "request_id" RequestTime "request_time" Server "server" Service "service" Size "size"
-    Status "status" Stream "stream" Thread "thread" To "to" Upstream "upstream" User "user"
+    RequestId "request_id" RequestTime "request_time" Server "server" Service "service" Size "size" SpanId "span_id"
+    Status "status" Stream "stream" Thread "thread" To "to" TraceId "trace_id" Upstream "upstream" User "user"
     UserAgent "user_agent" Vhost "vhost"
 }
 
 /// Stands for every name that is not a [`Field`].
-const OTHER_BIT: u64 = 1 << 63;
+pub(crate) const OTHER_BIT: u64 = 1 << 63;
 const _: () = assert!(NAMES.len() < 63);
 
 impl Field {

@@ -1,13 +1,15 @@
 //! Log formats: from an event's bytes to its time, key and typed fields.
 //!
 //! A [`Parser`] is built once from a log's options and what [`detect`] made of the file. It fills a reused
-//! [`Parsed`] without allocating. A [`Clock`] per stream completes times that lack a year or a zone.
+//! [`Parsed`], for the commonest formats without allocating. A [`Clock`] per stream completes times that lack a year or a zone.
+//!
+//! A change that reads any stored line differently must raise [`logweir_model::PARSER_VERSION`].
 //!
 //! ```
 //! use logweir_parsers::{Clock, Parsed, Parser, Value, detect};
 //!
 //! let line = b"192.0.2.1 - - [02/Jan/2024:03:04:05 +0100] \"GET /a?b HTTP/1.1\" 200 12\n";
-//! let parser = Parser::new(&Default::default(), detect(line, ""), "UTC").unwrap();
+//! let parser = Parser::new(&Default::default(), &detect(&Default::default(), line), "UTC").unwrap();
 //! let mut parsed = Parsed::default();
 //! parser.parse(line, &mut Clock::default(), &mut parsed);
 //! assert_eq!(parsed.get(line, "path"), Some(Value::Text(b"/a")));
@@ -15,10 +17,12 @@
 //! ```
 
 mod continuation;
+mod csv;
 mod detect;
 mod dropping;
 mod field;
 mod formats;
+mod joined;
 mod matcher;
 mod pairs;
 mod parsed;
@@ -33,13 +37,13 @@ mod time;
 mod value;
 
 pub use continuation::Continuation;
-pub use detect::{detect, detect_after_rest};
+pub use detect::{Detection, detect, needs_detection, reads_alike};
 pub use field::Wanted;
-pub use formats::formats;
+pub use formats::{format_name, formats};
 pub use logweir_model::Level;
 pub use parsed::Parsed;
 pub use parser::{Parser, check};
 pub use preview::{Preview, PreviewEvent, preview};
 pub use runs::{parse_again, separate_events};
-pub use time::{Clock, check_zone_sign, is_known_zone};
+pub use time::{Clock, check_zone_sign, is_known_zone, unknown_zone_warning};
 pub use value::Value;

@@ -2,15 +2,20 @@
 
 use crate::field::Field;
 use crate::sink::FieldSink;
-use crate::text::Quoted;
+use crate::text::{Quoted, is_digits};
+use crate::value::parse;
 use crate::{Level, Value};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum KeyRole {
     Time,
     /// Counts only if the event has no better time.
     SecondTime,
     Level,
+    /// A level on a scale of its own.
+    OwnLevel(fn(&[u8]) -> Option<Level>),
+    /// The `s` of MongoDB, which is a level only beside its `t.$date`.
+    MongoLevel,
     Message,
     Status,
 }
@@ -31,6 +36,8 @@ fn role(name: &[u8]) -> Option<KeyRole> {
         | b"time_local"
         | b"time_iso8601"
         | b"asctime"
+        | b"timeUnixNano"
+        | b"time_unix_nano"
         | b"datetime" => KeyRole::Time,
         b"date"
         | b"T"
@@ -44,6 +51,9 @@ fn role(name: &[u8]) -> Option<KeyRole> {
         | b"start_time"
         | b"StartUTC"
         | b"msec"
+        | b"observedTimestamp"
+        | b"observedTimeUnixNano"
+        | b"observed_timestamp"
         | b"logTime"
         | b"timeStamp"
         | b"TimeStamp"
@@ -51,11 +61,15 @@ fn role(name: &[u8]) -> Option<KeyRole> {
         | b"record.time.timestamp" => KeyRole::SecondTime,
         b"level" | b"lvl" | b"severity" | b"log.level" | b"loglevel" | b"log_level" | b"logLevel"
         | b"levelname" | b"level_name" | b"Level" | b"LogLevel" | b"@level" | b"@l" | b"L" | b"PRIORITY"
-        | b"SeverityText" | b"severity_text" | b"error_severity" | b"fields.level" | b"@fields.level"
+        | b"SeverityText" | b"severity_text" | b"severityText" | b"fields.level" | b"@fields.level"
         | b"@fields.lvl" | b"record.level.name" => KeyRole::Level,
+        b"severityNumber" | b"SeverityNumber" | b"severity_number" => KeyRole::OwnLevel(open_telemetry_level),
+        b"levelno" => KeyRole::OwnLevel(python_level),
+        b"error_severity" => KeyRole::OwnLevel(postgres_level),
+        b"s" => KeyRole::MongoLevel,
         b"message" | b"msg" | b"MESSAGE" | b"Message" | b"@message" | b"@m" | b"@mt" | b"M"
-        | b"short_message" | b"event" | b"fields.message" | b"@fields.message" | b"@fields.msg"
-        | b"record.message" => KeyRole::Message,
+        | b"short_message" | b"event" | b"fields.message" | b"@fields.message" | b"@fields.msg" | b"body"
+        | b"Body" | b"body.stringValue" | b"record.message" => KeyRole::Message,
         b"status"
         | b"status_code"
         | b"statusCode"
@@ -67,17 +81,41 @@ fn role(name: &[u8]) -> Option<KeyRole> {
     })
 }
 
+pub fn has_role(name: &[u8]) -> bool {
+    role(name).is_some()
+}
+
+/// 1 to 24, four to a level.
+fn open_telemetry_level(number: &[u8]) -> Option<Level> {
+    Level::ALL.get(parse::<usize>(number)?.checked_sub(1)? / 4).copied()
+}
+
+/// 10 is `DEBUG`, and 50 `CRITICAL`.
+fn python_level(number: &[u8]) -> Option<Level> {
+    Level::ALL.get(parse::<usize>(number)? / 10).copied()
+}
+
+pub fn postgres_level(severity: &[u8]) -> Option<Level> {
+    if severity == b"LOG" { Some(Level::Info) } else { Level::parse(severity) }
+}
+
 /// What one event's fields have said so far.
 #[derive(Default)]
 pub struct Pairs<'t> {
     /// Entries before this one are not the pairs'.
     first_entry: usize,
     has_time: bool,
+    /// The values of `date` and `time`, which may each be half of the time.
+    date_and_time: [&'t [u8]; 2],
+    is_mongo: bool,
+    /// The level came from a bare number, whose scale is a guess: 20 is Pino's `debug` and Python's `INFO`.
+    is_level_guessed: bool,
     has_message: bool,
     /// A `level` that is not on our scale was added as it is.
     has_other_level: bool,
     /// A message under another name, and its source.
     message: Option<(Quoted<'t>, &'t [u8])>,
+    body: Option<(Quoted<'t>, &'t [u8])>,
 }
 
 impl<'t> Pairs<'t> {
@@ -105,11 +143,16 @@ impl<'t> Pairs<'t> {
         }
     }
 
-    /// Adds `message`, if it came under another name.
+    /// Joins a date and a time that stand apart, and adds `message` if it came under another name.
     #[inline]
     pub fn finish(self, sink: &mut FieldSink<'_>) {
+        if let [date @ [_, ..], time @ [_, ..]] = self.date_and_time
+            && !self.has_time
+        {
+            sink.stamp = sink.time_of_parts(date, time).or(sink.stamp);
+        }
         if let Some((string, source)) =
-            self.message.filter(|_| !self.has_message && sink.wants(Field::Message))
+            self.message.or(self.body).filter(|_| !self.has_message && sink.wants(Field::Message))
         {
             sink.unescaped(string, |sink, text| sink.value(Field::Message, Value::Text(text), source));
         }
@@ -120,6 +163,32 @@ impl<'t> Pairs<'t> {
     fn note(&mut self, name: &[u8], value: Quoted<'t>, source: &'t [u8], sink: &mut FieldSink<'_>) -> bool {
         let is_replaced = role(name).is_some_and(|role| self.play(role, name, value, source, sink));
         sink.offer(name) && !is_replaced
+    }
+
+    /// The first level counts, unless it was a guess. Says whether this one does.
+    #[inline]
+    fn set_level(
+        &mut self,
+        level: Option<Level>,
+        is_guess: bool,
+        source: &[u8],
+        sink: &mut FieldSink<'_>,
+    ) -> bool {
+        let Some(level) = level else { return false };
+        if self.is_level_guessed && !is_guess {
+            self.is_level_guessed = false;
+            sink.correct_level(level, source);
+        } else if sink.out.level.is_none() {
+            self.is_level_guessed = is_guess;
+            sink.level(level, source);
+            if self.has_other_level && sink.wants(Field::Level) {
+                // The first of two equal names counts.
+                sink.out.entries[self.first_entry..].rotate_right(1);
+            }
+        } else {
+            return false;
+        }
+        true
     }
 
     /// Says whether a normalised field has taken this one's place.
@@ -133,25 +202,33 @@ impl<'t> Pairs<'t> {
     ) -> bool {
         match role {
             KeyRole::Time | KeyRole::SecondTime if !self.has_time => {
-                if (role == KeyRole::Time || sink.stamp.is_none())
+                let is_first = matches!(role, KeyRole::Time);
+                self.is_mongo = name == b"t.$date";
+                if let Some(index) = [b"date", b"time"].iter().position(|half| name == *half) {
+                    self.date_and_time[index] = value.raw;
+                }
+                if (is_first || sink.stamp.is_none())
                     && let Some(stamp) = sink.unescaped(value, |sink, text| sink.times.of_value(text))
                 {
                     sink.stamp = Some(stamp);
-                    self.has_time = role == KeyRole::Time && stamp.day != 0;
+                    self.has_time = is_first && stamp.day != 0;
                 }
             }
-            KeyRole::Level if sink.out.level.is_none() => match Level::of_value(value.raw) {
-                Some(level) => {
-                    sink.level(level, source);
-                    if self.has_other_level && sink.wants(Field::Level) {
-                        // The first of two equal names counts.
-                        sink.out.entries[self.first_entry..].rotate_right(1);
-                    }
-                    return name == b"level";
-                }
-                None => self.has_other_level |= name == b"level",
-            },
+            KeyRole::Level => {
+                let level = Level::of_value(value.raw);
+                self.has_other_level |= level.is_none() && name == b"level";
+                return self.set_level(level, is_digits(value.raw), source, sink) && name == b"level";
+            }
+            KeyRole::OwnLevel(read) => _ = self.set_level(read(value.raw), false, source, sink),
+            // Debugging levels are `D1` to `D5`.
+            KeyRole::MongoLevel if self.is_mongo => {
+                self.set_level(value.raw.get(..1).and_then(Level::of_value), false, source, sink);
+            }
             KeyRole::Message if name == b"message" => self.has_message = true,
+            // Outside OpenTelemetry, `body` is a request's, and gives way to any other.
+            KeyRole::Message if name.len() == 4 && name.eq_ignore_ascii_case(b"body") => {
+                self.body = Some((value, source))
+            }
             KeyRole::Message if self.message.is_none() || name == b"msg" => {
                 self.message = Some((value, source))
             }

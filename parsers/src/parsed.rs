@@ -15,6 +15,8 @@ pub(crate) enum Place {
     /// Text that was wrapped in the event, such as a container's output.
     Inner,
     Scratch,
+    /// Only while [`crate::sink::FieldSink::parse_copy`] runs.
+    Copy,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -72,7 +74,9 @@ pub struct Parsed {
     /// The last time read from an access log, as written and as understood.
     pub(crate) common_time: Option<([u8; 26], WrittenTime)>,
     pub(crate) parsed: bool,
+    pub(crate) has_pattern_match: bool,
     pub(crate) time_us: Option<i64>,
+    pub(crate) unknown_zone: Option<&'static str>,
     pub(crate) level: Option<Level>,
     pub(crate) server_error: bool,
     pub(crate) status: Option<ByteSpan>,
@@ -85,6 +89,11 @@ impl Parsed {
     #[inline]
     pub fn is_parsed(&self) -> bool {
         self.parsed
+    }
+
+    /// Whether the log's `--pattern` has matched.
+    pub fn has_pattern_match(&self) -> bool {
+        self.has_pattern_match
     }
 
     /// Microseconds since the epoch; none if the event has no time, or one over a day after its arrival.
@@ -143,10 +152,26 @@ impl Parsed {
         })
     }
 
-    /// Where the field's value is in the event. A JSON or logfmt string includes its quotes.
+    /// The bytes of the event that the field's value was read from. A JSON or logfmt string includes its quotes, and a
+    /// value that a container runtime cut includes what the runtime put between its pieces. `None` for a field that is
+    /// only worked out, such as the level of a bare stack trace.
     pub fn span(&self, event: &[u8], name: &str) -> Option<Range<usize>> {
         let source = self.entry(event, name)?.source;
-        (source.place == Place::Event).then(|| source.range())
+        match source.place {
+            Place::Event => Some(source.range()),
+            Place::Inner => {
+                let pieces = crate::joined::sources(event, source.range());
+                Some(pieces.first()?.start..pieces.last()?.end)
+            }
+            Place::Scratch | Place::Copy => None,
+        }
+    }
+
+    /// The name of a zone that the event's time has, if logweir cannot tell its offset. The time was then read in the
+    /// log's zone, and may be hours off.
+    #[inline]
+    pub fn unknown_zone(&self) -> Option<&'static str> {
+        self.unknown_zone
     }
 
     pub fn to_json(&self, event: &[u8]) -> serde_json::Map<String, serde_json::Value> {
@@ -165,16 +190,18 @@ impl Parsed {
         self.entries.clear();
         self.scratch.clear();
         self.time_us = None;
+        self.unknown_zone = None;
         self.level = None;
         self.status = None;
         self.chosen_key = None;
         self.parsed = false;
+        self.has_pattern_match = false;
         self.server_error = false;
         self.filler = None;
     }
 
     #[inline]
-    fn entry(&self, event: &[u8], name: &str) -> Option<&Entry> {
+    pub(crate) fn entry(&self, event: &[u8], name: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| self.name(event, entry) == name.as_bytes())
     }
 
@@ -198,11 +225,11 @@ impl Parsed {
     }
 
     #[inline]
-    fn bytes<'a>(&'a self, event: &'a [u8], span: ByteSpan) -> &'a [u8] {
+    pub(crate) fn bytes<'a>(&'a self, event: &'a [u8], span: ByteSpan) -> &'a [u8] {
         let place = match span.place {
             Place::Event => event,
             Place::Inner => &self.inner,
-            Place::Scratch => &self.scratch,
+            Place::Scratch | Place::Copy => &self.scratch,
         };
         place.get(span.range()).unwrap_or_default()
     }

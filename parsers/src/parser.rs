@@ -5,7 +5,8 @@ use std::sync::Arc;
 use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, visible_text};
 
 use crate::field::{self, Field, Wanted};
-use crate::formats::{Format, access, formats, plain};
+use crate::formats::table::Table;
+use crate::formats::{Format, access, formats, plain, split_columns};
 use crate::parsed::{ByteSpan, Place};
 use crate::pattern::Pattern;
 use crate::sink::FieldSink;
@@ -24,6 +25,7 @@ static PATTERN: Format =
 #[derive(Clone, Debug)]
 enum Method {
     BuiltIn,
+    Table(Arc<Table>),
     Pattern(Arc<Pattern>),
     Template(Arc<Template>),
 }
@@ -32,6 +34,8 @@ enum Method {
 pub struct Parser {
     format: &'static Format,
     method: Method,
+    /// Adds fields to those of a built-in format.
+    extra: Option<Arc<Pattern>>,
     splitter: Splitter,
     times: TimeRules,
     key: Option<String>,
@@ -67,6 +71,11 @@ fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, M
     let named = options.format.as_deref().filter(|name| *name != "auto");
     let pattern = options.pattern.as_deref().filter(|pattern| !pattern.is_empty());
     let log_format = options.log_format.as_deref().filter(|text| !text.is_empty());
+    let (detected, columns) = split_columns(detected);
+    let built_in = |format: &'static Format| {
+        let table = Table::new(format, columns).filter(|_| format.name == detected);
+        (format, table.map_or(Method::BuiltIn, |table| Method::Table(Arc::new(table))))
+    };
     match (named, pattern, log_format) {
         (_, Some(_), Some(_)) => Err(Invalid("--pattern and --log-format conflict; give one of them".into())),
         (None | Some("pattern"), Some(pattern), None) => {
@@ -78,15 +87,10 @@ fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, M
         (Some(name), None, Some(_)) => {
             Err(Invalid(format!("--log-format describes access logs, not {name}; use --format access")))
         }
-        (Some(name), Some(_), None) => {
-            Err(Invalid(format!("--format {name} and --pattern conflict; give one, or use --format auto")))
-        }
-        (Some(name), None, None) => {
-            Format::named(name).map(|format| (format, Method::BuiltIn)).ok_or_else(|| {
-                Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
-            })
-        }
-        (None, None, None) => Ok((Format::named(detected).unwrap_or(&plain::FORMAT), Method::BuiltIn)),
+        (Some(name), _, None) => Format::named(name).map(built_in).ok_or_else(|| {
+            Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
+        }),
+        (None, None, None) => Ok(built_in(Format::named(detected).unwrap_or(&plain::FORMAT))),
     }
 }
 
@@ -95,6 +99,9 @@ impl Parser {
     /// both. An unknown `detected` is `plain`, and an unknown `zone` is UTC.
     pub fn new(options: &FormatOptions, detected: &str, zone: &str) -> Result<Parser, Invalid> {
         let (format, method) = choose(options, detected)?;
+        let pattern = options.pattern.as_deref().filter(|pattern| !pattern.is_empty());
+        let extra =
+            pattern.filter(|_| !matches!(method, Method::Pattern(_))).map(Pattern::new).transpose()?;
         let own = |names: &[&str]| -> Vec<String> {
             let exists =
                 |name: &&&str| !matches!(&method, Method::Pattern(pattern) if !pattern.has_field(name));
@@ -112,12 +119,24 @@ impl Parser {
             summed: own(format.summed),
             indexed: own(format.indexed),
             method,
+            extra: extra.map(Arc::new),
         })
     }
 
     /// The format's name, or `pattern`.
     pub fn format(&self) -> &str {
         self.format.name
+    }
+
+    pub(crate) fn built_in(&self) -> &'static Format {
+        self.format
+    }
+
+    /// Whether it reads the common access format and nothing more.
+    pub fn is_common_access(&self) -> bool {
+        self.format.name == access::FORMAT.name
+            && matches!(self.method, Method::BuiltIn)
+            && self.extra.is_none()
     }
 
     pub fn splitter(&self) -> &Splitter {
@@ -144,9 +163,11 @@ impl Parser {
     }
 
     /// Whether the field's text is always in the event, with no letter or digit touching either end.
-    /// For a list, that holds for each item.
+    /// For a list, that holds for each item. Colour codes do not count as part of the event.
     pub fn is_verbatim(&self, field: &str) -> bool {
-        matches!(self.method, Method::BuiltIn) && self.format.verbatim.contains(&field)
+        matches!(self.method, Method::BuiltIn)
+            && self.format.verbatim.contains(&field)
+            && !self.extra.as_ref().is_some_and(|pattern| pattern.has_field(field))
     }
 
     /// Whether the field holds items joined by commas, each of which should match and be indexed alone.
@@ -191,6 +212,8 @@ impl Parser {
         out.clear();
         let event = &event[..event.len().min(EVENT_BYTES_MAX)];
         let text = trimmed(event);
+        // The pattern needs the message, under whichever name the event has it.
+        let wanted = if self.extra.is_some() { &field::ALL } else { wanted };
         let mut sink = FieldSink {
             base: event,
             place: Place::Event,
@@ -206,9 +229,13 @@ impl Parser {
         let fits = text.is_empty()
             || match &self.method {
                 Method::BuiltIn => (self.format.parse)(text, &mut sink),
+                Method::Table(table) => table.parse(text, &mut sink),
                 Method::Template(template) => template.parse(text, &mut sink).is_some(),
                 Method::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
             };
+        if let Some(pattern) = self.extra.as_ref().filter(|_| fits) {
+            pattern.add_to_message(text, &mut sink);
+        }
         if flags.is_rest() {
             if !fits {
                 sink.out.clear();
@@ -227,6 +254,10 @@ impl Parser {
         };
         out.parsed = true;
         out.time_us = stamp.and_then(|stamp| clock.resolve(stamp, &self.times));
+        if let Some(name) = stamp.and_then(|stamp| stamp.unknown_zone).filter(|_| !self.times.is_zone_given) {
+            out.unknown_zone =
+                out.time_us.filter(|time_us| !self.times.is_called(name, *time_us)).map(|_| name);
+        }
         if let Some(key) = &self.key {
             choose_key(key, event, out);
         }

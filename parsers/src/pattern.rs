@@ -1,11 +1,14 @@
 //! A user's regular expression, whose named groups are the fields.
 
+use std::ops::Range;
+
 use logweir_model::Invalid;
 use regex::bytes::{CaptureLocations, Regex, RegexBuilder};
 
 use crate::field::Field;
 use crate::formats::access;
 use crate::matcher::Matcher;
+use crate::parsed::{ByteSpan, Entry, Place, Slot};
 use crate::sink::FieldSink;
 use crate::text::first_line;
 use crate::{Level, Value};
@@ -83,7 +86,31 @@ impl Pattern {
         let line = if self.spans_lines { text } else { first_line(text) };
         let matched = matcher.find(line).map(|found| self.read(text, line.len(), found, sink)).is_some();
         sink.out.matcher = Some(matcher);
+        sink.out.has_pattern_match = matched;
         matched
+    }
+
+    /// Matches the message that a built-in format has found in `event`, or else all of `event`. That format's fields
+    /// and time come first.
+    pub fn add_to_message(&self, event: &[u8], sink: &mut FieldSink<'_>) {
+        let stamp = sink.stamp;
+        match sink.out.entry(sink.base, Field::Message.name()).copied() {
+            Some(Entry { slot: Slot::Text(span), source, .. }) => {
+                let message = sink.out.bytes(sink.base, span).to_vec();
+                // A message whose escapes were undone is its own source only as a whole.
+                let source_of = |range: Range<usize>| match span.place {
+                    Place::Scratch => source,
+                    _ => ByteSpan {
+                        start: span.start + range.start as u32,
+                        end: span.start + range.end as u32,
+                        ..span
+                    },
+                };
+                sink.parse_copy(&message, source_of, |sink| self.parse(&message, sink));
+            }
+            _ => _ = self.parse(event, sink),
+        }
+        sink.stamp = stamp.or(sink.stamp);
     }
 
     fn read(&self, text: &[u8], line_len: usize, found: &CaptureLocations, sink: &mut FieldSink<'_>) {
@@ -119,12 +146,7 @@ impl Pattern {
             }
         }
         sink.stamp = match (date, time) {
-            (Some(date), Some(time)) => {
-                let joined = &mut sink.out.work;
-                joined.clear();
-                [date, b" ", time].into_iter().for_each(|part| joined.extend_from_slice(part));
-                sink.times.of_value(joined)
-            }
+            (Some(date), Some(time)) => sink.time_of_parts(date, time),
             _ => time.or(date).and_then(|time| sink.times.of_value(time)),
         };
     }

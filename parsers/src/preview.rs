@@ -33,7 +33,7 @@ pub fn preview(
         options.encoding.as_ref().and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
     let text = encoding.unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
     let text = text.as_bytes();
-    let parser = Parser::new(options, detect(text, ""), zone)?;
+    let parser = Parser::new(options, &detect(options, text), zone)?;
     let mut clock = Clock::default();
     let mut parsed = Parsed::default();
     let mut events = Vec::new();

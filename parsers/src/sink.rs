@@ -1,5 +1,9 @@
 //! What a format writes its findings to. Fields that nobody wants are discarded here.
 
+use std::ops::Range;
+
+use logweir_model::uncoloured_pieces;
+
 use crate::field::{Field, Wanted, length_bit};
 use crate::parsed::{ByteSpan, Entry, Name, Place, Slot};
 use crate::text::Quoted;
@@ -126,6 +130,81 @@ impl FieldSink<'_> {
         FieldSink { base, place, out: self.out, ..*self }
     }
 
+    /// Runs `parse` on `copy`, which is not part of the event. `source_of` gives the bytes of the event that a range of
+    /// it comes from.
+    pub fn parse_copy<T>(
+        &mut self,
+        copy: &[u8],
+        source_of: impl Fn(Range<usize>) -> ByteSpan,
+        parse: impl FnOnce(&mut FieldSink<'_>) -> T,
+    ) -> T {
+        let first = self.out.entries.len();
+        let mut inner = self.within(copy, Place::Copy);
+        let result = parse(&mut inner);
+        let FieldSink { stamp, named, .. } = inner;
+        self.stamp = stamp;
+        self.named = named;
+        let offset = self.copy(copy).start;
+        let keep = |span: &mut ByteSpan| {
+            if span.place == Place::Copy {
+                *span =
+                    ByteSpan { place: Place::Scratch, start: offset + span.start, end: offset + span.end };
+            }
+        };
+        for entry in &mut self.out.entries[first..] {
+            if let Name::Other(span) = &mut entry.name {
+                keep(span);
+            }
+            if let Slot::Text(span) = &mut entry.slot {
+                keep(span);
+            }
+            if entry.source.place == Place::Copy {
+                entry.source = source_of(entry.source.range());
+            }
+        }
+        self.out.status.iter_mut().for_each(keep);
+        result
+    }
+
+    /// Runs `parse` on `text` without its colour codes.
+    #[inline]
+    pub fn without_colours(
+        &mut self,
+        text: &[u8],
+        parse: impl FnOnce(&[u8], &mut FieldSink<'_>) -> bool,
+    ) -> bool {
+        match memchr::memchr(0x1b, text).filter(|_| self.place != Place::Copy) {
+            None => parse(text, self),
+            Some(_) => self.parse_uncoloured(text, parse),
+        }
+    }
+
+    #[cold]
+    fn parse_uncoloured(
+        &mut self,
+        text: &[u8],
+        parse: impl FnOnce(&[u8], &mut FieldSink<'_>) -> bool,
+    ) -> bool {
+        let whole = self.locate(text).unwrap_or(ByteSpan::NOWHERE);
+        let offsets: Vec<usize> = uncoloured_pieces(text).flatten().collect();
+        let copy: Vec<u8> = offsets.iter().map(|&at| text[at]).collect();
+        let source_of = |range: Range<usize>| match &offsets[range] {
+            [first, .., last] | [first @ last] if whole.place != Place::Scratch => {
+                ByteSpan { start: whole.start + *first as u32, end: whole.start + *last as u32 + 1, ..whole }
+            }
+            _ => ByteSpan::NOWHERE,
+        };
+        self.parse_copy(&copy, source_of, |sink| parse(copy.trim_ascii(), sink))
+    }
+
+    /// Reads a time whose date stands apart.
+    pub fn time_of_parts(&mut self, date: &[u8], time: &[u8]) -> Option<WrittenTime> {
+        self.built(
+            |joined| joined.extend([date, b" ", time].into_iter().flatten()),
+            |sink, joined| sink.times.of_value(joined),
+        )
+    }
+
     /// Whether a wanted field has been added.
     pub fn has(&self, field: Field) -> bool {
         self.out.entries.iter().any(|entry| match entry.name {
@@ -174,6 +253,15 @@ impl FieldSink<'_> {
                     source,
                 });
             }
+        }
+    }
+
+    /// Changes the level that was set.
+    pub fn correct_level(&mut self, level: Level, source: &[u8]) {
+        let source = self.locate(source).unwrap_or(ByteSpan::NOWHERE);
+        self.out.level = Some(level);
+        for entry in self.out.entries.iter_mut().filter(|entry| matches!(entry.slot, Slot::Level(_))) {
+            *entry = Entry { slot: Slot::Level(level), source, ..*entry };
         }
     }
 

@@ -7,6 +7,19 @@ pub fn is_digits(text: &[u8]) -> bool {
     !text.is_empty() && text.iter().all(u8::is_ascii_digit)
 }
 
+/// The number that two digits make.
+#[inline]
+pub fn two(tens: u8, ones: u8) -> Option<u8> {
+    let tens = tens.wrapping_sub(b'0');
+    let ones = ones.wrapping_sub(b'0');
+    (tens < 10 && ones < 10).then(|| tens * 10 + ones)
+}
+
+#[inline]
+pub fn ends_word(rest: &[u8]) -> bool {
+    !rest.first().is_some_and(u8::is_ascii_alphanumeric)
+}
+
 /// The leading bytes that `keep` accepts, and the rest.
 #[inline]
 pub fn take_while(text: &[u8], keep: impl Fn(u8) -> bool) -> (&[u8], &[u8]) {
@@ -126,7 +139,7 @@ impl<'a> Quoted<'a> {
 }
 
 /// The character that the escape at the start of `text` stands for, and the escape's length.
-fn escape(text: &[u8]) -> Option<(char, usize)> {
+pub fn escape(text: &[u8]) -> Option<(char, usize)> {
     let unit = |at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix(b"\\u")?;
         digits.iter().try_fold(0, |sum, digit| Some(sum * 16 + char::from(*digit).to_digit(16)? as u16))

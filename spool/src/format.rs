@@ -11,14 +11,13 @@
 //! frame that is cut short or fails its checksum is damage if a seal or a later frame's `synced` lies beyond it.
 //! Otherwise a crash tore it: it ends recovery, and agents send it again.
 //!
-//! Version 1 has no `rests`, `open` or `synced` in its frames, and is cut into events by an older rule: see
-//! [`PartHeader::has_interleaved_stretches`].
+//! Version 1 has no `rests`, `open`, `votes`, `corrected` or `synced` in its frames.
 
 use std::io::Write;
 
 use logweir_model::padding;
 use logweir_model::units::Span;
-use logweir_model::{Lane, Layout, OpenEvent, Reading, Rest, Stamp};
+use logweir_model::{Correction, Lane, Layout, OpenEvent, Origin, Reading, Rest, Stamp, Votes};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -64,7 +63,14 @@ pub enum Kind {
     Begun,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Corrected {
+    pub was: String,
+    /// The stamp of the file's first frame. The writer fills it in.
+    pub since: Stamp,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -91,7 +97,14 @@ pub struct FrameHeader {
     pub writer: u32,
     /// What the agent needs to know the file again. Only the agent reads it.
     pub fingerprint: String,
+    /// What `auto` has made of the file so far.
     pub format: String,
+    /// What the file's lines have said up to here. The frame that closes the vote is the last to have it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub votes: Option<Votes>,
+    /// The file's earlier frames have another format, and are to be read again in this one's.
+    #[serde(skip_serializing_if = "is_default")]
+    pub corrected: Option<Corrected>,
     pub zone: String,
     /// The first event goes on from the file's previous one.
     #[serde(skip_serializing_if = "is_default")]
@@ -116,6 +129,15 @@ pub struct FrameHeader {
 impl FrameHeader {
     pub fn stamp(&self) -> Stamp {
         Stamp { millis: self.millis, index: self.index }
+    }
+
+    pub fn correction(&self) -> Option<Correction> {
+        self.corrected.as_ref().map(|Corrected { was, since }| Correction {
+            origin: Origin { agent: self.agent.clone(), path: self.path.clone() },
+            stamps: *since..self.stamp(),
+            was: was.clone(),
+            format: self.format.clone(),
+        })
     }
 
     /// The stamp after this frame's last.
@@ -175,12 +197,6 @@ pub fn read_frame(bytes: &[u8]) -> Option<(Frame<'_>, usize)> {
 }
 
 impl PartHeader {
-    /// Whether a container's partial line goes on past the other stream's lines. A part that is half stored must be
-    /// cut to its end as it was begun, or lines would be lost or repeated where its runs meet.
-    pub fn has_interleaved_stretches(&self) -> bool {
-        self.version >= 2
-    }
-
     pub fn to_line(&self) -> Vec<u8> {
         let json = serde_json::to_string(self).expect("a part header serialises");
         format!("{PART_PREFIX}{} {json}\n", self.version).into()

@@ -3,11 +3,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use logweir_model::Stamp;
+use logweir_model::{Stamp, Votes};
 use serde::{Deserialize, Serialize};
 
 use crate::StreamEnd;
-use crate::format::{FrameHeader, Kind};
+use crate::format::{FrameHeader, Kind, is_default};
 
 /// How far one file has been received.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,11 @@ pub struct Mark {
     pub fingerprint: String,
     /// What `auto` made of the file.
     pub format: String,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub votes: Votes,
+    /// The stamp of the first frame that voted.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub first: Stamp,
     /// The stamp of the last frame that moved `offset`.
     pub moved: Stamp,
     /// An offset that is known to be in the store, and a later one with the stamp that will put it there.
@@ -109,6 +114,11 @@ impl Ledger {
                 mark.path.clone_from(&frame.path);
                 mark.fingerprint.clone_from(&frame.fingerprint);
                 mark.format.clone_from(&frame.format);
+                if let Some(votes) = &frame.votes
+                    && is_default(&std::mem::replace(&mut mark.votes, votes.clone()))
+                {
+                    mark.first = frame.stamp();
+                }
             }
         }
         self.apply_to_end(frame);

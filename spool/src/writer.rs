@@ -40,6 +40,7 @@ struct OpenPart {
     written: u64,
     /// By the clock. The part's number may be later, since stamps never go back and a clock can.
     opened_ms: u64,
+    has_correction: bool,
 }
 
 /// A sync that can run while more frames are written. Hand its result to [`LaneWriter::finish_sync`].
@@ -152,6 +153,10 @@ impl LaneWriter {
             header.index = self.end.index;
             header.lines = format::line_count(text);
             header.synced = synced;
+            if let Some(corrected) = &mut header.corrected {
+                corrected.since = ledger.marks.get(&header.file).map_or(self.end, |mark| mark.first);
+                part.has_correction = true;
+            }
             self.end = header.end();
             ledger.apply(&header, stored);
             let line = format::header_line(&header, text);
@@ -210,6 +215,11 @@ impl LaneWriter {
                     != (&settings.reading, settings.layout, settings.retain)
         });
         if due { self.seal() } else { Ok(()) }
+    }
+
+    /// Whether the current part holds a correction, which is applied only once the part is sealed.
+    pub fn has_correction(&self) -> bool {
+        self.part.as_ref().is_some_and(|part| part.has_correction)
     }
 
     /// Syncs and seals the current part, if there is one.
@@ -344,6 +354,7 @@ impl LaneWriter {
             file: Arc::new(PartFile::new(file)),
             written: line.len() as u64,
             opened_ms: now_ms,
+            has_correction: false,
         });
         self.end = Stamp::at(number);
         Ok(())

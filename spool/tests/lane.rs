@@ -130,10 +130,7 @@ fn version_1_opens() {
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("one\r\ntwo\nno end", 15));
     assert_eq!(send(&mut writer, "\n", NOW_MS + 2), None);
     let files = writer.lane_files().files();
-    assert_eq!(
-        Vec::from_iter(files.iter().map(|file| file.header.has_interleaved_stretches())),
-        [false, false, true]
-    );
+    assert_eq!(Vec::from_iter(files.iter().map(|file| file.header.version)), [1, 1, 2]);
 }
 
 #[test]

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use logweir_model::units::Span;
-use logweir_model::{Lane, Layout, Origin, Reading, Stamp};
+use logweir_model::{Correction, Lane, Layout, Origin, PARSER_VERSION, Reading, Stamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -47,6 +47,17 @@ pub struct Digest {
 impl Digest {
     /// More origins, or more values of a field, than this are not listed.
     pub const VALUES_MAX: usize = 64;
+
+    /// The tally of events by the name of what `auto` made of their files.
+    pub const FORMATS: &str = "@format";
+
+    /// The tally of events whose times are doubtful: by the unknown zone that they name, or under [`Digest::NO_TIME`].
+    pub const DOUBTFUL_TIMES: &str = "@doubtful times";
+    pub const NO_TIME: &str = "";
+
+    pub fn formats(&self) -> Option<&Tally> {
+        self.tallies.get(Digest::FORMATS)
+    }
 
     /// The number of events that search finds and statistics count.
     pub fn countable(&self) -> u64 {
@@ -146,6 +157,16 @@ pub struct Part {
     /// Masks that its text has had besides those of `reading`, and that the log had given up by its last rewrite.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_masks: Vec<String>,
+    /// The [`PARSER_VERSION`] that gave its times, statistics and index. The first release's is 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub parser_version: u32,
+    /// Those that arrived within this part, and are still to be applied to it and to the parts before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Correction>,
+}
+
+fn is_zero(version: &u32) -> bool {
+    *version == 0
 }
 
 /// Names one edition of a part.
@@ -206,7 +227,13 @@ impl Part {
             minutes: Vec::new(),
             has_checksums: true,
             earlier_masks: Vec::new(),
+            parser_version: PARSER_VERSION,
+            corrections: Vec::new(),
         }
+    }
+
+    pub fn has_present_parsers(&self) -> bool {
+        self.parser_version == PARSER_VERSION
     }
 
     pub fn id(&self) -> PartId {

@@ -21,6 +21,7 @@ mod health;
 mod limits;
 mod lines;
 mod listen;
+mod newest;
 mod page;
 mod reply;
 mod router;

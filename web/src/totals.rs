@@ -8,17 +8,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use logweir_catalog::{Catalog, Expired};
-use logweir_model::{Flags, Lane, Log, LogId, MasterId, now_ms};
+use logweir_model::{Lane, Log, LogId, MasterId, now_ms};
 use logweir_store::retention::Sums;
 use logweir_store::{Events, Minute, Part, Result};
 use parking_lot::Mutex;
 
+use crate::newest::NewestEvents;
 use crate::threads::{timed_out, within};
 
 /// Another server may reindex an old part, and a master that was away may store one late.
 const TRUSTED_FOR: Duration = Duration::from_secs(300);
-/// Learning the format takes reading a run.
-const FORMAT_TRUSTED_FOR: Duration = Duration::from_secs(30);
 /// Parts that began this recently may hold some of the last 60 minutes.
 const RECENT_MS: u64 = 2 * Part::SPAN_MS_MAX;
 
@@ -29,8 +28,7 @@ pub struct LogTotals {
     pub ever: Option<Sums>,
     /// Of recent parts, in no order.
     pub minutes: Vec<Minute>,
-    /// What `auto` made of the newest events.
-    pub detected: Option<String>,
+    pub newest: NewestEvents,
 }
 
 #[derive(Clone, Default)]
@@ -42,7 +40,7 @@ struct Known {
     settled: Option<(u64, Instant)>,
     ever: Option<Sums>,
     minutes: Vec<Minute>,
-    detected: Option<(String, Instant)>,
+    newest: NewestEvents,
 }
 
 impl Known {
@@ -67,12 +65,11 @@ impl Known {
 
     fn totals(&self) -> LogTotals {
         let kept = self.parts.values().filter(|sums| sums.last_ms >= self.horizon_ms);
-        let detected = self.detected.as_ref().map(|(format, _)| format.clone());
         LogTotals {
             kept: kept.fold(Sums::default(), Sums::plus),
             ever: self.ever,
             minutes: self.minutes.clone(),
-            detected,
+            newest: self.newest.clone(),
         }
     }
 }
@@ -164,26 +161,18 @@ impl Totals {
             if part.number + RECENT_MS >= now_ms {
                 known.minutes.extend(&part.minutes);
             }
-            if newest.as_ref().is_none_or(|newest| newest.number < part.number) {
+            if part.digest.countable() > 0 && newest.as_ref().is_none_or(|newest| newest.number < part.number)
+            {
                 newest = Some(part);
             }
         })?;
         known.update(from_ms, parts, horizon_ms);
         known.settled = Some((settled_ms, trusted.map_or_else(Instant::now, |(_, since)| since)));
-        if known.detected.as_ref().is_none_or(|(_, since)| since.elapsed() >= FORMAT_TRUSTED_FOR)
-            && let Some(format) = newest.and_then(|part| self.detected(&part))
-        {
-            known.detected = Some((format, Instant::now()));
+        if let Some(part) = newest {
+            known.newest = NewestEvents::of(&part.digest);
         }
         self.known.lock().insert(log.id, known);
         Ok(())
-    }
-
-    /// A part that cannot be read, or has just expired, only leaves the format unknown.
-    fn detected(&self, part: &Part) -> Option<String> {
-        let run = self.events.read(part, &[part.runs.checked_sub(1)?]).ok()?.pop()?.decode().ok()?;
-        let last = run.events.iter().rposition(|event| !event.flags.intersects(Flags::GAP | Flags::BLANK))?;
-        Some(run.source(last).format.clone()).filter(|format| !format.is_empty())
     }
 }
 

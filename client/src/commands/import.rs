@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use logweir_api::WithWarnings;
 use logweir_api::settings::SettingMap;
 use logweir_api::transfer::{IMPORT, ImportRequest, Imported};
 use logweir_model::{LogName, LogSettings};
@@ -61,12 +62,14 @@ impl Import {
         }
         for content in contents {
             let name = content.path.display().to_string();
-            let imported =
+            let WithWarnings { reply: imported, warnings } =
                 content.send(api, &self.log, &zone).with_context(|| format!("cannot import {name}"))?;
             let line = format!("{name}: {}", outcome(&imported));
             let answer = with(&with(&imported, "log", self.log.to_string()), "file", name);
             // Nobody reading the report is no reason to leave files out.
-            unless_closed(out.either(&answer, line).and_then(|()| out.flush()))?;
+            unless_closed(
+                out.either(&answer, line).and_then(|()| out.warnings(&warnings)).and_then(|()| out.flush()),
+            )?;
         }
         Ok(())
     }
@@ -129,7 +132,7 @@ impl Content<'_> {
         Ok(Content { path, copy: is_pipe.then_some(file), bytes, sha256 })
     }
 
-    fn send(self, api: &Api, log: &LogName, zone: &str) -> Result<Imported> {
+    fn send(self, api: &Api, log: &LogName, zone: &str) -> Result<WithWarnings<Imported>> {
         let (mut file, stream) = match self.copy {
             Some(copy) => (copy, self.path.to_owned()),
             None => (input::open(self.path)?, std::path::absolute(self.path)?),
@@ -140,7 +143,7 @@ impl Content<'_> {
         let bar = progress::bytes(&format!("importing {}", self.path.display()), Some(self.bytes));
         // A live log has grown since it was hashed.
         let content = input::decompressed(file)?.take(self.bytes);
-        Ok(api.upload(Call::to(&IMPORT).parameters(&request), &mut bar.wrap_read(content))?.reply)
+        api.upload(Call::to(&IMPORT).parameters(&request), &mut bar.wrap_read(content))
     }
 }
 

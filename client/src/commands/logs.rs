@@ -1,11 +1,13 @@
 //! `logweir logs`.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
 use logweir_api::WithWarnings;
+use logweir_api::health::{OVERVIEW, OverviewRequest};
 use logweir_api::logs::{self, ApplyRequest, DryRunOption, DryRunOr, Log, RemoveRequest};
 use logweir_api::settings::{NamedSettings, SettingChanges, SettingMap};
 use logweir_model::LogName;
@@ -122,7 +124,7 @@ impl Logs {
                 print(&answer, describe(&answer.reply), out)
             }
             Logs::List => list(api, out),
-            Logs::Export if out.json => list(api, out),
+            Logs::Export if out.json => out.list(&[], &all(api)?),
             Logs::Export => out.bytes(catalog::to_toml(&all(api)?)?.as_bytes()),
             Logs::Apply { file, caution, prune } => apply(api, &file, &caution, prune, out),
         }
@@ -161,7 +163,14 @@ fn list(api: &Api, out: &mut Output) -> Result<()> {
         };
         options.format.get_or_insert_with(|| implied.into());
     }
-    out.list(&["name", "format", "retain", "max_size", "paused", "agents", "paths"].map(Plain), &logs)
+    let overview = api.ask(Call::to(&OVERVIEW).parameters(&OverviewRequest { compact: true }));
+    // The first release knows no `compact`.
+    let sizes =
+        overview.map(|overview| overview.reply.logs).unwrap_or_default().into_iter().map(|log| log.sizes);
+    let read_as = HashMap::<_, _>::from_iter(sizes.map(|sizes| (sizes.name, sizes.read_as)));
+    let row = |log: &Log| with(log, "read_as", read_as.get(&log.name).cloned().flatten());
+    let columns = ["name", "format", "retain", "max_size", "paused", "agents", "paths", "read_as"].map(Plain);
+    out.list(&columns, logs.iter().map(row))
 }
 
 /// A line for each setting, and for each item of a list, since globs and patterns hold commas.

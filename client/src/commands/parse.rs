@@ -9,7 +9,7 @@ use logweir_model::{
     Decoder, FRAME_SOURCE_BYTES_MAX, Flags, Flush, FormatOptions, Splitter, TextEvent, now_ms, readable,
     visible_text,
 };
-use logweir_parsers::{Clock, Parsed, Parser, Wanted, detect};
+use logweir_parsers::{Clock, Detection, Parsed, Parser, Wanted, unknown_zone_warning};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -41,6 +41,10 @@ struct Event<'a> {
     unparsed: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     continued: bool,
+    #[serde(skip)]
+    unknown_zone: Option<&'static str>,
+    #[serde(skip)]
+    has_pattern_match: bool,
 }
 
 impl Parse {
@@ -52,15 +56,27 @@ impl Parse {
         let mut events = 0_u64;
         let mut unparsed = 0_u64;
         let mut timeless = 0_u64;
+        let mut unknown_zone = None;
+        let mut has_pattern_match = false;
         let print = |event: Event| {
             events += 1;
             unparsed += u64::from(event.unparsed);
-            timeless += u64::from(!event.unparsed && event.time.is_none());
+            // A header has no fields, and needs no time.
+            timeless +=
+                u64::from((event.has_pattern_match || !event.fields.is_empty()) && event.time.is_none());
+            has_pattern_match |= event.has_pattern_match;
+            unknown_zone = unknown_zone.or(event.unknown_zone);
             out.json_line(&serde_json::to_string(&event)?)
         };
         input::decompressed(file)
             .and_then(|source| parse(source, &options, &zone, print))
             .with_context(|| format!("cannot parse {}", self.file.display()))?;
+        if let Some(name) = unknown_zone {
+            out.notice(format_args!("warning: {}", unknown_zone_warning(name)))?;
+        }
+        if options.pattern.is_some() && !has_pattern_match && unparsed < events {
+            out.notice("the pattern matches no event's message, so it adds no fields")?;
+        }
         if unparsed > 0 {
             out.notice(format_args!(
                 "{unparsed} of {events} events do not fit the format; they would be kept as text"
@@ -91,17 +107,17 @@ fn parse(
     let mut clock = Clock::default();
     let mut parsed = Parsed::default();
     let wanted = Wanted::all();
-    let mut detected = "";
+    let mut detection = Detection::default();
     let mut open = Vec::new();
     let mut was_cut = false;
-    let mut parser = Parser::new(options, detected, zone)?;
+    let mut parser = Parser::new(options, "", zone)?;
     while !buffer.is_empty() {
         // A full buffer is cut as ever, so flushing only affects the end of the file.
         let sample = decoder.cut(&buffer, &Splitter::default(), Flush::All);
-        let format = detect(&sample.text, detected);
-        if format != detected {
-            parser = Parser::new(options, format, zone)?;
-            detected = format;
+        let was = detection.format.clone();
+        detection.add_start(options, &sample.text);
+        if detection.format != was {
+            parser = Parser::new(options, &detection.format, zone)?;
         }
         let frame = decoder.cut(&buffer, parser.splitter(), Flush::All);
         parser.look_ahead(&frame.text, &mut clock);
@@ -125,6 +141,8 @@ fn parse(
                 format: parser.format(),
                 unparsed: !parsed.is_parsed(),
                 continued: rest.is_some() || (line == 0 && continuation.continued),
+                unknown_zone: parsed.unknown_zone(),
+                has_pattern_match: parsed.has_pattern_match(),
             })?;
         }
         open = continuation.open;

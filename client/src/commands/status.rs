@@ -25,6 +25,7 @@ const LOG_COLUMNS: &[Column] = &[
     Bytes("stored_bytes"),
     Plain("paused"),
     Plain("held"),
+    Plain("read_as"),
 ];
 const FILE_COLUMNS: &[Column] = &[
     Plain("log"),

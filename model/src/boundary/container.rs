@@ -26,7 +26,7 @@ impl Stream {
         [Stream::Stdout, Stream::Stderr].into_iter().find(|stream| stream.name() == name)
     }
 
-    fn name(self) -> &'static [u8] {
+    pub fn name(self) -> &'static [u8] {
         match self {
             Stream::Stdout => b"stdout",
             Stream::Stderr => b"stderr",
@@ -51,29 +51,37 @@ pub struct Piece {
 
 impl Piece {
     pub fn parse(line: &[u8]) -> Option<Piece> {
+        Piece::with_text(line).map(|(piece, _)| piece)
+    }
+
+    /// The piece, and the program's text without its line end. Docker's escapes are not undone.
+    #[inline]
+    pub fn with_text(line: &[u8]) -> Option<(Piece, &[u8])> {
         match line.strip_prefix(b"{\"log\":\"") {
             Some(rest) => Piece::docker(rest),
             None => Piece::cri(line),
         }
     }
 
-    fn docker(rest: &[u8]) -> Option<Piece> {
+    fn docker(rest: &[u8]) -> Option<(Piece, &[u8])> {
         let end = memchr::memrchr_iter(b',', rest)
             .filter_map(|comma| comma.checked_sub(1))
             .find(|&quote| rest[quote..].starts_with(DOCKER_STREAM))?;
         let escapes = |text: &[u8]| text.iter().rev().take_while(|byte| **byte == b'\\').count();
         let has_line_end = rest[..end].strip_suffix(b"n").is_some_and(|text| escapes(text) % 2 == 1);
         let stream = Stream::parse(rest[end + DOCKER_STREAM.len()..].get(..6)?)?;
-        Some(Piece { stream, is_partial: !has_line_end })
+        let text = &rest[..if has_line_end { end - 2 } else { end }];
+        Some((Piece { stream, is_partial: !has_line_end }, text.strip_suffix(b"\\r").unwrap_or(text)))
     }
 
-    fn cri(line: &[u8]) -> Option<Piece> {
+    fn cri(line: &[u8]) -> Option<(Piece, &[u8])> {
         let space = line.iter().take(CRI_TIME_BYTES_MAX).position(|byte| *byte == b' ')?;
         let (name, [b' ', tag @ (b'P' | b'F'), after @ ..]) = line[space + 1..].split_at_checked(6)? else {
             return None;
         };
         let is_tag = matches!(after, [] | [b' ' | b':', ..]);
-        is_tag.then_some(Piece { stream: Stream::parse(name)?, is_partial: *tag == b'P' })
+        let text = after.splitn(2, |byte| *byte == b' ').nth(1).unwrap_or_default();
+        is_tag.then_some((Piece { stream: Stream::parse(name)?, is_partial: *tag == b'P' }, text))
     }
 }
 

@@ -29,7 +29,7 @@ pub fn opens_with_full_time(text: &[u8]) -> bool {
 pub fn is_dated(line: &[u8]) -> bool {
     let line = without_colours(line);
     if let [b'<', b'0'..=b'9', b'>', ..] | [b'<', b'0'..=b'9', _, b'>', ..] | [b'<', b'1', _, _, b'>', ..] =
-        line
+        without_octet_count(line)
     {
         return true;
     }
@@ -48,13 +48,32 @@ pub fn is_dated(line: &[u8]) -> bool {
         (Some(weekday), Some(month), None) => is_name(weekday) && weekday.len() <= 4 && month.len() == 3,
         _ => false,
     };
-    opens && head[0] != b' ' && head[digit..].windows(7).any(is_clock)
+    opens && head[0] != b' ' && (head[digit..].windows(7).any(is_clock) || opens_with_date_and_minute(head))
+}
+
+/// `2024-01-02 03:04` or `01/02/2024 03:04`
+fn opens_with_date_and_minute(line: &[u8]) -> bool {
+    let Some((date, [b' ' | b'T', b'0'..=b'2', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', ..])) =
+        line.split_at_checked(10)
+    else {
+        return false;
+    };
+    date.iter().filter(|byte| byte.is_ascii_digit()).count() == 8
+}
+
+/// A syslog message without the length that RFC 6587 puts before its priority.
+#[inline]
+pub fn without_octet_count(line: &[u8]) -> &[u8] {
+    match line.split_at(line.iter().take(7).take_while(|byte| byte.is_ascii_digit()).count()) {
+        ([_, ..], [b' ', rest @ ..]) if rest.starts_with(b"<") => rest,
+        _ => line,
+    }
 }
 
 /// Whether `line` opens an application's message.
 pub fn starts(previous: impl Fn() -> LineKind, line: &[u8]) -> bool {
     let line = without_colours(line);
-    if is_dated(line) {
+    if is_dated(line) || line.starts_with(b"[Nest] ") {
         return true;
     }
     match level_word(line) {

@@ -10,9 +10,11 @@
 //! separates them first.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::container::{OpenLines, Piece};
-use super::{Splitter, is_blank, line_len, lines_with_ends};
+use super::output::{Output, goes_on};
+use super::{Boundary, Rule, Splitter, is_blank, line_len, lines_with_ends};
 use crate::visible_text;
 
 /// An event, and the index of its first line in the text that it was taken from.
@@ -59,38 +61,6 @@ impl Splitter {
         Some(Interleaved { events, owners })
     }
 
-    /// Like [`Splitter::first_event_len`], but the other stream's line ends a partial one. Version 1 of the hourly
-    /// files is cut this way.
-    pub fn first_adjacent_event_len(&self, text: &[u8]) -> usize {
-        if !self.joins_pieces() {
-            return self.first_event_len(text);
-        }
-        let mut lines = lines_with_ends(text);
-        let first = lines.next().unwrap_or_default();
-        let mut previous = visible_text(first);
-        let mut end = first.len();
-        let mut next = first.len();
-        if is_blank(previous) {
-            return end;
-        }
-        for line in lines {
-            next += line.len();
-            let line = visible_text(line);
-            if is_blank(line) {
-                continue;
-            }
-            let is_next_piece = Piece::parse(previous).is_some_and(|previous| {
-                previous.is_partial && Piece::parse(line).is_some_and(|piece| piece.stream == previous.stream)
-            });
-            if !is_next_piece && self.starts(previous, line, b"") {
-                break;
-            }
-            previous = line;
-            end = next;
-        }
-        end
-    }
-
     /// The events of `text`, blank ones included, in the order of their first lines.
     pub fn events<'a>(&self, mut text: &'a [u8]) -> Vec<TextEvent<'a>> {
         let mut events = Vec::new();
@@ -114,25 +84,32 @@ impl Splitter {
 
     /// For each line, the index of its event, if there are several events.
     fn owners(&self, stretch: &[u8]) -> Option<Vec<usize>> {
-        Piece::parse(visible_text(&stretch[..line_len(stretch)]))?;
+        Output::of(visible_text(&stretch[..line_len(stretch)]))?;
         let mut open = OpenLines::default();
-        let mut last_of_stream = [None; 2];
+        let mut last_of_source = BTreeMap::new();
         let mut owners = Vec::new();
         let mut newest = 0;
-        for line in lines_with_ends(stretch).map(visible_text) {
+        let mut start = 0;
+        for whole in lines_with_ends(stretch) {
+            let line = visible_text(whole);
             let mut owner = owners.last().copied().unwrap_or(0);
-            if let Some(piece) = Piece::parse(line) {
-                let last = &mut last_of_stream[piece.stream as usize];
-                if open.any() && !open.has(piece.stream) && self.starts(b"", line, b"") {
+            if let Some(output) = Output::of(line) {
+                let is_inside_line = Piece::parse(line).is_some_and(|piece| open.has(piece.stream));
+                let starts = || match self.0 {
+                    Rule::BuiltIn(Boundary::Container) => start > 0 && !goes_on(&stretch[..start], output),
+                    _ => open.any() && self.starts(b"", line, b""),
+                };
+                if !is_inside_line && starts() {
                     newest += 1;
-                    *last = Some(newest);
+                    last_of_source.insert(output.source, newest);
                 }
-                owner = *last.get_or_insert(owner);
+                owner = *last_of_source.entry(output.source).or_insert(owner);
             }
             if !is_blank(line) {
                 open.take_in(line);
             }
             owners.push(owner);
+            start += whole.len();
         }
         (newest > 0).then_some(owners)
     }

@@ -24,11 +24,14 @@ const TRACES: &[&str] = &[
     "[main] INFO a.B - thread first\n",
     "\x1b[32m03:04:05.678\x1b[0m coloured\n",
     "Exception in thread \"main\" java.lang.Error\n",
+    "panic: no\n\ngoroutine 1 [running]:\nmain.main()\n",
+    "2024-01-02 03:04 no seconds\n",
     "Thread-1::INFO::2024-01-02 03:04:05,678::a::x\n",
 ];
 const DATED: &[&str] = &[
     "Jan  2 03:04:05 host a: one\n\tindented 03:04:05\nand not, since 03:04:05\n",
     "<14>1 - host a - - - two\n",
+    "28 <14>1 - host a - - - counted\n",
     "août 19 11:08:37 host a: three\n",
     " \r\n",
     "[Tue Jan 02 03:04:05.678 2024] [error] four\n",
@@ -41,10 +44,18 @@ const CONTAINER: &[&str] = &[
     "{\"log\":\"a\\\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n{\"log\":\"b\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n",
     "{\"log\":\"c\\\\\\n\",\"stream\":\"stdout\",\"time\":\"t\"}\n",
 ];
+const SLOW_QUERIES: &[&str] = &[
+    "# Time: 1\n# User@Host: a\nSELECT 1;\n",
+    "# User@Host: b\n# Query_time: 2\nSELECT\n2;\n",
+    "mysqld, Version: 8. started with:\nTcp port: 0\n",
+];
 const YAML: &[&str] = &["a: 1\n", "---\na: |\n  ---\n----: x\n", "\n", "--- # c\r\na: 3\r\n---\r\n"];
 
-fn cases() -> [(Splitter, &'static [&'static str]); 6] {
+fn cases() -> [(Splitter, &'static [&'static str]); 9] {
     [
+        (splitter(Boundary::Indented), &["{\n  \"a\": 1\n},\n", "info: a\n      b\n\n\tc\n", "]x\n"]),
+        (splitter(Boundary::Csv), &["a,5\" disk\n", "\"b\n\"\"\n\",\"c\"\r\n", "\n", "d;\"\n\"\n"]),
+        (splitter(Boundary::SlowQuery), SLOW_QUERIES),
         (splitter(Boundary::Line), &["a\n", "\n", " b\n"]),
         (splitter(Boundary::Trace), TRACES),
         (splitter(Boundary::Dated), DATED),
@@ -80,7 +91,7 @@ fn text_cut_as_it_grows_splits_as_it_does_whole() {
 
 #[test]
 fn a_cautious_cut_is_never_inside_an_event() {
-    for events in [&TRACES[..1], &TRACES[4..], DATED, CONTAINER, &YAML[1..]] {
+    for events in [&TRACES[..1], &TRACES[4..9], &TRACES[10..], DATED, CONTAINER, &YAML[1..]] {
         let text = events.concat();
         let ends: Vec<usize> = (0..=events.len()).map(|count| events[..count].concat().len()).collect();
         for written in 0..=text.len() {
@@ -153,7 +164,12 @@ fn no_cut_is_inside_a_partial_line_of_either_stream() {
             if is_open == [false; 2] {
                 closed_ends.push(text.len());
             }
-            assert_eq!(Some(&container.complete_len(text.as_bytes())), closed_ends.last(), "seed {seed}");
+            // The last event waits, since a trace may follow it.
+            assert_eq!(
+                Some(&container.complete_len(text.as_bytes())),
+                closed_ends.iter().rfind(|end| **end < text.len()),
+                "seed {seed}"
+            );
             for splitter in others.iter().chain([&container]) {
                 assert!(closed_ends.contains(&splitter.complete_len(text.as_bytes())), "seed {seed}");
                 assert_eq!(
@@ -229,10 +245,129 @@ fn a_cut_is_never_between_two_dividers() {
     assert_eq!(splitter(Boundary::Yaml).complete_len(b"a: 1\n---\n---\na: 2\n"), 5);
 }
 
+/// A program's events, each a list of its lines.
+const PROGRAM: &[&[&str]] = &[
+    &[
+        "2024-01-02 03:04:05 ERROR failed",
+        "java.io.IOException: x",
+        "\tat a.B.c(B.java:1)",
+        "Caused by: a.B: y",
+        "\t... 3 more",
+    ],
+    &["java.lang.IllegalStateException: bare", "\tat a.B.c(B.java:1)"],
+    &[
+        "2024-01-02 03:04:05 ERROR 1 --- [main] a.B : failed",
+        "",
+        "java.lang.Error: no",
+        "\tat a.B.c(B.java:7)",
+        "",
+    ],
+    &["{\"msg\":\"up\"}"],
+    &[
+        "Traceback (most recent call last):",
+        "  File \"a.py\", line 1",
+        "shop.OutOfStock: 4",
+        "",
+        "During handling of the above exception, another exception occurred:",
+        "",
+        "Traceback (most recent call last):",
+        "  File \"a.py\", line 2",
+        "KeyError",
+    ],
+    &["plain words"],
+    &[
+        "panic: no",
+        "[signal SIGSEGV]",
+        "",
+        "goroutine 1 [running]:",
+        "main.(*a).b(0x1, {0x2})",
+        "\t/a.go:1",
+        "created by main.c",
+        "\t/a.go:2",
+        "exit status 2",
+    ],
+    &[
+        "/app/a.js:3",
+        "  throw error;",
+        "  ^",
+        "",
+        "Error: boom",
+        "    at f (/app/a.js:3:1) {",
+        "  code: 4",
+        "}",
+        "",
+        "Node.js v22.1.0",
+    ],
+    &[
+        "Unhandled exception. System.Exception: a",
+        " ---> System.IO.IOException: b",
+        "   at A.B()",
+        "--- End of stack trace from previous location ---",
+        "   at A.C()",
+    ],
+    &["INFO: done"],
+];
+
+fn wrapped(runtime: usize, stream: &str, text: &str) -> String {
+    let quoted = serde_json::to_string(text).unwrap();
+    match runtime {
+        0 => piece(true, stream, false, &quoted[1..quoted.len() - 1]),
+        1 => piece(false, stream, false, text),
+        _ => format!("{stream}-1  | {text}\n"),
+    }
+}
+
 #[test]
-fn the_older_rule_joins_only_adjacent_pieces() {
-    let first =
-        |text: &'static str| &text[..splitter(Boundary::Container).first_adjacent_event_len(text.as_bytes())];
-    assert_eq!(first("t stdout P a\nt stderr F x\nt stdout F b\n"), "t stdout P a\n");
-    assert_eq!(first("t stdout P a\n\nt stdout F b\n\nt stdout F c\n"), "t stdout P a\n\nt stdout F b\n");
+fn a_trace_in_a_container_is_one_event_however_it_is_interleaved_and_cut() {
+    let splitter = splitter(Boundary::Container);
+    for seed in 0..300 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let runtime = seed as usize % 3;
+        let (mut text, mut expected) = (String::new(), Vec::new());
+        for lines in PROGRAM {
+            let own = expected.len();
+            expected.push(String::new());
+            for (index, line) in lines.iter().enumerate() {
+                // Only once a trace has begun does it wait for other streams.
+                for _ in 0..if index >= 2 { random.usize(..3) } else { 0 } {
+                    expected.push(wrapped(runtime, "stdout", random.choice(["other", "{\"a\":1}"]).unwrap()));
+                    text += expected.last().unwrap();
+                }
+                expected[own] += &wrapped(runtime, "stderr", line);
+                text += &wrapped(runtime, "stderr", line);
+            }
+        }
+        let (mut sent, mut written, mut found) = (0, 0, Vec::new());
+        while sent < text.len() {
+            let was_whole = written == text.len();
+            written = text.len().min(written + random.usize(1..300));
+            let unsent = &text.as_bytes()[sent..written];
+            let len = if was_whole { unsent.len() } else { splitter.complete_len(unsent) };
+            let events = splitter.events(&unsent[..len]).into_iter();
+            found.extend(events.map(|event| String::from_utf8(event.bytes.into()).unwrap()));
+            sent += len;
+        }
+        assert_eq!(found, expected, "seed {seed}");
+    }
+}
+
+#[test]
+fn a_trace_in_a_container_goes_on_in_a_later_frame() {
+    let splitter = splitter(Boundary::Container);
+    let open = splitter.open_events(b"t stderr F panic: no\nt stdout F {}\n").events;
+    let [(at, event)] = &open[..] else { panic!("{open:?}") };
+    assert_eq!(event.line, 0);
+    assert_eq!(
+        splitter.sequel(*at, b"t stdout F x\nt stderr F goroutine 1 [running]:\n", false),
+        Sequel::Rest(1)
+    );
+    assert_eq!(splitter.sequel(*at, b"t stdout F x\n", false), Sequel::StillOpen);
+    assert_eq!(splitter.sequel(*at, b"t stderr F starting\n", false), Sequel::Ended);
+}
+
+#[test]
+fn a_stray_quote_in_csv_takes_no_other_line() {
+    let text = format!("a,\"b\n{}", "c,d\n".repeat(1001));
+    assert_eq!(splitter(Boundary::Csv).complete_len(text.as_bytes()), text.len());
+    assert_eq!(split(&splitter(Boundary::Csv), &text).len(), 1002);
 }

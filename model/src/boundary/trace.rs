@@ -1,13 +1,14 @@
-//! The lines of Java's and Python's stack traces.
+//! The lines of stack traces.
 
 use serde::{Deserialize, Serialize};
 
 use super::heading::is_dated;
-pub use super::heading::without_colours;
+pub use super::heading::{without_colours, without_octet_count};
 use super::is_unindented;
 
 const PYTHON_HEADING: &[u8] = b"Traceback (most recent call last)";
 const JAVA_UNCAUGHT: &[u8] = b"Exception in thread \"";
+pub(super) const QUERY_TIME: &[u8] = b"# Time: ";
 
 /// All that the rules need to know of the line before the one that they judge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +20,8 @@ pub enum LineKind {
     JavaException,
     /// A class without a package, as on the last line of a traceback.
     PythonException,
+    /// The first line of an entry in MySQL's slow log.
+    QueryTime,
     Other,
 }
 
@@ -29,6 +32,7 @@ impl LineKind {
             Some(name) if cause.is_some() || name.contains(&b'.') => LineKind::JavaException,
             Some(_) => LineKind::PythonException,
             None if is_java_frame(line) => LineKind::JavaFrame,
+            None if line.starts_with(QUERY_TIME) => LineKind::QueryTime,
             None if is_dated(line) => LineKind::Dated,
             None => LineKind::Other,
         }
@@ -45,12 +49,23 @@ pub(super) fn starts(previous: impl Fn() -> LineKind, line: &[u8]) -> bool {
     }
     // A Java exception's own text may name another on its next line; Python's last line ends its trace.
     line.starts_with(JAVA_UNCAUGHT)
+        || is_go_panic(line)
         || exception(line).is_some_and(|name| name.contains(&b'.'))
             && matches!(previous(), LineKind::JavaFrame | LineKind::PythonException)
 }
 
 pub fn is_python_heading(line: &[u8]) -> bool {
     line.starts_with(PYTHON_HEADING)
+}
+
+/// Whether `line` opens with a time or a level.
+pub fn opens_message(line: &[u8]) -> bool {
+    super::heading::starts(|| LineKind::Other, line)
+}
+
+/// The first line of what a Go program writes as it dies.
+pub fn is_go_panic(line: &[u8]) -> bool {
+    line.starts_with(b"panic: ") || line.starts_with(b"fatal error: ")
 }
 
 /// `at a.B.c(B.java:1)` or `... 3 more`, indented or not.

@@ -9,6 +9,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::container::{Piece, Stream};
+use super::output::{OTHER_LINES_MAX, Output, OutputKind, latest_outputs};
 use super::trace::LineKind;
 use super::{Boundary, Rule, Splitter, TextEvent, is_blank, is_divider, lines_backwards, lines_with_ends};
 use crate::{Level, visible_text};
@@ -20,6 +21,8 @@ pub enum BreakPoint {
     InsideLine,
     /// After a container's partial line.
     Partial(Stream),
+    /// After a whole line of a program in a container.
+    AfterOutput(Stream, OutputKind),
     AfterLine(LineKind),
 }
 
@@ -70,6 +73,18 @@ impl Splitter {
             BreakPoint::Partial(stream) => lines
                 .find(|(line, _)| Piece::parse(line).is_some_and(|piece| piece.stream == stream))
                 .map_or(Sequel::StillOpen, |(_, index)| Sequel::Rest(index)),
+            BreakPoint::AfterOutput(stream, kind) => {
+                let near_max = if kind.is_in_trace() { OTHER_LINES_MAX } else { 1 };
+                for _ in 0..near_max {
+                    let Some((line, index)) = lines.next() else { return Sequel::StillOpen };
+                    match Output::of(line).filter(|_| self.joins_traces()) {
+                        Some(output) if output.source != stream.name() => {}
+                        Some(output) if output.goes_on_from(|| kind) => return Sequel::Rest(index),
+                        _ => break,
+                    }
+                }
+                Sequel::Ended
+            }
             BreakPoint::AfterLine(kind) => match lines.next() {
                 None => Sequel::StillOpen,
                 // A document may follow a divider in a later frame, so any divider counts as a start.
@@ -94,9 +109,13 @@ impl Splitter {
                 let mut pieces = lines_backwards(&event.bytes).map_while(|(_, line)| Piece::parse(line));
                 Some((event, pieces.find(|piece| piece.stream == stream)?))
             });
-            if let Some((event, Piece { is_partial: true, .. })) = last_piece {
-                open.push((BreakPoint::Partial(stream), event.clone()));
-            }
+            let at = match last_piece {
+                Some((_, Piece { is_partial: true, .. })) => Some(BreakPoint::Partial(stream)),
+                _ => {
+                    self.open_output(&text[start..], stream).map(|kind| BreakPoint::AfterOutput(stream, kind))
+                }
+            };
+            open.extend(at.zip(last_piece).map(|(at, (event, _))| (at, event.clone())));
         }
         if let Some(last) = events.pop()
             && let Some(kind) = self.kind_of_open_line(&last.bytes)
@@ -106,11 +125,24 @@ impl Splitter {
         OpenEvents { start, events: open }
     }
 
+    /// The kind of the stream's last line in `text`, if a trace can go on from it.
+    fn open_output(&self, text: &[u8], stream: Stream) -> Option<OutputKind> {
+        let (index, last) =
+            latest_outputs(text).enumerate().find(|(_, last)| last.source == stream.name())?;
+        let kind = last.kind();
+        (self.joins_traces() && (kind.is_in_trace() || index == 0 && kind != OutputKind::Record))
+            .then_some(kind)
+    }
+
+    fn joins_traces(&self) -> bool {
+        matches!(self.0, Rule::BuiltIn(Boundary::Container))
+    }
+
     /// The kind of the event's last line, if whole lines can follow it in the same event.
     fn kind_of_open_line(&self, event: &[u8]) -> Option<LineKind> {
         let (_, line) = lines_backwards(event).next()?;
         match self.0 {
-            Rule::BuiltIn(Boundary::Line | Boundary::Container) => None,
+            Rule::BuiltIn(Boundary::Line | Boundary::Container | Boundary::Csv) => None,
             Rule::BuiltIn(Boundary::Yaml) if is_divider(line) => None,
             _ => Some(LineKind::of(line)),
         }

@@ -4,12 +4,12 @@
 //! [vhost] client[, proxy]... ident user [time] "request" status bytes ["referer" "user agent"] [extra]...
 //! ```
 
-use super::logfmt::{Item, items};
+use super::logfmt::{Item, take_item};
 use super::{Format, STRONG, WEAK};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
-use crate::text::{closing_quote, cut, find_near, take_while, word};
+use crate::text::{closing_quote, cut, find_near, is_digits, take_while, word};
 use crate::time::WrittenTime;
 
 pub static FORMAT: Format = Format {
@@ -47,7 +47,7 @@ const USUAL_BITS: u64 = (HEAD_BITS & !Field::ForwardedFor.bit())
 const TAIL_BITS: u64 = Field::Referer.bit() | Field::UserAgent.bit() | EXTRA_BITS;
 
 pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
-    read(text, sink).is_some()
+    sink.without_colours(text, |text, sink| read(text, sink).is_some())
 }
 
 #[inline]
@@ -71,15 +71,23 @@ fn read(text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
         read_head(head, sink);
     }
     read_request(&rest[..end], sink);
-    if let [b'1'..=b'9', ..] = status {
-        sink.note_status(status);
-        sink.value(Field::Status, Value::Int(self::count(status)?), status);
-    }
+    read_status(status, sink);
     sink.value(Field::Bytes, Value::Int(count), bytes);
     if sink.wants_any(TAIL_BITS) {
         read_tail(tail, sink);
     }
     Some(())
+}
+
+/// Proxies write `-`, `0` or `-1` when there was no answer, and then there is no status.
+#[inline(always)]
+pub fn read_status(status: &[u8], sink: &mut FieldSink<'_>) {
+    if let [b'1'..=b'9', _, _] = status
+        && let Some(number) = count(status)
+    {
+        sink.note_status(status);
+        sink.value(Field::Status, Value::Int(number), status);
+    }
 }
 
 /// Reads the time in brackets, and returns what is before and after it.
@@ -126,43 +134,72 @@ pub fn is_address(text: &[u8]) -> bool {
     is_v4 || (text.iter().all(|byte| byte.is_ascii_hexdigit() || b":.".contains(byte)) && count(b':') >= 2)
 }
 
+/// `192.0.2.1` of `192.0.2.1:80`, and `::1` of `[::1]:80`. A bare IPv6 address has no port that can be told.
+#[inline]
+pub fn without_port(address: &[u8]) -> &[u8] {
+    match (address, cut(address, b':')) {
+        ([b'[', rest @ ..], Some(_)) => cut(rest, b']').map_or(address, |(address, _)| address),
+        (_, Some((host, port))) if is_digits(port) => host,
+        _ => address,
+    }
+}
+
+/// A word without the quotes, brackets, comma and port around an address.
+fn bare_client(word: &[u8]) -> &[u8] {
+    let word = word.strip_prefix(b"\"").unwrap_or(word);
+    let word = without_port(take_while(word, |byte| !b",\"".contains(&byte)).0);
+    word.strip_prefix(b"[").map_or(word, |word| word.strip_suffix(b"]").unwrap_or(word))
+}
+
+/// A word, or several that commas join, and what follows.
+fn take_list(text: &[u8]) -> (&[u8], &[u8]) {
+    let mut end = word(text).0.len();
+    while text[..end].ends_with(b",") && end < text.len() {
+        end += 1 + word(&text[end + 1..]).0.len();
+    }
+    (&text[..end], text[end..].trim_ascii_start())
+}
+
+/// Without the quotes or brackets around it.
+fn unwrapped(list: &[u8]) -> &[u8] {
+    match list {
+        [b'"', inner @ .., b'"'] | [b'[', inner @ .., b']'] => inner,
+        _ => list,
+    }
+}
+
 #[inline]
 fn read_head(head: &[u8], sink: &mut FieldSink<'_>) {
     let (first, rest) = word(head);
-    if rest == b"- -" {
+    if rest == b"- -" && !first.iter().any(|byte| b"\":,".contains(byte)) {
         return sink.present(Field::Client, first);
     }
     let (second, after_second) = word(rest);
-    let is_client = |word: &[u8]| word.ends_with(b",") || is_address(word);
-    let has_vhost = !first.ends_with(b",")
-        && (is_client(second) && !is_address(first) || after_second.starts_with(b"- ") && !is_address(first));
-    let clients = if has_vhost { rest } else { head };
+    let is_client = |word: &[u8]| word.ends_with(b",") || is_address(bare_client(word));
+    // Apache's `%v:%p` may be an address with a port.
+    let is_vhost = !first.ends_with(b",") && !is_address(unwrapped(first));
+    let has_vhost = is_vhost && (is_client(second) || after_second.starts_with(b"- ") && !is_client(first));
     if has_vhost {
-        sink.present(Field::Vhost, first);
+        sink.present(Field::Vhost, unwrapped(first));
     }
     // A forwarded-for list in the client's place starts with the client itself.
-    let mut end = word(clients).0.len();
-    while clients[..end].ends_with(b",") && end < clients.len() {
-        end += 1 + word(&clients[end + 1..]).0.len();
-    }
-    let (list, rest) = clients.split_at(end);
-    let (client, proxies) = take_while(list, |byte| byte != b',');
-    sink.present(Field::Client, client);
-    if !proxies.is_empty() {
-        sink.text(Field::ForwardedFor, list);
-    }
-    let (ident, user) = word(rest.trim_ascii_start());
-    let user = match word(user) {
-        (b"-", user) if !user.is_empty() => {
-            if is_address(ident) {
-                sink.text(Field::ForwardedFor, ident);
-            }
-            user
+    let (clients, mut rest) = take_list(if has_vhost { rest } else { head });
+    sink.present(Field::Client, bare_client(word(clients).0));
+    let mut forwarded_for = if clients.contains(&b',') { clients } else { b"" };
+    // Before the user come the ident, which is a dash, and any more addresses.
+    let mut is_ident = true;
+    while let (item, after @ [_, ..]) = take_list(rest)
+        && (is_ident || item == b"-" || is_client(word(item).0))
+    {
+        if forwarded_for.is_empty() && is_client(word(item).0) {
+            forwarded_for = item;
         }
-        _ => user,
-    };
-    if user != b"\"\"" {
-        sink.present(Field::User, user);
+        is_ident = false;
+        rest = after;
+    }
+    sink.text(Field::ForwardedFor, unwrapped(forwarded_for));
+    if rest != b"\"\"" && !is_ident {
+        sink.present(Field::User, rest);
     }
 }
 
@@ -224,7 +261,8 @@ fn read_tail(mut tail: &[u8], sink: &mut FieldSink<'_>) {
 pub fn read_extra(extra: &[u8], sink: &mut FieldSink<'_>) {
     sink.present(Field::Extra, extra);
     let mut is_timed = false;
-    for item in items(extra) {
+    let mut unread = extra;
+    while let Some(item) = next_item(&mut unread) {
         let (name, value) = match item {
             Item::Word([b'"', word @ .., b'"'] | word) if matches!(Value::infer(word), Value::Float(_)) => {
                 (&b"rt"[..], word)
@@ -241,6 +279,26 @@ pub fn read_extra(extra: &[u8], sink: &mut FieldSink<'_>) {
             }
             _ if crate::field::bit_of(name) & EXTRA_BITS == 0 => {}
             _ => sink.named(name, Value::infer(value), value),
+        }
+    }
+}
+
+/// Like logfmt's, but nginx joins the values of several upstreams with `, ` and ` : `.
+fn next_item<'a>(unread: &mut &'a [u8]) -> Option<Item<'a>> {
+    let text = *unread;
+    let item;
+    (item, *unread) = take_item(text)?;
+    let Item::Bare(name, first) = item else { return Some(item) };
+    let start = text.len() - unread.len() - first.len();
+    loop {
+        let value = &text[start..text.len() - unread.len()];
+        match take_item(unread) {
+            Some((Item::Word(word), rest))
+                if word == b":" || value.ends_with(b",") || value.ends_with(b" :") =>
+            {
+                *unread = rest
+            }
+            _ => return Some(Item::Bare(name, value)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! One JSON object. Nested objects give dotted names, an array stays one text, and `null` is no field.
 
-use super::Format;
+use super::{Format, STRONG};
 use crate::Value;
 use crate::pairs::Pairs;
 use crate::sink::FieldSink;
@@ -8,6 +8,15 @@ use crate::text::{Quoted, take_while};
 use crate::value::parse as number;
 
 pub static FORMAT: Format = Format { name: "json", parse, tallied: &["level", "status"], ..Format::BASE };
+
+/// Objects of several lines, as `jq` writes them.
+pub static INDENTED: Format = Format {
+    name: "json-indented",
+    boundary: logweir_model::Boundary::Indented,
+    weight: |_, _| STRONG - 1,
+    sign: |line| usize::from(matches!(line, b"{" | b"}" | b"},")) * STRONG,
+    ..FORMAT
+};
 
 /// Deeper objects stay text.
 const DEPTH_MAX: usize = 16;

@@ -49,25 +49,29 @@ fn key(text: &[u8]) -> (&[u8], &[u8]) {
 
 #[inline]
 pub fn items(mut text: &[u8]) -> impl Iterator<Item = Item<'_>> {
-    let word = |text| take_until(text, *b" \t\r\n");
     std::iter::from_fn(move || {
-        let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
-        let item;
-        (item, text) = match key(start) {
-            (name @ [_, ..], [b'=', value @ ..]) => match value.strip_prefix(b"\"").and_then(Quoted::scan) {
-                Some((string, rest)) => {
-                    (Item::String(name, string, &value[..value.len() - rest.len()]), rest)
-                }
-                None => {
-                    let (value, rest) = word(value);
-                    (Item::Bare(name, value), rest)
-                }
-            },
-            _ => {
-                let (word, rest) = word(start);
-                (Item::Word(word), rest)
-            }
-        };
+        let (item, rest) = take_item(text)?;
+        text = rest;
         Some(item)
+    })
+}
+
+/// The first item, and what follows it.
+#[inline]
+pub fn take_item(text: &[u8]) -> Option<(Item<'_>, &[u8])> {
+    let word = |text| take_until(text, *b" \t\r\n");
+    let start = Some(text.trim_ascii_start()).filter(|start| !start.is_empty())?;
+    Some(match key(start) {
+        (name @ [_, ..], [b'=', value @ ..]) => match value.strip_prefix(b"\"").and_then(Quoted::scan) {
+            Some((string, rest)) => (Item::String(name, string, &value[..value.len() - rest.len()]), rest),
+            None => {
+                let (value, rest) = word(value);
+                (Item::Bare(name, value), rest)
+            }
+        },
+        _ => {
+            let (word, rest) = word(start);
+            (Item::Word(word), rest)
+        }
     })
 }

@@ -1,8 +1,8 @@
 //! Postfix and Sendmail, among whatever else writes to the mail log. A line is syslog with more fields.
 
-use memchr::{memchr, memmem};
+use memchr::memmem;
 
-use super::{Format, STRONG, access, syslog};
+use super::{Format, STRONG, access, exim, syslog};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{cut, find_near, take_until, take_while, word};
@@ -81,11 +81,16 @@ fn weight(event: &[u8], parsed: &Parsed) -> usize {
 
 /// Whether a line that has no syslog header is like Postfix's messages.
 fn is_bare_message(text: &[u8]) -> bool {
-    let names_peer =
-        |at: usize| cut(&text[at + 1..], b']').is_some_and(|(address, _)| access::is_address(address));
     queue_id(text).is_some()
         || OPENINGS.iter().any(|start| text.starts_with(start.as_bytes()))
-        || memchr(b'[', text).is_some_and(names_peer)
+        || names_peer(text)
+}
+
+/// Whether the first brackets hold an address.
+fn names_peer(text: &[u8]) -> bool {
+    cut(text, b'[')
+        .and_then(|(_, rest)| cut(rest, b']'))
+        .is_some_and(|(address, _)| access::is_address(address))
 }
 
 fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
@@ -117,7 +122,12 @@ fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
             read_report(message, sink)
         }
         None if sink.wants_any(CLIENT_BITS) => {
-            if let Some(at) = memmem::find(&message[..message.len().min(60)], b" from ") {
+            // `warning: host[address]: SASL LOGIN authentication failed`
+            if let Some(peer) =
+                message.strip_prefix(b"warning: ").map(|rest| word(rest).0).filter(|peer| names_peer(peer))
+            {
+                read_client(peer, sink);
+            } else if let Some(at) = memmem::find(&message[..message.len().min(60)], b" from ") {
                 read_client(word(&message[at + 6..]).0, sink);
             }
         }
@@ -148,7 +158,8 @@ fn is_queue_id(id: &[u8]) -> bool {
 #[inline]
 fn read_report(text: &[u8], sink: &mut FieldSink<'_>) {
     match take_while(text, |byte| byte.is_ascii_alphabetic() || byte == b'-' || byte == b'_') {
-        (_, [b'=', ..]) => read_pairs(text, false, sink),
+        // `uid=0 from=<root>`
+        (name, [b'=', ..]) => read_pairs(text, name == b"uid", sink),
         (b"Milter", [b':', b' ', rest @ ..]) => {
             let rest = rest.strip_prefix(b"data, ").unwrap_or(rest);
             read_pairs(rest, false, sink)
@@ -312,6 +323,7 @@ fn read_stat(text: &[u8], dsn: &[u8], sink: &mut FieldSink<'_>) {
         ((b"Deferred", [b':', b' ', reply @ ..]), _) => (b"deferred", reply),
         ((b"Deferred", _), _) | (_, [b'4', ..]) => (b"deferred", text),
         ((b"queued", _), _) => (b"queued", text),
+        ((b"quarantined", _), _) => (b"held", text),
         ((b"discarded", _), _) => (b"discarded", text),
         _ => (b"bounced", text),
     };
@@ -324,7 +336,7 @@ fn read_stat(text: &[u8], dsn: &[u8], sink: &mut FieldSink<'_>) {
 
 /// The id that the next hop gave the mail.
 #[inline]
-fn read_next_id(reply: &[u8], sink: &mut FieldSink<'_>) {
+pub fn read_next_id(reply: &[u8], sink: &mut FieldSink<'_>) {
     if !sink.wants(Field::QueuedAs) {
         return;
     }
@@ -334,6 +346,7 @@ fn read_next_id(reply: &[u8], sink: &mut FieldSink<'_>) {
         Some(at) => take_while(&reply[at + 4..], |byte| byte.is_ascii_alphanumeric()).0,
         None => (reply.strip_suffix(b" Message accepted for delivery"))
             .and_then(|start| start.rsplit(|byte| *byte == b' ').next().filter(|id| is_queue_id(id)))
+            .or_else(|| reply.strip_prefix(b"250 OK id=").filter(|id| exim::is_id(id)))
             .unwrap_or_default(),
     };
     sink.text(Field::QueuedAs, id);
@@ -347,7 +360,7 @@ fn read_reply(reply: &[u8], sink: &mut FieldSink<'_>) {
 }
 
 #[inline]
-fn set_status(status: &[u8], sink: &mut FieldSink<'_>) {
+pub fn set_status(status: &[u8], sink: &mut FieldSink<'_>) {
     if !status.is_empty() {
         sink.note_status(status);
         sink.text(Field::Status, status);

@@ -1,26 +1,36 @@
 //! The built-in formats. To add one:
 //!
-//! 1. Write a module here that defines a [`Format`]. `logfmt.rs` is a short example. Its `parse` gives fields to a
-//!    `FieldSink`; a name that no format has yet goes into `field.rs`.
+//! 1. Define a [`Format`]. If a regular expression can read it, that is a few lines, as in `runtimes.rs`. Otherwise write
+//!    a module such as `logfmt.rs`, whose `parse` gives fields to a `FieldSink`.
 //! 2. Give it a line in [`REGISTRY`], which makes `--format` take it and `auto` try it.
 //! 3. Put a sample and its right answers into `parsers/tests/fixtures`. A test fails until they are there.
 //! 4. Describe it in `docs/formats.md`, and run `web/generate`, which gives the page its name.
 
 pub(crate) mod access;
 mod application;
+mod auditd;
 pub(crate) mod container;
+mod exim;
 mod json;
+mod lines;
 mod logfmt;
 mod mail;
 mod mail_yaml;
+mod mysql;
 pub(crate) mod plain;
+mod postgres;
+mod proxies;
+mod runtimes;
+mod sshd;
 mod syslog;
+pub(crate) mod table;
 mod web_error;
 
 use std::sync::LazyLock;
 
 use logweir_model::Boundary;
 
+use crate::Parsed;
 use crate::sink::FieldSink;
 
 /// When two formats fit a file equally well, the earlier one wins.
@@ -31,10 +41,31 @@ pub(crate) static REGISTRY: &[&Format] = &[
     &syslog::FORMAT,
     &mail::FORMAT,
     &mail_yaml::FORMAT,
+    &exim::FORMAT,
     &json::FORMAT,
+    &json::INDENTED,
     &logfmt::FORMAT,
+    &auditd::FORMAT,
+    &proxies::HAPROXY,
+    &proxies::ENVOY,
+    &proxies::TRAEFIK,
+    &proxies::ALB,
+    &table::W3C,
+    &postgres::FORMAT,
+    &postgres::CSV,
+    &mysql::ERRORS,
+    &mysql::SLOW,
+    &runtimes::REDIS,
+    &table::CSV,
+    &runtimes::MONOLOG,
+    &runtimes::PHP,
+    &runtimes::DOTNET,
+    &runtimes::NESTJS,
+    &runtimes::RUBY,
     &application::PYTHON,
     &application::JAVA,
+    &runtimes::PM2,
+    &runtimes::GO,
     &container::FORMAT,
 ];
 
@@ -49,8 +80,10 @@ pub(crate) struct Format {
     pub boundary: Boundary,
     /// Takes an event without the blank space around it, and says whether it fits.
     pub parse: fn(&[u8], &mut FieldSink<'_>) -> bool,
-    /// How strong a sign of this format an event is that it parsed; zero if none.
-    pub weight: fn(&[u8], &crate::Parsed) -> usize,
+    /// How strong a sign of this format a line is that it parsed; zero if none.
+    pub weight: fn(&[u8], &Parsed) -> usize,
+    /// The same for a line that need not parse, since it is only a part of an event.
+    pub sign: fn(&[u8]) -> usize,
     /// A looser format that also reads this one's files, and gives way to it.
     pub refines: Option<&'static str>,
     /// Fields of few values. The store counts events by them, so that such statistics need no reading.
@@ -71,6 +104,7 @@ impl Format {
         boundary: Boundary::Line,
         parse: plain::parse,
         weight: |_, _| STRONG,
+        sign: |_| 0,
         refines: None,
         tallied: &[],
         summed: &[],
@@ -82,6 +116,21 @@ impl Format {
     pub fn named(name: &str) -> Option<&'static Format> {
         REGISTRY.iter().copied().find(|format| format.name == name)
     }
+}
+
+/// 1 if the line has the field, for working out a weight.
+fn has(line: &[u8], parsed: &Parsed, field: &str) -> usize {
+    parsed.get(line, field).is_some().into()
+}
+
+/// A detected format's name, and the columns that its file's header gave it.
+pub(crate) fn split_columns(detected: &str) -> (&str, &str) {
+    detected.split_once(':').unwrap_or((detected, ""))
+}
+
+/// A detected format's name, without any columns.
+pub fn format_name(detected: &str) -> &str {
+    split_columns(detected).0
 }
 
 /// The names that `--format` takes, `auto` first.

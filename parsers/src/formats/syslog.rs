@@ -6,8 +6,9 @@
 //! ```
 
 use logweir_model::Boundary;
+use logweir_model::trace::without_octet_count;
 
-use super::{Format, STRONG, WEAK};
+use super::{Format, STRONG, sshd};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, is_digits, take_until, take_while, word};
@@ -48,7 +49,7 @@ fn weight(event: &[u8], parsed: &Parsed) -> usize {
         (_, Some(_), Some(_)) if !is_iso || parsed.get(event, "pid").is_some() => STRONG,
         (_, Some(_), Some(_)) if event.iter().take(14).any(|byte| *byte == b'T') => STRONG,
         (_, None, None) => 0,
-        _ if event[0].is_ascii_alphabetic() && parsed.time_us().is_some() => WEAK,
+        _ if event[0].is_ascii_alphabetic() && parsed.time_us().is_some() => 1,
         _ => 0,
     }
 }
@@ -56,6 +57,7 @@ fn weight(event: &[u8], parsed: &Parsed) -> usize {
 /// Adds the fields of a syslog line, and returns the parts that other formats read further.
 #[inline]
 pub fn read<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
+    let text = without_octet_count(text);
     let (priority, text) = priority(text).map_or((None, text), |(priority, rest)| (Some(priority), rest));
     let versioned = priority.and(text.strip_prefix(b"1 "));
     let rest = match versioned {
@@ -82,6 +84,7 @@ pub fn read<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
     sink.present(Field::Program, line.program);
     sink.typed(Field::Pid, line.pid);
     read_message(line.message, sink);
+    sshd::read(line.program, line.message, sink);
     Some(line)
 }
 
@@ -200,7 +203,7 @@ fn elements(mut text: &[u8], mut each: impl FnMut(&[u8], Quoted<'_>, &[u8])) -> 
 
 /// `warning: ...`, `ERROR ...`, `[error] ...`, `<info> ...` or `level=info ...`
 #[inline]
-fn opening_level(message: &[u8]) -> Option<(Level, &[u8])> {
+pub fn opening_level(message: &[u8]) -> Option<(Level, &[u8])> {
     let inner = match message {
         [b'[' | b'<', rest @ ..] => rest,
         _ => message.strip_prefix(b"level=").unwrap_or(message),

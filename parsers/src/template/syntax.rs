@@ -2,6 +2,7 @@
 
 use super::{Template, Variable};
 use crate::field::Field;
+use crate::text::closing_quote;
 
 const SOURCE_BYTES_MAX: usize = 8192;
 
@@ -11,7 +12,7 @@ pub fn compile(source: &str) -> Result<Template, String> {
     }
     let format = without_directive(source.trim()).replace("\\\"", "\"").replace("\\t", "\t");
     let is_nginx = format.contains('$');
-    let mut template = Template { opening: Vec::new(), steps: Vec::new() };
+    let mut template = Template { opening: Vec::new(), steps: Vec::new(), time_format: String::new() };
     let mut rest = format.as_str();
     while let Some((literal, after)) = rest.split_once(if is_nginx { '$' } else { '%' }) {
         template.push_literal(literal);
@@ -36,12 +37,22 @@ fn without_directive(source: &str) -> String {
     if !is_directive {
         return source.to_owned();
     }
+    // `CustomLog "logs/access_log" "FORMAT"`
+    let source = match source.strip_prefix("CustomLog ").map(str::trim_start) {
+        Some(arguments) if arguments.starts_with('"') => {
+            closing_quote(&arguments.as_bytes()[1..]).map_or("", |end| &arguments[end + 2..])
+        }
+        _ => source,
+    };
+    let is_apache = !source.starts_with("log_format ") && !source.contains('$');
     let mut format = String::new();
     let mut quote = None;
     let mut characters = source.chars();
     while let Some(character) = characters.next() {
         match quote {
             None => quote = Some(character).filter(|character| "'\"".contains(*character)),
+            // Apache's format is one string. A condition such as `"expr=…"` may follow it.
+            Some(open) if character == open && is_apache => break,
             Some(open) if character == open => quote = None,
             Some(_) if character == '\\' => match characters.next() {
                 Some('\n') | None => {}
@@ -66,14 +77,16 @@ impl Template {
                 return Ok(());
             }
             Some((last, literal))
-                if literal.is_empty() && variable != Variable::Target && *last != Variable::Time =>
+                if literal.is_empty()
+                    && variable != Variable::Target
+                    && !matches!(last, Variable::Time | Variable::OwnTime(_)) =>
             {
                 return Err(format!("nothing divides {name} from the variable before it; use --pattern"));
             }
             _ => {}
         }
         // Of two variables for one field, the first gets it and the second keeps its own name.
-        let is_time = matches!(variable, Variable::Time | Variable::OwnTime(_));
+        let is_time = matches!(variable, Variable::Time | Variable::OwnTime(_) | Variable::Fraction(_));
         if !is_time && variable != Variable::Skipped && self.steps.iter().any(|(other, _)| *other == variable)
         {
             variable = Variable::Named(name.trim_start_matches(['$', '%']).to_owned());
@@ -126,6 +139,7 @@ fn header(name: &str) -> Option<Variable> {
 /// Reads a directive after its `%`, and returns what follows it.
 fn apache<'a>(text: &'a str, template: &mut Template) -> Result<&'a str, String> {
     let modifiers = |c: char| c.is_ascii_digit() || "<>!,".contains(c);
+    let is_final = text.starts_with('>');
     let text = text.trim_start_matches(modifiers);
     let (argument, text) = match text.strip_prefix('{') {
         Some(braced) => braced.split_once('}').ok_or("a %{ is not closed; add the }")?,
@@ -148,8 +162,13 @@ fn apache<'a>(text: &'a str, template: &mut Template) -> Result<&'a str, String>
             return Ok(rest);
         }
         ("t", "sec" | "msec" | "usec") => Variable::Time,
-        ("t", "msec_frac" | "usec_frac" | "%z") | ("l", _) => Variable::Skipped,
-        ("t", format) => Variable::OwnTime(format.to_owned()),
+        ("t", "msec_frac") => Variable::Fraction(1000),
+        ("t", "usec_frac") => Variable::Fraction(1_000_000),
+        ("t", format) => {
+            template.time_format += &format!("{format} ");
+            Variable::OwnTime(format.to_owned())
+        }
+        ("l", _) => Variable::Skipped,
         ("h" | "a", _) => Variable::Text(Field::Client),
         ("u", _) => Variable::Text(Field::User),
         ("r", _) => Variable::Request,
@@ -157,6 +176,14 @@ fn apache<'a>(text: &'a str, template: &mut Template) -> Result<&'a str, String>
         ("U", _) => Variable::Target,
         ("q", _) => Variable::Query,
         ("H", _) => Variable::Text(Field::Protocol),
+        ("s", _) if is_final => {
+            let first = template.steps.iter_mut().find(|(variable, _)| *variable == Variable::Status);
+            first.into_iter().for_each(|(variable, _)| *variable = Variable::FirstStatus);
+            Variable::Status
+        }
+        ("s", _) if template.steps.iter().any(|(variable, _)| *variable == Variable::Status) => {
+            Variable::FirstStatus
+        }
         ("s", _) => Variable::Status,
         ("b" | "B" | "O", _) => Variable::Bytes,
         ("D", _) | ("T", "us") => Variable::Duration(1_000_000),

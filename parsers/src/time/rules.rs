@@ -17,13 +17,15 @@ pub(crate) struct TimeRules {
     pub zone: TimeZone,
     /// Tells a clock whether what it cached was for this zone.
     pub zone_id: u64,
+    /// The user has named the zone, and so has said what any abbreviation means.
+    pub is_zone_given: bool,
     pub year: Option<i16>,
     format: Option<String>,
 }
 
 impl Default for TimeRules {
     fn default() -> TimeRules {
-        TimeRules { zone: TimeZone::UTC, zone_id: 0, year: None, format: None }
+        TimeRules { zone: TimeZone::UTC, zone_id: 0, is_zone_given: false, year: None, format: None }
     }
 }
 
@@ -41,7 +43,19 @@ impl TimeRules {
         let mut hasher = DefaultHasher::new();
         options.timezone.as_deref().unwrap_or(agent_zone).hash(&mut hasher);
         let format = options.time_format.as_deref().map(time_format).transpose()?;
-        Ok(TimeRules { zone, zone_id: hasher.finish(), year: options.year, format })
+        Ok(TimeRules {
+            zone,
+            zone_id: hasher.finish(),
+            is_zone_given: options.timezone.is_some(),
+            year: options.year,
+            format,
+        })
+    }
+
+    /// Whether the log's zone goes by this abbreviation at that time.
+    pub fn is_called(&self, name: &str, time_us: i64) -> bool {
+        jiff::Timestamp::from_microsecond(time_us)
+            .is_ok_and(|time| self.zone.to_offset_info(time).abbreviation() == name)
     }
 
     pub fn has_format(&self) -> bool {
@@ -86,7 +100,7 @@ pub(crate) fn scan_strftime<'a>(format: &str, text: &'a [u8]) -> Option<(Written
         day: day.unwrap_or(0) as u8,
         micros: time.to_time().ok()?.duration_since(jiff::civil::Time::midnight()).as_micros() as i64,
         offset_s: time.offset().map(Offset::seconds),
-        either_way: false,
+        ..WrittenTime::default()
     };
     Some((stamp, &text[len..]))
 }

@@ -1,6 +1,9 @@
 //! Reads the common ways to write a time.
 
-use crate::text::{is_digits, take_while};
+use jiff::civil::{Date, Time};
+
+use super::zone::{named_offset, offset, place_offset, unknown_zone};
+use crate::text::{ends_word, is_digits, take_while, two};
 
 /// A time as written. Month and day are zero if it has no date. Nothing is validated yet.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -13,13 +16,22 @@ pub(crate) struct WrittenTime {
     pub offset_s: Option<i32>,
     /// It was written like `01/02/2024`, so `month` may be the day and `day` the month.
     pub either_way: bool,
+    /// It names a zone, but not one that gives `offset_s`.
+    pub unknown_zone: Option<&'static str>,
 }
 
 type Scanned<'a> = Option<(WrittenTime, &'a [u8])>;
 
 impl WrittenTime {
     pub fn at_epoch(micros: i64) -> WrittenTime {
-        WrittenTime { year: Some(1970), month: 1, day: 1, micros, offset_s: Some(0), either_way: false }
+        WrittenTime {
+            year: Some(1970),
+            month: 1,
+            day: 1,
+            micros,
+            offset_s: Some(0),
+            ..WrittenTime::default()
+        }
     }
 
     /// Reads a time at the start of `text`, and returns what follows it.
@@ -54,7 +66,7 @@ impl WrittenTime {
             day: two(d0, d1)?,
             micros: micros_of(two(h0, h1)?, two(n0, n1)?, two(s0, s1)?)?,
             offset_s: Some(if sign == b'-' { -offset_s } else { offset_s }),
-            either_way: false,
+            ..WrittenTime::default()
         })
     }
 
@@ -63,13 +75,6 @@ impl WrittenTime {
         let [m0, m1, d0, d1, b' ', rest @ ..] = text else { return other_numeric(text) };
         with_time(None, two(*m0, *m1)?, two(*d0, *d1)?, rest)
     }
-}
-
-#[inline]
-fn two(tens: u8, ones: u8) -> Option<u8> {
-    let tens = tens.wrapping_sub(b'0');
-    let ones = ones.wrapping_sub(b'0');
-    (tens < 10 && ones < 10).then(|| tens * 10 + ones)
 }
 
 #[inline]
@@ -101,81 +106,49 @@ fn fraction_micros(digits: &[u8]) -> i64 {
 /// Completes a date with the time of day and the zone at the start of `text`.
 #[inline]
 fn with_time(year: Option<i16>, month: u8, day: u8, text: &[u8]) -> Scanned<'_> {
-    let (mut hour, [b':', m0, m1, b':', s0, s1, rest @ ..]) = one_or_two(text)? else { return None };
-    let (fraction, mut rest) = match rest {
-        [b'.' | b',' | b':', b'0'..=b'9', ..] => take_while(&rest[1..], |byte| byte.is_ascii_digit()),
-        _ => (&[][..], rest),
+    let (mut hour, [b':', m0, m1, rest @ ..]) = one_or_two(text)? else { return None };
+    let (second, fraction, mut rest) = match rest {
+        [b':', s0 @ b'0'..=b'9', s1, b'.' | b',' | b':', b'0'..=b'9', ..] => {
+            let (fraction, rest) = take_while(&rest[4..], |byte| byte.is_ascii_digit());
+            (two(*s0, *s1)?, fraction, rest)
+        }
+        [b':', s0 @ b'0'..=b'9', s1, rest @ ..] => (two(*s0, *s1)?, &[][..], rest),
+        // Without a year before it, `03:04` could be anything.
+        _ if year.is_some() && !matches!(rest, [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..]) => {
+            (0, &[][..], rest)
+        }
+        _ => return None,
     };
-    if let [b' ', half @ (b'A' | b'P'), b'M', after @ ..] = rest
+    // Node and Java put a narrow space there. After syslog's time, which has no year, `pm` may be a host.
+    if let [b' ', half, letter, after @ ..] | [0xe2, 0x80, 0xaf, half, letter, after @ ..] = rest
+        && (matches!([*half, *letter], [b'A' | b'P', b'M'])
+            || year.is_some() && matches!([*half, *letter], [b'a' | b'p', b'm']))
         && ends_word(after)
     {
-        hour = hour % 12 + if *half == b'P' { 12 } else { 0 };
+        hour = hour % 12 + if half.eq_ignore_ascii_case(&b'p') { 12 } else { 0 };
         rest = after;
     }
-    let micros = micros_of(hour, two(*m0, *m1)?, two(*s0, *s1)?)? + fraction_micros(fraction);
+    let minute = two(*m0, *m1)?;
+    let micros = micros_of(hour, minute, second)? + fraction_micros(fraction);
+    let mut stamp = WrittenTime { year, month, day, micros, ..WrittenTime::default() };
+    let local = || {
+        Some(
+            Date::new(year?, month as i8, day as i8)
+                .ok()?
+                .to_datetime(Time::new(hour as i8, minute as i8, 0, 0).ok()?),
+        )
+    };
     // After syslog's time, which has no year, a word is the host's name.
-    let zone = offset(rest).or_else(|| year.and_then(|_| named_offset(rest)));
-    let (offset_s, rest) = zone.map_or((None, rest), |(offset_s, rest)| (Some(offset_s), rest));
-    Some((WrittenTime { year, month, day, micros, offset_s, either_way: false }, rest))
-}
-
-#[inline]
-fn ends_word(rest: &[u8]) -> bool {
-    !rest.first().is_some_and(u8::is_ascii_alphanumeric)
-}
-
-#[inline]
-fn offset(text: &[u8]) -> Option<(i32, &[u8])> {
-    let spaced = text.strip_prefix(b" ");
-    let (offset_s, rest) = match spaced.unwrap_or(text) {
-        [b'Z' | b'z', rest @ ..] if spaced.is_none() => (0, rest),
-        [sign @ (b'+' | b'-'), h0, h1, rest @ ..] => {
-            let (minutes, rest) = match rest {
-                [b':', m0, m1, rest @ ..] | [m0 @ b'0'..=b'9', m1, rest @ ..] => (two(*m0, *m1)?, rest),
-                _ if spaced.is_none() => (0, rest),
-                _ => return None,
-            };
-            let hours = two(*h0, *h1).filter(|hours| *hours <= 14 && minutes % 15 == 0)?;
-            let offset_s = i32::from(hours) * 3600 + i32::from(minutes) * 60;
-            (if *sign == b'-' { -offset_s } else { offset_s }, rest)
-        }
-        [b'U', b'T', b'C', rest @ ..] | [b'G', b'M', b'T', rest @ ..] => match rest {
-            [sign @ (b'+' | b'-'), hours @ b'0'..=b'9', rest @ ..]
-                if ends_word(rest) && !rest.starts_with(b":") =>
-            {
-                (i32::from(hours - b'0') * if *sign == b'-' { -3600 } else { 3600 }, rest)
-            }
-            [b'+' | b'-', ..] => offset(rest)?,
-            _ => (0, rest),
-        },
-        _ => return None,
-    };
-    ends_word(rest).then_some((offset_s, rest))
-}
-
-/// A space and a zone's abbreviation. Those with several common meanings, such as CST and IST, are not read.
-#[inline]
-fn named_offset(text: &[u8]) -> Option<(i32, &[u8])> {
-    let (name, rest) = take_while(text.strip_prefix(b" ")?, |byte| byte.is_ascii_uppercase());
-    let hours = match name {
-        b"PST" => -8,
-        b"PDT" | b"MST" => -7,
-        b"MDT" => -6,
-        b"CDT" | b"EST" => -5,
-        b"EDT" => -4,
-        b"WET" => 0,
-        b"BST" | b"CET" | b"WEST" => 1,
-        b"CEST" | b"EET" | b"SAST" => 2,
-        b"EEST" | b"MSK" => 3,
-        b"HKT" | b"SGT" => 8,
-        b"JST" | b"KST" => 9,
-        b"AEST" => 10,
-        b"AEDT" => 11,
-        b"NZST" => 12,
-        b"NZDT" => 13,
-        _ => return None,
-    };
-    ends_word(rest).then_some((hours * 3600, rest))
+    let zone =
+        offset(rest).or_else(|| year.and_then(|_| named_offset(rest).or_else(|| place_offset(rest, local))));
+    if let Some((offset_s, after)) = zone {
+        stamp.offset_s = Some(offset_s);
+        rest = after;
+    } else if let Some((name, after)) = year.and_then(|_| unknown_zone(rest)) {
+        stamp.unknown_zone = Some(name);
+        rest = after;
+    }
+    Some((stamp, rest))
 }
 
 #[inline]
@@ -235,12 +208,14 @@ fn year_first(text: &[u8]) -> Scanned<'_> {
     with_time(Some(year), month, day, rest.strip_prefix(b" ").unwrap_or(rest))
 }
 
-/// `02/Jan/2024:03:04:05 +0000`, `02-Jan-2024 03:04:05`, `2 Jan 2024 03:04:05`.
+/// `02/Jan/2024:03:04:05 +0000`, `02-Jan-2024 03:04:05`, `2 Jan 2024 03:04:05`, `2 Jan 03:04:05`.
 fn day_first(text: &[u8]) -> Scanned<'_> {
     let (day, [b'/' | b'-' | b' ', rest @ ..]) = one_or_two(text)? else { return None };
     let (month, [b'/' | b'-' | b' ', rest @ ..]) = month(rest)? else { return None };
-    let (year, [b':' | b' ', rest @ ..]) = year(rest)? else { return None };
-    with_time(Some(year), month, day, rest)
+    match year(rest) {
+        Some((year, [b':' | b' ', rest @ ..])) => with_time(Some(year), month, day, rest),
+        _ => with_time(None, month, day, rest),
+    }
 }
 
 /// `01/02/2024 03:04:05`, `1/2/2024 3:04:05 AM`, `01-02-2024 03:04:05`.
@@ -253,7 +228,7 @@ fn either_first(text: &[u8]) -> Scanned<'_> {
 }
 
 /// A time of day alone, `24/01/02 03:04:05` (year first), `02.01.2024 03:04:05`, `20240102 03:04:05`,
-/// `240102 030405`, `20240102030405`, `01-02 03:04:05` (month first) and `2024年01月02日 03:04:05`.
+/// `240102 030405`, `240102  3:04:05`, `20240102030405`, `01-02 03:04:05` (month first) and `2024年01月02日 03:04:05`.
 fn other_numeric(text: &[u8]) -> Scanned<'_> {
     let (digits, rest) = take_while(text, |byte| byte.is_ascii_digit());
     let pair = |at: usize| two(*text.get(at)?, *text.get(at + 1)?);
@@ -262,9 +237,11 @@ fn other_numeric(text: &[u8]) -> Scanned<'_> {
         (2, [b'/', _, _, b'/', _, _, b' ', rest @ ..]) => {
             with_time(Some(2000 + i16::from(pair(0)?)), pair(3)?, pair(6)?, rest)
         }
-        (2, [b'.', _, _, b'.', _, _, _, _, b' ', rest @ ..]) => {
-            with_time(Some(year(&text[6..])?.0), pair(3)?, pair(0)?, rest)
-        }
+        (
+            2,
+            [b'.', _, _, b'.', _, _, _, _, b' ', rest @ ..]
+            | [b'.', _, _, b'.', _, _, _, _, b',', b' ', rest @ ..],
+        ) => with_time(Some(year(&text[6..])?.0), pair(3)?, pair(0)?, rest),
         (2, [b'-', _, _, b' ', rest @ ..]) => with_time(None, pair(0)?, pair(3)?, rest),
         (4, _) => {
             let (month, rest) = one_or_two(rest.strip_prefix("年".as_bytes())?)?;
@@ -272,14 +249,17 @@ fn other_numeric(text: &[u8]) -> Scanned<'_> {
             with_time(Some(year(text)?.0), month, day, rest.strip_prefix("日".as_bytes())?.trim_ascii_start())
         }
         (8, [b' ' | b'T' | b'-', rest @ ..]) => with_time(Some(year(text)?.0), pair(4)?, pair(6)?, rest),
+        (6, [b' ', time @ ..]) if time.get(2) == Some(&b':') => {
+            with_time(Some(2000 + i16::from(pair(0)?)), pair(2)?, pair(4)?, time.trim_ascii_start())
+        }
         (6, [b' ', h0, h1, m0, m1, s0, s1, rest @ ..]) if ends_word(rest) => {
             let micros = micros_of(two(*h0, *h1)?, two(*m0, *m1)?, two(*s0, *s1)?)?;
             let year = Some(2000 + i16::from(pair(0)?));
             let month = pair(2).filter(|month| (1..=12).contains(month))?;
             Some((WrittenTime { year, month, day: pair(4)?, micros, ..WrittenTime::default() }, rest))
         }
-        (14, _) if matches!(pair(0)?, 19 | 20) => {
-            let micros = micros_of(pair(8)?, pair(10)?, pair(12)?)?;
+        (length @ (12 | 14), _) if matches!(pair(0)?, 19 | 20) => {
+            let micros = micros_of(pair(8)?, pair(10)?, if length == 14 { pair(12)? } else { 0 })?;
             Some((
                 WrittenTime {
                     year: Some(year(text)?.0),
@@ -316,10 +296,11 @@ fn after_weekday(text: &[u8]) -> Scanned<'_> {
     let rest = rest.strip_prefix(b",").unwrap_or(rest).strip_prefix(b" ")?;
     let (stamp, rest) = month_first(rest).or_else(|| day_first(rest))?;
     let offset_s = stamp.offset_s.or(named_offset(rest).map(|(offset_s, _)| offset_s));
+    let unknown_zone = unknown_zone(rest).map(|(name, _)| name);
     let after_zone = take_while(rest.trim_ascii_start(), |byte| byte.is_ascii_uppercase()).1;
     match year(after_zone.trim_ascii_start()) {
         Some((year @ 1970.., rest)) if stamp.year.is_none() && ends_word(rest) => {
-            Some((WrittenTime { year: Some(year), offset_s, ..stamp }, rest))
+            Some((WrittenTime { year: Some(year), offset_s, unknown_zone, ..stamp }, rest))
         }
         _ => Some((stamp, rest)),
     }

@@ -1,7 +1,7 @@
 //! Events that are cut between frames.
 
 use logweir_model::{Flags, Level};
-use logweir_parsers::{Clock, Continuation, Parsed, Parser, Wanted, detect_after_rest};
+use logweir_parsers::{Clock, Continuation, Parsed, Parser, Wanted};
 use serde_json::{Value, json};
 
 const ARRIVAL_MS: u64 = 1_718_452_800_000;
@@ -103,25 +103,4 @@ fn a_rest_keeps_its_own_fields_beside_the_level() {
     assert_eq!(fields("java", Some(Level::Warn), FRAME), json!({"level": "warn", "message": FRAME.trim()}));
     assert_eq!(fields("syslog", Some(Level::Error), " more\n"), json!({"level": "error", "message": "more"}));
     assert_eq!(fields("mail-yaml", None, "from: a@b\n"), json!({"from": "a@b"}));
-}
-
-#[test]
-fn a_file_that_starts_inside_an_event_keeps_its_streams_format() {
-    let format = |previous, text: &str| detect_after_rest(text.as_bytes(), "", &parser(previous), 0);
-    assert_eq!(format("java", "  order=77 user=ann\n  order=78 user=bob\n"), "java");
-    assert_eq!(format("java", "order=77 user=ann\n"), "java");
-    assert_eq!(format("java", "Caused by: a.BError\n"), "java");
-    assert_eq!(format("syslog", &FRAME.repeat(50)), "syslog");
-    assert_eq!(format("syslog", &["  {\"a\":1}\n".repeat(50), SYSLOG.into()].concat()), "syslog");
-    assert_eq!(format("java", "{\"msg\":\"a new format\"}\n"), "json");
-    assert_eq!(format("mail-yaml", SYSLOG), "syslog");
-    assert_eq!(format("java", "level=info msg=new\n"), "logfmt");
-}
-
-#[test]
-fn only_many_whole_records_change_the_format_within_a_file() {
-    let format = |text: &str| detect_after_rest(text.as_bytes(), "java", &parser("java"), 0);
-    assert_eq!(format(&"  {\"a\":1}\n".repeat(50)), "java");
-    assert_eq!(format("{\"a\":1}\n"), "java");
-    assert_eq!(format(&"{\"a\":1}\n".repeat(50)), "json");
 }

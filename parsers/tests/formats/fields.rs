@@ -86,27 +86,6 @@ fn each_layout_is_detected_and_read() {
 }
 
 #[test]
-fn detection_gives_way_only_to_good_evidence() {
-    use logweir_parsers::detect;
-    let (json, postfix) = ("{\"a\":1}\n", "Jan  2 03:04:05 mx postfix/qmgr[1]: AB12CD: removed\n");
-    let (cron, java) = ("Jan  2 03:04:05 mx cron[1]: ran\n", "2024-01-02 03:04:05 WARN [main] a.B - x\n");
-    let check =
-        |text: &str, previous, expected| assert_eq!(detect(text.as_bytes(), previous), expected, "{text}");
-    check(json, "plain", "json");
-    check(postfix, "syslog", "mail");
-    check(&cron.repeat(50), "mail", "mail");
-    check(&(cron.repeat(9) + postfix), "", "syslog");
-    check(json, "java", "java");
-    check(&json.repeat(10), "java", "json");
-    check(&(json.repeat(10) + java), "java", "java");
-    check(&("prose\n".repeat(20) + java), "", "plain");
-    check(&("\tat a.B.c(B.java:1)\n".repeat(500) + java), "", "java");
-    check(&("# comment\n".repeat(500) + json), "", "json");
-    check(&format!("{{\"a\":\"{}\"}}\n", "x".repeat(200_000)), "", "json");
-    check("", "", "plain");
-}
-
-#[test]
 fn a_long_line_that_a_runtime_cut_is_whole_again() {
     let line = json!({"level": "warn", "msg": "é\"".repeat(25_000), "last": 1}).to_string() + "\n";
     let characters: Vec<char> = line.chars().collect();

@@ -5,18 +5,19 @@
 
 use std::path::Path;
 
-use logweir_parsers::{PreviewEvent, formats};
+use logweir_model::TextEvent;
+use logweir_parsers::{Clock, Parsed, Parser, PreviewEvent, detect, formats};
 use serde_json::{Value, json};
 
 use crate::{NOW, assert_variants_parse_alike, read, time};
 
-fn fixture(format: &str, extension: &str) -> String {
+pub fn fixture(format: &str, extension: &str) -> String {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{format}.{extension}"));
     std::fs::read_to_string(&path)
         .unwrap_or_else(|error| panic!("each format needs {}: {error}", path.display()))
 }
 
-fn built_in_formats() -> impl Iterator<Item = &'static str> {
+pub fn built_in_formats() -> impl Iterator<Item = &'static str> {
     formats().iter().copied().filter(|format| *format != "auto")
 }
 
@@ -44,5 +45,36 @@ fn each_format_is_detected_and_gives_its_right_answers() {
 fn each_format_parses_alike_however_it_is_saved() {
     for format in built_in_formats() {
         assert_variants_parse_alike(NOW, format, &fixture(format, "log"));
+    }
+}
+
+#[test]
+fn each_field_says_where_it_stands() {
+    let mut parsed = Parsed::default();
+    for format in built_in_formats() {
+        let text = fixture(format, "log");
+        let parser =
+            Parser::new(&Default::default(), &detect(&Default::default(), text.as_bytes()), "").unwrap();
+        for TextEvent { bytes, .. } in parser.splitter().events(text.as_bytes()) {
+            parser.parse(&bytes, &mut Clock::default(), &mut parsed);
+            for (name, _) in parsed.fields(&bytes) {
+                let Some(span) = parsed.span(&bytes, name) else {
+                    assert!(
+                        ["level", "facility", "status"].contains(&name),
+                        "{name} of {format} has no span"
+                    );
+                    continue;
+                };
+                // Quotes, escapes and a runtime's own text may stand between its letters.
+                let mut source = bytes[span].iter();
+                if let Some(text) = parsed.text(&bytes, name) {
+                    let mut letters = text.iter().filter(|byte| byte.is_ascii_alphanumeric());
+                    assert!(
+                        name == "level" || letters.all(|letter| source.any(|byte| byte == letter)),
+                        "{name} of {format}"
+                    );
+                }
+            }
+        }
     }
 }

@@ -1,9 +1,12 @@
 //! The parsers, through their public API.
 
+mod cases;
 mod continuation;
+mod detection;
 mod dropping;
 mod fields;
 mod fixtures;
+mod misreads;
 mod options;
 mod properties;
 mod real_files;

@@ -1,8 +1,9 @@
 //! What must hold for any input, and the direct parsers against independent ones.
 
-use logweir_parsers::{Clock, Parsed, Parser, Wanted, formats};
+use logweir_parsers::{Clock, Parsed, Parser, Wanted, detect, formats};
 use serde_json::{Map, Value, json};
 
+use crate::fixtures::{built_in_formats, fixture};
 use crate::{NOW, fields::cases, options, read_at};
 
 fn damaged(text: &str, random: &mut fastrand::Rng) -> Vec<u8> {
@@ -29,12 +30,17 @@ fn stands_alone(event: &[u8], text: &[u8]) -> bool {
 
 #[test]
 fn damaged_events_keep_every_promise() {
-    let cases = cases();
+    let own = cases().into_iter().map(|(format, text, ..)| (format.to_owned(), text.to_owned()));
+    let cases = Vec::from_iter(own.chain(built_in_formats().flat_map(|format| {
+        let text = fixture(format, "log");
+        let format = detect(&Default::default(), text.as_bytes());
+        read_at(NOW, &text, json!({})).events.into_iter().map(move |event| (format.clone(), event.raw))
+    })));
     let (mut all, mut some) = (Parsed::default(), Parsed::default());
-    for seed in 0..10_000 {
+    for seed in 0..20_000 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (format, text, ..) = random.choice(&cases).unwrap();
-        let format = if random.u8(..5) == 0 { random.choice(&formats()[1..]).unwrap() } else { format };
+        let (format, text) = random.choice(&cases).unwrap();
+        let format = if random.u8(..5) == 0 { *random.choice(&formats()[1..]).unwrap() } else { format };
         let parser = Parser::new(&Default::default(), format, "").unwrap();
         let event = &damaged(text, &mut random)[..];
         let context = format!("seed {seed}, {format}: {}", event.escape_ascii());
@@ -83,13 +89,20 @@ fn access_agrees_with_its_regex_and_its_format_string() {
     };
     let text: String = (0..2000).map(line).collect();
     let direct = read_at(NOW, &text, json!({"format": "access"})).events;
-    for with in [json!({"pattern": pattern}), json!({"log_format": log_format})] {
+    for (with, undoes_escapes) in
+        [(json!({"pattern": pattern}), false), (json!({"log_format": log_format}), true)]
+    {
         for (seed, (mut other, direct)) in
             read_at(NOW, &text, with).events.into_iter().zip(&direct).enumerate()
         {
             other.fields.remove("time");
             assert!(direct.parsed, "seed {seed}");
-            assert_eq!(&other, direct, "seed {seed}");
+            let mut expected = direct.clone();
+            // Only a format string undoes escapes.
+            for (_, value) in expected.fields.iter_mut().filter(|_| undoes_escapes) {
+                *value = value.as_str().map_or(value.clone(), |text| format!("\"{text}\"").parse().unwrap());
+            }
+            assert_eq!(other, expected, "seed {seed}");
         }
     }
 }

@@ -85,8 +85,8 @@ fn a_sample_may_start_at_any_line() {
         let text = text(name);
         let starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at + 1).collect();
         for start in starts[..starts.len() - 50].iter().step_by(starts.len() / 12) {
-            let format = logweir_parsers::detect(&text.as_bytes()[*start..], "");
-            assert!(name.starts_with(format), "{name} from byte {start} is {format}");
+            let format = logweir_parsers::detect(&Default::default(), &text.as_bytes()[*start..]);
+            assert!(name.starts_with(&format), "{name} from byte {start} is {format}");
         }
     }
 }

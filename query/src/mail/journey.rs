@@ -56,7 +56,7 @@ impl Hop {
                     .iter_mut()
                     .filter(|known| known.is_waiting())
                     .for_each(|known| known.status = status);
-            } else if status.is_some() || !line.is_postfix {
+            } else if status.is_some() || !line.logs_end {
                 let nobody = (line.to.is_empty() && status.is_some()).then_some(None);
                 for to in line.to.iter().map(|to| Some(to.as_str())).chain(nobody) {
                     let recipient = Recipient { to, status, relay, reply, queued_as };
@@ -77,7 +77,7 @@ impl Hop {
             let recipients = self.recipients();
             !recipients.is_empty() && !recipients.iter().any(Recipient::is_waiting)
         };
-        self.is_closed || (!self.lines.iter().any(|(line, _)| line.is_postfix) && is_delivered())
+        self.is_closed || (!self.lines.iter().any(|(line, _)| line.logs_end) && is_delivered())
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Line {
     pub opens: bool,
     pub closes: bool,
     /// Its server always logs the end of an id. Sendmail does not.
-    pub is_postfix: bool,
+    pub logs_end: bool,
     /// It is all there is to say: a YAML document, or a rejection that got no id.
     pub is_whole: bool,
 }
@@ -68,20 +68,21 @@ impl LineReader {
         // Other formats have an `id` too, and a glob may take in any of them.
         let has_address = from.is_some() || to.is_some();
         let is_mail = match format {
-            "mail" => id.is_some() || status.is_some(),
+            "mail" | "exim" => id.is_some() || status.is_some(),
             _ => has_address && (id.is_some() || format == "mail-yaml"),
         };
         if !is_mail {
             return None;
         }
         let message = get("message").unwrap_or_default();
-        let report = message.split_once(": ").map_or("", |(_, report)| report);
+        let report =
+            message.split_once(if format == "exim" { " " } else { ": " }).map_or("", |(_, report)| report);
         Some(Line {
             host: get("mta").unwrap_or_else(|| view.source.origin.agent.clone()),
             is_whole: id.is_none() || format == "mail-yaml",
-            opens: report.starts_with("client=") || report.starts_with("uid="),
-            closes: report.split_whitespace().next() == Some("removed"),
-            is_postfix: get("program").is_some_and(|program| program.contains("postfix")),
+            opens: ["client=", "uid=", "<= "].iter().any(|start| report.starts_with(start)),
+            closes: matches!(report.split_whitespace().next(), Some("removed" | "Completed")),
+            logs_end: format == "exim" || get("program").is_some_and(|program| program.contains("postfix")),
             to: to.iter().flat_map(|list| list.split(',')).map(str::to_owned).collect(),
             id,
             from,

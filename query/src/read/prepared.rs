@@ -11,9 +11,6 @@ use parking_lot::Mutex;
 use crate::Result;
 use crate::limits::PARSERS_MAX;
 
-/// The tally of a digest's events by what `auto` made of their streams.
-const FORMAT_TALLY: &str = "@format";
-
 pub struct PreparedLog {
     pub log: Log,
     pub name: String,
@@ -27,9 +24,14 @@ impl PreparedLog {
         Ok(PreparedLog { log: log.clone(), name: log.name.to_string(), masks, parsers: Mutex::default() })
     }
 
-    /// Whether the part's times, tallies, index and filters still describe what a reader sees. Which fields are
-    /// indexed changes none of them, and a part lists its own.
+    /// Whether the part's times, tallies and index still describe what a reader sees.
     pub fn trusts(&self, part: &Part) -> bool {
+        part.has_present_parsers() && self.trusts_filters(part)
+    }
+
+    /// Filters hold the words of the text, whatever parsed it. Which fields are indexed changes nothing, and a part lists
+    /// its own.
+    pub fn trusts_filters(&self, part: &Part) -> bool {
         let then = &part.reading;
         let now = &self.log.settings.reading;
         (&then.options, &then.mask, &then.drop) == (&now.options, &now.mask, &now.drop)
@@ -60,14 +62,14 @@ impl PreparedLog {
 
     /// Whether fields may be read from the outlines of the part's blocks.
     pub fn may_outline(&self, part: &Part) -> bool {
-        self.trusts(part) && self.all_parsers(part, |parser| parser.format() == "access")
+        self.trusts(part) && self.all_parsers(part, Parser::is_common_access)
     }
 
     /// Whether all the parsers of the part's events are known to pass a test.
     fn all_parsers(&self, part: &Part, test: impl Fn(&Parser) -> bool) -> bool {
         let in_format = |format: &str| self.parser(format, "UTC").is_ok_and(|parser| test(&parser));
         let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
-        match (named, part.digest.tallies.get(FORMAT_TALLY)) {
+        match (named, part.digest.formats()) {
             (Some(format), _) => in_format(format),
             (None, formats) => formats.is_some_and(|formats| formats.keys().all(|format| in_format(format))),
         }

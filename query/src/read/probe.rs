@@ -92,7 +92,7 @@ pub fn by_filters(job: &Job<'_>, query: &Query, planned: &Planned, mut runs: Vec
         query.tree.verdict(&mut of_term) != Verdict::None
     };
     // `-word`, or `word or /./`, rules out nothing even if no word is there.
-    if !planned.trusted || runs.iter().all(|&run| may_match(run, &|_| false)) {
+    if !planned.prepared.trusts_filters(&planned.part) || runs.iter().all(|&run| may_match(run, &|_| false)) {
         return Ok(runs);
     }
     let mut words = Vec::new();

@@ -63,7 +63,6 @@ fn fill(world: &mut World, random: &mut Rng) -> Vec<Line> {
                         texts.push(logweir_ingester::Text {
                             flags: Flags::GAP,
                             rests: Vec::new(),
-                            has_interleaved_stretches: true,
                             ..text(agent, "access", millis, gap)
                         });
                         continue;

@@ -35,7 +35,6 @@ pub fn text(agent: &str, format: &str, millis: u64, bytes: impl Into<Vec<u8>>) -
         stamp: Stamp::at(millis),
         flags: Flags::default(),
         rests: Vec::new(),
-        has_interleaved_stretches: true,
         reference_ms: millis,
         bytes: bytes.into().into(),
     }

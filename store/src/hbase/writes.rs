@@ -132,6 +132,7 @@ mod tests {
             part.finished = finished;
             part.digest.count = 2;
             part.has_checksums = has_checksums;
+            part.parser_version = 0;
             let commit = Commit { runs: &runs, index: finished.then_some(&index), publish: true };
             let column = keys::line_column(&part);
             let (mut steps, _) = of_events(&part, commit, &column, Sent::default());

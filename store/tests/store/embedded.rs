@@ -109,6 +109,7 @@ fn a_descriptor_and_a_summary_keep_their_format() {
         runs_closed: 1,
         spool_offset: 99,
         has_checksums: false,
+        parser_version: 0,
         ..sample.empty
     };
     let pinned = |name, bytes: Vec<u8>| {

@@ -24,6 +24,7 @@ mod discovery;
 mod disks;
 mod enrolment;
 mod events;
+mod formats;
 mod gaps;
 mod generations;
 mod greed;

@@ -13,6 +13,7 @@ on_every_backend!(
     lines_that_are_only_in_hourly_files_are_stored,
     an_import_is_still_known,
     old_parts_pass_a_check_and_get_checksums_from_a_repair,
+    statistics_of_older_parsers_are_not_trusted_and_are_made_again,
 );
 
 fn every_query_answers_as_before(backend: &Backend) {
@@ -39,15 +40,48 @@ fn every_query_answers_as_before(backend: &Backend) {
     }
 }
 
+/// Starts this version so that it cannot store old parts again in the background, until its next start.
+fn upgrade_without_refreshing(site: &mut Site) {
+    site.server.stop();
+    site.server.set_binaries(&Binaries::current());
+    let faults = Vec::from_iter((1..=5000).map(|attempt| format!("refresh:{attempt}:fail")));
+    let mut command = site.server.command();
+    command.env("LOGWEIR_FAULT", faults.join(","));
+    site.server.start_as(command);
+    site.settle();
+}
+
 fn old_parts_pass_a_check_and_get_checksums_from_a_repair(backend: &Backend) {
     let mut site = Site::old(backend);
     samples::collect(&mut site);
     let answers = Answers::about_samples(&site.server);
-    site.upgrade(|| ());
+    upgrade_without_refreshing(&mut site);
     assert!(site.server.attempt("check").ok().stderr.contains("no checksums"));
     site.server.run("check --repair");
     assert_eq!(site.server.attempt("check").ok().stderr, "");
     answers.check(&site.server);
+}
+
+fn statistics_of_older_parsers_are_not_trusted_and_are_made_again(backend: &Backend) {
+    let mut site = Site::old(backend);
+    let text = "{\"severityText\":\"ERROR\",\"body\":\"no\"}\n".repeat(2500);
+    append(site.agent.path("app.log"), &text);
+    site.add_log("app", "app.log", "");
+    site.settle();
+    assert_eq!(site.server.json("search app level=error").len(), 0);
+
+    let runs_read = |server: &Server| {
+        let outcome = server.attempt("stats app --by level --explain --json").ok();
+        assert_eq!(outcome.text().trim(), r#"{"level":"error","count":2500}"#);
+        outcome.stderr.parse::<serde_json::Value>().unwrap()["explain"]["runs_read"].as_u64().unwrap()
+    };
+    // That finishes the part, which this version would otherwise store again from its hourly file.
+    site.server.run("logs reindex app");
+    upgrade_without_refreshing(&mut site);
+    assert!(runs_read(&site.server) > 0);
+    site.server.start();
+    wait_until("the statistics to answer", || runs_read(&site.server) == 0);
+    assert_eq!(site.server.download("app"), text.as_bytes());
 }
 
 fn lines_that_are_only_in_hourly_files_are_stored(backend: &Backend) {

@@ -20,10 +20,11 @@ pub fn overview(call: &Call, request: OverviewRequest) -> Result<Overview> {
     Ok(Overview { logs: logs.collect(), warning: survey.store_trouble.as_ref().map(warning) })
 }
 
-pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> LogSizes {
+pub fn sizes(log: &Log, LogTotals { kept, newest, .. }: &LogTotals) -> LogSizes {
     LogSizes {
         name: log.name.to_string(),
         paused: log.settings.paused,
+        read_as: newest.read_as(log),
         events: kept.events,
         unparsed: kept.unparsed,
         gaps: kept.gaps,
@@ -33,12 +34,7 @@ pub fn sizes(log: &Log, LogTotals { kept, .. }: &LogTotals) -> LogSizes {
 }
 
 fn describe(log: &Log, totals: &LogTotals, now_ms: u64, compact: bool) -> LogOverview {
-    let options = &log.settings.reading.options;
-    let format = match options.format.as_deref().filter(|&format| format != "auto") {
-        _ if options.pattern.is_some() => "pattern",
-        _ if options.log_format.is_some() => "access",
-        named => named.or(totals.detected.as_deref()).unwrap_or("auto"),
-    };
+    let format = totals.newest.formats(log).first().copied().unwrap_or("auto");
     let minutes = last_hour(&totals.minutes, now_ms);
     let active = || minutes.iter().skip_while(|minute| minute.events == 0);
     let in_full = |minute: &Minute| health::Minute {

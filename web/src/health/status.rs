@@ -24,7 +24,8 @@ pub fn status(call: &Call, StatusRequest { wait, timeout }: StatusRequest) -> Re
     }
     let survey = Survey::begin(call).with_masters(call, true).with_totals(call, wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
-    shortened(unmatched.collect()).into_iter().for_each(|warning| call.warn(warning));
+    let zones = survey.logs().filter_map(|(log, totals)| totals.newest.zone_warning(log));
+    shortened(unmatched.chain(zones).collect()).into_iter().for_each(|warning| call.warn(warning));
     Ok(describe(&survey))
 }
 

@@ -1,11 +1,12 @@
 //! Importing a file: the server cuts it into frames as an agent would.
 
 use std::io::Read;
+use std::time::Duration;
 
 use logweir_api::transfer::{ImportRequest, Imported};
 use logweir_model::compression::unpacking_command;
 use logweir_model::{Decoder, FRAME_SOURCE_BYTES_MAX, Flush, FormatOptions, OpenEvent, Origin, now_ms};
-use logweir_parsers::{Parser, detect};
+use logweir_parsers::{Detection, Parser};
 use logweir_peer::Piece;
 use ring::digest::{Context, SHA256};
 
@@ -15,6 +16,7 @@ use crate::error::{Error, Result};
 use crate::limits::PATH_BYTES_MAX;
 
 const AGENT: &str = "import";
+const ADVICE_TIMEOUT: Duration = Duration::from_secs(2);
 
 struct FrameCutter<'a, R> {
     input: R,
@@ -25,7 +27,7 @@ struct FrameCutter<'a, R> {
     offset: u64,
     hash: Context,
     decoder: Option<Decoder>,
-    format: &'static str,
+    detection: Detection,
     parser: Parser,
     unfinished: bool,
     open: Vec<OpenEvent>,
@@ -41,7 +43,7 @@ impl<'a, R: Read> FrameCutter<'a, R> {
             offset: 0,
             hash: Context::new(&SHA256),
             decoder: None,
-            format: "",
+            detection: Detection::default(),
             parser: Parser::new(options, "", zone)?,
             unfinished: false,
             open: Vec::new(),
@@ -65,9 +67,10 @@ impl<'a, R: Read> FrameCutter<'a, R> {
         let decoder =
             self.decoder.map_or_else(|| Decoder::new(self.options.encoding.as_deref(), &self.buffer), Ok)?;
         self.decoder = Some(decoder);
-        let format = detect(&decoder.decode(&self.buffer), self.format);
-        if std::mem::replace(&mut self.format, format) != format {
-            self.parser = Parser::new(self.options, format, self.zone)?;
+        let was = self.detection.format.clone();
+        self.detection.add_start(self.options, &decoder.decode(&self.buffer));
+        if self.detection.format != was {
+            self.parser = Parser::new(self.options, &self.detection.format, self.zone)?;
         }
         let splitter = self.parser.splitter();
         let mut cut = decoder.cut(&self.buffer, splitter, Flush::All);
@@ -80,7 +83,7 @@ impl<'a, R: Read> FrameCutter<'a, R> {
         let piece = Piece {
             from: self.offset,
             to: self.offset + cut.len as u64,
-            format: format.into(),
+            format: self.detection.format.clone(),
             continued: continuation.continued,
             rests: continuation.rests,
             text: cut.text.into_owned(),
@@ -137,6 +140,16 @@ pub fn import(call: &Call, request: ImportRequest) -> Result<Imported> {
         return Err(Error::invalid(format!("`id` is not the SHA-256 of the body: {cure}")));
     }
     let added_bytes = delivery.finish()?;
+    // The import is stored, whether or not there is time for advice.
+    if call.app.totals.refresh(vec![log.clone()], false, ADVICE_TIMEOUT).is_ok() {
+        call.app
+            .totals
+            .get(log.id)
+            .newest
+            .zone_warning(&log)
+            .into_iter()
+            .for_each(|warning| call.warn(warning));
+    }
     call.audit("import", &log.name.to_string(), &format!("{}: {added_bytes} new bytes", origin.path));
     Ok(Imported { bytes: cutter.offset, added_bytes })
 }

@@ -21,6 +21,8 @@ pub struct Heading<'a> {
     pub pid: &'a [u8],
     pub logger: &'a [u8],
     pub request_id: &'a [u8],
+    pub trace_id: &'a [u8],
+    pub span_id: &'a [u8],
     /// What has not been read yet, and in the end the message.
     pub rest: &'a [u8],
 }
@@ -62,7 +64,10 @@ impl<'a> Heading<'a> {
                     .map_or((word, &[][..]), |at| (&word[..at], &word[at + 1..]));
                 // In running text, `error` is only a word.
                 let stands_out = name.last().is_some_and(u8::is_ascii_uppercase)
-                    || part == 0 && self.stamp.is_some() && !matches!(rest, [b' ', b'a'..=b'z', ..]);
+                    || part == 0
+                        && self.stamp.is_some()
+                        && !matches!(rest, [b' ', b'a'..=b'z', ..])
+                        && !opens_with_level(rest);
                 match stands_out.then(|| Level::parse(name)).flatten() {
                     Some(level) => {
                         self.level = Some((level, name));
@@ -196,6 +201,9 @@ impl<'a> Heading<'a> {
     fn note_bracket(&mut self, inner: &'a [u8]) {
         if is_digits(inner) {
             self.pid = or(self.pid, inner);
+        } else if let Some((trace_id, span_id)) = trace_ids(inner) {
+            self.trace_id = trace_id;
+            self.span_id = span_id;
         } else {
             // Spring Boot names the application first, and then the thread.
             match token(inner) {
@@ -211,6 +219,24 @@ impl<'a> Heading<'a> {
 
 fn or<'a>(first: &'a [u8], second: &'a [u8]) -> &'a [u8] {
     if first.is_empty() { second } else { first }
+}
+
+/// Spring Boot's `TRACE-SPAN` and Sleuth's `application,TRACE,SPAN`. Both are blank outside a request.
+fn trace_ids(inner: &[u8]) -> Option<(&[u8], &[u8])> {
+    let ids = cut(inner, b',').map_or(inner, |(_, ids)| ids);
+    let mut parts = ids.split(|byte| matches!(byte, b'-' | b','));
+    let (trace_id, span_id) = (parts.next()?, parts.next().unwrap_or_default());
+    let is_id = |id: &[u8]| matches!(id.len(), 16 | 32) && id.iter().all(u8::is_ascii_hexdigit);
+    (is_id(trace_id) && is_id(span_id) || trace_id.is_empty() && span_id.is_empty())
+        .then_some((trace_id, span_id))
+}
+
+/// ` - ERROR - `, after which a word such as `config` or `alert` was a logger's name.
+fn opens_with_level(text: &[u8]) -> bool {
+    let (word, rest) = token(skip_separators(text));
+    word.iter().all(u8::is_ascii_uppercase)
+        && Level::parse(word).is_some()
+        && matches!(rest.trim_ascii_start(), [b'-' | b'|' | b':', ..])
 }
 
 fn opens_with_mark(text: &[u8]) -> bool {

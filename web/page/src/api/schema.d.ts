@@ -1088,6 +1088,8 @@ export interface components {
         LogSizes: {
             name: string;
             paused: boolean;
+            /** @description For people: the formats of its newest events, and whether they lack fields or times. Null until `auto` has chosen. */
+            read_as: string | null;
             /** Format: int64 */
             events: number;
             /** Format: int64 */
