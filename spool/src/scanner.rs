@@ -73,7 +73,9 @@ impl Scanner {
 
     /// Where the next sound frame starts, or the end.
     fn next_frame(&mut self, mut offset: u64) -> io::Result<u64> {
-        while offset < self.end {
+        // A damaged seal may put the end terabytes past the file's.
+        let searched_end = self.end.min(self.file.metadata()?.len());
+        while offset < searched_end {
             match memchr::memmem::find(self.bytes(offset, PAGE_BYTES + FRAME_PREFIX.len())?, FRAME_PREFIX) {
                 Some(found) if self.frame_at(offset + found as u64)?.is_some() => {
                     return Ok(offset + found as u64);
@@ -123,4 +125,21 @@ fn read_or_zero(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn all_that_a_file_lacks_is_one_item() {
+        let end = i64::MAX as u64;
+        let mut places = Vec::new();
+        let visit = |item: Item<'_>, place| {
+            places.push((matches!(item, Item::Damaged(_)), place));
+            true
+        };
+        Scanner::new(tempfile::tempfile().unwrap(), end).run(0, visit).unwrap();
+        assert_eq!(places, [(true, 0..end)]);
+    }
 }
