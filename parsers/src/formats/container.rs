@@ -47,19 +47,24 @@ fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     true
 }
 
-/// The formats that a program's text may have, besides JSON, access lines, logfmt and the headings of `java`.
-static INNER_FORMATS: [fn(&[u8], &mut FieldSink<'_>) -> bool; 10] = [
-    postgres::FORMAT.parse,
-    mysql::ERRORS.parse,
-    web_error::FORMAT.parse,
-    proxies::parse_bare_haproxy,
-    |text, sink| proxies::ENVOY_REQUEST.parse(text, sink),
-    runtimes::REDIS.parse,
-    runtimes::MONOLOG.parse,
-    runtimes::PHP.parse,
-    runtimes::NESTJS.parse,
-    runtimes::DOTNET.parse,
-];
+/// Tries the formats whose lines can start as `event` does. Trying all of them would cost more than the rest of ingest.
+fn parse_known_program(event: &[u8], sink: &mut FieldSink<'_>) -> bool {
+    let mut any = |formats: &[fn(&[u8], &mut FieldSink<'_>) -> bool]| {
+        formats.iter().any(|parse| sink.attempt(|sink| parse(event, sink)))
+    };
+    match event {
+        [0x1b, ..] | [b'[', b'N', ..] => any(&[runtimes::NESTJS.parse, runtimes::DOTNET.parse]),
+        [b'[', b'A'..=b'Z', ..] | [b'0'..=b'9', _, _, _, b'/', ..] => any(&[web_error::FORMAT.parse]),
+        [b'[', _, _, b'-', ..] => any(&[runtimes::PHP.parse]),
+        [b'[', ..] => any(&[runtimes::MONOLOG.parse, proxies::parse_envoy_request]),
+        [b'0'..=b'9', _, _, _, b'-', ..] => {
+            any(&[postgres::parse, mysql::ERRORS.parse, runtimes::DOTNET.parse])
+        }
+        [b'0'..=b'9', ..] => any(&[runtimes::REDIS.parse, proxies::parse_bare_haproxy]),
+        [b'a'..=b'z', _, _, _, b':', ..] => any(&[runtimes::DOTNET.parse]),
+        _ => false,
+    }
+}
 
 /// Reads a program's own text, in whichever format it has.
 pub fn read_inner(text: &[u8], sink: &mut FieldSink<'_>) {
@@ -69,7 +74,7 @@ pub fn read_inner(text: &[u8], sink: &mut FieldSink<'_>) {
         || [access::parse, logfmt::parse]
             .into_iter()
             .any(|parse| sink.attempt(|sink| parse(first_line(event), sink)))
-        || INNER_FORMATS.iter().any(|parse| sink.attempt(|sink| parse(event, sink)))
+        || parse_known_program(event, sink)
         || sink.attempt(|sink| sink.without_colours(event, application::parse));
     if let Some((level, source)) = syslog::opening_level(event).filter(|_| !fits) {
         sink.level(level, source);

@@ -57,12 +57,16 @@ pub fn parse_bare_haproxy(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
 /// The default format, and Istio's longer one. Envoy's own messages may stand between them.
 pub static ENVOY: Format = Format {
     name: "envoy",
-    parse: |text, sink| ENVOY_REQUEST.parse(text, sink) || application::parse(text, sink),
+    parse: |text, sink| parse_envoy_request(text, sink) || application::parse(text, sink),
     weight: |line, parsed| has(line, parsed, "bytes_received") * STRONG,
     ..REQUESTS
 };
 
-pub static ENVOY_REQUEST: Lines = Lines::new(
+pub fn parse_envoy_request(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
+    ENVOY_REQUEST.parse(text, sink)
+}
+
+static ENVOY_REQUEST: Lines = Lines::new(
     &[concat!(
         r#"^\[(?<time>[^\]]+)\] "(?<request>[^"]*)" (?<status>\d+) (?<flags>\S+) (?:(?<details>\S+) \S+ "(?<cause>[^"]*)" )?"#,
         r#"(?<bytes_received>\d+) (?<bytes>\d+) (?<request_time_ms>\d+) (?<upstream_time_ms>\S+) "#,

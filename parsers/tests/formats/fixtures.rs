@@ -78,3 +78,15 @@ fn each_field_says_where_it_stands() {
         }
     }
 }
+
+#[test]
+fn a_program_is_read_alike_within_a_container() {
+    for format in ["postgres", "mysql", "redis", "web-error", "envoy", "monolog", "php", "dotnet", "nestjs"] {
+        let bare = read(fixture(format, "log")).events.remove(0);
+        let wrapped = String::from_iter(bare.raw.lines().map(|line| format!("{NOW} stderr F {line}\n")));
+        let inner = read(wrapped).events.remove(0);
+        for (name, value) in bare.fields.iter().filter(|(name, _)| *name != "message") {
+            assert_eq!(inner.fields.get(name), Some(value), "{name} of {format}");
+        }
+    }
+}
