@@ -7,14 +7,14 @@ use std::sync::LazyLock;
 use libfuzzer_sys::fuzz_target;
 use logweir_fuzz::{MULTILINE_START, choose, log_text};
 use logweir_model::{BreakPoint, FormatOptions, visible_text};
-use logweir_parsers::{Parser, detect, detect_after_rest};
+use logweir_parsers::Parser;
 
 const ARRIVAL_MS: u64 = 1_718_452_800_000;
 
 static PARSERS: LazyLock<Vec<Parser>> = LazyLock::new(|| {
     let own_rule =
         FormatOptions { multiline_start: Some(MULTILINE_START.into()), ..FormatOptions::default() };
-    let built_in = ["java", "syslog", "mail-yaml", "json", "access", "container"]
+    let built_in = ["java", "syslog", "mail-yaml", "json", "access", "container", "postgres", "mysql-slow"]
         .map(|format| Parser::new(&FormatOptions::default(), format, "UTC").unwrap());
     built_in.into_iter().chain(Parser::new(&own_rule, "plain", "UTC")).collect()
 });
@@ -28,9 +28,7 @@ fuzz_target!(|input: &[u8]| {
     // A cut inside a line.
     let (first, second) = text.split_at(usize::from(*cut).min(text.len()));
     let open = parser.continuation(&[], first, false, ARRIVAL_MS).open;
-    for rest in parser.continuation(&open, second, true, ARRIVAL_MS).rests {
-        detect_after_rest(second, detect(first, ""), parser, rest.line);
-    }
+    parser.continuation(&open, second, true, ARRIVAL_MS);
 
     let lines: Vec<&[u8]> = text.split_inclusive(|byte| *byte == b'\n').collect();
     let first_lines = usize::from(*cut) % lines.len().max(1);
@@ -43,8 +41,10 @@ fuzz_target!(|input: &[u8]| {
         parser.splitter().events(&text).iter().any(|event| event.line as usize == first_lines + line);
 
     // What a divider belongs to depends on the lines after it, and a line that is no piece ends a partial one.
+    // A trace in a container waits longer for other streams across a cut than within a frame.
     let has_divider = parser.format() == "mail-yaml" && text.windows(3).any(|bytes| bytes == b"---");
-    let has_partial = open.iter().any(|open| matches!(open.at, BreakPoint::Partial(_)));
+    let has_partial =
+        open.iter().any(|open| matches!(open.at, BreakPoint::Partial(_) | BreakPoint::AfterOutput(..)));
     if !has_divider && !has_partial {
         assert!(!(is_flagged && starts_event), "a new event is flagged");
     }

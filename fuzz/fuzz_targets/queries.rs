@@ -54,7 +54,6 @@ static WORLD: LazyLock<(Engine, Scope, tempfile::TempDir)> = LazyLock::new(|| {
             stamp: Stamp::at(NOW_MS - 9),
             flags: Flags::default(),
             rests: Vec::new(),
-            has_interleaved_stretches: true,
             reference_ms: NOW_MS,
             bytes: sample_text(24, 12).into_bytes().into(),
         });
