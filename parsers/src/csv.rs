@@ -1,5 +1,6 @@
 //! The values of one CSV record. The `csv` crate copies values, and does not say where they stood.
 
+use crate::Value;
 use crate::sink::FieldSink;
 use crate::text::take_until;
 
@@ -7,7 +8,7 @@ use crate::text::take_until;
 pub struct CsvValue<'a> {
     /// Without its quotes, but with those within it still doubled.
     pub raw: &'a [u8],
-    pub is_quoted: bool,
+    is_quoted: bool,
 }
 
 impl CsvValue<'_> {
@@ -15,7 +16,7 @@ impl CsvValue<'_> {
         self.is_quoted && self.raw.contains(&b'"')
     }
 
-    pub fn append_to(self, out: &mut Vec<u8>) {
+    fn append_to(self, out: &mut Vec<u8>) {
         let mut bytes = self.raw.iter();
         while let Some(byte) = bytes.next() {
             out.push(*byte);
@@ -25,16 +26,13 @@ impl CsvValue<'_> {
         }
     }
 
-    pub fn with_text<T>(
-        self,
-        sink: &mut FieldSink<'_>,
-        then: impl FnOnce(&mut FieldSink<'_>, &[u8]) -> T,
-    ) -> T {
-        if self.has_escapes() {
-            sink.built(|text| self.append_to(text), |sink, text| then(sink, text))
-        } else {
-            then(sink, self.raw)
+    /// Adds it as a text field, with its doubled quotes undone.
+    pub fn add_as_text(self, name: &[u8], sink: &mut FieldSink<'_>) {
+        if !sink.offer(name) {
+            return;
         }
+        let add = |sink: &mut FieldSink<'_>, text: &[u8]| sink.add_offered(name, Value::Text(text), self.raw);
+        if self.has_escapes() { sink.built(|text| self.append_to(text), add) } else { add(sink, self.raw) }
     }
 }
 
@@ -43,12 +41,12 @@ pub fn values(record: &[u8], separator: u8) -> impl Iterator<Item = CsvValue<'_>
     let mut unread = Some(record);
     std::iter::from_fn(move || {
         let text = unread?;
+        // A tab that divides values is not blank space before a quote.
         let quoted = quoted(text.trim_ascii_start())
-            .filter(|(_, rest)| rest.first().is_none_or(|next| *next == separator));
-        let (raw, rest) =
-            quoted.filter(|_| text[0] != separator).unwrap_or_else(|| take_until(text, [separator]));
+            .filter(|(_, rest)| text[0] != separator && rest.first().is_none_or(|next| *next == separator));
+        let (raw, rest) = quoted.unwrap_or_else(|| take_until(text, [separator]));
         unread = rest.get(1..);
-        let is_quoted = quoted.is_some() && text[0] != separator;
+        let is_quoted = quoted.is_some();
         Some(CsvValue { raw: if is_quoted { raw } else { raw.trim_ascii() }, is_quoted })
     })
 }

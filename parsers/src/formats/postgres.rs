@@ -164,11 +164,7 @@ fn parse_csv(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
             "client" => sink.text(Field::Client, &raw[..memchr::memrchr(b':', raw).unwrap_or(raw.len())]),
             "severity" => read_severity(raw, sink),
             _ => {
-                if sink.offer(name.as_bytes()) {
-                    value.with_text(sink, |sink, text| {
-                        sink.add_offered(name.as_bytes(), Value::Text(text), raw)
-                    });
-                }
+                value.add_as_text(name.as_bytes(), sink);
                 if name == "message" {
                     read_duration(raw, sink);
                 }

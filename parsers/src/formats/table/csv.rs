@@ -68,12 +68,10 @@ impl Columns {
             if value.raw.is_empty() || name.is_empty() {
                 continue;
             }
-            if !value.has_escapes() {
+            if value.has_escapes() {
+                value.add_as_text(name.as_bytes(), sink);
+            } else {
                 pairs.bare(name.as_bytes(), value.raw, Value::infer, sink);
-            } else if sink.offer(name.as_bytes()) {
-                value.with_text(sink, |sink, text| {
-                    sink.add_offered(name.as_bytes(), Value::Text(text), value.raw)
-                });
             }
         }
         pairs.finish(sink);

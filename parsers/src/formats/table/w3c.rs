@@ -21,9 +21,10 @@ pub fn with_headers(stored: &str, text: &[u8]) -> String {
     let starts_line = |at: &usize| matches!(&text[..*at], [] | [.., b'\n'] | b"\xef\xbb\xbf");
     for at in memmem::find_iter(text, FIELDS).filter(starts_line) {
         let Some((titles, _)) = cut(&text[at + FIELDS.len()..], b'\n') else { break };
-        let names = Vec::from_iter(String::from_utf8_lossy(titles).split_whitespace().map(field_name));
-        layouts.retain(|layout| *layout != names.join(" "));
-        layouts.push(names.join(" "));
+        let newest =
+            Vec::from_iter(String::from_utf8_lossy(titles).split_whitespace().map(field_name)).join(" ");
+        layouts.retain(|layout| *layout != newest);
+        layouts.push(newest);
         while layouts.iter().map(|layout| layout.len() + 1).sum::<usize>() > COLUMNS_BYTES_MAX {
             layouts.remove(0);
         }
