@@ -103,8 +103,7 @@ impl Refresher {
 
     fn rewrite(&self, part: &Part, corrections: &[Correction]) -> Result<()> {
         let view = self.rewrites.catalog.view();
-        let kept = view.removed_logs().filter(|removed| !removed.purge).map(|removed| &removed.log);
-        let log = view.logs.values().map(AsRef::as_ref).chain(kept).find(|log| log.id == part.lane.log);
+        let log = view.kept_logs().find(|log| log.id == part.lane.log);
         match log.filter(|_| !view.is_damaged(part.id())) {
             Some(log) => self.rewrites.rewrite(log, part, Settings::Refresh(corrections)).map(drop),
             None => Ok(()),
