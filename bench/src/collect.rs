@@ -7,12 +7,16 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use logweir_tests::{Agent, Cli, Process, Server};
+use logweir_tests::{Agent, Binaries, Cli, Process, Server, Store, files_below, wait_within};
 
 use crate::measure::timed;
 
 /// The name of the log that [`collect`] adds.
 pub const LOG: &str = "bench";
+
+/// A server has no more to merge once it takes no more CPU than this in so long.
+const IDLE_CPU_MAX: Duration = Duration::from_millis(60);
+const IDLE_SPAN: Duration = Duration::from_secs(3);
 
 /// What a process has used since it started.
 #[derive(Clone, Copy)]
@@ -40,9 +44,40 @@ impl Cost {
     }
 }
 
+pub fn serve(store: &Store, binaries: &Binaries) -> Server {
+    let mut server = Server::new("serve", store);
+    server.set_binaries(binaries);
+    server.started()
+}
+
+/// Restarts the server, which ends the last part as the end of the hour would, and waits until it is stored and merged.
+/// Gives what the new process has used by then.
+pub fn finish_and_merge(server: &mut Server) -> Usage {
+    server.stop();
+    let mut unfinished = files_below(server.data.join("spool"));
+    unfinished.retain(|path| path.extension().is_some_and(|extension| extension == "log"));
+    server.start();
+    wait_within(Duration::from_secs(3600), "the last hourly file to go", || {
+        (!unfinished.iter().any(|path| path.exists())).then_some(())
+    });
+    wait_until_idle(server.process());
+    Usage::of(server.process())
+}
+
+pub fn wait_until_idle(process: &Process) {
+    loop {
+        let before = process.cpu();
+        std::thread::sleep(IDLE_SPAN);
+        if process.cpu() - before < IDLE_CPU_MAX {
+            return;
+        }
+    }
+}
+
 /// `settings` are options of `logs add`.
-pub fn collect(server: &Server, file: &Path, settings: &[&str]) -> Result<Cost> {
+pub fn collect(server: &Server, binaries: &Binaries, file: &Path, settings: &[&str]) -> Result<Cost> {
     let mut agent = Agent::new("web1", &server.invite());
+    agent.binaries = binaries.clone();
     agent.logs = file.parent().context("the file has no folder")?.into();
     let mut agent = agent.connected(server);
     let start = Instant::now();

@@ -9,6 +9,7 @@ mod input;
 mod latency;
 mod measure;
 mod pods;
+mod questions;
 mod quiet;
 mod report;
 mod scale;

@@ -69,9 +69,25 @@ pub fn figures(title: &str) {
 /// Says whether the target is met.
 pub fn row(what: &str, figure: Figure, target: Target) -> bool {
     let (wanted, met) = judge(figure, target);
-    let verdict = met.map_or("", |met| if met { "yes" } else { "**no**" });
-    cells(&[&what, &figure, &wanted, &verdict]);
+    cells(&[&what, &figure, &wanted, &verdict(met)]);
     met != Some(false)
+}
+
+/// Starts a table of rows that are [`compared`].
+pub fn comparison(title: &str) {
+    heading(title, &["What", "Last release", "Now", "Ratio", "Target", "Met"]);
+}
+
+/// The target is for the ratio, or else for the present figure.
+pub fn compared(what: &str, [released, present]: [Figure; 2], of_ratio: Target, of_present: Target) {
+    let ratio = Figure::times(present.value / released.value);
+    let (wanted, met) =
+        if matches!(of_ratio, Target::None) { judge(present, of_present) } else { judge(ratio, of_ratio) };
+    cells(&[&what, &released, &present, &ratio, &wanted, &verdict(met)]);
+}
+
+fn verdict(met: Option<bool>) -> &'static str {
+    met.map_or("", |met| if met { "yes" } else { "**no**" })
 }
 
 /// A row without a target.

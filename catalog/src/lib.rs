@@ -7,6 +7,7 @@
 mod batch;
 mod damage;
 mod expired;
+mod formats;
 mod logs;
 mod records;
 mod shared;
@@ -16,8 +17,8 @@ pub use batch::Batch;
 pub use expired::Expired;
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, DamageRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord,
-    TokenRecord, UserRecord,
+    AgentRecord, DamageRecord, FormatRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog,
+    SessionRecord, TokenRecord, UserRecord,
 };
 pub use shared::Catalog;
 pub use view::{Record, Table, View};

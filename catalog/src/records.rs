@@ -65,12 +65,24 @@ pub struct MasterRecord {
     /// Where agents and web servers reach it. It is also its name.
     pub address: String,
     pub fingerprints: Vec<String>,
+    /// Whether it reads blocks of columns, which the first release does not.
+    #[serde(default)]
+    pub reads_columns: bool,
 }
 
 /// A server that may call masters, by the hash of its secret.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PeerRecord {
     pub created_ms: u64,
+    /// As for a master.
+    #[serde(default)]
+    pub reads_columns: bool,
+}
+
+/// A stored format that servers have begun to write, by its name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FormatRecord {
+    pub since_ms: u64,
 }
 
 /// By the user's name.

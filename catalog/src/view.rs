@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentRecord, DamageRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog, SessionRecord,
-    TokenRecord, UserRecord,
+    AgentRecord, DamageRecord, FormatRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog,
+    SessionRecord, TokenRecord, UserRecord,
 };
 
 /// Records of one kind, by name. Views share the tables and the records that did not change.
@@ -62,6 +62,7 @@ view! {
     tokens: TokenRecord,
     sessions: SessionRecord,
     damage: DamageRecord,
+    formats: FormatRecord,
 }
 
 impl View {

@@ -37,10 +37,10 @@ impl Cluster {
         secret: Option<String>,
         runtime: Handle,
     ) -> Result<Arc<Cluster>> {
-        if let Some(hash) =
-            secret.as_ref().map(digest).filter(|hash| !catalog.view().peers.contains_key(hash))
-        {
-            catalog.update(&hash, |_| Ok(Some(PeerRecord { created_ms: now_ms() })))?;
+        let is_known =
+            |hash: &String| catalog.view().peers.get(hash).is_some_and(|known| known.reads_columns);
+        if let Some(hash) = secret.as_ref().map(digest).filter(|hash| !is_known(hash)) {
+            catalog.update(&hash, |_| Ok(Some(PeerRecord { created_ms: now_ms(), reads_columns: true })))?;
         }
         let signals = local.as_ref().map_or_else(Signals::new, |node| node.signals.clone());
         Ok(Arc::new(Cluster { catalog, local, secret, signals, runtime, remotes: Mutex::default() }))

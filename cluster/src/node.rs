@@ -58,6 +58,7 @@ pub struct Node {
     events: Arc<dyn Events>,
     ingester: Ingester,
     housekeeper: Arc<Housekeeper>,
+    rewrites: Arc<Rewrites>,
     refresher: Arc<Refresher>,
     checker: Arc<Checker>,
     tailer: Tailer,
@@ -76,6 +77,7 @@ impl Node {
             id,
             address: config.address.clone(),
             fingerprints: certificates.fingerprints.clone(),
+            reads_columns: true,
         };
         // A master that is known as it is can start while the store is down.
         if catalog.view().masters.get(&id.to_string()).is_none_or(|known| **known != record) {
@@ -102,7 +104,8 @@ impl Node {
             ingester: Ingester::start(registry.clone(), catalog.clone(), events.clone(), workers),
             housekeeper: Housekeeper::start(refresher.clone(), id, clock, config.store_limit()),
             refresher,
-            checker: Checker::start(rewrites, registry.clone(), id),
+            checker: Checker::start(rewrites.clone(), registry.clone(), id),
+            rewrites,
             tailer: Tailer::new(registry),
             master,
             catalog,
@@ -157,6 +160,8 @@ impl Node {
             && self.master.settle(&logs, false, Duration::from_secs(2)).is_ok()
         {
             self.ingester.stop();
+            // If this fails, they go at the next start, or with HBase's TTL.
+            let _ = self.rewrites.discard_retired(Duration::ZERO);
         }
     }
 

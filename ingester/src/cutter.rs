@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Event, Flags, Gap, Interleaved, Origin, Rest, Source, Stamp, TextEvent, visible_text};
-use logweir_parsers::{Clock, Parsed};
+use logweir_model::{
+    Event, Flags, Gap, Interleaved, Origin, Rest, Run, Source, Stamp, TextEvent, visible_text,
+};
+use logweir_parsers::{Clock, Parsed, Wanted};
 use logweir_spool::format::Kind;
 use logweir_spool::{HourFile, Item};
-use logweir_store::{FieldIndex, Minute, NewRun};
+use logweir_store::{FieldIndex, Minute, NewRun, Packing};
 
 use crate::open_run::OpenRun;
 use crate::parsers::{IngestParser, IngestParsers};
@@ -98,6 +100,7 @@ pub(crate) struct RunCutter {
     streams: HashMap<Source, (Arc<IngestParser>, Clock)>,
     parsed: Parsed,
     open: OpenRun,
+    all_fields: Wanted,
     /// The number of the open run.
     pub number: u32,
     pub closed: Vec<NewRun>,
@@ -112,17 +115,18 @@ pub(crate) struct RunCutter {
     pub indexed: Option<Vec<String>>,
     /// The terms of the closed runs, and those of the open one.
     pub index: FieldIndex,
-    terms: Vec<u64>,
+    terms: hashbrown::HashSet<u64>,
     scratch: Vec<u8>,
 }
 
 impl RunCutter {
-    pub fn new(parsers: Arc<IngestParsers>) -> RunCutter {
+    pub fn new(parsers: Arc<IngestParsers>, packing: Packing) -> RunCutter {
         RunCutter {
             parsers,
             streams: HashMap::new(),
             parsed: Parsed::default(),
-            open: OpenRun::default(),
+            open: OpenRun::new(packing),
+            all_fields: Wanted::all(),
             number: 0,
             closed: Vec::new(),
             cut_from: Stamp::MIN,
@@ -131,25 +135,27 @@ impl RunCutter {
             open_minutes: Vec::new(),
             indexed: None,
             index: FieldIndex::default(),
-            terms: Vec::new(),
+            terms: Default::default(),
             scratch: Vec::new(),
         }
     }
 
-    pub fn push(&mut self, text: &Text<'_>) {
-        if !self.streams.contains_key(&text.source) {
-            let ingest = self.parsers.of(&text.source);
-            let fields = ingest.indexed.iter().map(|(field, _)| field);
-            let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
-            common.retain(|known| fields.clone().any(|field| field == known));
-            self.streams.insert(text.source.clone(), (ingest, Clock::default()));
+    fn stream_of(&mut self, source: &Source) -> (Arc<IngestParser>, Clock) {
+        if let Some(known) = self.streams.get(source) {
+            return known.clone();
         }
-        let (ingest, mut clock) = self.streams[&text.source].clone();
+        let ingest = self.parsers.of(source);
+        let fields = ingest.indexed.iter().map(|(field, _)| field);
+        let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
+        common.retain(|known| fields.clone().any(|field| field == known));
+        self.streams.entry(source.clone()).or_insert((ingest, Clock::default())).clone()
+    }
+
+    pub fn push(&mut self, text: &Text<'_>) {
+        let (ingest, mut clock) = self.stream_of(&text.source);
         clock.set_reference(text.reference_ms);
         ingest.parser.look_ahead(&text.bytes, &mut clock);
-        if self.open.is_over(text.stamp) {
-            self.close_run();
-        }
+        self.close_run_if_over(text.stamp);
         let is_gap = text.flags.intersects(Flags::GAP);
         let one_line_each = ingest.parser.boundary() == logweir_model::Boundary::Line
             && self.parsers.reading.options.multiline_start.is_none();
@@ -177,6 +183,30 @@ impl RunCutter {
         self.streams.get_mut(&text.source).expect("it was inserted above").1 = clock;
     }
 
+    /// Takes the events of a stored run just as they are, with their times and flags.
+    pub fn push_stored(&mut self, run: &Run) {
+        let mut streams = Vec::from_iter(run.sources.iter().map(|source| self.stream_of(source)));
+        let mut source_numbers = vec![None; run.sources.len()];
+        for (index, &event) in run.events.iter().enumerate() {
+            let (ingest, clock) = &mut streams[usize::from(event.source)];
+            let source = &mut source_numbers[usize::from(event.source)];
+            let event = Event {
+                source: *source.get_or_insert_with(|| self.open.enter(run.source(index), ingest)),
+                ..event
+            };
+            if event.flags.intersects(Flags::GAP | Flags::BLANK) {
+                self.open.push(run.bytes(index), event, None);
+            } else {
+                clock.set_reference(event.time_us.max(0) as u64 / 1000);
+                self.add_countable(run.bytes(index), event, ingest, clock, |_, _| {});
+            }
+            if self.open.is_full() {
+                self.close_run();
+                source_numbers.fill(None);
+            }
+        }
+    }
+
     /// Whether `bytes` are an interleaved stretch with an event that is not before `cut_from`. A tail may ask from
     /// the middle of one.
     fn has_event_to_cut(&self, bytes: &[u8], stamp: Stamp, ingest: &IngestParser) -> bool {
@@ -196,15 +226,35 @@ impl RunCutter {
             };
             return self.open.push(bytes, event, None);
         }
-        let bytes = &*ingest.parser.drop_fields(bytes, &self.parsers.reading.drop);
+        let bytes = ingest.parser.drop_fields(bytes, &self.parsers.reading.drop);
+        self.add_countable(&bytes, event, ingest, clock, |event, parsed| {
+            if !event.flags.is_rest() {
+                event.flags |= parsed.flags();
+                event.time_us = parsed.time_us().unwrap_or(event.time_us);
+            }
+        });
+    }
+
+    /// This is the one time that a stored event is parsed. `complete` may change its record by what was found.
+    #[inline]
+    fn add_countable(
+        &mut self,
+        bytes: &[u8],
+        mut event: Event,
+        ingest: &IngestParser,
+        clock: &mut Clock,
+        complete: impl FnOnce(&mut Event, &Parsed),
+    ) {
         let interleaved = ingest.parser.splitter().separate(bytes);
         let first = interleaved.as_ref().map_or(bytes, |stretch| &stretch.events[0].bytes);
-        ingest.parser.parse_flagged(first, event.flags, &ingest.wanted, clock, &mut self.parsed);
-        if !event.flags.is_rest() {
-            event.flags |= self.parsed.flags();
-            event.time_us = self.parsed.time_us().unwrap_or(event.time_us);
-        }
+        let wanted = if self.open.has_columns() { &self.all_fields } else { &ingest.wanted };
+        ingest.parser.parse_flagged(first, event.flags, wanted, clock, &mut self.parsed);
+        complete(&mut event, &self.parsed);
         let key = self.count(first, event, ingest);
+        match interleaved {
+            None => self.open.take_fields(bytes, &self.parsed),
+            Some(_) => self.open.mark_interleaved(),
+        }
         self.open.push(bytes, event, Some(key));
         if let Some(Interleaved { events, .. }) = &interleaved {
             for TextEvent { line, bytes } in &events[1..] {
@@ -222,7 +272,7 @@ impl RunCutter {
         for (field, is_list) in &ingest.indexed {
             let Some(value) = self.parsed.get(bytes, field) else { continue };
             let value = value.text(&mut self.scratch);
-            self.terms.push(FieldIndex::term(field, value));
+            self.terms.insert(FieldIndex::term(field, value));
             if *is_list && value.contains(&b',') {
                 self.terms
                     .extend(value.split(|&byte| byte == b',').map(|item| FieldIndex::term(field, item)));
@@ -237,22 +287,28 @@ impl RunCutter {
         self.open.count(bytes, event.source, &self.parsed, is_error)
     }
 
+    /// Closes the open run if an event that arrives at `next` or later is too late for it, and says whether it did.
+    pub fn close_run_if_over(&mut self, next: Stamp) -> bool {
+        let is_over = self.open.is_over(next);
+        if is_over {
+            self.close_run();
+        }
+        is_over
+    }
+
     pub fn close_run(&mut self) {
         if self.open.is_empty() {
             return;
         }
-        let successor = self.open.successor();
-        self.closed.push(std::mem::replace(&mut self.open, successor).close(self.number));
+        self.closed.push(self.open.close(self.number));
         self.open_minutes.drain(..).for_each(|minute| add_minute(&mut self.minutes, minute));
-        self.terms.sort_unstable();
-        self.terms.dedup();
-        self.index.0.extend(self.terms.drain(..).map(|term| (term, self.number)));
+        self.index.0.extend(self.terms.drain().map(|term| (term, self.number)));
         self.number += 1;
     }
 
     /// The open run as it is now.
     pub fn open_run(&self) -> Option<NewRun> {
-        (!self.open.is_empty()).then(|| self.open.clone().close(self.number))
+        (!self.open.is_empty()).then(|| self.open.so_far(self.number))
     }
 
     /// The minutes of the closed runs, and of the open one if asked.

@@ -20,6 +20,8 @@ use crate::{ExpiryClock, Refresher, Rewrites};
 const ROUND: Duration = Duration::from_secs(1);
 /// Other masters rewrite their parts, so what is known of a lane is read again this often.
 const RELIST: Duration = Duration::from_secs(600);
+/// An edition that was replaced in the background is kept this long, for the readers that are in the middle of it.
+const RETIRED: Duration = Duration::from_secs(10);
 /// A purged log is remembered this long, so that every master hears of it and no late commit outlives it.
 const PURGED_MS: u64 = 24 * 3_600_000;
 
@@ -110,7 +112,9 @@ impl Housekeeper {
             live.chain(view.removed_logs().map(|removed| (&removed.log, Some(removed)))).collect();
         // One log's trouble must not keep the others from expiring.
         let mut outcomes: Vec<_> = logs.iter().map(|&(log, removed)| self.keep(log, removed)).collect();
-        if let Some(limit) = &self.limit {
+        outcomes.push(self.rewrites.discard_retired(RETIRED).map_err(Into::into));
+        if let Some(limit) = self.limit.as_ref().filter(|limit| limit.excess() > 0) {
+            outcomes.push(self.rewrites.discard_retired(Duration::ZERO).map_err(Into::into));
             let parts: Vec<Held> =
                 self.lanes.lock().values().flat_map(|lane| lane.parts.values().copied()).collect();
             let horizons = horizons(parts.into_iter(), limit.excess());

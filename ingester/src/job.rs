@@ -11,7 +11,7 @@ use logweir_store::Part;
 use logweir_store::damage::{Depth, examine};
 
 use crate::workers::Shared;
-use crate::{PartWriter, Text, Upto, resume};
+use crate::{PartWriter, Text, Upto, packing, resume};
 
 /// A step reads about this much, and commits it.
 const STEP_BYTES: u64 = 4 << 20;
@@ -81,6 +81,8 @@ impl Job {
             self.is_examined = false;
         }
         let file = &*self.file;
+        // In this order: all that arrived before the floor was synced before it was raised.
+        let floor = self.lane_files.floor();
         let progress = self.file.progress();
         let Some(place) = &mut self.place else {
             self.place = self.find_place(shared)?;
@@ -109,6 +111,9 @@ impl Job {
             place.offset < limit
         })?;
         let more = place.offset < progress.synced;
+        if !more && place.writer.advance_to(floor) {
+            place.waiting_since.get_or_insert_with(Instant::now);
+        }
         let is_due =
             |since: Instant| since.elapsed() >= OPEN_RUN_DELAY || self.lane_files.awaited() > progress.stored;
         let upto = match () {
@@ -171,18 +176,23 @@ impl Job {
         let header = &self.file.header;
         self.look_for_forgotten_parts(shared)?;
         let stored = events.part(header.lane, header.number)?;
+        let packing = packing::for_arrivals(&shared.catalog, events, header.layout)?;
         let writer = match &stored {
-            None => PartWriter::new(Part::new(
-                header.lane,
-                header.number,
-                header.reading.clone(),
-                header.layout,
-                header.retain,
-            )),
+            None => {
+                let part = Part::new(
+                    header.lane,
+                    header.number,
+                    header.reading.clone(),
+                    header.layout,
+                    header.retain,
+                );
+                PartWriter::new(Part { packing, ..part })
+            }
             Some(part) if self.is_examined && !part.finished => PartWriter::resume(events, part.clone())?,
             Some(part) => {
                 let log = shared.log_name(header.lane.log);
-                let Some(writer) = resume::writer(events, &log, file, part, is_damaged(shared, part)?)?
+                let Some(writer) =
+                    resume::writer(events, &log, file, part, is_damaged(shared, part)?, packing)?
                 else {
                     shared.registry.record_stored(
                         file,

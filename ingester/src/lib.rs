@@ -5,7 +5,8 @@
 //! after a crash writes the same runs again and counts nothing twice.
 //!
 //! [`Tailer`] serves the newest events straight from the hourly files, [`Housekeeper`] removes the oldest,
-//! [`Refresher`] reads parts again when their parsers or formats change, and [`Checker`] looks for damage.
+//! [`Refresher`] merges small runs and reads parts again when their parsers or formats change,
+//! and [`Checker`] looks for damage.
 
 mod check;
 mod clock;
@@ -13,6 +14,7 @@ mod cutter;
 mod housekeeper;
 mod job;
 mod open_run;
+mod packing;
 mod parsers;
 mod part_writer;
 mod refresher;

@@ -3,15 +3,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use logweir_codec::block::{Encoder, FieldValue};
 use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
-use logweir_parsers::{Parsed, Value, format_name};
-use logweir_store::{Descriptor, Digest, NewRun, Tally, Total};
+use logweir_parsers::{Located, Parsed, Value, format_name};
+use logweir_store::{Descriptor, Digest, Encoded, NewRun, Packing, Tally, Total};
 
 use crate::parsers::IngestParser;
 
 /// A longer value is not one of "a few distinct values".
 const VALUE_BYTES_MAX: usize = 128;
 const NO_KEY: &str = "-";
+/// What is distinct in a run is added up once in so much text.
+const WEIGH_BYTES: usize = 64 << 10;
 
 /// Counts a few distinct values. Past its limits it gives no tally.
 #[derive(Clone, Default)]
@@ -44,9 +47,15 @@ impl Counter {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct OpenRun {
+    packing: Packing,
+    /// A large run's text is in `encoder` alone.
     run: Run,
+    text_len: usize,
+    /// `None` if the packing is plain.
+    encoder: Option<Encoder>,
+    has_much_distinct: bool,
     /// The events that interleaved stretches hold after their first. They are counted, but have no place in `run`.
     interleaved: Vec<Event>,
     source_numbers: HashMap<Source, u16>,
@@ -64,13 +73,13 @@ pub(crate) struct OpenRun {
 }
 
 impl OpenRun {
-    /// An empty run with room for about as much as this one has.
-    pub fn successor(&self) -> OpenRun {
-        let mut next = OpenRun::default();
-        next.run.text.reserve(self.run.text.len() + self.run.text.len() / 8);
-        next.run.events.reserve(self.run.events.len());
-        next.key_of.reserve(self.key_of.len());
-        next
+    pub fn new(packing: Packing) -> OpenRun {
+        OpenRun { packing, encoder: (packing != Packing::Plain).then(Encoder::default), ..OpenRun::default() }
+    }
+
+    /// Whether it takes every field of its events.
+    pub fn has_columns(&self) -> bool {
+        self.encoder.is_some()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -79,12 +88,16 @@ impl OpenRun {
 
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.run.events.len() >= Run::EVENTS_MAX || self.run.text.len() >= Run::TEXT_BYTES_FULL
+        self.run.events.len() >= self.packing.events_max()
+            || self.text_len >= self.packing.text_bytes_full()
+            || self.has_much_distinct
     }
 
     /// Whether an event that arrives at `stamp` is too late for this run.
     pub fn is_over(&self, stamp: Stamp) -> bool {
-        self.run.events.first().is_some_and(|first| stamp.millis > first.stamp.millis + Run::WINDOW_MS)
+        let events = &self.run.events;
+        let age_ms = |first: &Event| stamp.millis.saturating_sub(first.stamp.millis);
+        events.first().is_some_and(|first| self.packing.is_too_late(events.len(), age_ms(first)))
     }
 
     /// Prepares for events of `source`, and gives its number in this run.
@@ -112,11 +125,46 @@ impl OpenRun {
         })
     }
 
+    /// Takes the fields of the event that is pushed next.
+    #[inline]
+    pub fn take_fields(&mut self, bytes: &[u8], parsed: &Parsed) {
+        let Some(encoder) = &mut self.encoder else { return };
+        parsed.locate_each(bytes, &mut self.scratch, |Located { name, text, start, is_message }| {
+            let value = match (start, is_message) {
+                (Some(start), false) => FieldValue::At(start..start + text.len()),
+                (Some(start), true) => FieldValue::Prose(start..start + text.len()),
+                (None, false) => FieldValue::Other(text),
+                (None, true) => FieldValue::Withheld,
+            };
+            encoder.field(name, value);
+        });
+    }
+
+    /// Says that what is pushed next is an interleaved stretch.
+    pub fn mark_interleaved(&mut self) {
+        if let Some(encoder) = &mut self.encoder {
+            encoder.field(Packing::INTERLEAVED.as_bytes(), FieldValue::Withheld);
+        }
+    }
+
     /// Stores an event. `key` is what [`OpenRun::count`] gave; a gap notice or a blank line has none.
     #[inline]
     pub fn push(&mut self, bytes: &[u8], event: Event, key: Option<u16>) {
-        self.run.push(bytes, event);
-        self.key_of.push(key.unwrap_or(0));
+        let is_large = self.packing.has_large_runs();
+        let weighed = self.text_len / WEIGH_BYTES;
+        self.text_len += bytes.len();
+        if is_large {
+            self.run.events.push(event);
+        } else {
+            self.run.push(bytes, event);
+            self.key_of.push(key.unwrap_or(0));
+        }
+        if let Some(encoder) = &mut self.encoder {
+            encoder.push(bytes, event.time_us);
+            if is_large && self.text_len / WEIGH_BYTES > weighed {
+                self.has_much_distinct = encoder.distinct_bytes() >= Packing::DISTINCT_BYTES_FULL;
+            }
+        }
     }
 
     /// Notes a later event of the interleaved stretch that was just pushed.
@@ -149,8 +197,42 @@ impl OpenRun {
         self.keys.add(parsed.key(bytes), 1).unwrap_or(0) as u16
     }
 
-    /// The run must not be empty.
-    pub fn close(self, number: u32) -> NewRun {
+    /// Gives the run, which must not be empty, and begins the next.
+    pub fn close(&mut self, number: u32) -> NewRun {
+        let mut next = OpenRun::new(self.packing);
+        let mut new = self.without_events(number);
+        if let Some((encoded, encoder)) = new.encoded.as_mut().zip(self.encoder.as_ref()) {
+            encoded.filter = encoder.filter(new.descriptor.digest.first);
+        }
+        // A run that filled up is likely to be followed by another at once. Any other log should hold no memory.
+        if self.is_full() {
+            next.encoder = self.encoder.take().map(Encoder::successor);
+            next.run.text.reserve(self.run.text.len() + self.run.text.len() / 8);
+            next.run.events.reserve(self.run.events.len());
+        }
+        let OpenRun { run, key_of, .. } = std::mem::replace(self, next);
+        NewRun { run, key_of, ..new }
+    }
+
+    /// The run as it is now. It must not be empty.
+    pub fn so_far(&self, number: u32) -> NewRun {
+        NewRun { run: self.run.clone(), key_of: self.key_of.clone(), ..self.without_events(number) }
+    }
+
+    fn without_events(&self, number: u32) -> NewRun {
+        let encode = |encoder: &Encoder| encoder.block(&self.run.sources, &self.run.events);
+        NewRun {
+            descriptor: Descriptor { number, digest: self.digest() },
+            encoded: self
+                .encoder
+                .as_ref()
+                .map(|encoder| Encoded { block: encode(encoder), filter: Vec::new() }),
+            keys: self.keys.values.iter().map(|(key, _)| key.clone()).collect(),
+            ..NewRun::default()
+        }
+    }
+
+    fn digest(&self) -> Digest {
         let events = &self.run.events;
         let all = || events.iter().chain(&self.interleaved);
         let flagged = |flag| all().filter(|event| event.flags.intersects(flag)).count() as u64;
@@ -166,13 +248,13 @@ impl OpenRun {
                 && !event.flags.intersects(Flags::GAP | Flags::BLANK | Flags::UNPARSED)
         };
         doubtful_times.add(Digest::NO_TIME.as_bytes(), all().filter(has_no_time).count() as u64);
-        let digest = Digest {
+        Digest {
             count: (events.len() + self.interleaved.len()) as u64,
             gaps: flagged(Flags::GAP),
             blank: flagged(Flags::BLANK),
             unparsed: flagged(Flags::UNPARSED),
             errors: self.errors,
-            raw_bytes: self.run.text.len() as u64,
+            raw_bytes: self.text_len as u64,
             first: events[0].stamp,
             last: self
                 .interleaved
@@ -189,10 +271,12 @@ impl OpenRun {
             ]))
             .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
             .collect(),
-            totals: self.totals.into_iter().filter_map(|(field, total)| Some((field, total?))).collect(),
-        };
-        let keys = self.keys.values.into_iter().map(|(key, _)| key).collect();
-        NewRun { descriptor: Descriptor { number, digest }, run: self.run, keys, key_of: self.key_of }
+            totals: self
+                .totals
+                .iter()
+                .filter_map(|(field, total)| Some((field.clone(), (*total)?)))
+                .collect(),
+        }
     }
 
     fn origins(&self) -> Option<Vec<(Origin, u64)>> {

@@ -1,8 +1,8 @@
 //! Commits one part's runs, and keeps its summary.
 
 use logweir_model::units::Span;
-use logweir_model::{Correction, Layout, Reading, Stamp, now_ms};
-use logweir_store::{Commit, Digest, Events, Part, Result};
+use logweir_model::{Correction, Layout, Reading, Run, Stamp, now_ms};
+use logweir_store::{Commit, Digest, Events, Packing, Part, Result};
 
 use crate::Text;
 use crate::cutter::RunCutter;
@@ -32,14 +32,14 @@ pub struct PartWriter {
 impl PartWriter {
     /// Begins `part`, which has no runs yet. An edition after the first stays hidden until it is finished.
     pub fn new(part: Part) -> PartWriter {
-        let cutter = RunCutter::new(IngestParsers::new(part.reading.clone()));
+        let cutter = RunCutter::new(IngestParsers::new(part.reading.clone()), part.packing);
         let publish_from = if part.edition == 0 { Stamp::MIN } else { Stamp::MAX };
         PartWriter { publish_from, is_published: false, part, cutter, closed: Digest::default() }
     }
 
     /// Begins the next edition of `old`, which takes its place as soon as it has caught up.
-    pub(crate) fn replacing(old: &Part) -> PartWriter {
-        let part = next_edition(old, old.reading.clone(), old.layout, old.retain);
+    pub(crate) fn replacing(old: &Part, packing: Packing) -> PartWriter {
+        let part = Part { packing, ..next_edition(old, old.reading.clone(), old.layout, old.retain) };
         PartWriter { publish_from: old.digest.last, ..PartWriter::new(part) }
     }
 
@@ -76,7 +76,7 @@ impl PartWriter {
     /// there it is left to the TTL.
     pub(crate) fn give_up(&self, events: &dyn Events) {
         let is_unused =
-            |published: Option<Part>| published.is_some_and(|published| published.id() != self.part.id());
+            |published: Option<Part>| published.is_none_or(|published| published.id() != self.part.id());
         if events.is_local() && events.part(self.part.lane, self.part.number).is_ok_and(is_unused) {
             // If this fails too, the next start frees it.
             let _ = events.discard(&self.part);
@@ -104,6 +104,17 @@ impl PartWriter {
         self.cutter.push(text);
     }
 
+    /// See [`RunCutter::push_stored`].
+    pub(crate) fn push_stored(&mut self, run: &Run) {
+        self.cutter.push_stored(run);
+    }
+
+    /// Says that it has all that arrived before `stamp`, and gives whether that has closed a run. The next event would
+    /// have closed it all the same, so a replay cuts the same runs.
+    pub(crate) fn advance_to(&mut self, stamp: Stamp) -> bool {
+        self.cutter.close_run_if_over(stamp)
+    }
+
     /// Pushes the text that is at `offset` in the hourly file, so that the summary can say where to resume.
     pub(crate) fn push_at(&mut self, text: &Text<'_>, offset: u64) {
         let number = self.cutter.number;
@@ -116,7 +127,7 @@ impl PartWriter {
 
     /// The text of closed runs that wait for a commit.
     pub fn pending_bytes(&self) -> usize {
-        self.cutter.closed.iter().map(|new| new.run.text.len()).sum()
+        self.cutter.closed.iter().map(|new| new.descriptor.digest.raw_bytes as usize).sum()
     }
 
     /// The stamp after the last committed closed run.

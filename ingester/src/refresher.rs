@@ -1,5 +1,5 @@
-//! Reads stored parts again in the background: those that another version of the parsers has read, and the first lines
-//! of files whose format has changed since.
+//! Stores finished parts again in the background: those whose runs are small, those that another version of the parsers has
+//! read, and the first lines of files whose format has changed since.
 //!
 //! What is to be done is in the parts' own summaries, so a crash forgets nothing.
 
@@ -14,6 +14,7 @@ use logweir_store::{Digest, Error, Part, each_part};
 use parking_lot::Mutex;
 
 use crate::Rewrites;
+use crate::packing::is_worth_merging;
 use crate::rewrite::Settings;
 
 const IDLE: Duration = Duration::from_millis(500);
@@ -58,7 +59,7 @@ impl Refresher {
         if part.finished && !part.corrections.is_empty() {
             self.tasks.lock().insert(Task::Correct(part.lane));
         }
-        if part.finished && !part.has_present_parsers() {
+        if due_for(part).is_some() {
             self.tasks.lock().insert(Task::Refresh { number: part.number, lane: part.lane });
         }
     }
@@ -69,8 +70,9 @@ impl Refresher {
             Task::Refresh { number, lane } => {
                 fault::point("refresh").map_err(|error| Error::Unavailable(error.to_string()))?;
                 let part = self.rewrites.events.part(lane, number)?;
-                part.filter(|part| !part.has_present_parsers())
-                    .map_or(Ok(()), |part| self.rewrite(&part, &[]))
+                part.iter().try_for_each(|part| {
+                    due_for(part).map_or(Ok(()), |settings| self.rewrite(part, settings))
+                })
             }
         }
     }
@@ -93,21 +95,30 @@ impl Refresher {
             each_part(events, lane, since_ms.saturating_sub(Part::SPAN_MS_MAX), |part| {
                 let is_due = part.number < holder.number
                     && corrections.iter().any(|each| may_apply(each, &part.digest));
-                if is_due { self.rewrite(&part, corrections) } else { Ok(()) }
+                if is_due { self.rewrite(&part, Settings::Refresh(corrections)) } else { Ok(()) }
             })?;
             // Last, since its rewrite forgets them.
-            self.rewrite(&holder, corrections)?;
+            self.rewrite(&holder, Settings::Refresh(corrections))?;
         }
         Ok(())
     }
 
-    fn rewrite(&self, part: &Part, corrections: &[Correction]) -> Result<()> {
+    fn rewrite(&self, part: &Part, settings: Settings<'_>) -> Result<()> {
         let view = self.rewrites.catalog.view();
         let log = view.kept_logs().find(|log| log.id == part.lane.log);
         match log.filter(|_| !view.is_damaged(part.id())) {
-            Some(log) => self.rewrites.rewrite(log, part, Settings::Refresh(corrections)).map(drop),
+            Some(log) => self.rewrites.rewrite(log, part, settings).map(drop),
             None => Ok(()),
         }
+    }
+}
+
+/// A refresh merges too.
+fn due_for(part: &Part) -> Option<Settings<'static>> {
+    match () {
+        () if !part.finished => None,
+        () if !part.has_present_parsers() => Some(Settings::Refresh(&[])),
+        () => is_worth_merging(part).then_some(Settings::Merge),
     }
 }
 

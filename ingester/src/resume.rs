@@ -5,7 +5,7 @@ use std::error::Error;
 
 use logweir_model::{LogName, Stamp};
 use logweir_spool::{HourFile, Item};
-use logweir_store::{Events, Part};
+use logweir_store::{Events, Packing, Part};
 
 use crate::PartWriter;
 use crate::rewrite::{Settings, copy_events};
@@ -37,13 +37,14 @@ fn survey(file: &HourFile, stored_end: Stamp) -> logweir_spool::Result<Survey> {
     Ok(Survey { is_whole: !is_damaged && end >= stored_end, resume_offset })
 }
 
-/// A writer for the rest of `file`, which may begin a new edition. `None`: there is nothing more to do.
+/// A writer for the rest of `file`, which may begin a new edition with `packing`. `None`: there is nothing more to do.
 pub(crate) fn writer(
     events: &dyn Events,
     log: &LogName,
     file: &HourFile,
     stored: &Part,
     is_stored_damaged: bool,
+    packing: Packing,
 ) -> Result<Option<PartWriter>, Box<dyn Error>> {
     if stored.finished && !is_stored_damaged {
         return Ok(None);
@@ -52,17 +53,17 @@ pub(crate) fn writer(
     let Survey { is_whole, resume_offset } = survey(file, stored_end)?;
     Ok(match (is_whole, is_stored_damaged) {
         // Other parsers may have cut the file elsewhere, so lines could be lost or repeated where the runs meet.
-        (true, false) if !stored.has_present_parsers() => Some(PartWriter::replacing(stored)),
+        (true, false) if !stored.has_present_parsers() => Some(PartWriter::replacing(stored, packing)),
         (true, false) => Some(PartWriter::resume(events, stored.clone())?),
         (true, true) => {
             tracing::warn!(%log, "a part is damaged in the store; storing it again from its hourly file");
-            Some(PartWriter::replacing(stored))
+            Some(PartWriter::replacing(stored, packing))
         }
         (false, _) if stored.finished => None,
         // The file would no longer give the runs that are stored, so those are taken from the store.
         (false, _) => {
             tracing::warn!(%log, file = %file.path.display(), "an hourly file is damaged; keeping what the store has");
-            let mut writer = PartWriter::replacing(stored);
+            let mut writer = PartWriter::replacing(stored, packing);
             copy_events(events, log, stored, Settings::OfPart, &mut writer)
                 .inspect_err(|_| writer.give_up(events))?;
             writer.skip_to(stored_end, resume_offset);

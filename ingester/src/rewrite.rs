@@ -1,19 +1,20 @@
-//! Storing a part again: under its log's present settings, or under its own to repair it.
+//! Storing a part again: under its log's present settings, or under its own to repair or merge it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use logweir_catalog::Catalog;
-use logweir_model::{Correction, Flags, Log, LogName, Masks, OpenEvent, Origin, Run, Source, Stamp};
+use logweir_model::{Correction, Flags, Log, LogName, Masks, OpenEvent, Origin, Run, Source, Stamp, fault};
 use logweir_parsers::{detect, parse_again, reads_alike};
 use logweir_spool::format::line_count;
 use logweir_store::damage::{Damage, LostRun, read_each};
-use logweir_store::{Error, Events, Part, Result};
+use logweir_store::{Error, Events, Form, Part, Result};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::parsers::IngestParsers;
 use crate::part_writer::next_edition;
-use crate::{PartWriter, Text, Upto};
+use crate::{PartWriter, Text, Upto, packing};
 
 const READ_RUNS: usize = 8;
 const COMMIT_BYTES: usize = 4 << 20;
@@ -28,9 +29,15 @@ pub(crate) enum Settings<'a> {
     OfPart,
     /// The part's own, with these corrections. Nobody has asked for this rewrite, so it leaves a damaged part alone.
     Refresh(&'a [Correction]),
+    /// Like a refresh, but only the runs change. Every event keeps its bytes, its position, its time and its flags.
+    Merge,
 }
 
 impl<'a> Settings<'a> {
+    fn is_unasked(self) -> bool {
+        matches!(self, Settings::Refresh(_) | Settings::Merge)
+    }
+
     fn corrections(self) -> &'a [Correction] {
         if let Settings::Refresh(corrections) = self { corrections } else { &[] }
     }
@@ -46,52 +53,101 @@ pub(crate) struct Rewritten {
 pub struct Rewrites {
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) events: Arc<dyn Events>,
-    changing: Mutex<()>,
+    writing: Mutex<()>,
+    publishing: Mutex<()>,
+    /// Editions that have been replaced, and when.
+    retired: Mutex<Vec<(Part, Instant)>>,
 }
 
 impl Rewrites {
     pub fn new(catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Arc<Rewrites> {
-        Arc::new(Rewrites { catalog, events, changing: Mutex::default() })
+        let (writing, publishing, retired) = Default::default();
+        Arc::new(Rewrites { catalog, events, writing, publishing, retired })
     }
 
-    /// No part is rewritten while this is held.
+    /// No part is replaced while this is held. A rewrite holds it only for its last commit.
     pub(crate) fn pause(&self) -> MutexGuard<'_, ()> {
-        self.changing.lock()
+        self.publishing.lock()
     }
 
-    /// Writes the next edition of a part, publishes it, and discards the old. `None`: the part has gone.
+    /// Writes the next edition of a part, publishes it, and discards the old. `None`: the part has gone, or is left alone.
     pub(crate) fn rewrite(
         &self,
         log: &Log,
         listed: &Part,
         settings: Settings<'_>,
     ) -> logweir_catalog::Result<Option<Rewritten>> {
-        let _changing = self.pause();
+        let _writing = self.writing.lock();
         let events = &*self.events;
         let Some(old) = events.part(listed.lane, listed.number)? else { return Ok(None) };
         let mut next = match settings {
             Settings::OfLog => {
                 next_edition(&old, log.settings.reading.clone(), log.settings.layout, log.settings.retain)
             }
-            Settings::OfPart | Settings::Refresh(_) => {
-                next_edition(&old, old.reading.clone(), old.layout, old.retain)
-            }
+            _ => next_edition(&old, old.reading.clone(), old.layout, old.retain),
         };
+        next.packing = packing::for_rewriting(&self.catalog, events, next.layout)?;
         next.corrections.retain(|correction| !settings.corrections().contains(correction));
-        let mut writer = PartWriter::new(next);
-        let copied = copy_events(events, &log.name, &old, settings, &mut writer);
-        if let (Settings::Refresh(_), Ok(Some(_))) = (settings, &copied) {
-            writer.give_up(events);
+        if settings == Settings::Merge && next.packing == old.packing {
             return Ok(None);
         }
-        let committed = copied.and_then(|damage| writer.commit(events, Upto::End).map(|()| damage));
-        let damage = committed.inspect_err(|_| writer.give_up(events))?;
-        events.discard(&old)?;
+        let mut writer = PartWriter::new(next);
+        let damage = match self.write_and_publish(log, &old, settings, &mut writer) {
+            Ok(damage) if writer.is_published() => damage,
+            failed => {
+                writer.give_up(events);
+                return match failed {
+                    Ok(_) | Err(Error::Gone) => Ok(None),
+                    Err(error) => Err(error.into()),
+                };
+            }
+        };
+        if settings.is_unasked() {
+            self.retired.lock().push((old.clone(), Instant::now()));
+        } else {
+            // It may hold what a new mask hides.
+            self.discard_retired(Duration::ZERO)?;
+            events.discard(&old)?;
+        }
         if let Err(error) = self.catalog.count_rewritten(&old, writer.part()) {
             tracing::debug!(%error, "cannot count what a rewrite has left out");
         }
         self.catalog.forget_damage(old.id())?;
         Ok(Some(Rewritten { part: writer.part().clone(), damage }))
+    }
+
+    /// Gives what could not be read. It publishes nothing if the part has expired meanwhile, or if it is damaged and
+    /// nobody has asked for this.
+    fn write_and_publish(
+        &self,
+        log: &Log,
+        old: &Part,
+        settings: Settings<'_>,
+        writer: &mut PartWriter,
+    ) -> Result<Option<Damage>> {
+        let events = &*self.events;
+        let damage = copy_events(events, &log.name, old, settings, writer)?;
+        if let Some(damage) = damage.as_ref().filter(|_| settings.is_unasked()) {
+            self.catalog.record_damage(damage);
+            return Ok(None);
+        }
+        writer.commit(events, Upto::ClosedRuns)?;
+        fault::point("rewritten").map_err(|error| Error::Unavailable(error.to_string()))?;
+        let _publishing = self.pause();
+        if events.part(old.lane, old.number)?.is_some() {
+            writer.commit(events, Upto::End)?;
+        }
+        Ok(damage)
+    }
+
+    /// Frees the editions that were replaced at least `age` ago. Readers that are in the middle of one need it until then.
+    pub fn discard_retired(&self, age: Duration) -> Result<()> {
+        let mut retired = self.retired.lock();
+        while let Some((part, _)) = retired.first().filter(|(_, since)| since.elapsed() >= age) {
+            self.events.discard(part)?;
+            retired.remove(0);
+        }
+        Ok(())
     }
 }
 
@@ -118,13 +174,17 @@ pub(crate) fn copy_events(
     };
     let mut damage = None;
     for numbers in Vec::from_iter(0..old.runs).chunks(READ_RUNS) {
-        for (&number, stored) in numbers.iter().zip(read_each(events, old, numbers)?) {
+        for (&number, stored) in numbers.iter().zip(read_each(events, old, numbers, Form::AsKept)?) {
             let mut run = LostRun::decode(events, old, number, stored)?.unwrap_or_else(|lost| {
                 lost.damage().add_to(&mut damage);
                 lost.with_notices(log, Stamp::MIN, i64::MIN)
             });
-            renew_rests(&mut run, &parsers);
-            rewriter.add(&run);
+            if settings == Settings::Merge {
+                rewriter.writer.push_stored(&run);
+            } else {
+                renew_rests(&mut run, &parsers);
+                rewriter.add(&run);
+            }
         }
         if rewriter.writer.pending_bytes() >= COMMIT_BYTES {
             rewriter.writer.commit(events, Upto::ClosedRuns)?;

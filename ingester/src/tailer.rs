@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use logweir_model::{Chunk, Event, FeedError, Head, LogId, Order, Run, Stamp};
 use logweir_spool::{FileRegistry, HourFile};
+use logweir_store::Packing;
 use parking_lot::Mutex;
 
 use crate::Text;
@@ -104,7 +105,7 @@ impl Tailer {
             (end, offset) = file.seek_before(range.end, CHUNK_BYTES)?.max((end, offset));
             covered.start = covered.start.max(end);
         }
-        let mut cutter = RunCutter::new(self.readers_of(file));
+        let mut cutter = RunCutter::new(self.readers_of(file), Packing::Plain);
         cutter.cut_from = covered.start;
         file.scan(offset..file.progress().synced, |item, place| {
             let text = Text::of(item, file, &mut end);

@@ -4,7 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
-use logweir_model::{AckLevel, Log, Stamp, now_ms};
+use logweir_model::{AckLevel, Log, Run, Stamp, now_ms};
 use logweir_proto::Batch;
 use logweir_spool::format::FrameHeader;
 use logweir_spool::{FileRegistry, LaneWriter, Ledger, PartSettings};
@@ -275,6 +275,7 @@ impl Lane {
             self.writer.seal_if_due(&self.settings, now_ms())
         };
         self.check(sealed);
+        self.writer.raise_floor(Run::FILL_MS, now_ms());
         self.catch_up();
 
         let stored = self.writer.lane_files().stored();

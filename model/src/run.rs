@@ -100,12 +100,15 @@ pub struct Run {
 }
 
 impl Run {
-    /// A stored run closes at this many events.
+    /// A small run closes at this many events.
     pub const EVENTS_MAX: usize = 1000;
-    /// A stored run closes once its text has reached this size; its last event may take it up to 2 MiB further.
+    /// A small run closes once its text has reached this size; its last event may take it up to 2 MiB further.
     pub const TEXT_BYTES_FULL: usize = 1 << 20;
-    /// A stored run holds events that arrived within this time of its first.
+    /// Until it is merged, a run holds events that arrived within this time of its first.
     pub const WINDOW_MS: u64 = 300_000;
+    /// A large run that has a small run's events waits this long after its first for more. The open run is held in
+    /// memory and stored again twice a second, so it must not stay large for long.
+    pub const FILL_MS: u64 = 1500;
 
     /// Adds an event. Its `end` is set here.
     #[inline]

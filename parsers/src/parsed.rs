@@ -214,7 +214,7 @@ impl Parsed {
     }
 
     #[inline]
-    fn value<'a>(&'a self, event: &'a [u8], slot: Slot) -> Value<'a> {
+    pub(crate) fn value<'a>(&'a self, event: &'a [u8], slot: Slot) -> Value<'a> {
         match slot {
             Slot::Text(span) => Value::Text(self.bytes(event, span)),
             Slot::Int(value) => Value::Int(value),

@@ -132,13 +132,6 @@ impl Parser {
         self.format
     }
 
-    /// Whether it reads the common access format and nothing more.
-    pub fn is_common_access(&self) -> bool {
-        self.format.name == access::FORMAT.name
-            && matches!(self.method, Method::BuiltIn)
-            && self.extra.is_none()
-    }
-
     pub fn splitter(&self) -> &Splitter {
         &self.splitter
     }

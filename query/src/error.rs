@@ -61,3 +61,9 @@ pub(crate) fn at_most(name: &str, value: usize, max: usize) -> Result<()> {
         false => Err(Error::invalid(format!("{name} is {value}; the most is {max}"))),
     }
 }
+
+impl From<logweir_codec::Error> for Error {
+    fn from(error: logweir_codec::Error) -> Error {
+        Error::Store(error.into())
+    }
+}

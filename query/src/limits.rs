@@ -62,6 +62,8 @@ pub const FIELDS_MAX: usize = 1000;
 pub const SCAN_THREADS_MAX: usize = 16;
 /// The text that a scan reads between two looks at its results.
 pub const SCAN_BYTES_MAX: u64 = 16 << 20;
+/// What it reads of a large run at a time, however short memory is.
+pub const PIECE_BYTES_MIN: u64 = 256 << 10;
 /// Summaries of one lane that a search or a report holds: over a century of hours.
 pub const LANE_PARTS_MAX: usize = 1 << 20;
 /// Summaries that a read in arrival order lists at first, and at most, in one call.
@@ -71,8 +73,9 @@ pub const LISTED_PARTS_MAX: usize = 1024;
 pub const PARSERS_MAX: usize = 1000;
 /// Logs whose compiled masks and parsers are kept between requests.
 pub const PREPARED_LOGS_MAX: usize = 20_000;
-/// Runs in one read of the store.
+/// Runs in one read of the store, and their text.
 pub const READ_RUNS_MAX: usize = 16;
+pub const READ_BYTES_MAX: u64 = 16 << 20;
 /// Words of a query that are checked against filters; the rest only narrow the scan.
 pub const PROBE_WORDS_MAX: usize = 512;
 /// Index terms of a query that are looked up; the rest are left to the filters.

@@ -19,6 +19,8 @@ pub struct LaneFiles {
     pub(crate) start: Mutex<Stamp>,
     /// The stamp after the last synced frame.
     pub(crate) end: Mutex<Stamp>,
+    /// No frame after those that are synced will have an earlier stamp.
+    pub(crate) floor: Mutex<Stamp>,
     /// The last part that was known at the start, until the ingester has seen that the store has no later one.
     pub recovered_through: Mutex<Option<u64>>,
     /// Somebody waits for the lane to be stored up to here.
@@ -38,6 +40,11 @@ impl LaneFiles {
     /// The synced watermark.
     pub fn end(&self) -> Stamp {
         *self.end.lock()
+    }
+
+    /// No frame after those that are synced will have an earlier stamp. It moves past the end when the lane falls quiet.
+    pub fn floor(&self) -> Stamp {
+        *self.floor.lock()
     }
 
     /// The stored watermark. Workers finish out of order, so it is the end of the unbroken prefix.

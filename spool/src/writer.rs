@@ -217,6 +217,15 @@ impl LaneWriter {
         if due { self.seal() } else { Ok(()) }
     }
 
+    /// If nothing has come for over `quiet_ms`, makes sure that nothing will seem to have, even if the clock goes back.
+    pub fn raise_floor(&mut self, quiet_ms: u64, now_ms: u64) {
+        let floor = Stamp::at(self.synced.end.millis + quiet_ms + 1);
+        if self.part.is_some() && self.unsynced.is_empty() && floor.millis <= now_ms {
+            self.end = self.end.max(floor);
+            *self.lane_files.floor.lock() = floor;
+        }
+    }
+
     /// Whether the current part holds a correction, which is applied only once the part is sealed.
     pub fn has_correction(&self) -> bool {
         self.part.as_ref().is_some_and(|part| part.has_correction)

@@ -17,3 +17,9 @@ pub enum Error {
     #[error("the data expired or was reindexed while it was being read; try again")]
     Gone,
 }
+
+impl From<logweir_codec::Error> for Error {
+    fn from(error: logweir_codec::Error) -> Error {
+        Error::Corrupt(error.to_string())
+    }
+}

@@ -8,9 +8,11 @@ use logweir_model::units::Span;
 use logweir_model::{Correction, Lane, Layout, Origin, PARSER_VERSION, Reading, Stamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Result};
+use crate::{Error, Packing, Result};
 
 const VERSION: u8 = 1;
+/// Of the summary of a part with large runs, so that the first release refuses what it could not read.
+const LARGE_RUNS_VERSION: u8 = 2;
 
 /// How often each value of a field occurs. Events without the field are not in it.
 pub type Tally = BTreeMap<String, u64>;
@@ -163,6 +165,8 @@ pub struct Part {
     /// Those that arrived within this part, and are still to be applied to it and to the parts before it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
+    #[serde(default, skip_serializing_if = "Packing::is_plain")]
+    pub packing: Packing,
 }
 
 fn is_zero(version: &u32) -> bool {
@@ -183,11 +187,11 @@ impl std::fmt::Display for PartId {
     }
 }
 
-fn versioned<'a>(what: &str, bytes: &'a [u8]) -> Result<&'a [u8]> {
+fn versioned<'a>(what: &str, bytes: &'a [u8], newest: u8) -> Result<&'a [u8]> {
     match bytes.split_first() {
-        Some((&VERSION, rest)) => Ok(rest),
+        Some((version, rest)) if (VERSION..=newest).contains(version) => Ok(rest),
         Some((version, _)) => Err(Error::Incompatible(format!(
-            "{what} has format version {version}, this build reads up to {VERSION}; upgrade logweir"
+            "{what} has format version {version}, this build reads up to {newest}; upgrade logweir"
         ))),
         None => Err(Error::Corrupt(format!("{what} is empty"))),
     }
@@ -199,7 +203,7 @@ impl Descriptor {
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Descriptor> {
-        postcard::from_bytes(versioned("a run descriptor", bytes)?)
+        postcard::from_bytes(versioned("a run descriptor", bytes, VERSION)?)
             .map_err(|error| Error::Corrupt(format!("a run descriptor: {error}")))
     }
 }
@@ -229,6 +233,7 @@ impl Part {
             earlier_masks: Vec::new(),
             parser_version: PARSER_VERSION,
             corrections: Vec::new(),
+            packing: Packing::default(),
         }
     }
 
@@ -246,13 +251,13 @@ impl Part {
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
-        let mut bytes = vec![VERSION];
+        let mut bytes = vec![if self.packing.has_large_runs() { LARGE_RUNS_VERSION } else { VERSION }];
         serde_json::to_writer(&mut bytes, self).expect("a part summary serialises");
         bytes
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Part> {
-        serde_json::from_slice(versioned("a part summary", bytes)?)
+        serde_json::from_slice(versioned("a part summary", bytes, LARGE_RUNS_VERSION)?)
             .map_err(|error| Error::Corrupt(format!("a part summary: {error}")))
     }
 }

@@ -1,24 +1,50 @@
 //! The contract of a store.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use logweir_codec::block;
+use logweir_codec::filter::{self, Word};
 use logweir_model::units::Span;
 use logweir_model::{Lane, LogId, MasterId, Order, Run};
 
-use crate::filter::Word;
-use crate::{Descriptor, Error, Part, Result, block};
+use crate::{Descriptor, Error, Part, Result};
 
 /// A run on its way into the store. It has at least one event.
 #[derive(Clone, Debug, Default)]
 pub struct NewRun {
     pub descriptor: Descriptor,
+    /// In a part with large runs it has no text, since `encoded` has that.
     pub run: Run,
+    /// Given unless the part's packing is plain.
+    pub encoded: Option<Encoded>,
     /// The distinct keys of its events. None is empty.
     pub keys: Vec<String>,
     /// For each event, an index into `keys`.
     pub key_of: Vec<u16>,
+}
+
+/// A block of columns, and the filter of its words. The open run needs no filter.
+#[derive(Clone, Debug, Default)]
+pub struct Encoded {
+    pub block: Vec<u8>,
+    pub filter: Vec<u8>,
+}
+
+impl NewRun {
+    pub(crate) fn block(&self) -> Cow<'_, [u8]> {
+        self.encoded
+            .as_ref()
+            .map_or_else(|| block::encode_plain(&self.run).into(), |encoded| Cow::from(&encoded.block))
+    }
+
+    pub(crate) fn filter(&self) -> Cow<'_, [u8]> {
+        self.encoded
+            .as_ref()
+            .map_or_else(|| filter::build(&self.run).into(), |encoded| Cow::from(&encoded.filter))
+    }
 }
 
 /// Which runs of a part hold each value of its indexed fields, as sorted pairs of a term and a run number.
@@ -49,6 +75,15 @@ pub struct Commit<'a> {
     pub publish: bool,
 }
 
+/// Which to read of a run that is kept both as rows and as a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// The rows, which other programs read too.
+    AsKept,
+    /// The block, which is much quicker.
+    Block,
+}
+
 /// A run as the store gives it back. Decoding is left to the reader's threads.
 #[derive(Clone, Debug)]
 pub enum StoredRun {
@@ -65,7 +100,7 @@ impl StoredRun {
     /// Damage gives [`Error::Corrupt`].
     pub fn decode(self) -> Result<Run> {
         match self {
-            StoredRun::Block(bytes) => block::decode(&bytes),
+            StoredRun::Block(bytes) => Ok(block::decode(&bytes)?),
             StoredRun::Plain(run) => Ok(run),
             StoredRun::Damaged { cause, .. } => Err(Error::Corrupt(cause)),
         }
@@ -103,6 +138,11 @@ pub trait Events: Send + Sync {
 
     /// The runs' events. Ask for at most 64 at a time.
     fn read(&self, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>>;
+
+    /// Like [`Events::read`], but see [`Form::Block`].
+    fn read_blocks(&self, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>> {
+        self.read(part, runs)
+    }
 
     /// Whether the store keeps this part for at least `retain`. If not, the part must be rewritten.
     fn keeps(&self, part: &Part, retain: Span) -> bool;

@@ -1,7 +1,7 @@
 //! Where the programs under test are.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 /// A folder with the `logweir` and `logweir-agent` of one version.
 #[derive(Clone, Debug)]
@@ -16,6 +16,18 @@ impl Binaries {
             let executable = std::env::current_exe().unwrap();
             executable.ancestors().skip(1).find(|folder| !folder.ends_with("deps")).unwrap().into()
         }))
+    }
+
+    /// The last release, which is built when it is first asked for.
+    pub fn last_release(is_optimised: bool) -> Binaries {
+        let script = crate::checkout().join("tests/build-last-release");
+        let output = Command::new(&script)
+            .args(is_optimised.then_some("--release"))
+            .stderr(Stdio::inherit())
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{} failed; see its messages above", script.display());
+        Binaries::in_folder(String::from_utf8(output.stdout).unwrap().trim_end().into())
     }
 
     pub fn in_folder(folder: PathBuf) -> Binaries {

@@ -39,7 +39,12 @@ pub fn view() -> View {
         labels: Default::default(),
         allow: vec!["/var/log/shop".into(), "/var/log/bank".into()],
     };
-    let master = MasterRecord { id: MasterId(1), address: "one:7041".into(), fingerprints: Vec::new() };
+    let master = MasterRecord {
+        id: MasterId(1),
+        address: "one:7041".into(),
+        fingerprints: Vec::new(),
+        reads_columns: true,
+    };
     View {
         logs: table(["app", "bank/ledger", "shop/access", "shop/app"].map(|name| (name, log(name)))),
         agents: table([("bank", agent.clone()), ("shop", agent)]),

@@ -164,7 +164,9 @@ impl Entry {
     pub fn java(self, time: DateTime) -> String {
         let Entry { request: Request { id, thread, .. }, level, logger, message, .. } = self;
         let time = time.strftime("%F %T%.3f");
-        let line = format!("{time} {level:<5} [http-nio-8080-exec-{thread}] {logger} - [{id}] {message}");
+        let pid = 4100 + u32::from(thread) % 4 * 17;
+        let line =
+            format!("{time} {level:>5} {pid} --- [http-nio-8080-exec-{thread}] {logger} - [{id}] {message}");
         self.trace.into_iter().fold(line, |line, trace| format!("{line}\n{trace}"))
     }
 
@@ -182,6 +184,14 @@ impl Entry {
             object["stack"] = trace.into();
         }
         object.to_string()
+    }
+
+    pub fn logfmt(self, time: DateTime) -> String {
+        let Entry { request: Request { id, user, .. }, level, logger, message, millis, .. } = self;
+        let (time, level) = (time.strftime("%FT%T%.3fZ"), level.to_lowercase());
+        format!(
+            "ts={time} level={level} logger={logger} msg={message:?} request_id={id} user={user} duration_ms={millis}"
+        )
     }
 
     pub fn custom(self, time: DateTime) -> String {

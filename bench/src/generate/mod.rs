@@ -27,10 +27,12 @@ const RARE_INDEX: u64 = 500;
 pub enum Kind {
     /// A shop's web server, in the combined format.
     Access,
-    /// Logback lines with stack traces.
+    /// Spring Boot's lines, with stack traces.
     Java,
     /// A service that writes one object a line.
     Json,
+    /// The same service, writing `key=value`.
+    Logfmt,
     /// Postfix.
     Mail,
     /// A format that only [`CUSTOM_PATTERN`] reads.
@@ -83,6 +85,7 @@ impl Generator {
             Kind::Access => self.shop.line(dice, time, rare),
             Kind::Java => self.service.entry(dice, rare).java(time),
             Kind::Json => self.service.entry(dice, rare).json(time),
+            Kind::Logfmt => self.service.entry(dice, rare).logfmt(time),
             Kind::Custom => self.service.entry(dice, rare).custom(time),
             Kind::Mail => self.relay.line(dice, time, rare),
         };

@@ -1,4 +1,4 @@
-//! A file in a new embedded store, beside `zstd -1` of the same file.
+//! A file in a new embedded store, and `zstd -1` of the same file as a yardstick.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -7,9 +7,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use logweir_tests::{Server, Store, bytes_below, files_below, wait_until};
+use logweir_tests::{Binaries, Server, Store, bytes_below};
 
-use crate::collect::{Cost, check_download, collect};
+use crate::collect::{Cost, Usage, check_download, collect, finish_and_merge, serve};
 use crate::measure::{children_cpu, percentile, timed};
 
 pub struct Zstd {
@@ -19,8 +19,6 @@ pub struct Zstd {
 
 impl Zstd {
     pub fn of(file: &Path) -> Result<Zstd> {
-        // Both sides read from the page cache.
-        io::copy(&mut File::open(file)?, &mut io::sink())?;
         let output = tempfile::tempfile()?;
         let before = children_cpu()?;
         timed(
@@ -34,29 +32,33 @@ pub struct Stored {
     /// Running, and started afresh.
     pub server: Server,
     pub cost: Cost,
-    pub zstd: Zstd,
-    pub finishing_cpu: Duration,
+    /// Of the server that finished and merged the last part.
+    pub finishing: Usage,
     /// Of the whole data folder.
     pub disk_bytes: u64,
 }
 
 impl Stored {
-    pub fn new(file: &Path, settings: &[&str]) -> Result<Stored> {
-        let zstd = Zstd::of(file)?;
-        let mut server = Server::serve(&Store::Embedded);
-        let cost = collect(&server, file, settings)?;
-        // A restart ends the last part, as the end of the hour would.
-        server.stop();
-        let mut unfinished = files_below(server.data.join("spool"));
-        unfinished.retain(|path| path.extension().is_some_and(|extension| extension == "log"));
-        server.start();
-        wait_until("the last hourly file to go", || !unfinished.iter().any(|path| path.exists()));
-        let finishing_cpu = server.process().cpu();
+    pub fn new(file: &Path, settings: &[&str], binaries: &Binaries) -> Result<Stored> {
+        // It is read from the page cache.
+        io::copy(&mut File::open(file)?, &mut io::sink())?;
+        let mut server = serve(&Store::Embedded, binaries);
+        let cost = collect(&server, binaries, file, settings)?;
+        let finishing = finish_and_merge(&mut server);
         server.stop();
         let disk_bytes = bytes_below(&server.data);
         server.start();
         check_download(&server, file)?;
-        Ok(Stored { server, cost, zstd, finishing_cpu, disk_bytes })
+        Ok(Stored { server, cost, finishing, disk_bytes })
+    }
+
+    /// Of the agent and the server, from the file to merged blocks.
+    pub fn cpu(&self) -> Duration {
+        self.cost.cpu() + self.finishing.cpu
+    }
+
+    pub fn server_peak_bytes(&self) -> u64 {
+        self.cost.server.peak_bytes.max(self.finishing.peak_bytes)
     }
 }
 

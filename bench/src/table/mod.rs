@@ -1,10 +1,10 @@
-//! What logweir costs on the embedded store, beside its targets.
+//! What logweir costs on the embedded store, beside its last release and its targets.
 
 mod cost;
 mod idle;
 mod peers;
-mod queries;
 mod real;
+mod slow;
 
 use std::path::Path;
 use std::time::Duration;
@@ -12,13 +12,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use logweir_bench::generate::{CUSTOM_PATTERN, Kind};
 use logweir_model::units::Span;
-use logweir_tests::Server;
+use logweir_tests::Binaries;
 
 use crate::collect::{LOG, Usage, count_in_status};
 use crate::input::{Input, name_of};
+use crate::questions;
 use crate::report::Target::{self, AtLeast, AtMost};
-use crate::report::{Figure, fact, figures, row};
-use cost::Stored;
+use crate::report::{Figure, compared, comparison, fact, figures, row};
+use cost::{Stored, Zstd};
 
 const SERVER_MEGABYTES_MAX: Target = AtMost(200.0);
 
@@ -27,10 +28,12 @@ enum Section {
     Access,
     Java,
     Json,
+    Logfmt,
     Mail,
     Custom,
     Idle,
     Real,
+    Slow,
 }
 
 #[derive(clap::Args)]
@@ -50,87 +53,116 @@ pub struct Options {
     /// How long to watch the idle agent
     #[arg(long, value_name = "SPAN", default_value = "1m")]
     idle: Span,
+    /// How long to write the slow log
+    #[arg(long, value_name = "SPAN", default_value = "10m")]
+    slow: Span,
     #[command(flatten)]
     peers: peers::Options,
 }
 
 pub fn run(options: &Options, work: &Path) -> Result<()> {
+    let released = Binaries::last_release(true);
     let wanted = |section| options.only.is_empty() || options.only.contains(&section);
-    if wanted(Section::Access) {
-        access(options, work)?;
-    }
-    let others = [
+    let kinds = [
+        (Section::Access, Kind::Access),
         (Section::Java, Kind::Java),
         (Section::Json, Kind::Json),
+        (Section::Logfmt, Kind::Logfmt),
         (Section::Mail, Kind::Mail),
         (Section::Custom, Kind::Custom),
     ];
-    for (_, kind) in others.into_iter().filter(|&(section, _)| wanted(section)) {
-        store(kind, &Input::get(work, kind, options.lines)?)?;
+    for (_, kind) in kinds.into_iter().filter(|&(section, _)| wanted(section)) {
+        let input = Input::get(work, kind, options.lines)?;
+        let times = compare(kind, &input, &released, options.repeats)?;
+        if kind == Kind::Access {
+            peers::run(&options.peers, &input, options.repeats)?;
+        }
+        if kind == Kind::Access && options.ten_times {
+            at_ten_times(&Input::get(work, kind, options.lines * 10)?, &times, options.repeats)?;
+        }
     }
     if wanted(Section::Idle) {
         idle::run(options.idle.duration())?;
     }
     if wanted(Section::Real) {
-        real::run()?;
+        real::run(&released)?;
+    }
+    if wanted(Section::Slow) {
+        slow::run(options.slow.duration())?;
     }
     Ok(())
 }
 
-fn access(options: &Options, work: &Path) -> Result<()> {
-    let input = Input::get(work, Kind::Access, options.lines)?;
-    let (times, peak_bytes) = store_and_query(&input, options.repeats)?;
-    peers::run(&options.peers, &input)?;
-    if options.ten_times {
-        let input = Input::get(work, Kind::Access, options.lines * 10)?;
-        let (larger_times, larger_peak_bytes) = store_and_query(&input, options.repeats)?;
-        figures("At ten times the data, against the first run");
-        fact("Server's peak memory", Figure::times(larger_peak_bytes as f64 / peak_bytes as f64));
-        for ((what, time), (_, larger_time)) in times.into_iter().zip(larger_times) {
-            row(what, Figure::ratio(larger_time, time), AtMost(2.0));
-        }
-    }
-    Ok(())
-}
-
-/// Gives the times that must not grow with the data, and the server's peak memory while it collected.
-fn store_and_query(input: &Input, repeats: u16) -> Result<(Vec<(&'static str, Duration)>, u64)> {
-    let (mut server, peak_bytes) = store(Kind::Access, input)?;
-    let start_up = cost::start_up(&mut server, repeats)?;
-    fact("Start-up", Figure::millis(start_up));
-    let mut times = queries::run(&server, input, repeats)?;
-    times.push(("Start-up", start_up));
-    let querying = Usage::of(server.process()).peak_bytes;
-    row("Server's peak memory in these queries", Figure::megabytes(querying), SERVER_MEGABYTES_MAX);
-    Ok((times, peak_bytes))
-}
-
-/// Gives the server, and its peak memory while it collected.
-fn store(kind: Kind, input: &Input) -> Result<(Server, u64)> {
-    let (settings, cpu_max, disk, disk_by_zstd): (&[&str], _, _, _) = match kind {
-        Kind::Access => (&["--index", "client"], 2.2, AtMost(0.105), Target::None),
-        Kind::Java | Kind::Mail => (&[], 3.0, Target::None, AtMost(0.8)),
-        Kind::Json => (&[], 3.0, Target::None, Target::None),
-        Kind::Custom => (&["--pattern", CUSTOM_PATTERN], 5.0, Target::None, Target::None),
+fn store(kind: Kind, input: &Input, binaries: &Binaries) -> Result<Stored> {
+    let settings: &[&str] = match kind {
+        Kind::Access => &["--index", "client"],
+        Kind::Custom => &["--pattern", CUSTOM_PATTERN],
+        _ => &[],
     };
-    let Stored { server, cost, zstd, finishing_cpu, disk_bytes } = Stored::new(&input.path, settings)?;
-    let facts = &input.facts;
-    for (count, expected) in [("events", facts.events), ("unparsed", 0), ("gaps", 0)] {
-        let found = count_in_status(&server, LOG, count)?;
+    let stored = Stored::new(&input.path, settings, binaries)?;
+    for (count, expected) in [("events", input.facts.events), ("unparsed", 0), ("gaps", 0)] {
+        let found = count_in_status(&stored.server, LOG, count)?;
         ensure!(found == expected, "the {} log has {found} {count}, not {expected}", name_of(kind));
     }
-    figures(&format!("`{}`: {} lines, {}", name_of(kind), facts.lines, Figure::megabytes(facts.bytes)));
-    let rate = Figure::new(facts.lines as f64 / cost.wall.as_secs_f64(), "");
-    row("Lines a second", rate, if kind == Kind::Access { AtLeast(500_000.0) } else { Target::None });
-    fact("CPU of `zstd -1`", Figure::seconds(zstd.cpu));
-    fact("CPU of the agent", Figure::seconds(cost.agent.cpu));
-    fact("CPU of the server", Figure::seconds(cost.server.cpu));
-    row("CPU of both, against `zstd -1`", Figure::ratio(cost.cpu(), zstd.cpu), AtMost(cpu_max));
-    row("CPU of the agent, against `zstd -1`", Figure::ratio(cost.agent.cpu, zstd.cpu), AtMost(0.3));
-    fact("CPU to restart and finish the last part", Figure::seconds(finishing_cpu));
-    row("Agent's peak memory", Figure::megabytes(cost.agent.peak_bytes), AtMost(20.0));
-    row("Server's peak memory", Figure::megabytes(cost.server.peak_bytes), SERVER_MEGABYTES_MAX);
-    row("Disk per raw byte", Figure::new(disk_bytes as f64 / facts.bytes as f64, ""), disk);
-    row("Disk, against `zstd -1`", Figure::times(disk_bytes as f64 / zstd.bytes as f64), disk_by_zstd);
-    Ok((server, cost.server.peak_bytes))
+    Ok(stored)
+}
+
+/// Gives the present time of each question.
+fn compare(kind: Kind, input: &Input, released: &Binaries, repeats: u16) -> Result<Vec<Duration>> {
+    let facts = &input.facts;
+    let mut both = [store(kind, input, released)?, store(kind, input, &Binaries::current())?];
+    let zstd = Zstd::of(&input.path)?;
+    let of_both = |figure: &dyn Fn(&Stored) -> Figure| both.each_ref().map(figure);
+    let for_access = |target| if kind == Kind::Access { target } else { Target::None };
+    let plain = |what, figures| compared(what, figures, Target::None, Target::None);
+
+    comparison(&format!("`{}`: {} lines, {}", name_of(kind), facts.lines, Figure::megabytes(facts.bytes)));
+    let rates = of_both(&|stored| Figure::new(facts.lines as f64 / stored.cost.wall.as_secs_f64(), ""));
+    compared("Lines a second", rates, Target::None, for_access(AtLeast(500_000.0)));
+    let cpu = of_both(&|stored| Figure::seconds(stored.cpu()));
+    compared("CPU from file to merged blocks", cpu, for_access(AtMost(0.7)), Target::None);
+    plain("Of that, the agent's", of_both(&|stored| Figure::seconds(stored.cost.agent.cpu)));
+    plain("CPU, against `zstd -1`", of_both(&|stored| Figure::ratio(stored.cpu(), zstd.cpu)));
+    let agents = of_both(&|stored| Figure::megabytes(stored.cost.agent.peak_bytes));
+    compared("Agent's peak memory", agents, Target::None, AtMost(20.0));
+    let servers = of_both(&|stored| Figure::megabytes(stored.server_peak_bytes()));
+    compared("Server's peak memory", servers, Target::None, SERVER_MEGABYTES_MAX);
+    let disks = of_both(&|stored| Figure::new(stored.disk_bytes as f64 / facts.bytes as f64, ""));
+    compared("Disk per raw byte", disks, for_access(AtMost(0.8)), Target::None);
+    plain(
+        "Disk, against `zstd -1`",
+        of_both(&|stored| Figure::times(stored.disk_bytes as f64 / zstd.bytes as f64)),
+    );
+
+    let mut present_times = Vec::new();
+    for question in questions::of(kind, input)? {
+        let times = question.times(both.each_ref().map(|stored| &*stored.server), repeats)?;
+        question.print(times, true);
+        present_times.push(times[1]);
+    }
+    if kind == Kind::Access {
+        let peaks = of_both(&|stored| Figure::megabytes(Usage::of(stored.server.process()).peak_bytes));
+        compared("Server's peak memory in these queries", peaks, Target::None, SERVER_MEGABYTES_MAX);
+        let [before, now] = both.each_mut().map(|stored| cost::start_up(&mut stored.server, repeats));
+        plain("Start-up", [before?, now?].map(Figure::millis));
+        let ripgrep = questions::count_by_ripgrep(questions::PLAIN_REGEX, input)?.1;
+        println!(
+            "\nOn the raw file, ripgrep takes {} for the regex without a literal.",
+            Figure::millis(ripgrep)
+        );
+    }
+    Ok(present_times)
+}
+
+/// `times` are those of the questions at the usual size.
+fn at_ten_times(input: &Input, times: &[Duration], repeats: u16) -> Result<()> {
+    let stored = store(Kind::Access, input, &Binaries::current())?;
+    figures("At ten times the data, against the first run");
+    row("Server's peak memory", Figure::megabytes(stored.server_peak_bytes()), SERVER_MEGABYTES_MAX);
+    fact("CPU from file to merged blocks", Figure::seconds(stored.cpu()));
+    for (question, &time) in questions::of(Kind::Access, input)?.iter().zip(times) {
+        let [larger_time] = question.times([&stored.server], repeats)?;
+        row(question.what, Figure::ratio(larger_time, time), question.growth);
+    }
+    Ok(())
 }

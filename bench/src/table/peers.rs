@@ -8,12 +8,16 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use logweir_bench::generate::Kind;
 use logweir_tests::{Http, Process, bytes_below, free_address, wait_until, wait_within};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::collect::Usage;
+use crate::collect::{Usage, wait_until_idle};
 use crate::input::Input;
+use crate::measure::percentile;
+use crate::questions::{self, Question};
 use crate::report::{Figure, fact, figures};
 
 const REQUEST_BYTES: usize = 4 << 20;
@@ -21,7 +25,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(3600);
 const PARSER: &str = r#"[PARSER]
     Name access
     Format regex
-    Regex ^(?<client>\S+) \S+ (?<user>\S+) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<path>[^ ?]*)\??(?<query>\S*) (?<protocol>[^"]*)" (?<status>\d+) (?<bytes>\S+) "(?<referer>[^"]*)" "(?<user_agent>[^"]*)"
+    Regex ^(?<line>(?<client>\S+) \S+ (?<user>\S+) \[(?<time>[^\]]+)\] "(?<method>\S+) (?<path>[^ ?]*)\??(?<query>\S*) (?<protocol>[^"]*)" (?<status>\d+) (?<bytes>\S+) "(?<referer>[^"]*)" "(?<user_agent>[^"]*)")
     Time_Key time
     Time_Format %d/%b/%Y:%H:%M:%S %z
 "#;
@@ -37,12 +41,12 @@ pub struct Options {
     fluent_bit: Option<PathBuf>,
 }
 
-pub fn run(options: &Options, input: &Input) -> Result<()> {
+pub fn run(options: &Options, input: &Input, repeats: u16) -> Result<()> {
     if let Some(binary) = &options.victoria_logs {
         let victoria = Victoria::start(binary)?;
         victoria.post(&input.path)?;
         figures("VictoriaLogs alone, without fields");
-        victoria.finish(input)?;
+        victoria.finish(input, &[], repeats)?;
     }
     let Some(binary) = &options.fluent_bit else { return Ok(()) };
     let victoria = options.victoria_logs.as_deref().map(Victoria::start).transpose()?;
@@ -52,7 +56,8 @@ pub fn run(options: &Options, input: &Input) -> Result<()> {
         if victoria.is_some() { "VictoriaLogs" } else { "nothing" }
     ));
     print_usage("Fluent Bit", usage);
-    victoria.map_or(Ok(()), |victoria| victoria.finish(input))
+    let questions = questions::of(Kind::Access, input)?;
+    victoria.map_or(Ok(()), |victoria| victoria.finish(input, &questions, repeats))
 }
 
 fn print_usage(name: &str, usage: Usage) {
@@ -68,7 +73,7 @@ fn fluent_bit(binary: &Path, input: &Input, victoria: Option<&str>) -> Result<Us
     fs::write(&parsers, PARSER)?;
     let port = |address: &str| address.trim_start_matches("127.0.0.1:").to_owned();
     let output = victoria.map_or("Name null".into(), |address| {
-        let uri = "/insert/jsonline?_msg_field=path&_time_field=date";
+        let uri = "/insert/jsonline?_msg_field=line&_time_field=date";
         format!(
             "Name http\n Host 127.0.0.1\n Port {}\n URI {uri}\n Format json_lines\n Json_Date_Format iso8601",
             port(address)
@@ -129,17 +134,30 @@ impl Victoria {
         Ok(())
     }
 
-    /// Waits until it has every line, and prints what that took.
-    fn finish(mut self, input: &Input) -> Result<()> {
-        let query = |text: &str| self.http.get(&format!("/select/logsql/query?query=*%7C{text}"));
-        let count = || query("stats+count()+as+n").json()["n"].as_str()?.parse::<u64>().ok();
+    fn ask(&self, logsql: &str) -> Result<(String, Duration)> {
+        let start = Instant::now();
+        let reply = self
+            .http
+            .get(&format!("/select/logsql/query?query={}", utf8_percent_encode(logsql, NON_ALPHANUMERIC)));
+        ensure!(reply.status == 200, "VictoriaLogs refused {logsql}: {}", reply.text());
+        Ok((reply.text(), start.elapsed()))
+    }
+
+    /// Waits until it has every line and has stopped merging, and prints what that took.
+    fn finish(mut self, input: &Input, questions: &[Question<'_>], repeats: u16) -> Result<()> {
+        let count = || {
+            let row: serde_json::Value = serde_json::from_str(&self.ask("* | count() n").ok()?.0).ok()?;
+            row["n"].as_str()?.parse::<u64>().ok()
+        };
         let stored =
             wait_within(TIME_LIMIT, "every line", || count().filter(|&count| count >= input.facts.lines));
         ensure!(stored == input.facts.lines, "VictoriaLogs has {stored} of {} lines", input.facts.lines);
+        wait_until_idle(&self.process);
         print_usage("VictoriaLogs", Usage::of(&self.process));
-        let start = Instant::now();
-        if query("top+10+by+(path)").text().lines().count() > 1 {
-            fact("Top 10 paths", Figure::millis(start.elapsed()));
+        for question in questions {
+            let Some(logsql) = &question.logsql else { continue };
+            let mut times = (0..repeats).map(|_| Ok(self.ask(logsql)?.1)).collect::<Result<Vec<_>>>()?;
+            fact(question.what, Figure::millis(percentile(&mut times, 0.5)));
         }
         self.process.terminate();
         let disk_bytes = bytes_below(self.folder.path().join("data"));

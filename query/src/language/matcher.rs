@@ -56,8 +56,7 @@ impl<'a> Matcher<'a> {
         }
         let value = field_value(name, bytes, flags, &self.parsed);
         let Some(text) = value.map(|value| value.text(&mut self.scratch)) else { return test.accepts(None) };
-        test.accepts(Some(text))
-            || (parser.is_list(name) && text.split(|&byte| byte == b',').any(|item| test.accepts(Some(item))))
+        test.accepts_item(text, parser.is_list(name))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The query language: from text to a tree of terms, and what that tree says of events and of statistics.
 
 mod compiled;
+mod fragments;
 mod matcher;
 mod syntax;
 mod term;
@@ -14,7 +15,7 @@ use logweir_parsers::Wanted;
 
 pub use matcher::Matcher;
 pub use syntax::Tree;
-pub use term::{Kind, OriginField, Place, Term, field_value};
+pub use term::{Kind, OriginField, Place, Term, field_value, is_derived};
 pub use test::Test;
 pub use text::{Needs, Phrase};
 pub use verdict::{Verdict, tallied_values};

@@ -32,6 +32,11 @@ pub fn field_value<'a>(name: &str, bytes: &'a [u8], flags: Flags, parsed: &'a Pa
     }
 }
 
+/// Whether it is worked out by [`field_value`], and so is none of a parser's.
+pub fn is_derived(name: &str) -> bool {
+    matches!(name, KEY | CONTINUED)
+}
+
 #[derive(Clone, Debug)]
 pub struct Term {
     pub kind: Kind,

@@ -39,6 +39,12 @@ impl Test {
         Test::OneOf(values)
     }
 
+    /// For a field that is there. A list also passes if one of its items does.
+    pub fn accepts_item(&self, value: &[u8], is_list: bool) -> bool {
+        self.accepts(Some(value))
+            || (is_list && value.split(|&byte| byte == b',').any(|item| self.accepts(Some(item))))
+    }
+
     /// `None` is a missing field.
     pub fn accepts(&self, value: Option<&[u8]>) -> bool {
         let Some(value) = value else { return matches!(self, Test::Absent) };

@@ -2,16 +2,17 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use logweir_codec::filter::{Word, is_word_end, is_word_start, words_of};
 use logweir_model::{Run, visible_text};
-use logweir_store::filter::{Word, is_word_end, is_word_start, words_of};
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind};
 
 use super::Tree;
 use super::compiled::Compiled;
+use super::fragments::{self, Fragments};
 use crate::Error;
 use crate::budget::Account;
 use crate::limits::REGEX_BYTES_MAX;
@@ -29,13 +30,20 @@ pub struct Phrase {
     regex: Regex,
     whole_start: bool,
     whole_end: bool,
+    text: Box<str>,
+    /// Made when a block is first searched, which for most phrases is never.
+    fragments: OnceLock<Fragments>,
 }
 
 impl Phrase {
     /// `None` if it is too long to compile.
     pub fn new(text: &str, whole_start: bool, whole_end: bool) -> Option<Phrase> {
         let regex = RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok()?;
-        Some(Phrase { regex, whole_start, whole_end })
+        Some(Phrase { regex, whole_start, whole_end, text: text.into(), fragments: OnceLock::new() })
+    }
+
+    pub fn fragments(&self) -> &Fragments {
+        self.fragments.get_or_init(|| fragments::of_phrase(&self.text))
     }
 
     pub fn needs(text: &str, whole_start: bool, whole_end: bool) -> Needs {
@@ -75,6 +83,7 @@ pub struct Pattern {
     needs_event: bool,
     /// Text that every match holds. The regex itself may stop at each place where a match could begin.
     literal: Option<Box<Finder<'static>>>,
+    pub fragments: Fragments,
 }
 
 impl Pattern {
@@ -104,7 +113,11 @@ impl Pattern {
             looks.contains_anchor_haystack() || looks.contains_anchor_lf() || looks.contains_word_unicode();
         let literal = Some(longest_literal(&hir)).filter(|literal| literal.len() >= LITERAL_BYTES_MIN);
         let literal = literal.map(|literal| Box::new(Finder::new(literal).into_owned()));
-        Ok((Pattern { regex, looks_around: !looks.is_empty(), needs_event, literal }, needs_of(&hir)))
+        let fragments = fragments::of_regex(&hir);
+        Ok((
+            Pattern { regex, looks_around: !looks.is_empty(), needs_event, literal, fragments },
+            needs_of(&hir),
+        ))
     }
 
     pub fn is_in(&self, text: &[u8]) -> bool {

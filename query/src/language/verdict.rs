@@ -18,6 +18,10 @@ impl Verdict {
         if matches { Verdict::All } else { Verdict::None }
     }
 
+    pub fn opposite(self) -> Verdict {
+        [Verdict::All, Verdict::Unknown, Verdict::None][self as usize]
+    }
+
     /// For events in groups, each of which matches or does not.
     fn over(mut groups: impl Iterator<Item = bool>) -> Verdict {
         let first = groups.next().unwrap_or(false);
@@ -29,9 +33,7 @@ impl<T> Tree<T> {
     pub fn verdict(&self, leaf: &mut impl FnMut(&T) -> Verdict) -> Verdict {
         let (trees, settled, mut verdict) = match self {
             Tree::Term(term) => return leaf(term),
-            Tree::Not(tree) => {
-                return [Verdict::All, Verdict::Unknown, Verdict::None][tree.verdict(leaf) as usize];
-            }
+            Tree::Not(tree) => return tree.verdict(leaf).opposite(),
             Tree::And(trees) => (trees, Verdict::None, Verdict::All),
             Tree::Or(trees) => (trees, Verdict::All, Verdict::None),
         };

@@ -79,25 +79,23 @@ impl Batch {
         masked: &[String],
         trusted: bool,
     ) -> Result<Batch> {
-        let parsers = prepared.parsers(&run)?;
+        let parsers = prepared.parsers(&run.sources)?;
         prepared.mask(&mut run, masked);
         if !trusted {
             parse_again(&mut run, &parsers);
         }
-        Ok(Batch { lane, prepared: prepared.clone(), run, parsers, encoded: None, _memory: None })
+        Ok(Batch::of_parsed(lane, prepared, run, parsers))
+    }
+
+    /// For a run that is just as the log's present settings would have stored it.
+    pub fn of_parsed(lane: Lane, prepared: &Arc<PreparedLog>, run: Run, parsers: Vec<Arc<Parser>>) -> Batch {
+        Batch { lane, prepared: prepared.clone(), run, parsers, encoded: None, _memory: None }
     }
 
     /// A stored batch with each interleaved stretch replaced by its events. `None` if it has no such stretch.
     pub fn separated(&self) -> Option<Batch> {
         let run = separate_events(&self.run, &self.parsers)?;
-        Some(Batch {
-            lane: self.lane,
-            prepared: self.prepared.clone(),
-            run,
-            parsers: self.parsers.clone(),
-            encoded: None,
-            _memory: None,
-        })
+        Some(Batch::of_parsed(self.lane, &self.prepared, run, self.parsers.clone()))
     }
 
     /// Leaves of a stored batch only the lines of the events that were picked from [`Batch::separated`].

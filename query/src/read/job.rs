@@ -7,7 +7,7 @@ use std::sync::Arc;
 use logweir_api::Explain;
 use logweir_model::{Feed, Lane, LogId, MasterId, Order, Stamp};
 use logweir_store::damage::read_each;
-use logweir_store::{Events, Part, StoredRun};
+use logweir_store::{Events, Form, Part, StoredRun};
 use parking_lot::Mutex;
 
 use super::found_damage::FoundDamage;
@@ -15,7 +15,7 @@ use super::{Candidate, Cores, Planned, PreparedLog};
 use crate::budget::Account;
 use crate::engine::Shared;
 use crate::language::Place;
-use crate::limits::READ_RUNS_MAX;
+use crate::limits::{READ_BYTES_MAX, READ_RUNS_MAX};
 use crate::range::TimeRange;
 use crate::{Result, Scope};
 
@@ -115,9 +115,13 @@ impl<'a> Job<'a> {
     pub(super) fn read<R: Send>(
         &self,
         candidates: &[Candidate],
+        form: Form,
         work: impl Fn(&Candidate, StoredRun) -> Result<R> + Sync,
     ) -> Result<Vec<R>> {
-        let runs_max = (candidates.len() / (2 * self.cores.count)).clamp(1, READ_RUNS_MAX);
+        let largest_bytes = candidates.iter().map(|candidate| candidate.raw_bytes).max().unwrap_or(0).max(1);
+        let runs_max = (candidates.len() / (2 * self.cores.count))
+            .min((READ_BYTES_MAX / largest_bytes) as usize)
+            .clamp(1, READ_RUNS_MAX);
         let mut order: Vec<usize> = (0..candidates.len()).collect();
         let part_of = |index: &usize| Arc::as_ptr(&candidates[*index].planned);
         order.sort_by_key(|index| (part_of(index), candidates[*index].number));
@@ -127,7 +131,7 @@ impl<'a> Job<'a> {
             self.scope.go_on()?;
             let part = &candidates[indexes[0]].planned.part;
             let numbers: Vec<u32> = indexes.iter().map(|&index| candidates[index].number).collect();
-            let runs = read_each(self.events, part, &numbers)?;
+            let runs = read_each(self.events, part, &numbers, form)?;
             self.note(part, |usage| usage.read += numbers.len() as u64);
             let work = |(&index, stored): (&usize, _)| {
                 let _turn = self.cores.turn();

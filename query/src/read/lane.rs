@@ -4,11 +4,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use logweir_model::{Feed, FeedError, Lane, Order, Stamp};
+use logweir_model::{Feed, FeedError, Lane, Order, Run, Stamp};
 
 use super::{Batch, Candidate, Found, Job, Plan, Planned, PreparedLog, Window};
-use crate::limits::{LISTED_PARTS_MAX, LISTED_PARTS_MIN, RESTARTS_MAX, SCAN_BYTES_MAX};
+use crate::limits::{LISTED_PARTS_MAX, LISTED_PARTS_MIN, PIECE_BYTES_MIN, RESTARTS_MAX, SCAN_BYTES_MAX};
 use crate::tail::Recent;
 use crate::{Error, Result};
 
@@ -156,7 +157,8 @@ impl<'a> LaneScan<'a> {
             None => match read(window.clone())? {
                 Some((covered, batches)) => {
                     let keep = |batch| {
-                        let picks = first_of(pick(&batch, &covered), order, self.events_max);
+                        let mut picks = pick(&batch, &covered);
+                        keep_first(&mut picks, order, self.events_max);
                         Found::keep(batch, picks, &job.memory)
                     };
                     Some((batches.into_iter().map(keep).collect::<Result<_>>()?, covered))
@@ -197,22 +199,42 @@ impl<'a> LaneScan<'a> {
             let mut bytes = 0;
             let bytes_max = self.ahead_bytes_max.min(plan.job.spare_bytes() as u64);
             let fits = |run: &&Candidate| {
-                let fits = bytes <= bytes_max;
                 bytes += run.raw_bytes;
-                fits
+                bytes <= bytes_max
             };
-            let count =
-                stored.runs.iter().take(stored.runs_at_once.min(self.runs_left)).take_while(fits).count();
+            let count = stored
+                .runs
+                .iter()
+                .take(stored.runs_at_once.min(self.runs_left))
+                .take_while(fits)
+                .count()
+                .max(1);
             let runs: Vec<Candidate> = stored.runs.drain(..count).collect();
             stored.runs_at_once = stored.runs_at_once.max(2 * count);
             self.runs_left -= count;
             let order = self.order;
             let events_max = self.events_max;
-            let read = plan.read(&runs, |candidate, stored| {
-                let (batch, picks) = plan.open(candidate, stored)?;
-                let picks = first_of(picks, order, events_max);
+            let unread = self.window.clone();
+            // A large run for which there is no room is given a piece at a time, and read again for each.
+            let is_too_large = count == 1 && runs[0].raw_bytes > bytes_max.max(Run::TEXT_BYTES_FULL as u64);
+            let has_more = AtomicBool::new(false);
+            let read = plan.read_events(&runs, |candidate, stored| {
+                let (batch, picks) = plan.open(candidate, stored, |events, picks| {
+                    picks.retain(|&pick| unread.contains(&events[pick as usize].stamp));
+                    let piece_len = match is_too_large {
+                        true => (bytes_max.max(PIECE_BYTES_MIN) * events.len() as u64)
+                            .div_ceil(candidate.raw_bytes),
+                        false => u64::MAX,
+                    };
+                    has_more.fetch_or(piece_len < picks.len().min(events_max) as u64, Ordering::Relaxed);
+                    keep_first(picks, order, piece_len.min(events_max as u64) as usize);
+                })?;
                 (!picks.is_empty()).then(|| Found::keep(batch, picks, &plan.job.memory)).transpose()
             })?;
+            if has_more.into_inner() {
+                stored.runs.push_front(runs[0].clone());
+                self.runs_left += 1;
+            }
             for found in read.into_iter().flatten() {
                 let stamp = |place: usize| found.batch.view(found.picks[place]).event.stamp;
                 self.pass(stamp(0)..stamp(found.picks.len() - 1).plus(1));
@@ -251,11 +273,10 @@ impl<'a> LaneScan<'a> {
     }
 }
 
-/// The `count` picks that a scan in this order comes to first. They still ascend.
-fn first_of(mut picks: Vec<u32>, order: Order, count: usize) -> Vec<u32> {
+/// Keeps the `count` picks that a scan in this order comes to first. They still ascend.
+fn keep_first(picks: &mut Vec<u32>, order: Order, count: usize) {
     match order {
         Order::OldestFirst => picks.truncate(count),
         Order::NewestFirst => drop(picks.drain(..picks.len().saturating_sub(count))),
     }
-    picks
 }

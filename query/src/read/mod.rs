@@ -2,13 +2,16 @@
 //!
 //! A [`Job`] is one request's access to the store. [`Plan`] rules out parts and runs by their statistics, index
 //! and filters. A [`PreparedLog`] shows what remains as the log's present settings would have stored it, and a
-//! [`Selection`] picks events from that. [`Merge`] gives them in arrival order.
+//! [`Selection`] picks events from that. Where a block has [`Columns`], they decide first, and only the events that are left
+//! are written out again. [`Merge`] gives them in arrival order.
 
 mod batch;
+mod columns;
 mod found_damage;
 mod job;
 mod lane;
 mod merge;
+mod open;
 mod parallel;
 mod plan;
 mod prepared;
@@ -17,6 +20,7 @@ mod selection;
 mod warnings;
 
 pub use batch::{Batch, EventView, Found, Hit, Stream};
+pub use columns::Columns;
 pub use job::Job;
 pub use lane::LaneScan;
 pub use merge::{Merge, Stretch};

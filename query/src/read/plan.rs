@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use logweir_model::{Order, Stamp};
 use logweir_store::Error::Corrupt;
-use logweir_store::damage::{Damage, LostRun};
-use logweir_store::{Digest, Part, StoredRun};
+use logweir_store::damage::Damage;
+use logweir_store::{Digest, Part};
 
-use super::{Batch, Job, PreparedLog, Selection, Window, probe};
+use super::{Job, PreparedLog, Selection, Window, probe};
 use crate::budget::Lease;
 use crate::language::{Kind, Verdict};
 use crate::limits::LANE_PARTS_MAX;
@@ -96,6 +96,15 @@ impl Plan<'_> {
         Ok(planned.into_iter().map(Arc::new).collect())
     }
 
+    /// The part as it is published now: it may have been merged since it was listed. `None` if that rules it out.
+    pub fn renewed(self, planned: &Arc<Planned>) -> Result<Option<Arc<Planned>>> {
+        let Planned { part, prepared, window, .. } = &**planned;
+        match self.job.events.part(part.lane, part.number)?.filter(|now| now.edition != part.edition) {
+            None => Ok(Some(planned.clone())),
+            Some(now) => Ok(self.parts(prepared, window, vec![now])?.pop()),
+        }
+    }
+
     /// The part's runs that may hold a wanted event, ascending. Each comes with its digest if `described`, or if
     /// that was needed anyway. If what would rule runs out is damaged, all are given, without digests.
     pub fn runs(self, planned: &Arc<Planned>, described: bool) -> Result<Vec<(Candidate, Option<Digest>)>> {
@@ -160,53 +169,5 @@ impl Plan<'_> {
             .filter(|run| wanted(&run.digest))
             .map(|run| (run.number, run.digest))
             .collect())
-    }
-
-    /// Reads runs on all cores, and gives what `work` makes of each, in the order of `candidates`. If a run proves
-    /// damaged, `work` gets what is left of it, with gap notices.
-    pub fn read<R: Send>(
-        self,
-        candidates: &[Candidate],
-        work: impl Fn(&Candidate, StoredRun) -> Result<R> + Sync,
-    ) -> Result<Vec<R>> {
-        self.job.read(candidates, |candidate, stored| {
-            let (cause, rest) = match stored {
-                StoredRun::Damaged { cause, rest } => (cause, rest),
-                stored => match work(candidate, stored) {
-                    Err(Error::Store(Corrupt(cause))) => (cause, None),
-                    done => return done,
-                },
-            };
-            let Planned { part, prepared, window, .. } = &*candidate.planned;
-            let lost = LostRun::new(self.job.events, part, candidate.number, cause, rest)?;
-            self.job.damage.add_run(candidate.number, lost.damage());
-            let run = lost.with_notices(&prepared.log.name, window.start, self.selection.times.since_us);
-            work(candidate, StoredRun::Plain(run))
-        })
-    }
-
-    /// A run as its reader may see it, and the events that are wanted.
-    pub fn open(self, candidate: &Candidate, stored: StoredRun) -> Result<(Batch, Vec<u32>)> {
-        let planned = &candidate.planned;
-        let pick = |batch: &Batch| self.selection.pick(batch, &planned.window, &self.job.scope.labels);
-        let mut batch = Batch::as_stored(
-            planned.part.lane,
-            &planned.prepared,
-            stored.decode()?,
-            &planned.part.masked(),
-            planned.trusted,
-        )?;
-        let Some(separated) = batch.separated() else {
-            let picks = pick(&batch);
-            return Ok((batch, picks));
-        };
-        let picks = pick(&separated);
-        if !self.selection.in_file_order {
-            return Ok((separated, picks));
-        }
-        batch.keep_lines_of(&separated, &picks);
-        let start = batch.run.events.partition_point(|event| event.stamp < planned.window.start);
-        let picks = (start as u32..batch.run.events.len() as u32).collect();
-        Ok((batch, picks))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Flags, Log, Masks, Run};
+use logweir_model::{Flags, Log, Masks, Run, Source};
 use logweir_parsers::Parser;
 use logweir_store::Part;
 use parking_lot::Mutex;
@@ -50,24 +50,19 @@ impl PreparedLog {
         Ok(parsers.entry(key).or_insert(parser).clone())
     }
 
-    /// A parser for each of the run's sources.
-    pub fn parsers(&self, run: &Run) -> Result<Vec<Arc<Parser>>> {
-        run.sources.iter().map(|source| self.parser(&source.format, &source.zone)).collect()
+    /// A parser for each source.
+    pub fn parsers(&self, sources: &[Source]) -> Result<Vec<Arc<Parser>>> {
+        let mut parsers = Vec::with_capacity(sources.len());
+        for alike in sources.chunk_by(|one, other| (&one.format, &one.zone) == (&other.format, &other.zone)) {
+            parsers.extend(std::iter::repeat_n(self.parser(&alike[0].format, &alike[0].zone)?, alike.len()));
+        }
+        Ok(parsers)
     }
 
     /// Whether the field's text is in each of the part's events as it stands, so that filters can look for it.
     pub fn is_verbatim(&self, part: &Part, field: &str) -> bool {
-        self.all_parsers(part, |parser| parser.is_verbatim(field))
-    }
-
-    /// Whether fields may be read from the outlines of the part's blocks.
-    pub fn may_outline(&self, part: &Part) -> bool {
-        self.trusts(part) && self.all_parsers(part, Parser::is_common_access)
-    }
-
-    /// Whether all the parsers of the part's events are known to pass a test.
-    fn all_parsers(&self, part: &Part, test: impl Fn(&Parser) -> bool) -> bool {
-        let in_format = |format: &str| self.parser(format, "UTC").is_ok_and(|parser| test(&parser));
+        let in_format =
+            |format: &str| self.parser(format, "UTC").is_ok_and(|parser| parser.is_verbatim(field));
         let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
         match (named, part.digest.formats()) {
             (Some(format), _) => in_format(format),

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use logweir_codec::filter::Word;
 use logweir_store::Error::Corrupt;
 use logweir_store::damage::Damage;
-use logweir_store::filter::Word;
 use logweir_store::{FieldIndex, Part};
 
 use super::{Job, Planned};

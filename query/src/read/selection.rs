@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use logweir_model::{Flags, Stamp};
+use logweir_model::{Flags, Origin, Stamp};
 use logweir_store::Digest;
 
 use super::Batch;
@@ -57,15 +57,16 @@ impl Selection {
             self.times.contains(event.time_us)
                 && match event.flags.intersects(Flags::GAP | Flags::BLANK) {
                     false => matcher.matches(index),
-                    true => {
-                        let least = if event.flags.intersects(Flags::GAP) { self.gaps } else { self.blanks };
-                        least.is_some_and(|least| {
-                            self.query.of_origin(place, &run.source(index).origin) >= least
-                        })
-                    }
+                    true => self.wants_uncounted(event.flags, place, &run.source(index).origin),
                 }
         };
         (start..end).filter(wanted).map(|index| index as u32).collect()
+    }
+
+    /// For a gap notice or a blank line that is within the window and the times.
+    pub fn wants_uncounted(&self, flags: Flags, place: Place<'_>, origin: &Origin) -> bool {
+        let least = if flags.intersects(Flags::GAP) { self.gaps } else { self.blanks };
+        least.is_some_and(|least| self.query.of_origin(place, origin) >= least)
     }
 
     /// Whether the digest's events are within the window and the times.

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use logweir_model::Order;
+use logweir_model::{Event, Order};
 use logweir_store::Digest;
 
 use super::sorter::Sorter;
@@ -148,14 +148,21 @@ impl<'a> ByTime<'a> {
         let after = self.after;
         let wanted = self.wanted;
         let last_wanted = self.last_wanted();
-        let found = plan.read(runs, |run, stored| {
-            let (batch, mut picks) = plan.open(run, stored)?;
-            let rank = |&pick: &u32| batch.view(pick).key().rank(order);
-            picks.retain(|pick| Some(rank(pick)) > after && last_wanted.is_none_or(|last| rank(pick) < last));
-            if picks.len() > wanted {
-                picks.select_nth_unstable_by_key(wanted, rank);
-                picks.truncate(wanted);
-            }
+        let found = plan.read_events(runs, |run, stored| {
+            let lane = run.planned.part.lane;
+            let (batch, picks) = plan.open(run, stored, |events, picks| {
+                let rank = |&pick: &u32| {
+                    let Event { time_us, stamp, .. } = events[pick as usize];
+                    SortKey { time_us, stamp, lane }.rank(order)
+                };
+                picks.retain(|pick| {
+                    Some(rank(pick)) > after && last_wanted.is_none_or(|last| rank(pick) < last)
+                });
+                if picks.len() > wanted {
+                    picks.select_nth_unstable_by_key(wanted, rank);
+                    picks.truncate(wanted);
+                }
+            })?;
             Ok(batch.hits(&picks))
         })?;
         // Reading so much at once that it overflows would send events that come in order through the file.

@@ -7,7 +7,7 @@ use logweir_model::Origin;
 use logweir_store::Digest;
 
 use super::measure::Measure;
-use super::report::{Column, Function, Report};
+use super::report::{Column, Function, Report, ValueSource};
 use super::table::{Key, Table};
 use crate::language::{Kind, OriginField, Place, Term, Verdict, tallied_values};
 use crate::read::{Plan, Planned};
@@ -106,13 +106,13 @@ fn value_of<'a>(
     fn only<T: PartialEq>(mut values: impl Iterator<Item = T>) -> Option<T> {
         values.next().filter(|first| values.all(|value| value == *first))
     }
-    match (&column.origin, cell) {
-        (Some(OriginField::Log), _) => Some(Some(place.log.as_bytes())),
-        (Some(field), Cell::Origin(origin)) => Some(field.value(place, origin)),
-        (Some(field), _) => {
+    match (&column.source, cell) {
+        (ValueSource::Origin(OriginField::Log), _) => Some(Some(place.log.as_bytes())),
+        (ValueSource::Origin(field), Cell::Origin(origin)) => Some(field.value(place, origin)),
+        (ValueSource::Origin(field), _) => {
             only(digest.origins.as_ref()?.iter().map(|(origin, _)| field.value(place, origin)))
         }
-        (None, Cell::Value(field, value)) if field == column.name => Some(value),
-        (None, _) => only(tallied_values(digest, &column.name)?.map(|(value, _)| value)),
+        (ValueSource::Field(_), Cell::Value(field, value)) if field == column.name => Some(value),
+        (ValueSource::Field(_), _) => only(tallied_values(digest, &column.name)?.map(|(value, _)| value)),
     }
 }

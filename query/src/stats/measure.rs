@@ -2,7 +2,6 @@
 
 use hashbrown::HashSet;
 use logweir_api::{FieldValue, Fields};
-use logweir_parsers::Value;
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::report::Function;
@@ -42,34 +41,44 @@ impl Measure {
         }
     }
 
-    /// A value that is not a number counts only as distinct.
+    /// Adds a value `count` times. One that is not a number counts only as distinct.
     #[inline]
-    pub fn add(&mut self, value: Value<'_>, scratch: &mut Vec<u8>) {
-        match (&mut *self, value) {
-            (Measure::Distinct(hashes), _) => {
-                _ = hashes.insert(xxhash_rust::xxh3::xxh3_64(value.text(scratch)))
+    pub fn add(&mut self, text: &[u8], count: u64) {
+        if let Measure::Distinct(hashes) = self {
+            hashes.insert(xxhash_rust::xxh3::xxh3_64(text));
+            return;
+        }
+        let Ok(text) = str::from_utf8(text) else { return };
+        match (&mut *self, text.parse::<i64>()) {
+            (Measure::Total { whole, count: total, .. }, Ok(value)) => {
+                *whole += i128::from(value) * i128::from(count);
+                *total += count;
             }
-            (Measure::Total { whole, count, .. }, Value::Int(value)) => {
-                *whole += i128::from(value);
-                *count += 1;
+            (_, Ok(value)) => self.add_number(value as f64, count),
+            (_, Err(_)) => {
+                let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+                number.into_iter().for_each(|number| self.add_number(number, count));
             }
-            _ => value.as_f64().into_iter().for_each(|number| self.add_number(number)),
         }
     }
 
-    fn add_number(&mut self, number: f64) {
+    #[inline]
+    fn add_number(&mut self, number: f64, count: u64) {
         match self {
-            Measure::Total { fractional, count, .. } => {
-                *fractional.get_or_insert(0.0) += number;
-                *count += 1;
+            Measure::Total { fractional, count: total, .. } => {
+                *fractional.get_or_insert(0.0) += number * count as f64;
+                *total += count;
             }
-            Measure::Values(values) if values.len() < EXACT_VALUES_MAX => values.push(number),
+            Measure::Values(values) if values.len() + count as usize <= EXACT_VALUES_MAX => {
+                values.extend(std::iter::repeat_n(number, count as usize));
+            }
             Measure::Values(values) => {
                 let mut sketch = Box::new(DDSketch::new(Config::defaults()));
-                values.iter().chain([&number]).for_each(|&value| sketch.add(value));
+                values.iter().for_each(|&value| sketch.add(value));
+                sketch.add_with_count(number, count);
                 *self = Measure::Sketch(sketch);
             }
-            Measure::Sketch(sketch) => sketch.add(number),
+            Measure::Sketch(sketch) => sketch.add_with_count(number, count),
             Measure::Distinct(_) => {}
         }
     }
@@ -92,7 +101,7 @@ impl Measure {
             (Measure::Sketch(sketch), Measure::Sketch(more)) => {
                 sketch.merge(&more).expect("sketches are alike")
             }
-            (_, Measure::Values(values)) => values.into_iter().for_each(|value| self.add_number(value)),
+            (_, Measure::Values(values)) => values.into_iter().for_each(|value| self.add_number(value, 1)),
             _ => unreachable!("measures of one function are merged"),
         }
     }
@@ -145,8 +154,7 @@ mod tests {
     #[test]
     fn percentiles_of_many_values_are_within_one_percent() {
         let mut halves = [0, 1].map(|_| Measure::new(Function::Percentiles));
-        (1..=200_000)
-            .for_each(|value| halves[usize::from(value > 100)].add(Value::Int(value), &mut Vec::new()));
+        (1..=200_000).for_each(|value| halves[usize::from(value > 100)].add(value.to_string().as_bytes(), 1));
         let [mut all, other] = halves;
         all.merge(other);
         assert_eq!(all.bytes(), SKETCH_BYTES);

@@ -3,17 +3,21 @@
 //! A part or a run is counted from its digest where that says enough (`digest`), and otherwise from its events
 //! (`scan`). Both add to a [`Table`], which becomes the rows.
 
+mod classes;
 mod digest;
 mod measure;
+mod picked;
 mod report;
 mod rows;
 mod scan;
 mod table;
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use logweir_api::End;
 use logweir_api::reading::StatsRequest;
+use logweir_store::Form;
 use parking_lot::Mutex;
 
 use crate::budget::Lease;
@@ -25,6 +29,10 @@ use crate::read::{Candidate, Job, Plan, Planned, Selection};
 use crate::{Result, RowSink};
 use report::Report;
 use table::Table;
+
+/// After this long, a report asks for each part's summary again before it reads the part. A part that is merged keeps its
+/// old runs for some seconds more, so a long report need not start again.
+const LISTING_FRESH: Duration = Duration::from_secs(1);
 
 pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> Result<End> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
@@ -80,6 +88,7 @@ fn gather(
     memory: &mut Lease,
 ) -> Result<Table> {
     memory.resize(0)?;
+    let listed = Instant::now();
     let tables = Tables { idle: Mutex::new((Vec::new(), memory)) };
     let job = plan.job;
     tables.add(|table| {
@@ -95,6 +104,11 @@ fn gather(
     // A few parts at a time, to bound the descriptors that are held.
     for parts in parts.chunks(4 * job.cores.count) {
         let uncounted = job.cores.map(parts, |planned| {
+            let planned = match listed.elapsed() < LISTING_FRESH {
+                true => Some(planned.clone()),
+                false => plan.renewed(planned)?,
+            };
+            let Some(planned) = &planned else { return Ok(Vec::new()) };
             let runs = plan.runs(planned, digest::may_count(plan, planned))?;
             tables.add(|table| {
                 let total = runs.len();
@@ -105,7 +119,7 @@ fn gather(
                 Ok(left)
             })
         })?;
-        plan.read(&uncounted.concat(), |run, stored| {
+        plan.read(&uncounted.concat(), Form::Block, |run, stored| {
             tables.add(|table| scan::count(plan, report, run, stored, table))
         })?;
     }

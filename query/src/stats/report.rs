@@ -20,7 +20,13 @@ const EVERY_MAX: Span = Span::days(36_500);
 /// A field of events, or of their origin.
 pub struct Column {
     pub name: String,
-    pub origin: Option<OriginField>,
+    pub source: ValueSource,
+}
+
+pub enum ValueSource {
+    Origin(OriginField),
+    /// An index into [`Report::fields`].
+    Field(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,8 +42,9 @@ pub struct Report {
     pub measures: Vec<(Function, Column)>,
     pub top: usize,
     pub every: Option<Every>,
-    /// The fields that events are parsed for. `None`: they need no parsing.
-    pub wanted: Option<Wanted>,
+    /// The fields of events that it needs, each once.
+    pub fields: Vec<String>,
+    pub wanted: Wanted,
 }
 
 /// Intervals that start on round times of the reader's clock.
@@ -46,16 +53,25 @@ pub struct Every {
     zone: TimeZone,
 }
 
-fn columns(list: &str) -> Vec<Column> {
+/// Adds to `fields` those that are new.
+fn columns(list: &str, fields: &mut Vec<String>) -> Vec<Column> {
     let names: Vec<&str> = list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
     let distinct =
         names.iter().enumerate().take(4 * STATS_FIELDS_MAX).filter(|(at, name)| !names[..*at].contains(name));
-    distinct.map(|(_, name)| Column { name: name.to_string(), origin: OriginField::named(name) }).collect()
+    let mut source_of = |name: &str| {
+        OriginField::named(name).map(ValueSource::Origin).unwrap_or_else(|| {
+            let place = fields.iter().position(|known| known == name).unwrap_or(fields.len());
+            fields.extend((place == fields.len()).then(|| name.into()));
+            ValueSource::Field(place)
+        })
+    };
+    distinct.map(|(_, name)| Column { name: name.to_string(), source: source_of(name) }).collect()
 }
 
 impl Report {
     pub fn new(request: &StatsRequest) -> Result<Report> {
-        let by = columns(&request.by);
+        let mut fields = Vec::new();
+        let by = columns(&request.by, &mut fields);
         let lists = [
             (Function::Sum, &request.sum),
             (Function::Avg, &request.avg),
@@ -63,7 +79,7 @@ impl Report {
             (Function::Distinct, &request.distinct),
         ];
         let with = |(function, list): (Function, &String)| {
-            columns(list).into_iter().map(move |column| (function, column))
+            columns(list, &mut fields).into_iter().map(move |column| (function, column))
         };
         let measures: Vec<_> = lists.into_iter().flat_map(with).collect();
         at_most("the number of fields to group by", by.len(), STATS_FIELDS_MAX)?;
@@ -75,11 +91,17 @@ impl Report {
         {
             return Err(Error::invalid(format!("rows have a {name} of their own; group by another field")));
         }
-        let all = by.iter().chain(measures.iter().map(|(_, column)| column));
-        let names: Vec<&String> =
-            all.filter(|column| column.origin.is_none()).map(|column| &column.name).collect();
-        let wanted = (!names.is_empty()).then(|| Wanted::new(&names));
-        Ok(Report { by, measures, top: request.top, every, wanted })
+        Ok(Report { by, measures, top: request.top, every, wanted: Wanted::new(&fields), fields })
+    }
+
+    /// Whether it groups by, or measures, where events are from.
+    pub fn has_origins(&self) -> bool {
+        let mut columns = self.by.iter().chain(self.measures.iter().map(|(_, column)| column));
+        columns.any(|column| matches!(column.source, ValueSource::Origin(_)))
+    }
+
+    pub fn has_whole_seconds(&self) -> bool {
+        self.every.as_ref().is_none_or(|every| every.span_us % 1_000_000 == 0)
     }
 
     /// The start of the interval that holds a time; 0 if there are no intervals.

@@ -165,8 +165,6 @@ impl Table {
 
 #[cfg(test)]
 mod tests {
-    use logweir_parsers::Value;
-
     use super::*;
     use logweir_api::reading::StatsRequest;
 
@@ -176,7 +174,7 @@ mod tests {
         let table = |values: std::ops::Range<i64>| {
             let mut table = Table::default();
             for value in values {
-                table.add(&report, &[], 1, |_, measure| measure.add(Value::Int(value), &mut Vec::new()));
+                table.add(&report, &[], 1, |_, measure| measure.add(value.to_string().as_bytes(), 1));
             }
             table
         };

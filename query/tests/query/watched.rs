@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use logweir_codec::filter::Word;
 use logweir_model::units::Span;
 use logweir_model::{Chunk, Feed, FeedError, Head, Heads, Lane, LogId, MasterId, Order, Run, Stamp};
-use logweir_store::filter::Word;
 use logweir_store::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
 use parking_lot::Mutex;
 

@@ -8,7 +8,7 @@ use logweir_model::units::Span;
 use logweir_model::{Flags, Lane, Layout, Log, LogId, LogSettings, MasterId, Origin, Reading, Source, Stamp};
 use logweir_query::limits::MEMORY_BYTES_DEFAULT;
 use logweir_query::{Engine, Polled, Scope, Tail};
-use logweir_store::Part;
+use logweir_store::{Packing, Part};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
@@ -87,7 +87,10 @@ impl World {
     pub fn part(&self, master: u32, texts: &[Text<'_>]) -> Part {
         let (lane, reading) =
             (Lane { log: LOG, master: MasterId(master) }, self.scope.logs[0].settings.reading.clone());
-        Part::new(lane, texts[0].stamp.millis, reading, Layout::Lines, Span::days(30))
+        Part {
+            packing: Packing::Columns,
+            ..Part::new(lane, texts[0].stamp.millis, reading, Layout::Lines, Span::days(30))
+        }
     }
 
     pub fn put(&self, master: u32, texts: &[Text<'_>], upto: Upto) -> Part {

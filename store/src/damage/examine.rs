@@ -1,7 +1,9 @@
 //! Looking for damage in a whole part.
 
+use logweir_codec::block;
+
 use super::{Damage, LostRun, read_each};
-use crate::{Digest, Error, Events, Part, Result, StoredRun, block};
+use crate::{Digest, Error, Events, Form, Part, Result, StoredRun};
 
 const READ_RUNS: usize = 8;
 const DESCRIBED_RUNS: usize = 1000;
@@ -22,7 +24,7 @@ pub fn examine(
 ) -> Result<Option<Damage>> {
     let mut damage: Option<Damage> = None;
     for numbers in Vec::from_iter(0..part.runs).chunks(READ_RUNS) {
-        for (&number, stored) in numbers.iter().zip(read_each(events, part, numbers)?) {
+        for (&number, stored) in numbers.iter().zip(read_each(events, part, numbers, Form::AsKept)?) {
             if let StoredRun::Block(block) = &stored {
                 pace(block.len());
                 if depth == Depth::Checksums && block::verify(block).is_ok() {

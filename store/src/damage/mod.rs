@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use logweir_model::{LogName, Origin};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, Events, Part, PartId, Result, StoredRun};
+use crate::{Error, Events, Form, Part, PartId, Result, StoredRun};
 pub use examine::{Depth, examine};
 pub use lost::LostRun;
 
@@ -94,11 +94,11 @@ fn times_text(min_us: i64, max_us: i64) -> String {
 }
 
 /// Like [`Events::read`], but a run that cannot be read is [`StoredRun::Damaged`], and the others come all the same.
-pub fn read_each(events: &dyn Events, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>> {
-    match events.read(part, runs) {
+pub fn read_each(events: &dyn Events, part: &Part, runs: &[u32], form: Form) -> Result<Vec<StoredRun>> {
+    match if form == Form::Block { events.read_blocks(part, runs) } else { events.read(part, runs) } {
         Err(Error::Corrupt(cause)) if runs.len() == 1 => Ok(vec![StoredRun::Damaged { cause, rest: None }]),
         Err(Error::Corrupt(_)) => {
-            let singles = runs.iter().map(|run| read_each(events, part, &[*run]));
+            let singles = runs.iter().map(|run| read_each(events, part, &[*run], form));
             Ok(singles.collect::<Result<Vec<_>>>()?.concat())
         }
         read => read,

@@ -1,10 +1,12 @@
 //! What a commit adds to a segment file, and the rows that point into it.
 
+use std::borrow::Cow;
+
 use rusqlite::{Transaction, params};
 
 use super::segment::{self, Segment};
 use super::{index, pages};
-use crate::{Commit, Descriptor, Part, block};
+use crate::{Commit, Descriptor, Part};
 
 pub struct Encoded<'a> {
     /// What goes after the segment's present end.
@@ -21,7 +23,7 @@ struct RunRow<'a> {
     offset: Option<u64>,
     block_len: usize,
     filter_len: usize,
-    open_block: Option<Vec<u8>>,
+    open_block: Option<Cow<'a, [u8]>>,
 }
 
 impl<'a> Encoded<'a> {
@@ -44,11 +46,11 @@ impl<'a> Encoded<'a> {
         let mut runs = Vec::new();
         for new in commit.runs.iter().filter(|new| new.descriptor.number >= before.runs_closed) {
             let descriptor = &new.descriptor;
-            let block::Encoded { block, filter } = block::encode(&new.run);
+            let block = new.block();
             let block_len = block.len();
             runs.push(if descriptor.number < part.runs_closed {
                 let (offset, _) = append(&block, false);
-                let (_, filter_len) = append(&filter, true);
+                let (_, filter_len) = append(&new.filter(), true);
                 RunRow { descriptor, offset: Some(offset), block_len, filter_len, open_block: None }
             } else {
                 RunRow { descriptor, offset: None, block_len, filter_len: 0, open_block: Some(block) }

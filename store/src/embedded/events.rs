@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use logweir_codec::filter::{self, Word};
 use logweir_model::units::Span;
 use logweir_model::{Lane, LogId, MasterId, Order, Stamp, fault};
 use parking_lot::{Mutex, RwLock};
@@ -19,7 +20,6 @@ use super::pages::Stored;
 use super::reserve::{Purpose, Reserve};
 use super::segment::{self, Segment};
 use super::{backup, catalog, index};
-use crate::filter::{self, Word};
 use crate::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
 
 /// Version 2 has the tables of version 1, and may name segments of version 2.

@@ -5,6 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use logweir_codec::block;
+use logweir_codec::filter::{self, Word};
 use logweir_model::units::Span;
 use logweir_model::{Lane, Layout, LogId, MasterId, Order, fault, now_ms};
 use parking_lot::Mutex;
@@ -14,8 +16,7 @@ use super::rows::{Change, Scan};
 use super::tables::{CheckedPool, Class, Table};
 use super::writes::{self, Sent};
 use super::{keys, lines};
-use crate::filter::{self, Word};
-use crate::{Commit, Descriptor, Error, Events, Part, PartId, Result, StoredRun};
+use crate::{Commit, Descriptor, Error, Events, Packing, Part, PartId, Result, StoredRun};
 
 /// How many rows one request asks for: of a few kilobytes each, and of blocks.
 const SMALL_ROWS_MAX: usize = 1000;
@@ -144,7 +145,8 @@ impl Events for HbaseEvents {
             )?;
         }
         part.stored_bytes = stored_bytes;
-        if let Some(open) = commit.runs.last().filter(|new| new.descriptor.number == part.runs_closed) {
+        let open = commit.runs.last().filter(|new| new.descriptor.number == part.runs_closed);
+        if let Some(open) = open.filter(|_| part.layout == Layout::Lines) {
             let mut sent = self.sent.lock();
             if sent.len() >= OPEN_RUNS_MAX {
                 sent.clear();
@@ -254,6 +256,18 @@ impl Events for HbaseEvents {
         let runs = lines::read(&self.cluster.pool, &self.table(part).name, part, runs, listings)?;
         let is_damaged = runs.iter().any(|run| matches!(run, StoredRun::Damaged { .. }));
         if is_damaged && self.is_discarded(part)? { Err(Error::Gone) } else { Ok(runs) }
+    }
+
+    fn read_blocks(&self, part: &Part, runs: &[u32]) -> Result<Vec<StoredRun>> {
+        if part.packing == Packing::Rows {
+            let checked = |bytes: Vec<u8>| Ok(block::verify(&bytes).map(|()| StoredRun::Block(bytes))?);
+            match self.of_runs(part, runs, keys::BLOCK, checked) {
+                // A damaged copy costs only time.
+                Err(Error::Corrupt(_)) => {}
+                read => return read,
+            }
+        }
+        self.read(part, runs)
     }
 
     fn keeps(&self, part: &Part, retain: Span) -> bool {

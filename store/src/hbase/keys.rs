@@ -111,12 +111,14 @@ pub fn record(key: &str) -> String {
 /// For the open run, which a longer version replaces. It counts from the latest moment at which an event of
 /// the part can arrive, so a TTL takes the whole part at once and no event early.
 pub fn open_timestamp(part: &Part, events: usize) -> i64 {
-    (part.number + Part::SPAN_MS_MAX + events as u64) as i64
+    // Large runs beat all small ones, which a server may have begun the part with before it was upgraded.
+    let floor = if part.packing.has_large_runs() { Run::EVENTS_MAX + 1 } else { 0 };
+    (part.number + Part::SPAN_MS_MAX + (floor + events) as u64) as i64
 }
 
 /// For what never changes: lines, closed runs and the index. It beats every open run.
 pub fn closed_timestamp(part: &Part) -> i64 {
-    open_timestamp(part, Run::EVENTS_MAX + 1)
+    open_timestamp(part, part.packing.events_max() + 1)
 }
 
 /// Summaries have no TTL, so their timestamp is free to count progress.

@@ -5,7 +5,7 @@ use logweir_model::Layout;
 use super::cells::{self, Filter, Listing};
 use super::keys;
 use super::rows::Change;
-use crate::{Commit, NewRun, Part, block, filter};
+use crate::{Commit, NewRun, Part};
 
 /// Changes that share a timestamp.
 pub type Step<'a> = (i64, Vec<Change<'a>>);
@@ -18,21 +18,17 @@ pub struct Sent {
 }
 
 /// The cells of a run's row.
-fn run_cells<'a>(part: &Part, new: &NewRun, listing: Option<Listing>, closed: bool) -> [Change<'a>; 3] {
-    let (column, body, bits) = match listing {
-        Some(listing) => (keys::LISTING, listing.into_cell(), closed.then(|| filter::build(&new.run))),
-        None => {
-            let encoded = block::encode(&new.run);
-            (keys::BLOCK, encoded.block, closed.then_some(encoded.filter))
-        }
-    };
-    let filter = bits.map(|bits| Filter { seed: new.descriptor.digest.first, bits });
-    [
-        (keys::DESCRIPTOR, new.descriptor.to_bytes()),
-        (column, body),
-        (keys::FILTER, cells::encode_lookup(part, &filter)),
-    ]
-    .map(|(column, value)| Change::put(keys::run(part, new.descriptor.number), column, value))
+fn run_cells<'a>(part: &Part, new: &'a NewRun, listing: Option<Listing>, closed: bool) -> Vec<Change<'a>> {
+    let filter = closed.then(|| Filter { seed: new.descriptor.digest.first, bits: new.filter().into() });
+    let block = (listing.is_none() || new.encoded.is_some()).then(|| new.block());
+    let cells = [
+        (keys::DESCRIPTOR, Some(new.descriptor.to_bytes().into())),
+        (keys::LISTING, listing.map(|listing| listing.into_cell().into())),
+        (keys::BLOCK, block),
+        (keys::FILTER, Some(cells::encode_lookup(part, &filter).into())),
+    ];
+    let row = keys::run(part, new.descriptor.number);
+    cells.into_iter().filter_map(|(column, value)| Some(Change::put(row.clone(), column, value?))).collect()
 }
 
 /// The steps for the table of events, and how many bytes its closed runs and index take.
@@ -61,7 +57,7 @@ pub fn of_events<'a>(
         if is_closed {
             closed.extend(cells);
         } else {
-            open = Some((keys::open_timestamp(part, new.run.events.len()), cells.into()));
+            open = Some((keys::open_timestamp(part, new.run.events.len()), cells));
         }
     }
     for (bucket, number) in commit.index.iter().flat_map(|index| cells::buckets(part, index)).zip(0..) {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use logweir_codec::filter;
 use logweir_model::{Lane, Layout, LogId, MasterId};
-use logweir_store::{Descriptor, Minute, Part, Store, Total, embedded, filter};
+use logweir_store::{Descriptor, Minute, Part, Store, Total, embedded};
 
 use crate::fixture::{Sample, assert_fails, origin, plain_lines};
 

@@ -1,8 +1,9 @@
 //! What every store does with parts and runs.
 
+use logweir_codec::filter;
 use logweir_model::units::Span;
 use logweir_model::{Lane, Layout, MasterId, Order};
-use logweir_store::{Part, Store, filter};
+use logweir_store::{Part, Store};
 
 use crate::fixture::{Line, Sample, assert_fails, new_lane, plain_lines, read};
 

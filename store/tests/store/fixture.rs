@@ -69,6 +69,7 @@ impl Sample {
             run,
             keys,
             key_of,
+            encoded: None,
         }
     }
 

@@ -4,9 +4,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use hbase_thrift::hbase::THbaseSyncClient;
+use logweir_codec::filter;
 use logweir_model::{Layout, Order};
 use logweir_store::hbase::{self, Address};
-use logweir_store::{Commit, Part, Store, filter};
+use logweir_store::{Commit, Part, Store};
 
 use crate::fixture::{Sample, assert_fails, new_lane, plain_lines, read};
 use crate::local::{Local, wait_until};

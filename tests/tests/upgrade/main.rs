@@ -2,7 +2,7 @@
 //!
 //! Each test starts a [`site::Site`] that runs the old version, uses it, upgrades it, and checks what it finds. To
 //! cover something else that is stored, add such a function and name it in `on_every_backend!`. The script
-//! `build-old` says which commit the old version is, and builds it on first use.
+//! `tests/build-last-release` says which commit the old version is, and builds it on first use.
 
 /// Runs each function, which takes a `&Backend`, as one test on the embedded store and one on each layout of HBase.
 macro_rules! on_every_backend {

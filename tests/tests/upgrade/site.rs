@@ -5,12 +5,7 @@ use std::sync::LazyLock;
 
 use logweir_tests::{Agent, Binaries, Server, Store, checkout, wait_until};
 
-pub static OLD: LazyLock<Binaries> = LazyLock::new(|| {
-    let script = checkout().join("tests/tests/upgrade/build-old");
-    let output = Command::new(&script).stderr(Stdio::inherit()).output().unwrap();
-    assert!(output.status.success(), "{} failed; see its messages above", script.display());
-    Binaries::in_folder(String::from_utf8(output.stdout).unwrap().trim_end().into())
-});
+pub static OLD: LazyLock<Binaries> = LazyLock::new(|| Binaries::last_release(false));
 
 /// A store, and the layout of the logs in it.
 pub struct Backend {

@@ -81,6 +81,22 @@ impl TimeLayout {
     }
 }
 
+/// Widens a clock's place by a date before it, as in `2025-03-11T` or `11/Mar/2025:`, and by an offset after it.
+#[inline]
+pub fn with_date_and_zone(text: &[u8], clock: Range<usize>) -> Range<usize> {
+    let date_len = match text[..clock.start] {
+        [.., b'1' | b'2', _, _, _, b'-' | b'/', _, _, b'-' | b'/', _, _, b' ' | b'T'] => 11,
+        [.., _, _, b'/', _, _, _, b'/', b'1' | b'2', _, _, _, b':'] => 12,
+        _ => 0,
+    };
+    let zone_len = match text[clock.end..] {
+        [b' ', b'+' | b'-', b'0' | b'1', _, _, b'0' | b'5', ..]
+        | [b'+' | b'-', b'0' | b'1', _, b':', _, _, ..] => 6,
+        _ => 0,
+    };
+    clock.start - date_len..clock.end + zone_len
+}
+
 #[inline]
 fn second_of_day(time_us: i64) -> u32 {
     (time_us.rem_euclid(86_400_000_000) / 1_000_000) as u32

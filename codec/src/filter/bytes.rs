@@ -98,3 +98,13 @@ pub(crate) fn append(out: &mut Vec<u8>, text: &[u8], place: std::ops::Range<usiz
         _ => out.extend_from_slice(&text[place]),
     }
 }
+
+/// The indexes of the set bits.
+#[inline(always)]
+pub(crate) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        bit
+    })
+}

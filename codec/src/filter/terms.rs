@@ -6,7 +6,7 @@
 
 use logweir_model::{Run, Stamp};
 
-use super::bytes::{Class, bitmap, head, mix};
+use super::bytes::{Class, bitmap, head, mix, ones};
 use super::ribbon;
 use super::words::{escape_len, fold};
 
@@ -16,8 +16,8 @@ pub struct Word(pub u64);
 
 /// ASCII letters and digits, and all that may be part of another letter.
 const WORD_BYTES: &Class<4> = &[(b'0', b'9'), (b'A', b'Z'), (b'a', b'z'), (0x80, 0xff)];
-/// Room is made for this many at once.
-const TERMS_USUAL: usize = 7000;
+/// Text without repeats has about one term in so many bytes.
+const BYTES_PER_TERM: usize = 24;
 const RECENT_TERMS: usize = 1 << 11;
 
 /// Words that are in the filter of every run whose text holds `phrase`, in any letter case. `whole_start` and
@@ -40,7 +40,6 @@ pub fn words_of(phrase: &str, whole_start: bool, whole_end: bool) -> Vec<Word> {
 }
 
 /// Gathers the distinct terms of a run.
-#[derive(Default)]
 pub(crate) struct Terms {
     seen: hashbrown::HashSet<u64>,
     /// The same in the order in which they came, so that the same text gives the same filter.
@@ -50,6 +49,15 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
+    pub fn with_room_for(distinct_bytes: usize) -> Terms {
+        let count = distinct_bytes / BYTES_PER_TERM;
+        Terms {
+            seen: hashbrown::HashSet::with_capacity(count),
+            distinct: Vec::with_capacity(count),
+            recent: vec![0; RECENT_TERMS],
+        }
+    }
+
     pub fn add_events(&mut self, run: &Run) {
         // A word ends with its event, so the text is cut after each event that has no line end.
         let mut start = 0;
@@ -66,8 +74,6 @@ impl Terms {
     pub fn add(&mut self, text: &[u8]) {
         let classes =
             [bitmap(text, WORD_BYTES), bitmap(text, &[(b'0', b'9')]), bitmap(text, &[(b'.', b'.')])];
-        self.recent.resize(RECENT_TERMS, 0);
-        self.seen.reserve(TERMS_USUAL.saturating_sub(self.seen.len()));
         let mut carry = 0;
         for index in 0..classes[0].len() {
             // Each chunk looks into the next, to see how its last word ends.
@@ -106,8 +112,8 @@ impl Terms {
     }
 
     /// The filter of what was added.
-    pub fn finish(self, run: &Run) -> Vec<u8> {
-        ribbon::build(&self.distinct, run.events.first().map_or(Stamp::MIN, |event| event.stamp))
+    pub fn finish(self, first: Stamp) -> Vec<u8> {
+        ribbon::build(&self.distinct, first)
     }
 
     #[inline(never)]
@@ -149,16 +155,6 @@ impl Terms {
             self.distinct.push(term);
         }
     }
-}
-
-/// The indexes of the set bits.
-#[inline(always)]
-fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let bit = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        bit
-    })
 }
 
 /// Calls `each` with the start, the end and the folded text of every word.

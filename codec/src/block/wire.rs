@@ -1,11 +1,14 @@
 //! Numbers as bytes, and sections: byte strings that are compressed each on its own.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 
 use zstd::bulk::{Compressor, Decompressor};
 
-/// A block never expands to more than this. A larger section, which no stored run has, is not compressed.
-pub const UNPACKED_BYTES_MAX: usize = 6 << 20;
+use super::values::STRIDE;
+
+/// A section never expands to more than this. A larger one is not compressed.
+const UNPACKED_BYTES_MAX: usize = 6 << 20;
 /// Below this, zstd's header outweighs what it saves.
 const PACK_BYTES_MIN: usize = 32;
 
@@ -33,33 +36,35 @@ pub fn put_section(out: &mut Vec<u8>, raw: &[u8]) {
         COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(raw)).expect("compressing into memory succeeds")
     });
     let stored = packed.as_deref().filter(|packed| packed.len() < raw.len()).unwrap_or(raw);
-    put(out, raw.len() as u64);
+    put_sized(out, raw.len(), stored);
+}
+
+/// For bytes that are known not to compress.
+pub fn put_stored_section(out: &mut Vec<u8>, raw: &[u8]) {
+    put_sized(out, raw.len(), raw);
+}
+
+fn put_sized(out: &mut Vec<u8>, len: usize, stored: &[u8]) {
+    put(out, len as u64);
     put(out, stored.len() as u64);
     out.extend_from_slice(stored);
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Section<'a> {
     pub len: usize,
     stored: &'a [u8],
 }
 
-impl Section<'_> {
-    pub fn unpack_onto(self, out: &mut Vec<u8>) -> Option<()> {
-        let start = out.len();
+impl<'a> Section<'a> {
+    pub fn unpack(self) -> Option<Cow<'a, [u8]>> {
         if self.stored.len() == self.len {
-            out.extend_from_slice(self.stored);
-            return Some(());
+            return Some(self.stored.into());
         }
-        out.resize(start + self.len, 0);
-        let len =
-            DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(self.stored, &mut out[start..]));
-        (len.ok()? == self.len).then_some(())
-    }
-
-    pub fn unpack(self) -> Option<Vec<u8>> {
-        let mut out = Vec::new();
-        self.unpack_onto(&mut out).map(|()| out)
+        // With the room that a dictionary needs after its values.
+        let mut out = Vec::with_capacity(self.len + STRIDE);
+        let len = DECOMPRESSOR.with_borrow_mut(|zstd| zstd.decompress_to_buffer(self.stored, &mut out));
+        (len.ok()? == self.len).then_some(out.into())
     }
 }
 

@@ -5,22 +5,24 @@
 //! `ribbon` is the stored format.
 
 pub(crate) mod bytes;
+mod cut;
 mod ribbon;
 mod terms;
 #[cfg(test)]
 mod tests;
 mod words;
 
-use logweir_model::Run;
+use logweir_model::{Run, Stamp};
 
+pub(crate) use cut::{CutTerms, is_glue};
 pub use ribbon::{check, locate};
 pub(crate) use terms::Terms;
 pub use terms::{Word, words_of};
 pub use words::{is_word_char, is_word_end, is_word_start};
 
-/// The filter of a run's text. [`crate::block::encode`] gives an equally good one for less work.
+/// The filter of a run's text.
 pub fn build(run: &Run) -> Vec<u8> {
-    let mut terms = Terms::default();
+    let mut terms = Terms::with_room_for(run.text.len() / 4);
     terms.add_events(run);
-    terms.finish(run)
+    terms.finish(run.events.first().map_or(Stamp::MIN, |event| event.stamp))
 }

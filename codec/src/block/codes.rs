@@ -1,0 +1,158 @@
+//! A column's dictionary numbers as codes that compress well.
+//!
+//! Each number is a symbol of one byte: 0 for the next new value, 1 for the value that was predicted, and otherwise the
+//! four highest bits of its rank and their place. Ranks count from the dictionary's oldest or newest value. A rank's
+//! lower bits are noise, so they go into a stream of their own, lowest bit first, which is not compressed.
+
+use std::hint::select_unpredictable;
+
+use serde::{Deserialize, Serialize};
+
+const NEW: u32 = 0;
+const FORESEEN: u32 = 1;
+const RANKS: u32 = 2;
+/// Of a rank's bits after its highest, this many are in its symbol.
+const KEPT_BITS: u32 = 3;
+const UNSEEN: u32 = u32::MAX;
+
+/// For each symbol, its least rank and how many more bits it takes.
+const SYMBOLS: [(u32, u32); 256] = {
+    let mut symbols = [(0, 0); 256];
+    let mut step = 0;
+    while step < 256 - RANKS {
+        let shift = (step >> KEPT_BITS).saturating_sub(1);
+        symbols[(RANKS + step) as usize] = ((step - (shift << KEPT_BITS)).wrapping_shl(shift), shift);
+        step += 1;
+    }
+    symbols
+};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Coding {
+    pub predictor: Predictor,
+    pub from_newest: bool,
+}
+
+/// The value that is predicted is the one that came last time with the same cue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Predictor {
+    #[default]
+    None,
+    /// The cue is the value before it in its column.
+    Previous,
+    /// The cue is the value beside it in an earlier column: the client, for a user agent. See `leaders`.
+    Leader(u32),
+}
+
+/// The cue for each value of a column, and a bound on those.
+#[derive(Clone, Copy)]
+pub struct Cues<'a> {
+    pub cues: &'a [u32],
+    pub bound: usize,
+}
+
+/// Calls `each` with every number's symbol, and its further bits and their count.
+#[inline(always)]
+fn each_code(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool, mut each: impl FnMut(u8, u32, u32)) {
+    let mut known = 0u32;
+    let mut code = |id: u32, predicted: u32| {
+        let rank = if from_newest { known.wrapping_sub(id).wrapping_sub(1) } else { id };
+        let is_new = id == known;
+        let is_ranked = !is_new & (id != predicted);
+        let shift = select_unpredictable(is_ranked, (rank | 1 << KEPT_BITS).ilog2() - KEPT_BITS, 0);
+        let ranked = (RANKS + (shift << KEPT_BITS)).wrapping_add(rank >> shift);
+        let symbol = select_unpredictable(is_ranked, ranked, select_unpredictable(is_new, NEW, FORESEEN));
+        known += u32::from(is_new);
+        each(symbol as u8, rank & ((1 << shift) - 1), shift);
+    };
+    match cues {
+        None => ids.iter().for_each(|&id| code(id, UNSEEN)),
+        Some(Cues { cues, bound }) => {
+            let mut last_by_cue = vec![UNSEEN; bound];
+            for (&id, &cue) in ids.iter().zip(cues) {
+                code(id, std::mem::replace(&mut last_by_cue[cue as usize], id));
+            }
+        }
+    }
+}
+
+/// The symbols, and the further bits.
+pub fn write(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> (Vec<u8>, Vec<u8>) {
+    let mut symbols = vec![0; ids.len()];
+    let mut bits = vec![0; ids.len() * size_of::<u32>() + size_of::<u64>()];
+    let mut next_symbol = symbols.iter_mut();
+    let mut bit_count = 0;
+    let mut pending = 0u64;
+    each_code(ids, cues, from_newest, |symbol, more, count| {
+        next_symbol.next().into_iter().for_each(|place| *place = symbol);
+        pending |= u64::from(more) << (bit_count % 8);
+        bits[bit_count / 8..][..8].copy_from_slice(&pending.to_le_bytes());
+        pending >>= (bit_count % 8 + count as usize) / 8 * 8;
+        bit_count += count as usize;
+    });
+    bits.truncate(bit_count.div_ceil(8));
+    (symbols, bits)
+}
+
+/// About how many bits these numbers take once their symbols are compressed.
+pub fn cost(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> f32 {
+    let mut counts = [0u32; 256];
+    each_code(ids, cues, from_newest, |symbol, _, _| counts[usize::from(symbol)] += 1);
+    let bits = |(&count, (_, more)): (&u32, (u32, u32))| match count {
+        0 => 0.0,
+        _ => count as f32 * ((ids.len() as f32 / count as f32).log2() + more as f32),
+    };
+    counts.iter().zip(SYMBOLS).map(bits).sum()
+}
+
+/// The numbers, each of which is below `distinct`. `leader` is for [`Predictor::Leader`].
+pub fn read(
+    symbols: &[u8],
+    bits: &[u8],
+    coding: Coding,
+    leader: Option<Cues<'_>>,
+    distinct: usize,
+) -> Option<Vec<u32>> {
+    let padded = [bits, &[0; 8]].concat();
+    let mut ids = vec![0; symbols.len()];
+    let mut known = 0u32;
+    let mut bit_count = 0;
+    let mut is_sound = distinct <= symbols.len();
+    let mut id_of = |symbol: u8, predicted: u32| {
+        let (least, count) = SYMBOLS[usize::from(symbol)];
+        let word = padded[(bit_count / 8).min(bits.len())..]
+            .first_chunk()
+            .map_or(0, |word| u64::from_le_bytes(*word));
+        let rank = least.wrapping_add((word >> (bit_count % 8)) as u32 & ((1 << count) - 1));
+        let ranked = if coding.from_newest { known.wrapping_sub(rank).wrapping_sub(1) } else { rank };
+        let is_new = u32::from(symbol) == NEW;
+        let old = select_unpredictable(u32::from(symbol) == FORESEEN, predicted, ranked);
+        let id = select_unpredictable(is_new, known, old);
+        bit_count += count as usize;
+        known += u32::from(is_new);
+        is_sound &= id < known;
+        id
+    };
+    match coding.predictor {
+        Predictor::None => ids.iter_mut().zip(symbols).for_each(|(id, &symbol)| *id = id_of(symbol, UNSEEN)),
+        Predictor::Previous => {
+            let mut last_by_cue = vec![UNSEEN; distinct.min(symbols.len())];
+            let mut previous = 0;
+            for (id, &symbol) in ids.iter_mut().zip(symbols) {
+                let last = last_by_cue.get_mut(previous as usize)?;
+                previous = id_of(symbol, *last);
+                (*id, *last) = (previous, previous);
+            }
+        }
+        Predictor::Leader(_) => {
+            let Cues { cues, bound } = leader.filter(|leader| leader.cues.len() == symbols.len())?;
+            let mut last_by_cue = vec![UNSEEN; bound];
+            for ((id, &symbol), &cue) in ids.iter_mut().zip(symbols).zip(cues) {
+                let last = last_by_cue.get_mut(cue as usize)?;
+                *id = id_of(symbol, *last);
+                *last = *id;
+            }
+        }
+    }
+    (is_sound && known as usize == distinct).then_some(ids)
+}

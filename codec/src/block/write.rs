@@ -1,0 +1,152 @@
+//! Writes what an encoder has gathered as a block, and as a filter.
+
+use logweir_model::{Event, Source, Stamp};
+
+use super::codes::{self, Cues};
+use super::layout::{Codes, ColumnHead, Extent, Head, LINES, Stream};
+use super::leaders::{self, Numbers};
+use super::wire::{put_section, put_stored_section};
+use super::{CODEC_COLUMNS, Encoder, HEADER_BYTES, events, seal};
+use crate::filter::Terms;
+
+/// A stream of this size pays for a Huffman table of its own.
+const OWN_SECTION_BYTES_MIN: usize = 2000;
+const SAMPLE_BYTES: usize = 256;
+/// A column that is in fewer lines than one in so many is rare.
+const RARE_LINES: usize = 8;
+
+/// What a stream holds. Small streams of one kind share a section.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Structure,
+    Symbols,
+    /// It cannot be compressed.
+    Noise,
+    Text,
+    Digits,
+    Hexadecimal,
+}
+
+impl Kind {
+    fn of_values(values: &[u8]) -> Kind {
+        let sample = &values[..values.len().min(SAMPLE_BYTES)];
+        let letters = || sample.iter().filter(|byte| byte.is_ascii_alphabetic());
+        match () {
+            _ if letters().count() * 10 <= sample.len() => Kind::Digits,
+            _ if letters().filter(|byte| !byte.is_ascii_hexdigit()).count() * 10 <= sample.len() => {
+                Kind::Hexadecimal
+            }
+            _ => Kind::Text,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Sections {
+    /// Those that hold one stream, as they are stored.
+    own: Vec<u8>,
+    own_count: u32,
+    shared: [Vec<u8>; Sections::SHARED],
+}
+
+impl Sections {
+    /// One for each [`Kind`]. They come first.
+    const SHARED: usize = 6;
+
+    fn add(&mut self, kind: Kind, bytes: &[u8]) -> Stream {
+        let len = bytes.len() as u32;
+        if kind != Kind::Noise && bytes.len() >= OWN_SECTION_BYTES_MIN {
+            put_section(&mut self.own, bytes);
+            self.own_count += 1;
+            return Stream { section: Sections::SHARED as u32 + self.own_count - 1, start: 0, len };
+        }
+        let shared = &mut self.shared[kind as usize];
+        shared.extend_from_slice(bytes);
+        Stream { section: kind as u32, start: shared.len() as u32 - len, len }
+    }
+
+    fn write(self, out: &mut Vec<u8>) {
+        for (kind, bytes) in self.shared.iter().enumerate() {
+            if kind == Kind::Noise as usize {
+                put_stored_section(out, bytes)
+            } else {
+                put_section(out, bytes)
+            }
+        }
+        out.extend_from_slice(&self.own);
+    }
+}
+
+impl Encoder {
+    /// The block of the events so far. `events` has their records, whose `end` does not matter.
+    pub fn block(&self, sources: &[Source], events: &[Event]) -> Vec<u8> {
+        let mut sections = Sections::default();
+        let (records, times) = events::write(events);
+        let numbers = self.numbers();
+        let head = Head {
+            extent: Extent::of(events),
+            text_len: self.text_len as u32,
+            has_all_fields: self.has_all_fields,
+            sources: sections.add(Kind::Structure, &postcard::to_stdvec(sources).expect("sources serialise")),
+            records: sections.add(Kind::Structure, &records),
+            times: sections.add(Kind::Symbols, &times),
+            templates: sections.add(Kind::Structure, &self.templates.to_bytes()),
+            columns: (0..self.columns.len())
+                .map(|index| self.write_column(&numbers, index, &mut sections))
+                .collect(),
+        };
+        let mut block = vec![CODEC_COLUMNS; HEADER_BYTES];
+        put_section(&mut block, &postcard::to_stdvec(&head).expect("a head serialises"));
+        sections.write(&mut block);
+        seal(&mut block);
+        block
+    }
+
+    /// The filter of the events so far, of which the first has this stamp. It is as good as [`crate::filter::build`]'s,
+    /// for less work, since it reads each distinct value once.
+    pub fn filter(&self, first: Stamp) -> Vec<u8> {
+        let mut terms = Terms::with_room_for(self.distinct_bytes());
+        (0..self.columns.len()).for_each(|index| terms.add(self.values(index)));
+        terms.add(self.cut_terms.text());
+        terms.finish(first)
+    }
+
+    fn values(&self, column: usize) -> &[u8] {
+        if column == LINES { &self.pieces } else { &self.columns[column].values.text }
+    }
+
+    fn numbers(&self) -> Vec<Numbers<'_>> {
+        let lines = &self.columns[LINES].ids;
+        let numbers = self.columns.iter().enumerate().map(|(index, column)| {
+            let count = column.ids.len();
+            let is_common = column.values.len() > 1 && count * RARE_LINES >= lines.len();
+            let lines = is_common.then(|| self.templates.lines_of(lines, index, count)).flatten();
+            Numbers { ids: &column.ids, distinct: column.values.len(), lines }
+        });
+        numbers.collect()
+    }
+
+    fn write_column(&self, numbers: &[Numbers<'_>], index: usize, sections: &mut Sections) -> ColumnHead {
+        let column = &self.columns[index];
+        let codes = (column.values.len() > 1).then(|| {
+            let coding = leaders::choose(numbers, index);
+            let cues = Numbers::cues(numbers, index, coding.predictor, column.ids.len());
+            let cues = cues.as_ref().map(|(cues, bound)| Cues { cues, bound: *bound });
+            let (symbols, bits) = codes::write(&column.ids, cues, coding.from_newest);
+            Codes {
+                coding,
+                symbols: sections.add(Kind::Symbols, &symbols),
+                bits: sections.add(Kind::Noise, &bits),
+            }
+        });
+        let values = self.values(index);
+        ColumnHead {
+            name: column.name.clone(),
+            is_partial: column.is_partial,
+            count: column.ids.len() as u32,
+            distinct: column.values.len() as u32,
+            values: sections.add(Kind::of_values(values), values),
+            codes,
+        }
+    }
+}

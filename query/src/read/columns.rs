@@ -1,0 +1,235 @@
+//! What a query says of each event of a block, from its columns. A test sees each distinct value once.
+
+use std::sync::Arc;
+
+use logweir_codec::block::{self, Block, Field};
+use logweir_model::{Flags, Run};
+use logweir_parsers::Parser;
+use logweir_store::{Packing, StoredRun};
+
+use super::{Batch, Plan, Planned};
+use crate::Result;
+use crate::language::{Kind, Test, Tree, Verdict, is_derived};
+
+/// A block whose columns say what parsing its events would.
+pub struct Columns<'a> {
+    pub block: Block<'a>,
+    /// One for each source.
+    pub parsers: Vec<Arc<Parser>>,
+    plan: Plan<'a>,
+    planned: &'a Planned,
+}
+
+/// For each event of a block, whether it matches.
+enum Verdicts {
+    Same(Verdict),
+    Each(Vec<Verdict>),
+}
+
+/// The ascending indexes of the events that may be wanted.
+pub struct Shortlist {
+    pub picks: Vec<u32>,
+    /// Those of them that only their text can decide.
+    pub doubtful: Vec<u32>,
+}
+
+impl<'a> Columns<'a> {
+    /// `None` if the run has to be decoded whole.
+    pub fn of(plan: Plan<'a>, planned: &'a Planned, stored: &'a StoredRun) -> Result<Option<Columns<'a>>> {
+        let (StoredRun::Block(bytes), true) = (stored, planned.trusted) else { return Ok(None) };
+        let Some(block) = block::open(bytes)? else { return Ok(None) };
+        let parsers = planned.prepared.parsers(&block.sources)?;
+        let may_interleave = parsers.iter().any(|parser| parser.splitter().joins_pieces())
+            && block.field(Packing::INTERLEAVED).is_partial();
+        Ok((!may_interleave).then_some(Columns { block, parsers, plan, planned }))
+    }
+
+    /// `None` if only the events' text has it.
+    pub fn field(&self, name: &str) -> Option<Field<'_, 'a>> {
+        (!is_derived(name)).then(|| self.block.field(name))
+    }
+
+    /// The events at these ascending indexes, with their text.
+    pub fn batch(&self, picks: &[u32]) -> Result<Batch> {
+        let run: Run = self.block.rebuild(picks)?;
+        Ok(Batch::of_parsed(self.planned.part.lane, &self.planned.prepared, run, self.parsers.clone()))
+    }
+
+    pub fn shortlist(&self) -> Result<Shortlist> {
+        let query = &self.plan.selection.query;
+        let matches = self.combine(&query.tree, &|&term| self.of_term(&query.terms[term].kind))?;
+        let count = self.block.extent().count;
+        let such = |verdicts: &[Verdict], is_such: fn(Verdict) -> bool| {
+            Vec::from_iter(
+                (0..).zip(verdicts).filter(|(_, verdict)| is_such(**verdict)).map(|(index, _)| index),
+            )
+        };
+        Ok(match self.within_selection(matches)? {
+            Verdicts::Same(Verdict::None) => Shortlist { picks: Vec::new(), doubtful: Vec::new() },
+            Verdicts::Same(Verdict::Unknown) => {
+                Shortlist { picks: (0..count).collect(), doubtful: (0..count).collect() }
+            }
+            Verdicts::Same(Verdict::All) => Shortlist { picks: (0..count).collect(), doubtful: Vec::new() },
+            Verdicts::Each(verdicts) => {
+                let picks = such(&verdicts, |verdict| verdict != Verdict::None);
+                let doubtful = picks
+                    .iter()
+                    .copied()
+                    .filter(|&pick| verdicts[pick as usize] == Verdict::Unknown)
+                    .collect();
+                Shortlist { picks, doubtful }
+            }
+        })
+    }
+
+    /// The ascending indexes of the wanted events.
+    pub fn picks(&self) -> Result<Vec<u32>> {
+        let Shortlist { mut picks, doubtful } = self.shortlist()?;
+        if !doubtful.is_empty() {
+            let mut is_refused = vec![false; self.block.extent().count as usize];
+            doubtful.iter().for_each(|&pick| is_refused[pick as usize] = true);
+            for place in self.plan.pick(self.planned, &self.batch(&doubtful)?) {
+                is_refused[doubtful[place as usize] as usize] = false;
+            }
+            picks.retain(|&pick| !is_refused[pick as usize]);
+        }
+        Ok(picks)
+    }
+
+    /// Applies the window and the times, and the rules for gap notices and blank lines.
+    fn within_selection(&self, matches: Verdicts) -> Result<Verdicts> {
+        let selection = self.plan.selection;
+        let window = &self.planned.window;
+        let extent = self.block.extent();
+        let is_within = |time_us, stamp| selection.times.contains(time_us) && window.contains(&stamp);
+        let is_covered =
+            is_within(extent.time_min_us, extent.first) && is_within(extent.time_max_us, extent.last);
+        let has_uncounted = extent.flags.intersects(Flags::GAP | Flags::BLANK);
+        if !has_uncounted && (is_covered || matches!(matches, Verdicts::Same(Verdict::None))) {
+            return Ok(matches);
+        }
+        let place = self.plan.job.place(&self.planned.prepared);
+        let mut verdicts = matches.each(extent.count);
+        for (verdict, event) in verdicts.iter_mut().zip(self.block.events()?) {
+            if !is_within(event.time_us, event.stamp) {
+                *verdict = Verdict::None;
+            } else if event.flags.intersects(Flags::GAP | Flags::BLANK) {
+                let origin = &self.block.sources[usize::from(event.source)].origin;
+                *verdict = Verdict::of(selection.wants_uncounted(event.flags, place, origin));
+            }
+        }
+        Ok(Verdicts::Each(verdicts))
+    }
+
+    fn combine<T>(&self, tree: &Tree<T>, leaf: &dyn Fn(&T) -> Result<Verdicts>) -> Result<Verdicts> {
+        let (trees, is_and) = match tree {
+            Tree::Term(term) => return leaf(term),
+            Tree::Not(tree) => return Ok(self.combine(tree, leaf)?.map(Verdict::opposite)),
+            Tree::And(trees) => (trees, true),
+            Tree::Or(trees) => (trees, false),
+        };
+        let settled = Verdict::of(!is_and);
+        let mut all = Verdicts::Same(settled.opposite());
+        // Fields come last in a query, since they take parsing. In columns they are the cheapest.
+        for tree in trees.iter().rev() {
+            let more = self.combine(tree, leaf)?;
+            all = if is_and { all.join(more, Verdict::min) } else { all.join(more, Verdict::max) };
+            if all.are_all(settled) {
+                return Ok(Verdicts::Same(settled));
+            }
+        }
+        Ok(all)
+    }
+
+    fn of_term(&self, kind: &Kind) -> Result<Verdicts> {
+        let fragments = match kind {
+            Kind::Field { name, test, .. } => return self.of_field(name, test),
+            Kind::Origin(field, test) => {
+                let place = self.plan.job.place(&self.planned.prepared);
+                let sources = self.block.sources.iter();
+                let of_source = Vec::from_iter(
+                    sources.map(|source| Verdict::of(test.accepts(field.value(place, &source.origin)))),
+                );
+                return Verdicts::unless_same(&of_source, || {
+                    Ok(self
+                        .block
+                        .events()?
+                        .iter()
+                        .map(|event| of_source[usize::from(event.source)])
+                        .collect())
+                });
+            }
+            Kind::Phrase(phrase) => phrase.fragments(),
+            Kind::Regex(pattern) => &pattern.fragments,
+        };
+        let may_hold = self.combine(fragments, &|fragment| {
+            let may_hold = self.block.may_hold(&|text| fragment.find(text))?;
+            Ok(Verdicts::Each(may_hold.into_iter().map(Verdict::of).collect()))
+        })?;
+        Ok(may_hold.map(|verdict| verdict.min(Verdict::Unknown)))
+    }
+
+    fn of_field(&self, name: &str, test: &Test) -> Result<Verdicts> {
+        let list_count = self.parsers.iter().filter(|parser| parser.is_list(name)).count();
+        let Some(field) = self.field(name).filter(|_| list_count == 0 || list_count == self.parsers.len())
+        else {
+            return Ok(Verdicts::Same(Verdict::Unknown));
+        };
+        let values = field.values()?;
+        let mut possible =
+            Vec::from_iter(values.iter().map(|value| Verdict::of(test.accepts_item(value, list_count > 0))));
+        let of_absent = Verdict::of(test.accepts(None));
+        possible.extend((!field.is_everywhere()).then_some(of_absent));
+        possible.extend(field.is_partial().then_some(Verdict::Unknown));
+        Verdicts::unless_same(&possible, || {
+            let of_code = |&code: &u32| match code {
+                Field::ABSENT => of_absent,
+                Field::IN_TEXT => Verdict::Unknown,
+                _ => possible[code as usize],
+            };
+            Ok(field.codes()?.iter().map(of_code).collect())
+        })
+    }
+}
+
+impl Verdicts {
+    /// Spares working out `each` if all the verdicts that are `possible` agree.
+    fn unless_same(possible: &[Verdict], each: impl FnOnce() -> Result<Vec<Verdict>>) -> Result<Verdicts> {
+        match possible.first().filter(|first| possible.iter().all(|verdict| verdict == *first)) {
+            Some(&same) => Ok(Verdicts::Same(same)),
+            None => each().map(Verdicts::Each),
+        }
+    }
+
+    fn each(self, count: u32) -> Vec<Verdict> {
+        match self {
+            Verdicts::Same(verdict) => vec![verdict; count as usize],
+            Verdicts::Each(verdicts) => verdicts,
+        }
+    }
+
+    fn are_all(&self, such: Verdict) -> bool {
+        match self {
+            Verdicts::Same(verdict) => *verdict == such,
+            Verdicts::Each(verdicts) => verdicts.iter().all(|verdict| *verdict == such),
+        }
+    }
+
+    fn map(self, change: impl Fn(Verdict) -> Verdict) -> Verdicts {
+        match self {
+            Verdicts::Same(verdict) => Verdicts::Same(change(verdict)),
+            Verdicts::Each(verdicts) => Verdicts::Each(verdicts.into_iter().map(change).collect()),
+        }
+    }
+
+    fn join(self, other: Verdicts, join: impl Fn(Verdict, Verdict) -> Verdict) -> Verdicts {
+        match (self, other) {
+            (Verdicts::Same(same), other) | (other, Verdicts::Same(same)) => {
+                other.map(|verdict| join(same, verdict))
+            }
+            (Verdicts::Each(one), Verdicts::Each(other)) => {
+                Verdicts::Each(one.into_iter().zip(other).map(|(one, other)| join(one, other)).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Sorts the events of a run into classes that agree in some numbers, without looking at any text.
+
+use hashbrown::HashMap;
+
+/// Up to this many classes are numbered by arithmetic, whether they have events or not.
+const SPARSE_CLASSES_MAX: usize = 1 << 14;
+
+/// The class of each event. Some classes may be empty.
+pub struct Classes {
+    of_event: Vec<u32>,
+    bound: usize,
+}
+
+impl Classes {
+    /// All the events in one.
+    pub fn new(count: usize) -> Classes {
+        Classes { of_event: vec![0; count], bound: 1 }
+    }
+
+    /// Parts the events whose `numbers` differ. Those from `bound` on count as equal.
+    pub fn split(&mut self, numbers: impl Iterator<Item = u32>, bound: usize) {
+        let events = self.of_event.iter_mut().zip(numbers.map(|number| number.min(bound as u32)));
+        let product = self.bound * (bound + 1);
+        if self.bound == 1 || product <= SPARSE_CLASSES_MAX {
+            events.for_each(|(class, number)| *class = *class * (bound as u32 + 1) + number);
+            self.bound = product;
+            return;
+        }
+        let mut classes = HashMap::<(u32, u32), u32>::default();
+        for (class, number) in events {
+            let next = classes.len() as u32;
+            *class = *classes.entry((*class, number)).or_insert(next);
+        }
+        self.bound = classes.len();
+    }
+
+    /// Calls `each` with the ascending indexes of the events of every class that has any.
+    #[inline]
+    pub fn each(&self, mut each: impl FnMut(&[u32])) {
+        if self.bound == 1 {
+            return (!self.of_event.is_empty())
+                .then(|| Vec::from_iter(0..self.of_event.len() as u32))
+                .iter()
+                .for_each(|all| each(all));
+        }
+        let mut ends = vec![0u32; self.bound];
+        self.of_event.iter().for_each(|&class| ends[class as usize] += 1);
+        let mut start = 0;
+        ends.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+        let mut sorted = vec![0; self.of_event.len()];
+        for (index, &class) in (0..).zip(&self.of_event) {
+            sorted[ends[class as usize] as usize] = index;
+            ends[class as usize] += 1;
+        }
+        let mut start = 0;
+        for end in ends.into_iter().map(|end| end as usize) {
+            if end > start {
+                each(&sorted[std::mem::replace(&mut start, end)..end]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn events_share_a_class_exactly_when_all_their_numbers_agree() {
+        for seed in 0..200 {
+            let random = &mut fastrand::Rng::with_seed(seed);
+            let count = random.usize(..400);
+            let (mut classes, mut numbers_of) = (Classes::new(count), vec![Vec::new(); count]);
+            for _ in 0..random.usize(..5) {
+                let bound = random.choice([0, 1, 3, 200, 20_000]).unwrap();
+                let numbers = Vec::from_iter(
+                    (0..count).map(|_| random.choice([0, 1, 2, bound / 2, u32::MAX]).unwrap()),
+                );
+                numbers_of.iter_mut().zip(&numbers).for_each(|(all, number)| all.push(bound.min(*number)));
+                classes.split(numbers.into_iter(), bound as usize);
+            }
+            let mut expected = BTreeMap::<_, Vec<u32>>::new();
+            numbers_of
+                .iter()
+                .zip(0..)
+                .for_each(|(numbers, index)| expected.entry(numbers).or_default().push(index));
+            let (mut expected, mut found) = (Vec::from_iter(expected.into_values()), Vec::new());
+            classes.each(|class| found.push(class.to_vec()));
+            expected.sort();
+            found.sort();
+            assert_eq!(found, expected, "seed {seed}");
+        }
+    }
+}
