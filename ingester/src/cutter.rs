@@ -12,7 +12,7 @@ use logweir_spool::format::Kind;
 use logweir_spool::{HourFile, Item};
 use logweir_store::{FieldIndex, Minute, NewRun, Packing};
 
-use crate::open_run::OpenRun;
+use crate::open_run::{Counted, OpenRun};
 use crate::parsers::{IngestParser, IngestParsers};
 
 const MINUTE_MS: u64 = 60_000;
@@ -145,7 +145,7 @@ impl RunCutter {
             return known.clone();
         }
         let ingest = self.parsers.of(source);
-        let fields = ingest.indexed.iter().map(|(field, _)| field);
+        let fields = ingest.indexed.iter().map(|(field, _)| &field.text);
         let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
         common.retain(|known| fields.clone().any(|field| field == known));
         self.streams.entry(source.clone()).or_insert((ingest, Clock::default())).clone()
@@ -251,11 +251,8 @@ impl RunCutter {
         ingest.parser.parse_flagged(first, event.flags, wanted, clock, &mut self.parsed);
         complete(&mut event, &self.parsed);
         let key = self.count(first, event, ingest);
-        match interleaved {
-            None => self.open.take_fields(bytes, &self.parsed),
-            Some(_) => self.open.mark_interleaved(),
-        }
-        self.open.push(bytes, event, Some(key));
+        let parsed = interleaved.is_none().then_some(&self.parsed);
+        self.open.push(bytes, event, Some(Counted { key, parsed }));
         if let Some(Interleaved { events, .. }) = &interleaved {
             for TextEvent { line, bytes } in &events[1..] {
                 let later =
@@ -270,12 +267,12 @@ impl RunCutter {
     #[inline]
     fn count(&mut self, bytes: &[u8], event: Event, ingest: &IngestParser) -> u16 {
         for (field, is_list) in &ingest.indexed {
-            let Some(value) = self.parsed.get(bytes, field) else { continue };
-            let value = value.text(&mut self.scratch);
-            self.terms.insert(FieldIndex::term(field, value));
+            let Some(value) = self.parsed.text_of(bytes, field, &mut self.scratch) else { continue };
+            self.terms.insert(FieldIndex::term(&field.text, value));
             if *is_list && value.contains(&b',') {
-                self.terms
-                    .extend(value.split(|&byte| byte == b',').map(|item| FieldIndex::term(field, item)));
+                self.terms.extend(
+                    value.split(|&byte| byte == b',').map(|item| FieldIndex::term(&field.text, item)),
+                );
             }
         }
         // An error that came in two frames is still one error.
@@ -307,7 +304,7 @@ impl RunCutter {
     }
 
     /// The open run as it is now.
-    pub fn open_run(&self) -> Option<NewRun> {
+    pub fn open_run(&mut self) -> Option<NewRun> {
         (!self.open.is_empty()).then(|| self.open.so_far(self.number))
     }
 

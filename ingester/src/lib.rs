@@ -10,6 +10,7 @@
 
 mod check;
 mod clock;
+mod counter;
 mod cutter;
 mod housekeeper;
 mod job;

@@ -5,46 +5,23 @@ use std::sync::Arc;
 
 use logweir_codec::block::{Encoder, FieldValue};
 use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
-use logweir_parsers::{Located, Parsed, Value, format_name};
-use logweir_store::{Descriptor, Digest, Encoded, NewRun, Packing, Tally, Total};
+use logweir_parsers::{FieldName, Located, Parsed, Value, format_name};
+use logweir_store::{Descriptor, Digest, Encoded, NewRun, Packing, Total};
 
+use crate::counter::Counter;
 use crate::parsers::IngestParser;
 
-/// A longer value is not one of "a few distinct values".
-const VALUE_BYTES_MAX: usize = 128;
 const NO_KEY: &str = "-";
 /// What is distinct in a run is added up once in so much text.
-const WEIGH_BYTES: usize = 64 << 10;
+const WEIGH_BYTES: usize = 128 << 10;
 
-/// Counts a few distinct values. Past its limits it gives no tally.
-#[derive(Clone, Default)]
-struct Counter {
-    values: Vec<(String, u64)>,
-    has_overflowed: bool,
-}
-
-impl Counter {
-    /// Adds `count` to a value, and gives its index.
-    #[inline]
-    fn add(&mut self, value: &[u8], count: u64) -> Option<usize> {
-        let same = |known: &str| known.len() == value.len() && known.bytes().zip(value).all(|(a, b)| a == *b);
-        let at = self.values.iter().position(|(known, _)| same(known)).or_else(|| self.insert(value))?;
-        self.values[at].1 += count;
-        Some(at)
-    }
-
-    #[cold]
-    fn insert(&mut self, value: &[u8]) -> Option<usize> {
-        let room = self.values.len() < Digest::VALUES_MAX && value.len() <= VALUE_BYTES_MAX;
-        let value = str::from_utf8(value).ok().filter(|_| room);
-        self.has_overflowed |= value.is_none();
-        self.values.push((value?.into(), 0));
-        Some(self.values.len() - 1)
-    }
-
-    fn tally(&self) -> Option<Tally> {
-        (!self.has_overflowed).then(|| self.values.iter().filter(|(_, count)| *count > 0).cloned().collect())
-    }
+/// An event that has been through [`OpenRun::count`].
+#[derive(Clone, Copy)]
+pub(crate) struct Counted<'a> {
+    /// What that gave.
+    pub key: u16,
+    /// `None` for an interleaved stretch, which is several events.
+    pub parsed: Option<&'a Parsed>,
 }
 
 #[derive(Default)]
@@ -63,8 +40,8 @@ pub(crate) struct OpenRun {
     source_counts: Vec<u64>,
     /// The reader that was last taken into `tallies` and `totals`, which keep the fields that all have in common.
     ingest: Option<Arc<IngestParser>>,
-    tallies: Vec<(String, Counter)>,
-    totals: Vec<(String, Option<Total>)>,
+    tallies: Vec<(FieldName, Counter)>,
+    totals: Vec<(FieldName, Option<Total>)>,
     keys: Counter,
     key_of: Vec<u16>,
     errors: u64,
@@ -107,13 +84,15 @@ impl OpenRun {
         match self.ingest.replace(ingest.clone()) {
             None => {
                 self.keys.add(NO_KEY.as_bytes(), 0);
-                self.tallies = tallied.iter().map(|field| (field.clone(), Counter::default())).collect();
-                self.totals = summed.iter().map(|field| (field.clone(), Some(Total::default()))).collect();
+                self.tallies =
+                    tallied.iter().map(|field| (FieldName::new(field), Counter::default())).collect();
+                self.totals =
+                    summed.iter().map(|field| (FieldName::new(field), Some(Total::default()))).collect();
             }
             Some(previous) if Arc::ptr_eq(&previous, ingest) => {}
             Some(_) => {
-                self.tallies.retain(|(field, _)| tallied.contains(field));
-                self.totals.retain(|(field, _)| summed.contains(field));
+                self.tallies.retain(|(field, _)| tallied.contains(&field.text));
+                self.totals.retain(|(field, _)| summed.contains(&field.text));
             }
         }
         self.source_numbers.get(source).copied().unwrap_or_else(|| {
@@ -125,31 +104,9 @@ impl OpenRun {
         })
     }
 
-    /// Takes the fields of the event that is pushed next.
+    /// Stores an event. A gap notice or a blank line has no `counted`.
     #[inline]
-    pub fn take_fields(&mut self, bytes: &[u8], parsed: &Parsed) {
-        let Some(encoder) = &mut self.encoder else { return };
-        parsed.locate_each(bytes, &mut self.scratch, |Located { name, text, start, is_message }| {
-            let value = match (start, is_message) {
-                (Some(start), false) => FieldValue::At(start..start + text.len()),
-                (Some(start), true) => FieldValue::Prose(start..start + text.len()),
-                (None, false) => FieldValue::Other(text),
-                (None, true) => FieldValue::Withheld,
-            };
-            encoder.field(name, value);
-        });
-    }
-
-    /// Says that what is pushed next is an interleaved stretch.
-    pub fn mark_interleaved(&mut self) {
-        if let Some(encoder) = &mut self.encoder {
-            encoder.field(Packing::INTERLEAVED.as_bytes(), FieldValue::Withheld);
-        }
-    }
-
-    /// Stores an event. `key` is what [`OpenRun::count`] gave; a gap notice or a blank line has none.
-    #[inline]
-    pub fn push(&mut self, bytes: &[u8], event: Event, key: Option<u16>) {
+    pub fn push(&mut self, bytes: &[u8], event: Event, counted: Option<Counted<'_>>) {
         let is_large = self.packing.has_large_runs();
         let weighed = self.text_len / WEIGH_BYTES;
         self.text_len += bytes.len();
@@ -157,10 +114,19 @@ impl OpenRun {
             self.run.events.push(event);
         } else {
             self.run.push(bytes, event);
-            self.key_of.push(key.unwrap_or(0));
+            self.key_of.push(counted.map_or(0, |counted| counted.key));
         }
         if let Some(encoder) = &mut self.encoder {
-            encoder.push(bytes, event.time_us);
+            match counted {
+                Some(Counted { parsed: Some(parsed), .. }) => {
+                    encode(encoder, bytes, event.time_us, parsed, &mut self.scratch)
+                }
+                Some(Counted { parsed: None, .. }) => {
+                    encoder.field(Packing::INTERLEAVED.as_bytes(), FieldValue::Withheld);
+                    encoder.push(bytes, event.time_us);
+                }
+                None => encoder.push(bytes, event.time_us),
+            }
             if is_large && self.text_len / WEIGH_BYTES > weighed {
                 self.has_much_distinct = encoder.distinct_bytes() >= Packing::DISTINCT_BYTES_FULL;
             }
@@ -181,12 +147,12 @@ impl OpenRun {
             self.doubtful_times.add(zone.as_bytes(), 1);
         }
         for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.has_overflowed) {
-            if let Some(value) = parsed.get(bytes, field) {
-                counter.add(value.text(&mut self.scratch), 1);
+            if let Some(value) = parsed.text_of(bytes, field, &mut self.scratch) {
+                counter.add(value, 1);
             }
         }
         for (field, total) in &mut self.totals {
-            *total = total.and_then(|total| match parsed.get(bytes, field) {
+            *total = total.and_then(|total| match parsed.value_of(bytes, field) {
                 None => Some(total),
                 Some(Value::Int(value)) => {
                     Some(Total { sum: total.sum.checked_add(value)?, count: total.count + 1 })
@@ -201,7 +167,7 @@ impl OpenRun {
     pub fn close(&mut self, number: u32) -> NewRun {
         let mut next = OpenRun::new(self.packing);
         let mut new = self.without_events(number);
-        if let Some((encoded, encoder)) = new.encoded.as_mut().zip(self.encoder.as_ref()) {
+        if let Some((encoded, encoder)) = new.encoded.as_mut().zip(self.encoder.as_mut()) {
             encoded.filter = encoder.filter(new.descriptor.digest.first);
         }
         // A run that filled up is likely to be followed by another at once. Any other log should hold no memory.
@@ -215,19 +181,16 @@ impl OpenRun {
     }
 
     /// The run as it is now. It must not be empty.
-    pub fn so_far(&self, number: u32) -> NewRun {
+    pub fn so_far(&mut self, number: u32) -> NewRun {
         NewRun { run: self.run.clone(), key_of: self.key_of.clone(), ..self.without_events(number) }
     }
 
-    fn without_events(&self, number: u32) -> NewRun {
-        let encode = |encoder: &Encoder| encoder.block(&self.run.sources, &self.run.events);
+    fn without_events(&mut self, number: u32) -> NewRun {
+        let block = self.encoder.as_mut().map(|encoder| encoder.block(&self.run.sources, &self.run.events));
         NewRun {
             descriptor: Descriptor { number, digest: self.digest() },
-            encoded: self
-                .encoder
-                .as_ref()
-                .map(|encoder| Encoded { block: encode(encoder), filter: Vec::new() }),
-            keys: self.keys.values.iter().map(|(key, _)| key.clone()).collect(),
+            encoded: block.map(|block| Encoded { block, filter: Vec::new() }),
+            keys: self.keys.values(),
             ..NewRun::default()
         }
     }
@@ -237,7 +200,7 @@ impl OpenRun {
         let all = || events.iter().chain(&self.interleaved);
         let flagged = |flag| all().filter(|event| event.flags.intersects(flag)).count() as u64;
         let times = || all().map(|event| event.time_us);
-        let tallies = self.tallies.iter().map(|(field, counter)| (field.as_str(), counter));
+        let tallies = self.tallies.iter().map(|(field, counter)| (field.text.as_str(), counter));
         let mut formats = Counter::default();
         for (source, &count) in self.run.sources.iter().zip(&self.source_counts) {
             formats.add(format_name(&source.format).as_bytes(), count);
@@ -274,7 +237,7 @@ impl OpenRun {
             totals: self
                 .totals
                 .iter()
-                .filter_map(|(field, total)| Some((field.clone(), (*total)?)))
+                .filter_map(|(field, total)| Some((field.text.clone(), (*total)?)))
                 .collect(),
         }
     }
@@ -289,4 +252,23 @@ impl OpenRun {
         }
         Some(origins.into_iter().map(|(origin, count)| (origin.clone(), count)).collect())
     }
+}
+
+#[inline]
+fn encode(encoder: &mut Encoder, bytes: &[u8], time_us: i64, parsed: &Parsed, scratch: &mut Vec<u8>) {
+    if encoder.push_if_usual(bytes, time_us, parsed.numbered_places()) {
+        return;
+    }
+    let mut drift = 0;
+    for index in 0..parsed.field_count() {
+        let Located { name, text, start, is_message } = parsed.locate(bytes, index, scratch, &mut drift);
+        let value = match (start, is_message) {
+            (Some(start), false) => FieldValue::At(start..start + text.len()),
+            (Some(start), true) => FieldValue::Prose(start..start + text.len()),
+            (None, false) => FieldValue::Other(text),
+            (None, true) => FieldValue::Withheld,
+        };
+        encoder.field(name, value);
+    }
+    encoder.push(bytes, time_us);
 }

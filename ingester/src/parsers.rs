@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use logweir_model::{FormatOptions, Reading, Source};
-use logweir_parsers::{Parser, Wanted};
+use logweir_parsers::{FieldName, Parser, Wanted};
 use parking_lot::Mutex;
 
 /// Far more than there are formats and zones in use.
@@ -15,7 +15,7 @@ pub(crate) struct IngestParser {
     pub parser: Parser,
     pub wanted: Wanted,
     /// Each field, and whether it is a list.
-    pub indexed: Vec<(String, bool)>,
+    pub indexed: Vec<(FieldName, bool)>,
 }
 
 pub(crate) struct IngestParsers {
@@ -51,7 +51,8 @@ impl IngestParsers {
         indexed.sort();
         indexed.dedup();
         let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed].concat());
-        let indexed = indexed.into_iter().map(|field| (field.clone(), parser.is_list(&field))).collect();
+        let indexed =
+            indexed.into_iter().map(|field| (FieldName::new(&field), parser.is_list(&field))).collect();
         Arc::new(IngestParser { parser, wanted, indexed })
     }
 }

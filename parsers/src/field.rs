@@ -4,6 +4,7 @@ macro_rules! fields {
     ($($variant:ident $name:literal)*) => {
         /// A field that a built-in format gives. Each has a bit, so that skipping it costs one test.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u32)]
         pub(crate) enum Field { $($variant),* }
 
         const NAMES: &[&str] = &[$($name),*];
@@ -45,6 +46,19 @@ pub(crate) fn bit_of(name: impl AsRef<[u8]>) -> u64 {
 #[inline]
 pub(crate) fn length_bit(name: &[u8]) -> u64 {
     1 << (name.len() % 64)
+}
+
+/// A name that is looked for in many events.
+#[derive(Clone, Debug)]
+pub struct FieldName {
+    pub text: String,
+    pub(crate) bit: u64,
+}
+
+impl FieldName {
+    pub fn new(text: &str) -> FieldName {
+        FieldName { text: text.into(), bit: bit_of(text) }
+    }
 }
 
 /// The fields that a caller will read. The default is none.

@@ -39,7 +39,7 @@ mod value;
 
 pub use continuation::Continuation;
 pub use detect::{Detection, detect, needs_detection, reads_alike};
-pub use field::Wanted;
+pub use field::{FieldName, Wanted};
 pub use formats::{format_name, formats};
 pub use located::Located;
 pub use logweir_model::Level;

@@ -2,14 +2,16 @@
 
 use std::ops::Range;
 
-use crate::field::Field;
+use crate::field::{Field, FieldName};
 use crate::matcher::Matcher;
 use crate::time::WrittenTime;
 use crate::{Level, Value};
 
 const KEY_BYTES_MAX: usize = 32;
 
+// Tags of a whole word let an entry be written in whole words, which a processor reads back much sooner.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(u32)]
 pub(crate) enum Place {
     Event,
     /// Text that was wrapped in the event, such as a container's output.
@@ -37,15 +39,19 @@ impl ByteSpan {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub(crate) enum Name {
     Known(Field),
     Other(ByteSpan),
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(u32)]
 pub(crate) enum Slot {
     Text(ByteSpan),
     Int(i64),
+    /// An integer whose source is just its digits.
+    Digits(i64),
     Float(f64),
     Bool(bool),
     Level(Level),
@@ -57,6 +63,19 @@ pub(crate) struct Entry {
     pub slot: Slot,
     /// The bytes that the value was read from.
     pub source: ByteSpan,
+}
+
+impl Entry {
+    /// Where the event has the value's text, if that is known without a look.
+    #[inline(always)]
+    pub fn place(&self) -> Option<Range<usize>> {
+        let span = match self.slot {
+            Slot::Text(span) => span,
+            Slot::Digits(_) => self.source,
+            _ => return None,
+        };
+        (span.place == Place::Event).then(|| span.range())
+    }
 }
 
 /// Reused from event to event. It points into the event, so its methods take the bytes that were parsed.
@@ -135,6 +154,37 @@ impl Parsed {
     #[inline]
     pub fn get<'a>(&'a self, event: &'a [u8], name: &str) -> Option<Value<'a>> {
         self.entry(event, name).map(|entry| self.value(event, entry.slot))
+    }
+
+    /// The same as [`Parsed::get`], and quicker.
+    #[inline(always)]
+    pub fn value_of<'a>(&'a self, event: &'a [u8], name: &FieldName) -> Option<Value<'a>> {
+        self.entry_named(event, name).map(|entry| self.value(event, entry.slot))
+    }
+
+    /// The same as [`Value::text`] of that.
+    #[inline(always)]
+    pub fn text_of<'a>(
+        &'a self,
+        event: &'a [u8],
+        name: &FieldName,
+        scratch: &'a mut Vec<u8>,
+    ) -> Option<&'a [u8]> {
+        let entry = self.entry_named(event, name)?;
+        Some(match entry.place() {
+            Some(place) => &event[place],
+            None => self.value(event, entry.slot).text(scratch),
+        })
+    }
+
+    #[inline(always)]
+    fn entry_named(&self, event: &[u8], name: &FieldName) -> Option<&Entry> {
+        self.entries.iter().find(|entry| match entry.name {
+            Name::Known(field) => field.bit() == name.bit,
+            Name::Other(span) => {
+                span.range().len() == name.text.len() && self.bytes(event, span) == name.text.as_bytes()
+            }
+        })
     }
 
     /// A field's value, if it is text.
@@ -217,7 +267,7 @@ impl Parsed {
     pub(crate) fn value<'a>(&'a self, event: &'a [u8], slot: Slot) -> Value<'a> {
         match slot {
             Slot::Text(span) => Value::Text(self.bytes(event, span)),
-            Slot::Int(value) => Value::Int(value),
+            Slot::Int(value) | Slot::Digits(value) => Value::Int(value),
             Slot::Float(value) => Value::Float(value),
             Slot::Bool(value) => Value::Bool(value),
             Slot::Level(level) => Value::Text(level.name().as_bytes()),

@@ -74,6 +74,20 @@ impl FieldSink<'_> {
         }
     }
 
+    /// Adds the number that `digits` spell.
+    #[inline(always)]
+    pub fn digits(&mut self, field: Field, number: i64, digits: &[u8]) {
+        if self.wants(field) {
+            let slot = if matches!(digits, [b'1'..=b'9', ..] | [b'0']) {
+                Slot::Digits(number)
+            } else {
+                Slot::Int(number)
+            };
+            let source = self.locate(digits).unwrap_or(ByteSpan::NOWHERE);
+            self.out.entries.push(Entry { name: Name::Known(field), slot, source });
+        }
+    }
+
     /// Adds the items that are not empty, joined by commas.
     pub fn list<'i>(&mut self, field: Field, items: impl Iterator<Item = &'i [u8]>, source: &[u8]) {
         let join = |text: &mut Vec<u8>| {
@@ -307,16 +321,17 @@ impl FieldSink<'_> {
 
     #[inline(always)]
     pub fn keep(&mut self, text: &[u8]) -> ByteSpan {
-        match self.locate(text) {
-            Some(span) => span,
-            None => self.copy(text),
-        }
+        self.locate(text).unwrap_or_else(|| self.copy(text))
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn copy(&mut self, text: &[u8]) -> ByteSpan {
+        #[cold]
+        fn append(scratch: &mut Vec<u8>, text: &[u8]) {
+            scratch.extend_from_slice(text);
+        }
         let start = self.out.scratch.len() as u32;
-        self.out.scratch.extend_from_slice(text);
-        ByteSpan { place: Place::Scratch, start, end: self.out.scratch.len() as u32 }
+        append(&mut self.out.scratch, text);
+        ByteSpan { place: Place::Scratch, start, end: start + text.len() as u32 }
     }
 }

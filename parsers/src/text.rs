@@ -1,6 +1,6 @@
 //! Small steps over bytes, shared by the formats.
 
-use memchr::{memchr, memchr2};
+use memchr::memchr;
 
 #[inline]
 pub fn is_digits(text: &[u8]) -> bool {
@@ -61,40 +61,68 @@ pub fn closing_quote(text: &[u8]) -> Option<usize> {
     Quoted::scan(text).map(|(string, _)| string.raw.len())
 }
 
-/// The index of the first of `marks`. Eight bytes at a time suits text that ends before a vector search pays.
+/// The index of the first of `marks`. Fields end so soon that calling a vector search takes longer than the search.
 #[inline(always)]
 pub fn find_near<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize> {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(last) = text.last_chunk() {
+        let (chunks, _) = text.as_chunks();
+        for (index, chunk) in chunks.iter().enumerate() {
+            let found = places_of(chunk, marks);
+            if found != 0 {
+                return Some(index * 32 + found.trailing_zeros() as usize);
+            }
+        }
+        let found = places_of(last, marks);
+        return (found != 0).then(|| text.len() - 32 + found.trailing_zeros() as usize);
+    }
+    find_by_words(text, marks)
+}
+
+/// A bit for each byte that is one of `marks`.
+#[cfg(target_arch = "x86_64")]
+#[inline(always)]
+fn places_of<const N: usize>(chunk: &[u8; 32], marks: [u8; N]) -> u32 {
+    use std::arch::x86_64::*;
+    // SAFETY: every x86-64 processor has SSE2, and each load reads one half of `chunk`.
+    let half = |at: usize| unsafe {
+        let bytes = _mm_loadu_si128(chunk[at..].as_ptr().cast());
+        let mut found = _mm_setzero_si128();
+        for mark in marks {
+            found = _mm_or_si128(found, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(mark as i8)));
+        }
+        _mm_movemask_epi8(found) as u32
+    };
+    half(0) | half(16) << 16
+}
+
+/// Eight bytes at a time.
+#[inline(always)]
+fn find_by_words<const N: usize>(text: &[u8], marks: [u8; N]) -> Option<usize> {
     const ONES: u64 = u64::MAX / 255;
-    let (chunks, tail) = text.as_chunks();
-    for (index, chunk) in chunks.iter().enumerate() {
+    let first_in = |chunk: &[u8; 8]| {
         let mut found = 0;
         for mark in marks {
             let word = u64::from_le_bytes(*chunk) ^ (ONES * u64::from(mark));
             found |= word.wrapping_sub(ONES) & !word & (ONES << 7);
         }
-        if found != 0 {
-            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+        (found != 0).then(|| found.trailing_zeros() as usize / 8)
+    };
+    let Some(last) = text.last_chunk() else {
+        return text.iter().position(|byte| marks.iter().any(|mark| mark == byte));
+    };
+    for (index, chunk) in text.as_chunks().0.iter().enumerate() {
+        if let Some(at) = first_in(chunk) {
+            return Some(index * 8 + at);
         }
     }
-    Some(text.len() - tail.len() + tail.iter().position(|byte| marks.iter().any(|mark| mark == byte))?)
+    Some(text.len() - 8 + first_in(last)?)
 }
 
 /// What is before the first of `marks`, and the rest.
 #[inline(always)]
 pub fn take_until<const N: usize>(text: &[u8], marks: [u8; N]) -> (&[u8], &[u8]) {
     text.split_at(find_near(text, marks).unwrap_or(text.len()))
-}
-
-#[inline(always)]
-fn quote_or_backslash(text: &[u8]) -> Option<usize> {
-    const SHORT_BYTES: usize = 32;
-    match text.split_first_chunk::<SHORT_BYTES>() {
-        Some((start, rest)) => match find_near(start, [b'"', b'\\']) {
-            None => Some(SHORT_BYTES + memchr2(b'"', b'\\', rest)?),
-            found => found,
-        },
-        None => find_near(text, [b'"', b'\\']),
-    }
 }
 
 /// What is between a string's quotes.
@@ -111,7 +139,7 @@ impl<'a> Quoted<'a> {
         let mut at = 0;
         let mut escaped = false;
         loop {
-            at += quote_or_backslash(text.get(at..)?)?;
+            at += find_near(text.get(at..)?, [b'"', b'\\'])?;
             if text[at] == b'"' {
                 return Some((Quoted { raw: &text[..at], escaped }, &text[at + 1..]));
             }

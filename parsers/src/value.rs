@@ -43,13 +43,26 @@ impl<'a> Value<'a> {
         match *self {
             Value::Text(text) => return text,
             Value::Bool(value) => return if value { b"true" } else { b"false" },
-            Value::Int(value) => write_int(value, scratch),
+            Value::Int(value) => {
+                scratch.clear();
+                scratch.extend_from_slice(itoa::Buffer::new().format(value).as_bytes());
+            }
             Value::Float(value) => {
                 scratch.clear();
                 write!(scratch, "{value}").expect("writing to memory cannot fail");
             }
         }
         scratch
+    }
+
+    /// The value as a whole number. Text counts if it spells one.
+    #[inline]
+    pub fn as_i64(&self) -> Option<i64> {
+        match *self {
+            Value::Int(value) => Some(value),
+            Value::Text(text) => crate::formats::access::count(text).or_else(|| parse(text)),
+            Value::Float(_) | Value::Bool(_) => None,
+        }
     }
 
     /// The value as a finite number. Text counts if it spells one, as `"503"` in JSON does.
@@ -75,22 +88,4 @@ impl<'a> Value<'a> {
 
 pub(crate) fn parse<T: std::str::FromStr>(text: &[u8]) -> Option<T> {
     std::str::from_utf8(text).ok()?.parse().ok()
-}
-
-/// Several times faster than `write!`, and ingest does it for every status.
-#[inline]
-fn write_int(value: i64, out: &mut Vec<u8>) {
-    out.clear();
-    let mut rest = value.unsigned_abs();
-    loop {
-        out.push(b'0' + (rest % 10) as u8);
-        rest /= 10;
-        if rest == 0 {
-            break;
-        }
-    }
-    if value < 0 {
-        out.push(b'-');
-    }
-    out.reverse();
 }

@@ -54,9 +54,10 @@ pub struct FieldIndex(pub Vec<(u64, u32)>);
 
 impl FieldIndex {
     /// The term for a field's value as text. ASCII letter case is ignored.
+    #[inline]
     pub fn term(field: &str, value: &[u8]) -> u64 {
         let seed = xxhash_rust::xxh3::xxh3_64(field.as_bytes());
-        match value.iter().any(u8::is_ascii_uppercase) {
+        match value.iter().fold(false, |any, byte| any | byte.is_ascii_uppercase()) {
             true => xxhash_rust::xxh3::xxh3_64_with_seed(&value.to_ascii_lowercase(), seed),
             false => xxhash_rust::xxh3::xxh3_64_with_seed(value, seed),
         }

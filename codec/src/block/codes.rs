@@ -79,12 +79,18 @@ fn each_code(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool, mut each: i
 /// The symbols, and the further bits.
 pub fn write(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> (Vec<u8>, Vec<u8>) {
     let mut symbols = vec![0; ids.len()];
-    let mut bits = vec![0; ids.len() * size_of::<u32>() + size_of::<u64>()];
     let mut next_symbol = symbols.iter_mut();
     let mut bit_count = 0;
     let mut pending = 0u64;
+    let mut put_symbol = |symbol| next_symbol.next().into_iter().for_each(|place| *place = symbol);
+    // The ranks of so few values are whole in their symbols.
+    if ids.iter().fold(0, |all, id| all | id) < 2 << KEPT_BITS {
+        each_code(ids, cues, from_newest, |symbol, _, _| put_symbol(symbol));
+        return (symbols, Vec::new());
+    }
+    let mut bits = vec![0; ids.len() * size_of::<u32>() + size_of::<u64>()];
     each_code(ids, cues, from_newest, |symbol, more, count| {
-        next_symbol.next().into_iter().for_each(|place| *place = symbol);
+        put_symbol(symbol);
         pending |= u64::from(more) << (bit_count % 8);
         bits[bit_count / 8..][..8].copy_from_slice(&pending.to_le_bytes());
         pending >>= (bit_count % 8 + count as usize) / 8 * 8;
@@ -113,46 +119,85 @@ pub fn read(
     leader: Option<Cues<'_>>,
     distinct: usize,
 ) -> Option<Vec<u32>> {
-    let padded = [bits, &[0; 8]].concat();
-    let mut ids = vec![0; symbols.len()];
-    let mut known = 0u32;
-    let mut bit_count = 0;
-    let mut is_sound = distinct <= symbols.len();
-    let mut id_of = |symbol: u8, predicted: u32| {
-        let (least, count) = SYMBOLS[usize::from(symbol)];
-        let word = padded[(bit_count / 8).min(bits.len())..]
-            .first_chunk()
-            .map_or(0, |word| u64::from_le_bytes(*word));
-        let rank = least.wrapping_add((word >> (bit_count % 8)) as u32 & ((1 << count) - 1));
-        let ranked = if coding.from_newest { known.wrapping_sub(rank).wrapping_sub(1) } else { rank };
-        let is_new = u32::from(symbol) == NEW;
-        let old = select_unpredictable(u32::from(symbol) == FORESEEN, predicted, ranked);
-        let id = select_unpredictable(is_new, known, old);
-        bit_count += count as usize;
-        known += u32::from(is_new);
-        is_sound &= id < known;
-        id
-    };
-    match coding.predictor {
-        Predictor::None => ids.iter_mut().zip(symbols).for_each(|(id, &symbol)| *id = id_of(symbol, UNSEEN)),
-        Predictor::Previous => {
-            let mut last_by_cue = vec![UNSEEN; distinct.min(symbols.len())];
-            let mut previous = 0;
-            for (id, &symbol) in ids.iter_mut().zip(symbols) {
-                let last = last_by_cue.get_mut(previous as usize)?;
-                previous = id_of(symbol, *last);
-                (*id, *last) = (previous, previous);
-            }
-        }
-        Predictor::Leader(_) => {
-            let Cues { cues, bound } = leader.filter(|leader| leader.cues.len() == symbols.len())?;
-            let mut last_by_cue = vec![UNSEEN; bound];
-            for ((id, &symbol), &cue) in ids.iter_mut().zip(symbols).zip(cues) {
-                let last = last_by_cue.get_mut(cue as usize)?;
-                *id = id_of(symbol, *last);
-                *last = *id;
-            }
-        }
+    let cues = leader.filter(|leader| leader.cues.len() == symbols.len());
+    let ids = match (coding.from_newest, bits.is_empty()) {
+        _ if distinct > symbols.len() => None,
+        (false, true) => Reader::<false, false>::new(bits).read(symbols, coding.predictor, cues, distinct),
+        (false, false) => Reader::<false, true>::new(bits).read(symbols, coding.predictor, cues, distinct),
+        (true, true) => Reader::<true, false>::new(bits).read(symbols, coding.predictor, cues, distinct),
+        (true, false) => Reader::<true, true>::new(bits).read(symbols, coding.predictor, cues, distinct),
+    }?;
+    ((ids.iter().fold(0, |most, &id| most.max(id)) as usize) < distinct).then_some(ids)
+}
+
+/// Each query spends much of its time here, so there is a loop for each case.
+struct Reader<const FROM_NEWEST: bool, const HAS_BITS: bool> {
+    /// With a word of padding.
+    bits: Vec<u8>,
+    bit_count: usize,
+    known: u32,
+}
+
+impl<const FROM_NEWEST: bool, const HAS_BITS: bool> Reader<FROM_NEWEST, HAS_BITS> {
+    fn new(bits: &[u8]) -> Self {
+        Reader { bits: [bits, &[0; size_of::<u64>()]].concat(), bit_count: 0, known: 0 }
     }
-    (is_sound && known as usize == distinct).then_some(ids)
+
+    #[inline(always)]
+    fn next(&mut self, symbol: u8, predicted: Option<u32>) -> Option<u32> {
+        let mut rank = u32::from(symbol).wrapping_sub(RANKS);
+        if HAS_BITS {
+            let (least, count) = SYMBOLS[usize::from(symbol)];
+            let word = u64::from_le_bytes(*self.bits.get(self.bit_count / 8..)?.first_chunk()?);
+            rank = least.wrapping_add((word >> (self.bit_count % 8)) as u32 & ((1 << count) - 1));
+            self.bit_count += count as usize;
+        }
+        let ranked = if FROM_NEWEST { self.known.wrapping_add(!rank) } else { rank };
+        let is_new = u32::from(symbol) == NEW;
+        let id = select_unpredictable(is_new, self.known, ranked);
+        self.known += u32::from(is_new);
+        Some(
+            predicted
+                .map_or(id, |predicted| select_unpredictable(u32::from(symbol) == FORESEEN, predicted, id)),
+        )
+    }
+
+    #[inline(never)]
+    fn read(
+        self,
+        symbols: &[u8],
+        predictor: Predictor,
+        leader: Option<Cues<'_>>,
+        distinct: usize,
+    ) -> Option<Vec<u32>> {
+        let mut reader = self;
+        let mut ids = vec![0; symbols.len()];
+        let places = ids.iter_mut().zip(symbols);
+        match predictor {
+            Predictor::None => {
+                for (id, &symbol) in places {
+                    *id = reader.next(symbol, None)?;
+                }
+            }
+            Predictor::Previous => {
+                let mut last_by_cue = vec![UNSEEN; distinct];
+                let mut previous = 0;
+                for (id, &symbol) in places {
+                    let last = last_by_cue.get_mut(previous as usize)?;
+                    previous = reader.next(symbol, Some(*last))?;
+                    (*id, *last) = (previous, previous);
+                }
+            }
+            Predictor::Leader(_) => {
+                let Cues { cues, bound } = leader?;
+                let mut last_by_cue = vec![UNSEEN; bound];
+                for ((id, &symbol), &cue) in places.zip(cues) {
+                    let last = last_by_cue.get_mut(cue as usize)?;
+                    *id = reader.next(symbol, Some(*last))?;
+                    *last = *id;
+                }
+            }
+        }
+        Some(ids)
+    }
 }

@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use super::codes::{self, Coding, Cues, Predictor};
 
 /// The values that a choice is made on, from a column's start.
-const SAMPLE_VALUES: usize = 2000;
+const SAMPLE_VALUES: usize = 1000;
 /// Besides the lines' templates, this many earlier columns are tried.
 const LEADERS_TRIED: usize = 8;
 /// A reader must decode a leader too, so it has to save this many bits a value.
@@ -51,6 +51,11 @@ impl Numbers<'_> {
 /// For each of `lines`, the last of `ids` that is in it or before it, and otherwise the first.
 pub fn beside(ids: &[u32], lines_of_ids: &[u32], lines: &[u32]) -> Vec<u32> {
     let Some(&last_line) = lines.last() else { return Vec::new() };
+    let is_in_every_line =
+        lines_of_ids.iter().zip(0..).fold(true, |all, (&line, index)| all & (line == index));
+    if is_in_every_line && (last_line as usize) < ids.len() {
+        return lines.iter().map(|&line| ids[line as usize]).collect();
+    }
     let mut latest = vec![0; last_line as usize + 1];
     for (&line, place) in lines_of_ids.iter().zip(0..).take_while(|(line, _)| **line <= last_line) {
         latest[line as usize] = place;
@@ -81,7 +86,8 @@ pub fn choose(columns: &[Numbers<'_>], index: usize) -> Coding {
         Some((hits(sample, Cues { cues: &cues, bound }), predictor, cues, bound))
     });
     let cheapest = |predictor, cues: Option<Cues<'_>>| {
-        let [oldest, newest] = [false, true].map(|from_newest| codes::cost(sample, cues, from_newest));
+        let oldest = codes::cost(sample, cues, false);
+        let newest = codes::cost(sample, cues, true);
         (oldest.min(newest), Coding { predictor, from_newest: newest < oldest })
     };
     let (plain_cost, plain) = cheapest(Predictor::None, None);

@@ -20,13 +20,16 @@
 //!
 //! | Piece | Job |
 //! | --- | --- |
-//! | `encoder`, `fields`, `variables`, `clock` | Split lines into templates and columns |
+//! | `encoder`, `fields`, `variables`, `clock`, `shapes` | Split lines into templates and values |
+//! | `columns`, `column`, `dictionary` | Gather the values |
 //! | `leaders`, `codes`, `events`, `write` | Turn those into bytes |
 //! | `layout`, `template` | The head, and templates, as they are stored |
 //! | `read`, `search`, `rebuild` | Give fields, find text, and write events again |
 
 mod clock;
 mod codes;
+mod column;
+mod columns;
 mod dictionary;
 mod encoder;
 mod events;
@@ -37,6 +40,7 @@ mod old;
 mod read;
 mod rebuild;
 mod search;
+mod shapes;
 mod template;
 #[cfg(test)]
 mod tests;

@@ -151,7 +151,7 @@ fn a_column_has_each_events_value_or_says_that_it_does_not() {
     for seed in 0..500 {
         let random = &mut Rng::with_seed(seed);
         let run = random_run(random);
-        let (encoder, given) = encoder_of(&run, random);
+        let (mut encoder, given) = encoder_of(&run, random);
         let bytes = encoder.block(&run.sources, &run.events);
         let block = open(&bytes).unwrap().unwrap();
         for (number, field) in NAMES.map(|name| block.field(name)).into_iter().enumerate() {

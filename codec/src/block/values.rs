@@ -63,7 +63,8 @@ impl Values {
     /// A value with all that follows it, and its length.
     #[inline(always)]
     pub(super) fn padded(&self, number: u32) -> (&[u8], usize) {
-        let [start, next] = [0, 1].map(|step| self.starts[number as usize + step] as usize);
+        let next = self.starts[number as usize + 1] as usize;
+        let start = self.starts[number as usize] as usize;
         (&self.text[start..], next - start - 1)
     }
 

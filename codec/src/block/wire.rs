@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::RefCell;
 
 use zstd::bulk::{Compressor, Decompressor};
+use zstd::zstd_safe::{CParameter, ParamSwitch};
 
 use super::values::STRIDE;
 
@@ -11,10 +12,22 @@ use super::values::STRIDE;
 const UNPACKED_BYTES_MAX: usize = 6 << 20;
 /// Below this, zstd's header outweighs what it saves.
 const PACK_BYTES_MIN: usize = 32;
+/// zstd looks for a match at one place in so many. From 1 to 4 costs a twentieth of the size.
+const SKIP_BYTES: u32 = 4;
 
 thread_local! {
-    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).expect("zstd has a level 1"));
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("zstd has these settings"));
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+}
+
+/// Unpacking takes time for each match, whatever its length, and queries unpack far more than they use.
+fn compressor() -> std::io::Result<Compressor<'static>> {
+    let mut zstd = Compressor::new(1)?;
+    zstd.set_parameter(CParameter::MinMatch(7))?;
+    zstd.set_parameter(CParameter::TargetLength(SKIP_BYTES))?;
+    // Skipping would turn it off.
+    zstd.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
+    Ok(zstd)
 }
 
 #[inline]

@@ -79,19 +79,20 @@ impl Sections {
 
 impl Encoder {
     /// The block of the events so far. `events` has their records, whose `end` does not matter.
-    pub fn block(&self, sources: &[Source], events: &[Event]) -> Vec<u8> {
+    pub fn block(&mut self, sources: &[Source], events: &[Event]) -> Vec<u8> {
+        self.take_waiting();
         let mut sections = Sections::default();
         let (records, times) = events::write(events);
         let numbers = self.numbers();
         let head = Head {
             extent: Extent::of(events),
             text_len: self.text_len as u32,
-            has_all_fields: self.has_all_fields,
+            has_all_fields: !self.lacks_fields,
             sources: sections.add(Kind::Structure, &postcard::to_stdvec(sources).expect("sources serialise")),
             records: sections.add(Kind::Structure, &records),
             times: sections.add(Kind::Symbols, &times),
             templates: sections.add(Kind::Structure, &self.templates.to_bytes()),
-            columns: (0..self.columns.len())
+            columns: (0..self.columns.all.len())
                 .map(|index| self.write_column(&numbers, index, &mut sections))
                 .collect(),
         };
@@ -104,20 +105,20 @@ impl Encoder {
 
     /// The filter of the events so far, of which the first has this stamp. It is as good as [`crate::filter::build`]'s,
     /// for less work, since it reads each distinct value once.
-    pub fn filter(&self, first: Stamp) -> Vec<u8> {
+    pub fn filter(&mut self, first: Stamp) -> Vec<u8> {
         let mut terms = Terms::with_room_for(self.distinct_bytes());
-        (0..self.columns.len()).for_each(|index| terms.add(self.values(index)));
+        (0..self.columns.all.len()).for_each(|index| terms.add(self.values(index)));
         terms.add(self.cut_terms.text());
         terms.finish(first)
     }
 
     fn values(&self, column: usize) -> &[u8] {
-        if column == LINES { &self.pieces } else { &self.columns[column].values.text }
+        if column == LINES { &self.pieces } else { &self.columns.all[column].values.text }
     }
 
     fn numbers(&self) -> Vec<Numbers<'_>> {
-        let lines = &self.columns[LINES].ids;
-        let numbers = self.columns.iter().enumerate().map(|(index, column)| {
+        let lines = &self.columns.all[LINES].ids;
+        let numbers = self.columns.all.iter().enumerate().map(|(index, column)| {
             let count = column.ids.len();
             let is_common = column.values.len() > 1 && count * RARE_LINES >= lines.len();
             let lines = is_common.then(|| self.templates.lines_of(lines, index, count)).flatten();
@@ -127,7 +128,7 @@ impl Encoder {
     }
 
     fn write_column(&self, numbers: &[Numbers<'_>], index: usize, sections: &mut Sections) -> ColumnHead {
-        let column = &self.columns[index];
+        let column = &self.columns.all[index];
         let codes = (column.values.len() > 1).then(|| {
             let coding = leaders::choose(numbers, index);
             let cues = Numbers::cues(numbers, index, coding.predictor, column.ids.len());

@@ -77,9 +77,10 @@ impl Terms {
         let mut carry = 0;
         for index in 0..classes[0].len() {
             // Each chunk looks into the next, to see how its last word ends.
-            let [word, digit, dot] = classes.each_ref().map(|bits| {
+            let wide = |bits: &[u64]| {
                 u128::from(bits[index]) | u128::from(bits.get(index + 1).copied().unwrap_or(0)) << 64
-            });
+            };
+            let (word, digit, dot) = (wide(&classes[0]), wide(&classes[1]), wide(&classes[2]));
             let starts = word as u64 & !((word as u64) << 1 | carry);
             carry = word as u64 >> 63;
             let number_before =
@@ -94,7 +95,8 @@ impl Terms {
             let mut count = 0;
             for bit in ones(starts & !number_before(!word) as u64) {
                 let start = index * 64 + bit;
-                let [len, digits] = [word, digit].map(|bits| ((bits >> bit) as u64).trailing_ones() as usize);
+                let len = ((word >> bit) as u64).trailing_ones() as usize;
+                let digits = ((digit >> bit) as u64).trailing_ones() as usize;
                 let (term, is_ascii) = hash(&text[start..], len);
                 let letter = text[start + digits.min(len - 1)];
                 let may_be_time = (digits > 0) & matches!(letter, b't' | b'T' | b'z' | b'Z');

@@ -9,7 +9,7 @@ use super::{Format, STRONG, WEAK};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
-use crate::text::{closing_quote, cut, find_near, is_digits, take_while, word};
+use crate::text::{closing_quote, cut, find_near, is_digits, take_until, take_while, word};
 use crate::time::WrittenTime;
 
 pub static FORMAT: Format = Format {
@@ -72,7 +72,7 @@ fn read(text: &[u8], sink: &mut FieldSink<'_>) -> Option<()> {
     }
     read_request(&rest[..end], sink);
     read_status(status, sink);
-    sink.value(Field::Bytes, Value::Int(count), bytes);
+    sink.digits(Field::Bytes, count, bytes);
     if sink.wants_any(TAIL_BITS) {
         read_tail(tail, sink);
     }
@@ -86,7 +86,7 @@ pub fn read_status(status: &[u8], sink: &mut FieldSink<'_>) {
         && let Some(number) = count(status)
     {
         sink.note_status(status);
-        sink.value(Field::Status, Value::Int(number), status);
+        sink.digits(Field::Status, number, status);
     }
 }
 
@@ -170,10 +170,16 @@ fn unwrapped(list: &[u8]) -> &[u8] {
 
 #[inline]
 fn read_head(head: &[u8], sink: &mut FieldSink<'_>) {
-    let (first, rest) = word(head);
-    if rest == b"- -" && !first.iter().any(|byte| b"\":,".contains(byte)) {
-        return sink.present(Field::Client, first);
+    let is_plain = |client: &&[u8]| find_near(client, *b" \":,").is_none();
+    match head.strip_suffix(b" - -").filter(is_plain) {
+        Some(client) => sink.present(Field::Client, client),
+        None => read_any_head(head, sink),
     }
+}
+
+#[inline(never)]
+fn read_any_head(head: &[u8], sink: &mut FieldSink<'_>) {
+    let (first, rest) = word(head);
     let (second, after_second) = word(rest);
     let is_client = |word: &[u8]| word.ends_with(b",") || is_address(bare_client(word));
     // Apache's `%v:%p` may be an address with a port.
@@ -225,13 +231,14 @@ pub fn read_request(request: &[u8], sink: &mut FieldSink<'_>) {
 
 #[inline]
 pub fn read_target(target: &[u8], sink: &mut FieldSink<'_>) {
-    let (path, query) = cut(target, b'?').unwrap_or((target, b""));
+    let (path, query) = take_until(target, [b'?']);
+    let query = query.get(1..).unwrap_or_default();
     sink.present(Field::Path, path);
     sink.present(Field::Query, query);
 }
 
 /// A quoted string and what follows it. One that the line's end cuts short is taken as far as it goes.
-#[inline]
+#[inline(always)]
 fn quoted(text: &[u8]) -> Option<(&[u8], &[u8])> {
     let text = text.strip_prefix(b"\"")?;
     Some(
@@ -245,7 +252,7 @@ fn read_tail(mut tail: &[u8], sink: &mut FieldSink<'_>) {
         sink.present(field, text);
         tail = rest;
     }
-    if !sink.wants_any(EXTRA_BITS) {
+    if tail.is_empty() || !sink.wants_any(EXTRA_BITS) {
         return;
     }
     if let Some((text, rest)) = quoted(tail)

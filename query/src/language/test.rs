@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
-use logweir_parsers::Level;
+use logweir_parsers::{Level, Value};
 
 use super::syntax::Operator;
 use super::text::Pattern;
@@ -76,7 +76,7 @@ impl Test {
 impl Bound {
     fn order_of(&self, value: &[u8]) -> Option<Ordering> {
         match self {
-            Bound::Number(float, whole) => match whole.zip(read::<i64>(value)) {
+            Bound::Number(float, whole) => match whole.zip(Value::Text(value).as_i64()) {
                 Some((bound, value)) => Some(value.cmp(&bound)),
                 None => read::<f64>(value).filter(|value| value.is_finite())?.partial_cmp(float),
             },

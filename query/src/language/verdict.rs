@@ -18,6 +18,12 @@ impl Verdict {
         if matches { Verdict::All } else { Verdict::None }
     }
 
+    /// It does not stop early, which lets it look at many at once.
+    #[inline]
+    pub fn are_all(verdicts: &[Verdict], such: Verdict) -> bool {
+        verdicts.iter().fold(0, |differ, &verdict| differ | (verdict as u8 ^ such as u8)) == 0
+    }
+
     pub fn opposite(self) -> Verdict {
         [Verdict::All, Verdict::Unknown, Verdict::None][self as usize]
     }

@@ -59,11 +59,6 @@ impl<'a> Columns<'a> {
         let query = &self.plan.selection.query;
         let matches = self.combine(&query.tree, &|&term| self.of_term(&query.terms[term].kind))?;
         let count = self.block.extent().count;
-        let such = |verdicts: &[Verdict], is_such: fn(Verdict) -> bool| {
-            Vec::from_iter(
-                (0..).zip(verdicts).filter(|(_, verdict)| is_such(**verdict)).map(|(index, _)| index),
-            )
-        };
         Ok(match self.within_selection(matches)? {
             Verdicts::Same(Verdict::None) => Shortlist { picks: Vec::new(), doubtful: Vec::new() },
             Verdicts::Same(Verdict::Unknown) => {
@@ -71,7 +66,7 @@ impl<'a> Columns<'a> {
             }
             Verdicts::Same(Verdict::All) => Shortlist { picks: (0..count).collect(), doubtful: Vec::new() },
             Verdicts::Each(verdicts) => {
-                let picks = such(&verdicts, |verdict| verdict != Verdict::None);
+                let picks = places_of_possible(&verdicts);
                 let doubtful = picks
                     .iter()
                     .copied()
@@ -179,23 +174,37 @@ impl<'a> Columns<'a> {
         let mut possible =
             Vec::from_iter(values.iter().map(|value| Verdict::of(test.accepts_item(value, list_count > 0))));
         let of_absent = Verdict::of(test.accepts(None));
+        let value_count = possible.len();
         possible.extend((!field.is_everywhere()).then_some(of_absent));
         possible.extend(field.is_partial().then_some(Verdict::Unknown));
         Verdicts::unless_same(&possible, || {
-            let of_code = |&code: &u32| match code {
-                Field::ABSENT => of_absent,
-                Field::IN_TEXT => Verdict::Unknown,
-                _ => possible[code as usize],
-            };
+            let of_values = &possible[..value_count];
+            let of_other = |code| if code == Field::ABSENT { of_absent } else { Verdict::Unknown };
+            let of_code =
+                |&code: &u32| of_values.get(code as usize).copied().unwrap_or_else(|| of_other(code));
             Ok(field.codes()?.iter().map(of_code).collect())
         })
     }
 }
 
+/// Most are ruled out in most queries, so it passes over many at once.
+fn places_of_possible(verdicts: &[Verdict]) -> Vec<u32> {
+    const AT_ONCE: usize = 32;
+    let mut places = Vec::new();
+    for (some, start) in verdicts.chunks(AT_ONCE).zip((0..).step_by(AT_ONCE)) {
+        if !Verdict::are_all(some, Verdict::None) {
+            places.extend(
+                (start..).zip(some).filter(|(_, verdict)| **verdict != Verdict::None).map(|(place, _)| place),
+            );
+        }
+    }
+    places
+}
+
 impl Verdicts {
     /// Spares working out `each` if all the verdicts that are `possible` agree.
     fn unless_same(possible: &[Verdict], each: impl FnOnce() -> Result<Vec<Verdict>>) -> Result<Verdicts> {
-        match possible.first().filter(|first| possible.iter().all(|verdict| verdict == *first)) {
+        match possible.first().filter(|first| Verdict::are_all(possible, **first)) {
             Some(&same) => Ok(Verdicts::Same(same)),
             None => each().map(Verdicts::Each),
         }
@@ -211,7 +220,7 @@ impl Verdicts {
     fn are_all(&self, such: Verdict) -> bool {
         match self {
             Verdicts::Same(verdict) => *verdict == such,
-            Verdicts::Each(verdicts) => verdicts.iter().all(|verdict| *verdict == such),
+            Verdicts::Each(verdicts) => Verdict::are_all(verdicts, such),
         }
     }
 

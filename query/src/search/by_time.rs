@@ -37,6 +37,8 @@ pub struct ByTime<'a> {
     /// These grow, so that a first page is cheap and a long scan uses all cores.
     parts_opened: usize,
     runs_at_once: usize,
+    /// The runs that have been read, and the events that they gave.
+    yield_so_far: (usize, usize),
 }
 
 impl<'a> ByTime<'a> {
@@ -53,6 +55,7 @@ impl<'a> ByTime<'a> {
             sorter: Sorter::new(plan.job, order),
             parts_opened: 0,
             runs_at_once: 2,
+            yield_so_far: (0, 0),
         }
     }
 
@@ -99,6 +102,13 @@ impl<'a> ByTime<'a> {
         self.sorter.bound_of_first(self.wanted)
     }
 
+    /// No more than look to be needed for the events that are still wanted.
+    fn runs_worth_reading(&self) -> usize {
+        let (runs, events) = self.yield_so_far;
+        let needed = self.wanted.saturating_mul(runs).checked_div(events).unwrap_or(usize::MAX);
+        self.runs_at_once.min(needed.max(self.plan.job.cores.count))
+    }
+
     fn read(&mut self) -> Result<()> {
         if !self.is_listed {
             for planned in self.plan.all_parts()? {
@@ -112,12 +122,13 @@ impl<'a> ByTime<'a> {
         let mut runs = Vec::<Candidate>::new();
         let mut bytes = 0;
         let parts_max = (2 * self.parts_opened).clamp(1, 4 * self.plan.job.cores.count);
+        let runs_max = self.runs_worth_reading();
         let last_wanted = self.last_wanted();
         let bytes_max = SCAN_BYTES_MAX.min(self.sorter.held_bytes_max() as u64 / 2);
         while let Some(first) = self.waiting.first_entry() {
             let has_room = match first.get() {
                 Waiting::Part(_) => runs.is_empty() && parts.len() < parts_max,
-                Waiting::Run(_) => parts.is_empty() && runs.len() < self.runs_at_once && bytes < bytes_max,
+                Waiting::Run(_) => parts.is_empty() && runs.len() < runs_max && bytes < bytes_max,
             };
             let is_first = parts.is_empty() && runs.is_empty();
             if !has_room || (!is_first && last_wanted.is_some_and(|last| first.key().0 > last)) {
@@ -169,6 +180,8 @@ impl<'a> ByTime<'a> {
         if found.iter().flatten().map(Hit::held_bytes).sum::<usize>() < self.sorter.held_bytes_max() / 4 {
             self.runs_at_once = self.runs_at_once.max(2 * runs.len());
         }
+        self.yield_so_far.0 += runs.len();
+        self.yield_so_far.1 += found.iter().map(Vec::len).sum::<usize>();
         self.sorter.add(found.into_iter().flatten(), wanted)
     }
 }

@@ -11,6 +11,13 @@ pub struct Classes {
     bound: usize,
 }
 
+#[derive(Clone, Copy)]
+pub struct Class {
+    /// The index of one of its events.
+    pub event: u32,
+    pub count: u32,
+}
+
 impl Classes {
     /// All the events in one.
     pub fn new(count: usize) -> Classes {
@@ -34,30 +41,37 @@ impl Classes {
         self.bound = classes.len();
     }
 
-    /// Calls `each` with the ascending indexes of the events of every class that has any.
-    #[inline]
-    pub fn each(&self, mut each: impl FnMut(&[u32])) {
+    /// The classes that have events, in the order of their numbers.
+    pub fn found(&self) -> Vec<Class> {
         if self.bound == 1 {
-            return (!self.of_event.is_empty())
-                .then(|| Vec::from_iter(0..self.of_event.len() as u32))
-                .iter()
-                .for_each(|all| each(all));
+            return Vec::from_iter(
+                (!self.of_event.is_empty()).then_some(Class { event: 0, count: self.of_event.len() as u32 }),
+            );
         }
-        let mut ends = vec![0u32; self.bound];
-        self.of_event.iter().for_each(|&class| ends[class as usize] += 1);
+        let mut classes = vec![Class { event: 0, count: 0 }; self.bound];
+        for (event, &class) in (0..).zip(&self.of_event) {
+            let class = &mut classes[class as usize];
+            *class = Class { event, count: class.count + 1 };
+        }
+        classes.retain(|class| class.count > 0);
+        classes
+    }
+
+    /// The indexes of the events, class by class in that same order.
+    pub fn sorted_events(&self) -> Vec<u32> {
+        if self.bound == 1 {
+            return (0..self.of_event.len() as u32).collect();
+        }
+        let mut next = vec![0u32; self.bound];
+        self.of_event.iter().for_each(|&class| next[class as usize] += 1);
         let mut start = 0;
-        ends.iter_mut().for_each(|count| start += std::mem::replace(count, start));
+        next.iter_mut().for_each(|count| start += std::mem::replace(count, start));
         let mut sorted = vec![0; self.of_event.len()];
         for (index, &class) in (0..).zip(&self.of_event) {
-            sorted[ends[class as usize] as usize] = index;
-            ends[class as usize] += 1;
+            sorted[next[class as usize] as usize] = index;
+            next[class as usize] += 1;
         }
-        let mut start = 0;
-        for end in ends.into_iter().map(|end| end as usize) {
-            if end > start {
-                each(&sorted[std::mem::replace(&mut start, end)..end]);
-            }
-        }
+        sorted
     }
 }
 
@@ -87,7 +101,11 @@ mod tests {
                 .zip(0..)
                 .for_each(|(numbers, index)| expected.entry(numbers).or_default().push(index));
             let (mut expected, mut found) = (Vec::from_iter(expected.into_values()), Vec::new());
-            classes.each(|class| found.push(class.to_vec()));
+            let mut sorted = classes.sorted_events().into_iter();
+            for class in classes.found() {
+                found.push(Vec::from_iter(sorted.by_ref().take(class.count as usize)));
+                assert!(found[found.len() - 1].contains(&class.event), "seed {seed}");
+            }
             expected.sort();
             found.sort();
             assert_eq!(found, expected, "seed {seed}");

@@ -2,6 +2,7 @@
 
 use hashbrown::HashSet;
 use logweir_api::{FieldValue, Fields};
+use logweir_parsers::Value;
 use sketches_ddsketch::{Config, DDSketch};
 
 use super::report::Function;
@@ -32,6 +33,11 @@ impl Measure {
         }
     }
 
+    /// Leaves one that holds no memory.
+    pub fn take(&mut self) -> Measure {
+        std::mem::replace(self, Measure::Values(Vec::new()))
+    }
+
     pub fn bytes(&self) -> usize {
         match self {
             Measure::Total { .. } => 0,
@@ -48,16 +54,14 @@ impl Measure {
             hashes.insert(xxhash_rust::xxh3::xxh3_64(text));
             return;
         }
-        let Ok(text) = str::from_utf8(text) else { return };
-        match (&mut *self, text.parse::<i64>()) {
-            (Measure::Total { whole, count: total, .. }, Ok(value)) => {
+        match (&mut *self, Value::Text(text).as_i64()) {
+            (Measure::Total { whole, count: total, .. }, Some(value)) => {
                 *whole += i128::from(value) * i128::from(count);
                 *total += count;
             }
-            (_, Ok(value)) => self.add_number(value as f64, count),
-            (_, Err(_)) => {
-                let number = text.parse().ok().filter(|number: &f64| number.is_finite());
-                number.into_iter().for_each(|number| self.add_number(number, count));
+            (_, Some(value)) => self.add_number(value as f64, count),
+            (_, None) => {
+                Value::Text(text).as_f64().into_iter().for_each(|number| self.add_number(number, count))
             }
         }
     }

@@ -36,9 +36,11 @@ impl Coded<'_> {
         Coded { values: Cow::default(), codes: vec![Field::IN_TEXT; count].into() }
     }
 
-    #[inline]
-    pub fn value(&self, code: u32) -> Option<&[u8]> {
-        (code != Field::ABSENT).then(|| self.values.get(code))
+    #[inline(always)]
+    pub fn value(&self, event: u32) -> Option<&[u8]> {
+        Some(self.codes[event as usize])
+            .filter(|&code| code != Field::ABSENT)
+            .map(|code| self.values.get(code))
     }
 }
 

@@ -1,13 +1,16 @@
 //! Turns a stored run into grouped values. This is the only place where a report reads events.
 
+use std::sync::Arc;
+
 use hashbrown::HashMap;
+use logweir_parsers::Parser;
 use logweir_store::StoredRun;
 
-use super::classes::Classes;
+use super::classes::{Class, Classes};
 use super::measure::Measure;
 use super::picked::{Coded, Picked};
 use super::report::{Column, Report, ValueSource};
-use super::table::{Key, Table};
+use super::table::{Key, KeyId, Table};
 use crate::Result;
 use crate::language::Place;
 use crate::read::{Candidate, Columns, Plan};
@@ -36,51 +39,118 @@ pub fn count(
     Ok(())
 }
 
+/// What one class of events adds to one group.
+struct Share<'a> {
+    id: KeyId,
+    class: Class,
+    /// Where its events start among the sorted ones.
+    start: u32,
+    /// Stands in the key for the list that it is from.
+    item: Option<&'a [u8]>,
+}
+
+/// The events of one run, as a report sees them.
+struct Grouping<'a> {
+    report: &'a Report,
+    place: Place<'a>,
+    picked: &'a Picked<'a>,
+    /// For each event; or one for all.
+    intervals: Vec<i64>,
+    /// For each source, which of the fields to group by is taken apart. An event counts under each item of a list, but
+    /// of one list only, so that groups do not multiply.
+    lists: Vec<Option<usize>>,
+}
+
 /// `time_us` is in the interval of all the events, if `picked` does not have their records.
 fn add(report: &Report, place: Place<'_>, picked: &Picked<'_>, time_us: i64, table: &mut Table) {
-    let (intervals, classes) = classify(report, picked);
-    let only_interval = report.interval(time_us);
+    let (mut intervals, classes) = classify(report, picked);
+    intervals.extend(intervals.is_empty().then(|| report.interval(time_us)));
+    let list_of = |parser: &Arc<Parser>| report.by.iter().position(|by| parser.is_list(&by.name));
+    let grouping =
+        Grouping { report, place, picked, intervals, lists: picked.parsers.iter().map(list_of).collect() };
+    let shares = grouping.shares(&classes);
+    // In a loop that does nothing else, the processor waits for the memory of several groups at once.
+    let known =
+        Vec::from_iter(shares.iter().map(|share| table.count_known(share.id, share.class.count.into())));
+    let sorted_events = if report.measures.is_empty() { Vec::new() } else { classes.sorted_events() };
     let mut key = Key::default();
     let mut tally = Tally::default();
-    // An event counts under each item of a list. Only one field is taken apart, so that groups do not multiply.
-    let lists = Vec::from_iter(
-        picked.parsers.iter().map(|parser| report.by.iter().position(|by| parser.is_list(&by.name))),
-    );
-    classes.each(|events| {
-        let first = events[0] as usize;
-        let source = picked.events.get(first).map_or(0, |event| usize::from(event.source));
-        let value = |column: &Column| match &column.source {
-            ValueSource::Origin(field) => field.value(place, &picked.sources[source].origin),
-            ValueSource::Field(field) => picked.fields[*field].value(picked.fields[*field].codes[first]),
-        };
-        let mut measure = |index: usize, measure: &mut Measure| {
-            let column = &report.measures[index].1;
-            let is_list = picked.parsers[source].is_list(&column.name);
-            let mut add = |text: &[u8], count| match is_list {
-                true => items(text).for_each(|item| measure.add(item, count)),
-                false => measure.add(text, count),
+    for (Share { id, class, start, item }, known) in shares.into_iter().zip(known) {
+        let number = known.unwrap_or_else(|| {
+            key.start(grouping.interval(class.event));
+            grouping.values(class.event, item).for_each(|value| key.push(value));
+            table.count(report, id, &key.0, class.count.into())
+        });
+        table.measure(report, number, |index, measure| {
+            let events = &sorted_events[start as usize..][..class.count as usize];
+            grouping.measure(&report.measures[index].1, events, &mut tally, measure);
+        });
+    }
+}
+
+impl<'a> Grouping<'a> {
+    fn shares(&self, classes: &Classes) -> Vec<Share<'a>> {
+        let found = classes.found();
+        let mut shares = Vec::with_capacity(found.len());
+        let mut start = 0;
+        for class in found {
+            let share = |item| {
+                let id = KeyId::of(self.interval(class.event), self.values(class.event, item));
+                Share { id, class, start, item }
             };
-            match column.source {
-                ValueSource::Field(field) => tally.each_value(&picked.fields[field], events, add),
-                ValueSource::Origin(_) => {
-                    value(column).into_iter().for_each(|text| add(text, events.len() as u64))
-                }
+            match self.lists[self.source(class.event)]
+                .and_then(|list| self.value(&self.report.by[list], class.event))
+            {
+                Some(list) => shares.extend(items(list).map(Some).map(share)),
+                None => shares.push(share(None)),
             }
-        };
-        let mut add = |item: Option<(usize, &[u8])>| {
-            key.start(intervals.get(first).copied().unwrap_or(only_interval));
-            for (index, column) in report.by.iter().enumerate() {
-                key.push(
-                    item.filter(|(list, _)| *list == index).map(|(_, item)| item).or_else(|| value(column)),
-                );
-            }
-            table.add(report, &key.0, events.len() as u64, &mut measure);
-        };
-        match lists[source].and_then(|list| Some((list, value(&report.by[list])?))) {
-            Some((list, text)) => items(text).for_each(|item| add(Some((list, item)))),
-            None => add(None),
+            start += class.count;
         }
-    });
+        shares
+    }
+
+    #[inline(always)]
+    fn source(&self, event: u32) -> usize {
+        self.picked.events.get(event as usize).map_or(0, |event| usize::from(event.source))
+    }
+
+    #[inline(always)]
+    fn interval(&self, event: u32) -> i64 {
+        *self.intervals.get(event as usize).unwrap_or(&self.intervals[0])
+    }
+
+    #[inline(always)]
+    fn value(&self, column: &Column, event: u32) -> Option<&'a [u8]> {
+        match &column.source {
+            ValueSource::Origin(field) => {
+                field.value(self.place, &self.picked.sources[self.source(event)].origin)
+            }
+            ValueSource::Field(field) => self.picked.fields[*field].value(event),
+        }
+    }
+
+    /// Those of the event's key.
+    #[inline(always)]
+    fn values(&self, event: u32, item: Option<&'a [u8]>) -> impl Iterator<Item = Option<&'a [u8]>> {
+        let list = item.and_then(|_| self.lists[self.source(event)]);
+        let columns = self.report.by.iter().enumerate();
+        columns.map(move |(index, column)| if Some(index) == list { item } else { self.value(column, event) })
+    }
+
+    /// `events` are of one class.
+    fn measure(&self, column: &Column, events: &[u32], tally: &mut Tally, measure: &mut Measure) {
+        let is_list = self.picked.parsers[self.source(events[0])].is_list(&column.name);
+        let mut add = |text: &[u8], count| match is_list {
+            true => items(text).for_each(|item| measure.add(item, count)),
+            false => measure.add(text, count),
+        };
+        match column.source {
+            ValueSource::Field(field) => tally.each_value(&self.picked.fields[field], events, add),
+            ValueSource::Origin(_) => {
+                self.value(column, events[0]).into_iter().for_each(|text| add(text, events.len() as u64))
+            }
+        }
+    }
 }
 
 fn items(list: &[u8]) -> impl Iterator<Item = &[u8]> {

@@ -1,8 +1,10 @@
 //! The groups of a report, by their interval and their values as text.
 
 use std::hash::BuildHasher;
+use std::sync::LazyLock;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::measure::Measure;
 use super::report::Report;
@@ -10,6 +12,7 @@ use crate::limits::{STATS_BYTES_MAX, STATS_GROUPS_MAX};
 use crate::{Error, Result};
 
 const MISSING: u32 = u32::MAX;
+const ODD: u128 = 0x2360_ed05_1fc6_5da4_4385_df64_9fcc_f645;
 const INTERVAL_BYTES: usize = 8;
 /// A group's place in the map and in the lists, with their spare room.
 const GROUP_BYTES: usize = 120;
@@ -55,62 +58,85 @@ pub struct Group<'a> {
     number: usize,
 }
 
+/// Stands for a key: 96 bits of a hash that is seeded at random, so that log text cannot aim at it. Of a million groups,
+/// two share one less than once in 10^17 reports. Comparing the keys themselves took most of a report's time, since they
+/// do not fit in the processor's cache.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct KeyId([u32; 3]);
+
+impl KeyId {
+    #[inline(always)]
+    pub fn of<'a>(interval_us: i64, values: impl Iterator<Item = Option<&'a [u8]>>) -> KeyId {
+        static SEED: LazyLock<u64> = LazyLock::new(|| DefaultHashBuilder::default().hash_one(0));
+        let seed = *SEED;
+        let mut hash = u128::from(interval_us as u64).wrapping_mul(ODD).rotate_left(64);
+        for value in values {
+            let of_value = value.map_or(u128::from(seed), |value| xxh3_128_with_seed(value, seed));
+            hash = (hash ^ of_value).wrapping_mul(ODD).rotate_left(64);
+        }
+        KeyId([hash as u32, (hash >> 32) as u32, (hash >> 96) as u32])
+    }
+
+    #[inline(always)]
+    fn hash(self) -> u64 {
+        u64::from(self.0[1]) << 32 | u64::from(self.0[0] ^ self.0[2])
+    }
+}
+
 #[derive(Default)]
 pub struct Table {
-    groups: HashTable<Entry>,
-    /// Seeded at random, so that log text cannot aim at it.
-    hasher: DefaultHashBuilder,
-    /// One after another.
+    entries: HashTable<Entry>,
+    /// By the group's number: the keys one after another, where each ends, and the report's measures.
     keys: Vec<u8>,
-    /// The report's measures, for each group in turn.
+    key_ends: Vec<u32>,
     measures: Vec<Measure>,
     bytes: usize,
 }
 
 struct Entry {
-    /// Its place in [`Table::keys`], which stays below `STATS_BYTES_MAX` and a run's keys.
-    key: std::ops::Range<u32>,
-    count: u64,
+    id: KeyId,
     number: u32,
-}
-
-impl Entry {
-    fn key<'a>(&self, keys: &'a [u8]) -> &'a [u8] {
-        &keys[self.key.start as usize..self.key.end as usize]
-    }
+    count: u64,
 }
 
 impl Table {
-    /// Adds `count` events to a group. `measure` is called with the index and the state of each of its measures.
-    #[inline]
-    pub fn add(
-        &mut self,
-        report: &Report,
-        key: &[u8],
-        count: u64,
-        mut measure: impl FnMut(usize, &mut Measure),
-    ) {
-        let width = report.measures.len();
-        let next = self.groups.len() as u32;
-        let place = self.keys.len() as u32..(self.keys.len() + key.len()) as u32;
-        let entry = self.groups.entry(
-            self.hasher.hash_one(key),
-            |entry| entry.key(&self.keys) == key,
-            |entry| self.hasher.hash_one(entry.key(&self.keys)),
-        );
-        let Entry { count: total, number, .. } =
-            entry.or_insert(Entry { key: place, count: 0, number: next }).into_mut();
-        *total += count;
-        if *number == next {
+    /// Adds `count` events to a group if it is there, and gives its number.
+    #[inline(always)]
+    pub fn count_known(&mut self, id: KeyId, count: u64) -> Option<u32> {
+        let entry = self.entries.find_mut(id.hash(), |entry| entry.id == id)?;
+        entry.count += count;
+        Some(entry.number)
+    }
+
+    /// Adds `count` events to a group, and gives its number.
+    pub fn count(&mut self, report: &Report, id: KeyId, key: &[u8], count: u64) -> u32 {
+        self.count_known(id, count).unwrap_or_else(|| {
+            let number = self.key_ends.len() as u32;
+            self.entries.insert_unique(id.hash(), Entry { id, number, count }, |entry| entry.id.hash());
+            // They stay below `STATS_BYTES_MAX` and a run's keys.
             self.keys.extend_from_slice(key);
+            self.key_ends.push(self.keys.len() as u32);
             self.measures.extend(report.measures.iter().map(|(function, _)| Measure::new(*function)));
-            self.bytes += GROUP_BYTES + key.len() + width * size_of::<Measure>();
-        }
-        for (index, state) in self.measures[*number as usize * width..][..width].iter_mut().enumerate() {
+            self.bytes += GROUP_BYTES + key.len() + report.measures.len() * size_of::<Measure>();
+            number
+        })
+    }
+
+    /// Calls `measure` with the index and the state of each of a group's measures.
+    #[inline]
+    pub fn measure(&mut self, report: &Report, number: u32, mut measure: impl FnMut(usize, &mut Measure)) {
+        let width = report.measures.len();
+        for (index, state) in self.measures[number as usize * width..][..width].iter_mut().enumerate() {
             self.bytes -= state.bytes();
             measure(index, state);
             self.bytes += state.bytes();
         }
+    }
+
+    /// Both [`Table::count`] and [`Table::measure`].
+    pub fn add(&mut self, report: &Report, key: &[u8], count: u64, measure: impl FnMut(usize, &mut Measure)) {
+        let number = self.count(report, KeyId::of(Key::split(key).0, Key::values(key)), key, count);
+        self.measure(report, number, measure);
     }
 
     /// Calls `each` with the groups that `choose` leaves, in its order, and with their measures.
@@ -120,16 +146,16 @@ impl Table {
         mut each: impl FnMut(&Group<'_>, &mut dyn Iterator<Item = Measure>) -> Result<()>,
     ) -> Result<()> {
         let group = |entry: Entry| Group {
-            key: entry.key(&self.keys),
+            key: key_of(&self.keys, &self.key_ends, entry.number),
             count: entry.count,
             number: entry.number as usize,
         };
-        let mut groups = Vec::from_iter(self.groups.into_iter().map(group));
+        let mut groups = Vec::from_iter(self.entries.into_iter().map(group));
         let width = self.measures.len() / groups.len().max(1);
         choose(&mut groups);
         groups.iter().try_for_each(|group| {
             let measures = self.measures[group.number * width..][..width].iter_mut();
-            each(group, &mut measures.map(|measure| std::mem::replace(measure, Measure::Values(Vec::new()))))
+            each(group, &mut measures.map(Measure::take))
         })
     }
 
@@ -139,7 +165,7 @@ impl Table {
 
     /// `all_bytes` is the size of all the report's tables.
     pub fn check(&self, all_bytes: usize) -> Result<()> {
-        let over = match (self.groups.len() > STATS_GROUPS_MAX, all_bytes > STATS_BYTES_MAX) {
+        let over = match (self.entries.len() > STATS_GROUPS_MAX, all_bytes > STATS_BYTES_MAX) {
             (true, _) => format!("has over {STATS_GROUPS_MAX} groups"),
             (_, true) => format!("needs over {} MiB", STATS_BYTES_MAX >> 20),
             _ => return Ok(()),
@@ -149,18 +175,25 @@ impl Table {
         )))
     }
 
-    pub fn merge(mut self, report: &Report, other: Table) -> Result<Table> {
-        other.drain(
-            |_| {},
-            |group, measures| {
-                self.add(report, group.key, group.count, |_, known| {
-                    measures.next().into_iter().for_each(|more| known.merge(more))
-                });
-                self.check(self.bytes)
-            },
-        )?;
+    pub fn merge(mut self, report: &Report, mut other: Table) -> Result<Table> {
+        let width = report.measures.len();
+        for Entry { id, number, count } in other.entries {
+            let known = self.count_known(id, count);
+            let known = known.unwrap_or_else(|| {
+                self.count(report, id, key_of(&other.keys, &other.key_ends, number), count)
+            });
+            self.measure(report, known, |index, known| {
+                known.merge(other.measures[number as usize * width + index].take())
+            });
+            self.check(self.bytes)?;
+        }
         Ok(self)
     }
+}
+
+fn key_of<'a>(keys: &'a [u8], ends: &[u32], number: u32) -> &'a [u8] {
+    let start = number.checked_sub(1).map_or(0, |before| ends[before as usize]);
+    &keys[start as usize..ends[number as usize] as usize]
 }
 
 #[cfg(test)]
@@ -174,7 +207,9 @@ mod tests {
         let table = |values: std::ops::Range<i64>| {
             let mut table = Table::default();
             for value in values {
-                table.add(&report, &[], 1, |_, measure| measure.add(value.to_string().as_bytes(), 1));
+                table.add(&report, &[0; INTERVAL_BYTES], 1, |_, measure| {
+                    measure.add(value.to_string().as_bytes(), 1)
+                });
             }
             table
         };

@@ -1,9 +1,8 @@
 //! A server and an agent that start as the old version.
 
-use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use logweir_tests::{Agent, Binaries, Server, Store, checkout, wait_until};
+use logweir_tests::{Agent, Binaries, Server, Store, wait_until};
 
 pub static OLD: LazyLock<Binaries> = LazyLock::new(|| Binaries::last_release(false));
 
