@@ -67,7 +67,8 @@ pub struct End {
     pub explain: Option<Explain>,
 }
 
-/// A part is read if any of its runs is. What is neither read nor counted is skipped.
+/// A run counts here as up to 1000 events, and a block holds up to 12 of those. A part is read if any of its blocks is. A
+/// run is read if it has events that its block's columns do not rule out. What is neither read nor counted is skipped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Explain {
     pub parts_read: u64,
@@ -76,6 +77,9 @@ pub struct Explain {
     pub runs_skipped: u64,
     /// Runs answered from statistics alone.
     pub runs_counted: u64,
+    /// Blocks that were fetched from the store.
+    #[serde(default)]
+    pub blocks_read: u64,
 }
 
 impl Explain {
@@ -85,6 +89,7 @@ impl Explain {
         self.runs_read += more.runs_read;
         self.runs_skipped += more.runs_skipped;
         self.runs_counted += more.runs_counted;
+        self.blocks_read += more.blocks_read;
     }
 }
 

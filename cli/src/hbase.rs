@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use logweir_catalog::Catalog;
 use logweir_model::units::Span;
 use logweir_store::hbase::{self, Address};
 
@@ -32,6 +33,13 @@ pub enum Command {
         /// Print one object a line
         #[arg(long)]
         json: bool,
+    },
+    /// Let `blocks` have columns, although some older servers have not been seen to be upgraded
+    ///
+    /// For when those are gone for good. One that comes back cannot read the logs in `blocks`.
+    AllowColumns {
+        #[command(flatten)]
+        tables: Tables,
     },
 }
 
@@ -72,7 +80,18 @@ pub fn run(command: Command, data: Option<PathBuf>) -> Result<ExitCode> {
         Command::Check { tables, json } => {
             let address =
                 tables.address(data)?.context("name the HBase to check with --store hbase://HOST:PORT")?;
-            let reports = hbase::check(&address, &tables.retain)?;
+            let mut reports = hbase::check(&address, &tables.retain)?;
+            // The first is the catalog's.
+            if let Some(report) = reports.first_mut().filter(|report| report.problems.is_empty()) {
+                let older = with_catalog(&address, |catalog| Ok(catalog.view().holding_back_columns()))?;
+                report.warnings.extend((!older.is_empty()).then(|| {
+                    format!(
+                        "`blocks` are written without columns, which makes queries slow, until these are upgraded: {}. If \
+                         they are gone for good, run `logweir hbase allow-columns`",
+                        older.join(", ")
+                    )
+                }));
+            }
             for report in &reports {
                 writeln!(out, "{}", if json { serde_json::to_string(report)? } else { report.to_string() })?;
             }
@@ -83,5 +102,25 @@ pub fn run(command: Command, data: Option<PathBuf>) -> Result<ExitCode> {
             );
             Ok(ExitCode::SUCCESS)
         }
+        Command::AllowColumns { tables } => {
+            let address = tables.address(data)?.context("name the HBase with --store hbase://HOST:PORT")?;
+            with_catalog(&address, |catalog| {
+                anyhow::ensure!(
+                    !catalog.view().masters.is_empty(),
+                    "no master has used {address}; check its table prefix"
+                );
+                Ok(catalog.allow_columns()?)
+            })?;
+            writeln!(
+                out,
+                "New parts in `blocks` get columns, and the masters convert the others in the background."
+            )?;
+            Ok(ExitCode::SUCCESS)
+        }
     }
+}
+
+fn with_catalog<T>(address: &Address, work: impl FnOnce(&Catalog) -> Result<T>) -> Result<T> {
+    let cache = tempfile::tempdir()?;
+    work(&*Catalog::open(hbase::open_lazily(address).catalog, &cache.path().join("catalog.json"))?)
 }

@@ -4,6 +4,7 @@ mod data;
 mod disk_limit;
 mod hbase;
 mod named_files;
+mod rebuild;
 mod server;
 mod settings;
 

@@ -60,6 +60,9 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     data.save()?;
     data.withdraw();
     let age = if data.identity.master.is_some() { Age::Used } else { Age::MayBeNew };
+    if settings.rebuild_index {
+        crate::rebuild::rebuild_index(&data.path, &data.path.join(EMBEDDED_FOLDER))?;
+    }
     let store = remote_store.map_or_else(|| embedded::open_as(&data.path.join(EMBEDDED_FOLDER), age), Ok)?;
     let catalog = Catalog::open(store.catalog.clone(), &data.path.join(Node::CATALOG_FILE))?;
     named.add_logs(&catalog)?;

@@ -40,6 +40,10 @@ pub struct Flags {
     #[arg(long, short)]
     #[serde(skip)]
     yes: bool,
+    /// First make the embedded store's events.db anew from its segment files, if it is lost or damaged
+    #[arg(long)]
+    #[serde(skip)]
+    rebuild_index: bool,
     /// The most memory that all queries and tails together may hold [default: 512MB]
     #[arg(long, value_name = "SIZE")]
     read_memory: Option<Size>,
@@ -81,6 +85,7 @@ pub struct Settings {
     pub hbase: Option<Address>,
     pub max_disk: Option<Size>,
     pub yes: bool,
+    pub rebuild_index: bool,
     pub no_link: bool,
     pub allow_plain_http: bool,
     /// Without the owner's token, which is in the data folder, or a way to save it.
@@ -113,6 +118,9 @@ impl Settings {
             .filter(|store| store != "embedded")
             .map(|store| store.parse())
             .transpose()?;
+        if flags.rebuild_index && hbase.is_some() {
+            bail!("--rebuild-index is for the embedded store; HBase has no events.db");
+        }
         let tls = match (flags.tls_cert.or(file.tls_cert), flags.tls_key.or(file.tls_key)) {
             (Some(certificate), Some(key)) => Some((std::path::absolute(certificate)?, key)),
             (None, None) => None,
@@ -145,6 +153,7 @@ impl Settings {
             advertise: flags.advertise.or(file.advertise),
             max_disk: flags.max_disk.or(file.max_disk),
             yes: flags.yes,
+            rebuild_index: flags.rebuild_index,
             no_link: flags.no_link || file.no_link,
             allow_plain_http: flags.allow_plain_http || file.allow_plain_http,
             hbase,

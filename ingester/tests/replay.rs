@@ -3,7 +3,7 @@
 use logweir_ingester::{PartWriter, Text, Upto};
 use logweir_model::units::Span;
 use logweir_model::{Flags, Lane, LogId, MasterId, Order, Origin, Reading, Run, Source, Stamp};
-use logweir_store::{Descriptor, Events, FieldIndex, Part};
+use logweir_store::{Descriptor, Events, FieldIndex, Packing, Part};
 
 const LANE: Lane = Lane { log: LogId(1), master: MasterId(2) };
 const START_MS: u64 = 1_798_221_600_000;
@@ -25,7 +25,7 @@ fn texts(random: &mut fastrand::Rng) -> Vec<Text<'static>> {
                 200 + u32::from(n % 4) * 100
             ),
         };
-        let lines: String = (0..[3, 40, 1100][millis as usize % 3]).map(line).collect();
+        let lines: String = (0..[3, 40, 1100, 5000][millis as usize % 4]).map(line).collect();
         let origin = Origin { agent: format!("web{}", random.u8(..3)), path: "/a".into() };
         let source = Source {
             origin,
@@ -48,14 +48,15 @@ fn texts(random: &mut fastrand::Rng) -> Vec<Text<'static>> {
 fn store(
     texts: &[Text],
     reading: &Reading,
+    packing: Packing,
     mut random: Option<&mut fastrand::Rng>,
 ) -> (Part, Vec<Descriptor>, Vec<Run>, Vec<u32>) {
     let folder = tempfile::tempdir().unwrap();
     let store = logweir_store::embedded::open(folder.path()).unwrap();
     let events: &dyn Events = &*store.events;
     let stored = || events.parts(LANE, 0..u64::MAX, Order::OldestFirst, 1).unwrap().pop();
-    let new =
-        || PartWriter::new(Part::new(LANE, START_MS, reading.clone(), Default::default(), Span::days(30)));
+    let part = Part::new(LANE, START_MS, reading.clone(), Default::default(), Span::days(30));
+    let new = || PartWriter::new(Part { packing, ..part.clone() });
     let (mut writer, mut next, mut crashes) = (new(), 0, 0);
     while let Some(text) = texts.get(next) {
         writer.push(text);
@@ -81,17 +82,20 @@ fn store(
 
 #[test]
 fn a_replay_stores_the_same_runs_and_counts_nothing_twice() {
-    for seed in 0..12 {
+    for seed in 0..16 {
         let mut random = fastrand::Rng::with_seed(seed);
         let reading = Reading { index: vec!["client".into(); seed as usize % 2], ..Reading::default() };
         let texts = texts(&mut random);
-        let (calm, stormy) = (store(&texts, &reading, None), store(&texts, &reading, Some(&mut random)));
+        let packing =
+            [Packing::Plain, Packing::Rows, Packing::Columns, Packing::Merged][seed as usize / 2 % 4];
+        let calm = store(&texts, &reading, packing, None);
+        let stormy = store(&texts, &reading, packing, Some(&mut random));
         assert_eq!(calm.0, stormy.0, "seed {seed}");
         assert!(calm == stormy, "seed {seed}");
         let (part, _, runs, indexed) = calm;
         let written = Vec::from_iter(texts.iter().flat_map(|text| text.bytes.iter().copied()));
         assert!(runs.iter().flat_map(|run| &run.text).eq(&written), "seed {seed}");
-        assert!(runs.iter().all(|run| run.events.len() <= Run::EVENTS_MAX), "seed {seed}");
+        assert!(runs.iter().all(|run| run.events.len() <= packing.events_max()), "seed {seed}");
         assert_eq!(
             part.minutes.iter().map(|minute| minute.events).sum::<u64>(),
             part.digest.countable(),

@@ -150,6 +150,9 @@ pub struct Part {
     pub indexed: Vec<String>,
     /// What the closed runs and the index take in the store. [`crate::Events::commit`] keeps it.
     pub stored_bytes: u64,
+    /// The same for the open run.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub open_bytes: u64,
     /// Over all runs, the open one included.
     pub digest: Digest,
     pub minutes: Vec<Minute>,
@@ -169,8 +172,8 @@ pub struct Part {
     pub packing: Packing,
 }
 
-fn is_zero(version: &u32) -> bool {
-    *version == 0
+fn is_zero<T: Default + PartialEq>(number: &T) -> bool {
+    *number == T::default()
 }
 
 /// Names one edition of a part.
@@ -227,6 +230,7 @@ impl Part {
             finished: false,
             indexed: Vec::new(),
             stored_bytes: 0,
+            open_bytes: 0,
             digest: Digest::default(),
             minutes: Vec::new(),
             has_checksums: true,

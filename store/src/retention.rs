@@ -23,13 +23,13 @@ pub struct Sums {
 }
 
 impl Sums {
-    pub fn of(Part { digest, stored_bytes, .. }: &Part) -> Sums {
+    pub fn of(Part { digest, stored_bytes, open_bytes, .. }: &Part) -> Sums {
         Sums {
             events: digest.countable(),
             unparsed: digest.unparsed,
             gaps: digest.gaps,
             raw_bytes: digest.raw_bytes,
-            stored_bytes: *stored_bytes,
+            stored_bytes: stored_bytes + open_bytes,
             last_ms: digest.last.millis,
         }
     }

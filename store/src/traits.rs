@@ -115,7 +115,7 @@ impl StoredRun {
 /// [`Error::Gone`]. What is damaged, or missing from a part that was not discarded, gives [`Error::Corrupt`] and
 /// never a wrong answer; [`crate::damage`] gets the rest of such a part.
 pub trait Events: Send + Sync {
-    /// Durably writes the runs, then the index, then the summary, and adds to `part.stored_bytes`. After an
+    /// Durably writes the runs, then the index, then the summary, and keeps the part's sizes. After an
     /// error or a crash the same runs may be committed again, in other batches, and are stored once. A
     /// summary never replaces one of a later edition or with more events.
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()>;

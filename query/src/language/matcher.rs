@@ -68,10 +68,15 @@ fn find(kind: &Kind, place: Place<'_>, run: &Run, parsers: &[Arc<Parser>]) -> Ve
             run.sources.iter().map(|source| test.accepts(field.value(place, &source.origin))).collect()
         }
         Kind::Field { name, needle: Some(needle), .. }
-            if parsers.iter().all(|parser| parser.is_verbatim(name)) =>
+            if parsers.iter().all(|parser| parser.is_verbatim(name)) && !has_colours(run) =>
         {
             needle.find(run)
         }
         Kind::Field { .. } => Vec::new(),
     }
+}
+
+/// Parsers leave colour codes out of values, so one may stand in the middle of a value's text.
+fn has_colours(run: &Run) -> bool {
+    memchr::memchr(0x1b, &run.text).is_some()
 }

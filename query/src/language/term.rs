@@ -178,7 +178,8 @@ impl Term {
             }
             _ => (Tree::And(Vec::new()), None),
         };
-        let needle = needle.filter(|needle| needle.len() >= NEEDLE_BYTES_MIN);
+        // The commas of a list are not in its event.
+        let needle = needle.filter(|needle| needle.len() >= NEEDLE_BYTES_MIN && !needle.contains(&b','));
         let needle = needle.and_then(|needle| Phrase::new(text(needle), false, false));
         Term { kind: Kind::Field { name: name.into(), test, needle, verbatim }, needs }
     }

@@ -7,7 +7,7 @@ use logweir_model::{Flags, Run};
 use logweir_parsers::Parser;
 use logweir_store::{Packing, StoredRun};
 
-use super::{Batch, Plan, Planned};
+use super::{Batch, Candidate, Plan, Planned};
 use crate::Result;
 use crate::language::{Kind, Test, Tree, Verdict, is_derived};
 
@@ -18,6 +18,8 @@ pub struct Columns<'a> {
     pub parsers: Vec<Arc<Parser>>,
     plan: Plan<'a>,
     planned: &'a Planned,
+    /// The block's, in its part.
+    number: u32,
 }
 
 /// For each event of a block, whether it matches.
@@ -35,13 +37,14 @@ pub struct Shortlist {
 
 impl<'a> Columns<'a> {
     /// `None` if the run has to be decoded whole.
-    pub fn of(plan: Plan<'a>, planned: &'a Planned, stored: &'a StoredRun) -> Result<Option<Columns<'a>>> {
+    pub fn of(plan: Plan<'a>, run: &'a Candidate, stored: &'a StoredRun) -> Result<Option<Columns<'a>>> {
+        let planned = &*run.planned;
         let (StoredRun::Block(bytes), true) = (stored, planned.trusted) else { return Ok(None) };
         let Some(block) = block::open(bytes)? else { return Ok(None) };
         let parsers = planned.prepared.parsers(&block.sources)?;
         let may_interleave = parsers.iter().any(|parser| parser.splitter().joins_pieces())
             && block.field(Packing::INTERLEAVED).is_partial();
-        Ok((!may_interleave).then_some(Columns { block, parsers, plan, planned }))
+        Ok((!may_interleave).then_some(Columns { block, parsers, plan, planned, number: run.number }))
     }
 
     /// `None` if only the events' text has it.
@@ -59,7 +62,7 @@ impl<'a> Columns<'a> {
         let query = &self.plan.selection.query;
         let matches = self.combine(&query.tree, &|&term| self.of_term(&query.terms[term].kind))?;
         let count = self.block.extent().count;
-        Ok(match self.within_selection(matches)? {
+        let shortlist = match self.within_selection(matches)? {
             Verdicts::Same(Verdict::None) => Shortlist { picks: Vec::new(), doubtful: Vec::new() },
             Verdicts::Same(Verdict::Unknown) => {
                 Shortlist { picks: (0..count).collect(), doubtful: (0..count).collect() }
@@ -74,7 +77,9 @@ impl<'a> Columns<'a> {
                     .collect();
                 Shortlist { picks, doubtful }
             }
-        })
+        };
+        self.plan.job.usage.read_some(&self.planned.part, self.number, &shortlist.picks);
+        Ok(shortlist)
     }
 
     /// The ascending indexes of the wanted events.

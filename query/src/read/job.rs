@@ -1,17 +1,16 @@
-//! One request's access to the store, and the count of what it read.
+//! One request's access to the store.
 
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use logweir_api::Explain;
 use logweir_model::{Feed, Lane, LogId, MasterId, Order, Stamp};
 use logweir_store::damage::read_each;
 use logweir_store::{Events, Form, Part, StoredRun};
-use parking_lot::Mutex;
 
 use super::found_damage::FoundDamage;
-use super::{Candidate, Cores, Planned, PreparedLog};
+use super::usage::Usage;
+use super::{Candidate, Cores, PreparedLog};
 use crate::budget::Account;
 use crate::engine::Shared;
 use crate::language::Place;
@@ -22,13 +21,6 @@ use crate::{Result, Scope};
 /// No event's own time is later than its arrival by more than this.
 const AHEAD_MS_MAX: u64 = 86_400_000;
 
-#[derive(Default)]
-struct Usage {
-    runs: u64,
-    read: u64,
-    counted: u64,
-}
-
 pub struct Job<'a> {
     pub events: &'a dyn Events,
     pub cores: &'a Cores,
@@ -37,9 +29,9 @@ pub struct Job<'a> {
     /// The caller's share of the memory for reading.
     pub memory: Account,
     pub damage: FoundDamage<'a>,
+    pub usage: Usage,
     shared: &'a Shared,
     lens_places: HashMap<LogId, usize>,
-    usage: Mutex<HashMap<(Lane, u64), Usage>>,
 }
 
 impl<'a> Job<'a> {
@@ -53,7 +45,7 @@ impl<'a> Job<'a> {
             shared,
             lens_places: prepared_logs.iter().map(|prepared| prepared.log.id).zip(0..).collect(),
             prepared_logs,
-            usage: Mutex::default(),
+            usage: Usage::default(),
         }
     }
 
@@ -107,7 +99,7 @@ impl<'a> Job<'a> {
         self.scope.go_on()?;
         let parts =
             if numbers.is_empty() { Vec::new() } else { self.events.parts(lane, numbers, order, limit)? };
-        parts.iter().for_each(|part| self.note(part, |usage| usage.runs = part.runs.into()));
+        parts.iter().for_each(|part| self.usage.listed(part));
         Ok(parts)
     }
 
@@ -132,7 +124,7 @@ impl<'a> Job<'a> {
             let part = &candidates[indexes[0]].planned.part;
             let numbers: Vec<u32> = indexes.iter().map(|&index| candidates[index].number).collect();
             let runs = read_each(self.events, part, &numbers, form)?;
-            self.note(part, |usage| usage.read += numbers.len() as u64);
+            self.usage.fetched(part, &numbers);
             let work = |(&index, stored): (&usize, _)| {
                 let _turn = self.cores.turn();
                 self.scope.go_on()?;
@@ -143,25 +135,5 @@ impl<'a> Job<'a> {
         let mut results: Vec<_> = results.into_iter().flatten().collect();
         results.sort_unstable_by_key(|(index, _)| *index);
         Ok(results.into_iter().map(|(_, result)| result).collect())
-    }
-
-    pub fn note_counted(&self, planned: &Planned, runs: u32) {
-        self.note(&planned.part, |usage| usage.counted += u64::from(runs));
-    }
-
-    fn note(&self, part: &Part, change: impl FnOnce(&mut Usage)) {
-        change(self.usage.lock().entry((part.lane, part.number)).or_default());
-    }
-
-    pub fn explain(&self) -> Explain {
-        let mut explain = Explain::default();
-        for usage in self.usage.lock().values() {
-            explain.parts_read += u64::from(usage.read > 0);
-            explain.parts_skipped += u64::from(usage.read == 0);
-            explain.runs_read += usage.read;
-            explain.runs_counted += usage.counted;
-            explain.runs_skipped += usage.runs.saturating_sub(usage.read + usage.counted);
-        }
-        explain
     }
 }

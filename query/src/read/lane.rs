@@ -31,8 +31,9 @@ pub struct LaneScan<'a> {
     pub events_max: usize,
     /// The scan ends when this many more runs have been read from the store.
     pub runs_left: usize,
-    /// How often it may go on after a part was rewritten or removed under it.
+    /// How often it may go on from one place after a part was rewritten or removed under it.
     pub restarts_left: usize,
+    restarted_at: Option<Window>,
     /// The parts that must not be missing once any event has been given, by number, each with its last stamp.
     promised: BTreeMap<u64, Stamp>,
     has_given: bool,
@@ -72,6 +73,7 @@ impl<'a> LaneScan<'a> {
             events_max: usize::MAX,
             runs_left: usize::MAX,
             restarts_left: RESTARTS_MAX,
+            restarted_at: None,
             promised: BTreeMap::new(),
             has_given: false,
             stored: None,
@@ -114,7 +116,10 @@ impl<'a> LaneScan<'a> {
             };
             match read {
                 Err(error) if error.is_gone() && self.restarts_left > 0 => {
-                    self.restarts_left -= 1;
+                    // A long read may meet any number of parts that were merged since it listed them.
+                    let has_moved =
+                        self.restarted_at.replace(self.window.clone()) != Some(self.window.clone());
+                    self.restarts_left -= usize::from(!has_moved);
                     self.stored = None;
                 }
                 read => read?,

@@ -17,6 +17,7 @@ mod plan;
 mod prepared;
 mod probe;
 mod selection;
+mod usage;
 mod warnings;
 
 pub use batch::{Batch, EventView, Found, Hit, Stream};

@@ -50,7 +50,7 @@ impl Plan<'_> {
         let in_rows = Vec::from_iter(candidates.iter().filter(is_in_rows).cloned());
         let mut has_wanted = self
             .read(&in_rows, Form::Block, |candidate, stored| {
-                Columns::of(self, &candidate.planned, &stored)?
+                Columns::of(self, candidate, &stored)?
                     .map_or(Ok(true), |columns| Ok(!columns.picks()?.is_empty()))
             })?
             .into_iter();
@@ -68,7 +68,7 @@ impl Plan<'_> {
         narrow: impl FnOnce(&[Event], &mut Vec<u32>),
     ) -> Result<(Batch, Vec<u32>)> {
         let planned = &*candidate.planned;
-        let Some(columns) = Columns::of(self, planned, &stored)? else {
+        let Some(columns) = Columns::of(self, candidate, &stored)? else {
             let (batch, mut picks) = self.open_whole(candidate, stored)?;
             narrow(&batch.run.events, &mut picks);
             return Ok((batch, picks));
@@ -100,6 +100,7 @@ impl Plan<'_> {
             &planned.part.masked(),
             planned.trusted,
         )?;
+        self.job.usage.read_whole(&planned.part, candidate.number, batch.run.events.len());
         let Some(separated) = batch.separated() else {
             let picks = self.pick(planned, &batch);
             return Ok((batch, picks));

@@ -25,7 +25,7 @@ use crate::export::GAPS_NEAR;
 use crate::language::Query;
 use crate::limits::RESTARTS_MAX;
 use crate::range::TimeRange;
-use crate::read::{Candidate, Job, Plan, Planned, Selection};
+use crate::read::{Job, Plan, Planned, Selection};
 use crate::{Result, RowSink};
 use report::Report;
 use table::Table;
@@ -94,7 +94,9 @@ fn gather(
     tables.add(|table| {
         parts.retain(|planned| {
             let counted = digest::count(plan, report, planned, &planned.part.digest, table);
-            job.note_counted(planned, if counted { planned.part.runs } else { 0 });
+            if counted {
+                job.usage.counted_whole(&planned.part);
+            }
             !counted
         });
         Ok(())
@@ -111,11 +113,13 @@ fn gather(
             let Some(planned) = &planned else { return Ok(Vec::new()) };
             let runs = plan.runs(planned, digest::may_count(plan, planned))?;
             tables.add(|table| {
-                let total = runs.len();
-                let mut counts = |digest: &_| digest::count(plan, report, planned, digest, table);
-                let left = runs.into_iter().filter(|(_, digest)| !digest.as_ref().is_some_and(&mut counts));
-                let left: Vec<Candidate> = left.map(|(run, _)| run).collect();
-                job.note_counted(planned, (total - left.len()) as u32);
+                let mut left = Vec::new();
+                for (run, digest) in runs {
+                    match digest.filter(|digest| digest::count(plan, report, planned, digest, table)) {
+                        Some(counted) => job.usage.counted_block(&planned.part, counted.count),
+                        None => left.push(run),
+                    }
+                }
                 Ok(left)
             })
         })?;

@@ -24,7 +24,7 @@ pub fn count(
     table: &mut Table,
 ) -> Result<()> {
     let place = plan.job.place(&run.planned.prepared);
-    if let Some(columns) = Columns::of(plan, &run.planned, &stored)? {
+    if let Some(columns) = Columns::of(plan, run, &stored)? {
         let picks = columns.picks()?;
         if !picks.is_empty() {
             let picked = Picked::of_columns(report, &columns, &picks)?;

@@ -110,7 +110,7 @@ impl Tail {
             tail.older = is_paging.then(|| tail.cursor.clone());
         }
         tail.lanes.missed.extend(job.damage_warnings());
-        tail.explain = job.explain();
+        tail.explain = job.usage.explain();
         Ok(tail)
     }
 
@@ -203,7 +203,7 @@ impl Tail {
         sink.warnings(job.damage_warnings())?;
         self.unsent.resize(self.last_poll_bytes + sink.bytes())?;
         self.last_poll_bytes = sink.bytes();
-        self.explain.add(job.explain());
+        self.explain.add(job.usage.explain());
         Ok(match (is_caught_up, &self.until) {
             (false, _) => Polled::More,
             (true, None) => Polled::Idle,

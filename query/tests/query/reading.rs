@@ -6,8 +6,8 @@ use std::sync::atomic::Ordering;
 use logweir_api::Fields;
 use logweir_ingester::Upto;
 use logweir_query::limits::{CALLER_QUERIES_MAX, HELD_BYTES_MAX};
+use logweir_query::{Engine, RowSink, Sink, Walk};
 use logweir_query::{Error, Scope};
-use logweir_query::{RowSink, Sink, Walk};
 use logweir_store::Part;
 use serde_json::{Value, json};
 
@@ -257,4 +257,45 @@ fn an_export_that_expiry_overtakes_fails_and_leaves_no_hole() {
     });
     assert!(outcome.unwrap_err().to_string().contains("expired"));
     assert_eq!(given, 1);
+}
+
+#[test]
+fn large_runs_of_many_lanes_are_read_in_little_memory() {
+    let mut world = World::new();
+    let line = |lane: u32, number: u64| format!("{lane} {number} {}\n", "x".repeat(300));
+    for lane in 0..12 {
+        let frame = |frame: u64| {
+            let lines: String =
+                (frame * 1000..frame * 1000 + 1000).map(|number| line(lane, number)).collect();
+            text("web1", "plain", START_MS + frame * 12 + u64::from(lane), lines)
+        };
+        assert_eq!(world.put(lane, &Vec::from_iter((0..11).map(frame)), Upto::End).runs, 1);
+    }
+    // The twelve runs have 40 MB of text.
+    world.engine = Engine::new(world.store.clone(), 32_000_000, Box::new(|_| {}));
+    let lines_of =
+        |frame: u64| (0..12).flat_map(move |lane| (0..1000).map(move |at| line(lane, frame * 1000 + at)));
+    let expected = Vec::from_iter((0..11).flat_map(lines_of));
+    assert!(world.download(json!({})) == expected.concat().as_bytes());
+    let last = world.tail(json!({ "n": 30_000 })).texts("raw");
+    assert!(last.iter().eq(expected[expected.len() - 30_000..].iter().map(|line| line.trim_end())));
+}
+
+#[test]
+fn a_download_outlasts_the_merging_of_every_part() {
+    let world = World::new();
+    let texts = |hour: u64| [text("web1", "plain", START_MS + hour * 3_600_000, format!("{hour}\n"))];
+    let parts = Vec::from_iter((0..30).map(|hour| world.put(1, &texts(hour), Upto::End)));
+    let mut given = Vec::new();
+    let outcome = world.engine.walk(&world.scope, &Walk::default(), &mut |_| {}, &mut |_, run| {
+        given.push(String::from_utf8(run.text.clone()).unwrap());
+        if let Some(next) = parts.get(given.len()) {
+            let texts = texts(given.len() as u64);
+            write_part(&*world.store.inner, Part { edition: 1, ..world.part(1, &texts) }, &texts, Upto::End);
+            world.store.inner.discard(next).unwrap();
+        }
+        Ok(())
+    });
+    outcome.unwrap();
+    assert_eq!(given, Vec::from_iter((0..30).map(|hour| format!("{hour}\n"))));
 }

@@ -105,6 +105,12 @@ impl World {
         Answer::of(|out| self.engine.stats(&self.scope, &request(parameters), out))
     }
 
+    pub fn accepts(&self, query: &str) -> bool {
+        self.engine
+            .search(&self.scope, &request(json!({ "q": query, "limit": 1 })), &mut Answer::default())
+            .is_ok()
+    }
+
     pub fn count(&self, query: &str) -> u64 {
         self.stats(json!({ "q": query })).all("row")[0]["count"].as_u64().unwrap()
     }

@@ -4,31 +4,39 @@ use std::borrow::Cow;
 
 use rusqlite::{Transaction, params};
 
+use super::footer::{Footer, Place};
 use super::segment::{self, Segment};
 use super::{index, pages};
 use crate::{Commit, Descriptor, Part};
 
-pub struct Encoded<'a> {
-    /// What goes after the segment's present end.
-    pub bytes: Vec<u8>,
+/// What `events.db` is to say of a segment.
+pub struct Rows<'a> {
     pub summary: Part,
-    index_offset: Option<u64>,
-    runs: Vec<RunRow<'a>>,
-    publish: bool,
+    /// Up to the footer.
+    pub length: u64,
+    pub index_offset: Option<u64>,
+    pub runs: Vec<RunRow<'a>>,
+    pub publish: bool,
 }
 
-struct RunRow<'a> {
-    descriptor: &'a Descriptor,
+pub struct RunRow<'a> {
+    pub descriptor: &'a Descriptor,
     /// `None` for the open run, whose block is in the row.
-    offset: Option<u64>,
-    block_len: usize,
-    filter_len: usize,
-    open_block: Option<Cow<'a, [u8]>>,
+    pub offset: Option<u64>,
+    pub block_len: usize,
+    pub filter_len: usize,
+    pub open_block: Option<Cow<'a, [u8]>>,
 }
 
-impl<'a> Encoded<'a> {
-    /// Leaves out what the segment has already.
-    pub fn new(part: &Part, commit: Commit<'a>, before: Segment) -> Encoded<'a> {
+impl<'a> Rows<'a> {
+    /// The rows, and what goes after the segment's present end. It leaves out what the segment has already. `earlier`
+    /// are the runs that it has, which only a finished part needs.
+    pub fn of_commit(
+        part: &Part,
+        commit: Commit<'a>,
+        before: Segment,
+        earlier: Vec<Place>,
+    ) -> (Rows<'a>, Vec<u8>) {
         let mut bytes = Vec::new();
         // Gives where the piece starts, and its stored length.
         let mut append = |piece: &[u8], is_lookup: bool| {
@@ -59,18 +67,30 @@ impl<'a> Encoded<'a> {
         let index_offset = before
             .index_offset
             .or_else(|| commit.index.map(|index| append(&index::encode(index, part.runs), true).0));
-        let summary = Part { stored_bytes: before.length + bytes.len() as u64, ..part.clone() };
-        Encoded { bytes, summary, index_offset, runs, publish: commit.publish }
+        let length = before.length + bytes.len() as u64;
+        let open_bytes =
+            runs.last().and_then(|run| run.open_block.as_ref()).map_or(0, |block| block.len() as u64);
+        let mut summary = Part { stored_bytes: length, open_bytes, ..part.clone() };
+        if let Some(index_offset) = index_offset.filter(|_| part.finished) {
+            let added =
+                runs.iter().filter_map(|&RunRow { descriptor, offset, block_len, filter_len, .. }| {
+                    Some(Place { descriptor: descriptor.to_bytes(), offset: offset?, block_len, filter_len })
+                });
+            let runs = earlier.into_iter().chain(added).collect();
+            bytes.extend(Footer { summary: summary.to_bytes(), index_offset, runs }.to_bytes());
+            summary.stored_bytes = before.length + bytes.len() as u64;
+        }
+        (Rows { summary, length, index_offset, runs, publish: commit.publish }, bytes)
     }
 
-    pub fn write_rows(&self, sql: &Transaction) -> rusqlite::Result<()> {
-        let Part { lane, number, edition, digest, finished, stored_bytes, runs_closed, .. } = &self.summary;
+    pub fn write(&self, sql: &Transaction) -> rusqlite::Result<()> {
+        let Part { lane, number, edition, digest, finished, runs_closed, .. } = &self.summary;
         let id: i64 = sql
             .prepare_cached(
                 "INSERT INTO segments VALUES (NULL, ?1, ?2, ?3, ?4) ON CONFLICT (name)
                  DO UPDATE SET length = ?2, runs_closed = max(runs_closed, ?3), index_offset = ?4 RETURNING id",
             )?
-            .query_row(params![segment::name(&self.summary), stored_bytes, runs_closed, self.index_offset], |row| {
+            .query_row(params![segment::name(&self.summary), self.length, runs_closed, self.index_offset], |row| {
                 row.get(0)
             })?;
         let mut put_run = sql.prepare_cached(

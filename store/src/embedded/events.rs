@@ -14,12 +14,13 @@ use logweir_model::{Lane, LogId, MasterId, Order, Stamp, fault};
 use parking_lot::{Mutex, RwLock};
 use rusqlite::{Row, Transaction, params};
 
-use super::commit::Encoded;
+use super::commit::Rows;
 use super::database::{Database, Schema};
+use super::footer::{Footer, Place};
 use super::pages::Stored;
 use super::reserve::{Purpose, Reserve};
 use super::segment::{self, Segment};
-use super::{backup, catalog, index};
+use super::{backup, catalog, index, rebuild};
 use crate::{Commit, Descriptor, Error, Events, Part, Result, StoredRun};
 
 /// Version 2 has the tables of version 1, and may name segments of version 2.
@@ -60,7 +61,7 @@ fn filter_of(part: &Part, row: &Row) -> Result<Option<Stored>> {
     Ok(offset.map(|offset| Stored { offset, stored_len, has_checksums: part.has_checksums }))
 }
 
-/// It is the last thing in its segment.
+/// It is the last thing before the footer.
 fn index_of(part: &Part, segment: Segment) -> Option<Stored> {
     let offset = segment.index_offset?;
     Some(Stored {
@@ -163,6 +164,26 @@ impl EmbeddedEvents {
         })
     }
 
+    /// Of the first `count` runs, which are closed.
+    fn places(&self, part: &Part, count: u32) -> Result<Vec<Place>> {
+        if count == 0 {
+            return Ok(Vec::new());
+        }
+        self.each_run(
+            part,
+            &Vec::from_iter(0..count),
+            "descriptor, offset, block_len, filter_len",
+            |row, _| {
+                Ok(Place {
+                    descriptor: row.get(0)?,
+                    offset: row.get(1)?,
+                    block_len: row.get(2)?,
+                    filter_len: row.get(3)?,
+                })
+            },
+        )
+    }
+
     /// Each summary must be readable, and must be of the part and the segment that its row names.
     fn verify_summaries(&self) -> Result<()> {
         self.database.read(|sql| {
@@ -207,17 +228,18 @@ impl EmbeddedEvents {
 impl Events for EmbeddedEvents {
     fn commit(&self, part: &mut Part, commit: Commit<'_>) -> Result<()> {
         let before = self.database.read(|sql| segment::find(sql, part))?.unwrap_or_default();
-        let encoded = Encoded::new(part, commit, before);
+        let earlier = if part.finished { self.places(part, before.runs_closed)? } else { Vec::new() };
+        let (rows, bytes) = Rows::of_commit(part, commit, before, earlier);
         let purpose = if part.finished { Purpose::Finishing } else { Purpose::Storing };
-        if !encoded.bytes.is_empty() {
-            self.append(part, before.length, &encoded.bytes, purpose)?;
+        if !bytes.is_empty() {
+            self.append(part, before.length, &bytes, purpose)?;
         }
         fault::point("commit").map_err(|error| segment::io_error(&self.folder, &error))?;
         self.database.write(purpose, |sql| {
             if !self.is_upgraded.load(Ordering::Relaxed) {
                 sql.pragma_update(None, "user_version", SCHEMA.version)?;
             }
-            encoded.write_rows(sql)
+            rows.write(sql)
         })?;
         self.is_upgraded.store(true, Ordering::Relaxed);
         // Its hourly file is about to be deleted.
@@ -225,7 +247,7 @@ impl Events for EmbeddedEvents {
             self.database.checkpoint();
         }
         self.reserve.refill();
-        part.stored_bytes = encoded.summary.stored_bytes;
+        *part = rows.summary;
         Ok(())
     }
 
@@ -315,15 +337,20 @@ impl Events for EmbeddedEvents {
         self.each_run(part, &runs, FILTER_COLUMNS, |row, segment| {
             read_whole(filter_of(part, row)?, segment)
         })?;
-        self.with_segment(part, |_, segment, reader| read_whole(index_of(part, segment), reader))
+        self.with_segment(part, |_, segment, reader| {
+            read_whole(index_of(part, segment), reader)?;
+            let has_footer = part.finished && part.stored_bytes > segment.length;
+            match has_footer && Footer::read(&self.folder.join(segment::name(part)))?.is_none() {
+                true => Err(reader.damaged("the footer fails its checksum")),
+                false => Ok(()),
+            }
+        })
     }
 
     fn verify_tables(&self) -> Result<()> {
-        let outcome = self
-            .catalog
-            .verify()
-            .and_then(|()| self.database.verify())
-            .and_then(|()| self.verify_summaries());
+        let outcome = self.catalog.verify().and_then(|()| {
+            self.database.verify().and_then(|()| self.verify_summaries()).map_err(rebuild::suggested)
+        });
         match &outcome {
             Ok(()) => *self.table_damage.lock() = None,
             Err(error @ Error::Corrupt(_)) => *self.table_damage.lock() = Some(error.to_string()),

@@ -3,7 +3,7 @@
 //! ```text
 //! catalog.db                                  the catalog
 //! events.db                                   summaries, descriptors, open runs, places in segments
-//! segments/LOG/MASTER-NUMBER-EDITION.seg   blocks, filters and the field index
+//! segments/LOG/MASTER-NUMBER-EDITION.seg      blocks, filters, the field index and a footer
 //! reserve                                     room to delete data in, on a full disk
 //! ```
 //!
@@ -17,8 +17,10 @@ mod catalog;
 mod commit;
 mod database;
 mod events;
+mod footer;
 mod index;
 mod pages;
+mod rebuild;
 mod reserve;
 mod segment;
 
@@ -27,6 +29,7 @@ use std::sync::Arc;
 
 pub use database::Age;
 pub use index::lookup as look_up_in_index;
+pub use rebuild::rebuild_index;
 pub use reserve::RESERVE_BYTES;
 
 use self::database::Database;
@@ -42,14 +45,14 @@ pub fn open(folder: &Path) -> Result<Store> {
 pub fn open_as(folder: &Path, age: Age) -> Result<Store> {
     let age = if folder.join(segment::FOLDER).exists() { Age::Used } else { age };
     if age == Age::Used {
-        [catalog::SCHEMA, events::SCHEMA]
-            .iter()
-            .try_for_each(|schema| Database::check_present(folder, schema))?;
+        Database::check_present(folder, &catalog::SCHEMA)?;
+        Database::check_present(folder, &events::SCHEMA).map_err(rebuild::suggested)?;
     }
     std::fs::create_dir_all(folder).map_err(|error| segment::io_error(folder, &error))?;
     let reserve = Arc::new(Reserve::open(folder));
     let catalog = Arc::new(Database::open(folder, &catalog::SCHEMA, age, reserve.clone())?);
-    let database = Database::open(folder, &events::SCHEMA, age, reserve.clone())?;
+    let database =
+        Database::open(folder, &events::SCHEMA, age, reserve.clone()).map_err(rebuild::suggested)?;
     reserve.refill();
     Ok(Store {
         events: Arc::new(events::EmbeddedEvents::open(folder, database, catalog.clone(), reserve)?),

@@ -1,12 +1,13 @@
 //! A segment file: `LWSEG`, a version byte, then each closed run's block and filter, then the field index.
-//! It has no framing of its own; `events.db` says where each piece is. From version 2 on, filters and the index are
-//! in [`pages`](super::pages) with checksums.
+//! `events.db` says where each piece is. From version 2 on, filters and the index are in [`pages`](super::pages) with
+//! checksums, and a finished segment ends with a [`footer`](super::footer).
 
 use std::fs::{self, File};
 use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use logweir_model::Lane;
 use rusqlite::{OptionalExtension, Row, Transaction};
 use rustix::io::Errno;
 
@@ -20,6 +21,7 @@ const PIECE_BYTES_MAX: usize = 1 << 30;
 #[derive(Clone, Copy, Default)]
 pub struct Segment {
     pub id: i64,
+    /// Up to the footer.
     pub length: u64,
     pub runs_closed: u32,
     pub index_offset: Option<u64>,
@@ -27,7 +29,18 @@ pub struct Segment {
 
 /// Below the store's folder.
 pub fn name(part: &Part) -> String {
-    format!("{FOLDER}/{}/{}-{}-{}.seg", part.lane.log, part.lane.master, part.number, part.edition)
+    format!("{}-{}.seg", stem(part.lane, part.number), part.edition)
+}
+
+/// How the names of all a part's editions start.
+pub fn stem(lane: Lane, number: u64) -> String {
+    format!("{FOLDER}/{}/{}-{number}", lane.log, lane.master)
+}
+
+/// A name's stem and edition.
+pub fn split_name(name: &str) -> Option<(&str, u32)> {
+    let (stem, edition) = name.strip_suffix(".seg")?.rsplit_once('-')?;
+    Some((stem, edition.parse().ok()?))
 }
 
 pub fn magic(part: &Part) -> &'static [u8] {
@@ -70,10 +83,15 @@ pub fn append(path: &Path, offset: u64, bytes: &[u8]) -> io::Result<()> {
         fs::create_dir_all(folder)?;
     }
     let file = File::options().write(true).create(offset == 0).truncate(false).open(path)?;
-    if file.metadata()?.len() < offset {
+    let len_before = file.metadata()?.len();
+    if len_before < offset {
         return Err(io::ErrorKind::UnexpectedEof.into());
     }
     file.write_all_at(bytes, offset)?;
+    // What a crash has left there would hide the footer.
+    if len_before > offset + bytes.len() as u64 {
+        file.set_len(offset + bytes.len() as u64)?;
+    }
     file.sync_data()?;
     if offset == 0 {
         folder.ancestors().take(3).try_for_each(|folder| File::open(folder)?.sync_all())?;

@@ -132,19 +132,17 @@ impl Events for HbaseEvents {
         let line_column = keys::line_column(part);
         // Taken out, so that after a failure everything is sent again.
         let sent = self.sent.lock().remove(&part.id()).unwrap_or_default();
-        let (steps, bytes) = writes::of_events(part, commit, &line_column, sent);
+        let (steps, sizes) = writes::of_events(part, commit, &line_column, sent);
         steps.into_iter().try_for_each(|step| self.write(&table, step))?;
         fault::point("commit").map_err(|error| Error::Unavailable(error.to_string()))?;
 
-        let stored_bytes = part.stored_bytes + bytes;
+        let summary =
+            Part { stored_bytes: part.stored_bytes + sizes.closed, open_bytes: sizes.open, ..part.clone() };
         if commit.publish {
             let lane_column = format!("{}:{}", keys::LANES, part.lane.master);
-            self.write(
-                &self.parts,
-                writes::of_summary(&Part { stored_bytes, ..part.clone() }, &lane_column),
-            )?;
+            self.write(&self.parts, writes::of_summary(&summary, &lane_column))?;
         }
-        part.stored_bytes = stored_bytes;
+        *part = summary;
         let open = commit.runs.last().filter(|new| new.descriptor.number == part.runs_closed);
         if let Some(open) = open.filter(|_| part.layout == Layout::Lines) {
             let mut sent = self.sent.lock();

@@ -17,6 +17,17 @@ pub struct Sent {
     pub lines: usize,
 }
 
+/// How many bytes a commit's closed runs and index take, and its open run.
+#[derive(Default)]
+pub struct Sizes {
+    pub closed: u64,
+    pub open: u64,
+}
+
+fn bytes_of(changes: &[Change<'_>]) -> u64 {
+    changes.iter().filter_map(|change| change.value.as_deref()).map(|value| value.len() as u64).sum()
+}
+
 /// The cells of a run's row.
 fn run_cells<'a>(part: &Part, new: &'a NewRun, listing: Option<Listing>, closed: bool) -> Vec<Change<'a>> {
     let filter = closed.then(|| Filter { seed: new.descriptor.digest.first, bits: new.filter().into() });
@@ -31,24 +42,24 @@ fn run_cells<'a>(part: &Part, new: &'a NewRun, listing: Option<Listing>, closed:
     cells.into_iter().filter_map(|(column, value)| Some(Change::put(row.clone(), column, value?))).collect()
 }
 
-/// The steps for the table of events, and how many bytes its closed runs and index take.
+/// The steps for the table of events.
 pub fn of_events<'a>(
     part: &Part,
     commit: Commit<'a>,
     line_column: &'a str,
     sent: Sent,
-) -> (Vec<Step<'a>>, u64) {
+) -> (Vec<Step<'a>>, Sizes) {
     let mut lines = Vec::new();
     let mut closed = Vec::new();
     let mut open = None;
-    let mut bytes = 0;
+    let mut sizes = Sizes::default();
     for new in commit.runs {
         let is_closed = new.descriptor.number < part.runs_closed;
         let listing = (part.layout == Layout::Lines).then(|| Listing::of(new));
         let skipped = if new.descriptor.number == sent.run { sent.lines } else { 0 };
         for (index, row) in listing.iter().flat_map(|listing| listing.rows(part.lane.log)).enumerate() {
             let text = new.run.bytes(index);
-            bytes += if is_closed { row.len() + text.len() } else { 0 };
+            *(if is_closed { &mut sizes.closed } else { &mut sizes.open }) += (row.len() + text.len()) as u64;
             if index >= skipped {
                 lines.push(Change::put(row, line_column, text));
             }
@@ -57,6 +68,7 @@ pub fn of_events<'a>(
         if is_closed {
             closed.extend(cells);
         } else {
+            sizes.open += bytes_of(&cells);
             open = Some((keys::open_timestamp(part, new.run.events.len()), cells));
         }
     }
@@ -67,10 +79,10 @@ pub fn of_events<'a>(
             cells::encode_lookup(part, &bucket),
         ));
     }
-    bytes += closed.iter().filter_map(|change| change.value.as_deref()).map(<[u8]>::len).sum::<usize>();
+    sizes.closed += bytes_of(&closed);
     // Lines go first: whoever finds a listing must find its lines.
     let timestamp = keys::closed_timestamp(part);
-    ([(timestamp, lines), (timestamp, closed)].into_iter().chain(open).collect(), bytes as u64)
+    ([(timestamp, lines), (timestamp, closed)].into_iter().chain(open).collect(), sizes)
 }
 
 /// The step for the table of parts.

@@ -48,6 +48,7 @@ fn random_commits_and_replays_store_each_line_once(store: &Store, layouts: &[Lay
             let part = sample.advance(store, before, stored).unwrap();
             assert_eq!(sample.published(store).as_ref(), Some(&part));
             assert_eq!(part.stored_bytes > 0, part.runs_closed > 0);
+            assert_eq!(part.open_bytes > 0, part.runs > part.runs_closed);
             sample.assert_stored(store, stored);
             history.push(part);
         }

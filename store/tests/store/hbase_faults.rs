@@ -7,7 +7,7 @@ use hbase_thrift::hbase::THbaseSyncClient;
 use logweir_codec::filter;
 use logweir_model::{Layout, Order};
 use logweir_store::hbase::{self, Address};
-use logweir_store::{Commit, Part, Store};
+use logweir_store::{Commit, Packing, Part, Store};
 
 use crate::fixture::{Sample, assert_fails, new_lane, plain_lines, read};
 use crate::local::{Local, wait_until};
@@ -238,4 +238,27 @@ fn a_table_may_be_disabled_split_moved_and_dropped() {
     let sample = Sample::new(Layout::Lines, plain_lines(5), 10);
     wait_until("the table is created again", || sample.advance(&hasty, &sample.empty, 5).is_ok());
     sample.assert_stored(&store, 5);
+}
+
+#[test]
+fn large_runs_beat_the_small_ones_that_a_part_was_begun_with() {
+    let Some((proxy, store)) = proxied() else { return };
+    let small = Sample::new(Layout::Blocks, plain_lines(3000), 1000);
+    // Its runs land, and its summary does not.
+    proxy.set_rule(|request| request.mentions("spool_offset").then_some(Fault::Hold));
+    assert_fails(small.advance(&store, &small.empty, 2500), "Unavailable", "broke");
+    proxy.set_rule(|_| None);
+
+    let large = Sample {
+        empty: Part { packing: Packing::Columns, ..small.empty },
+        run_lines: 2800,
+        lines: small.lines,
+    };
+    let mut part = large.empty.clone();
+    for count in [1, 1500, 2900, 3000] {
+        part = large.advance(&store, &part, count).unwrap();
+        large.assert_stored(&store, count);
+    }
+    store.events.discard(&part).unwrap();
+    assert_fails(store.events.read(&part, &[0]), "Gone", "");
 }

@@ -14,7 +14,9 @@ on_both_stores!(
     a_damaged_snapshot_holds_its_log_and_a_lost_one_is_told_of,
 );
 
-const LINES: u64 = 5000;
+const RUN_LINES: usize = 12_000;
+/// Two large runs, and a little.
+const LINES: u64 = 25_000;
 
 /// A log whose lines are all in one finished part.
 fn stored(server: Server, options: &str) -> Rig {
@@ -75,8 +77,12 @@ fn check_loss_is_told_and_repaired(rig: &mut Rig, lost_max: usize) {
     let (left, archive) =
         (rig.lines.count as usize - tally.lost.len(), server.path("a.zst").display().to_string());
     let told = ["log app", file, "web1", "from 20"];
-    for command in ["download app", "search app --limit 0", "tail app -n 9000", "stats app /fox/ --by @path"]
-    {
+    // A report reads the blocks beside the rows, and so loses nothing with a row.
+    let report = "stats app /fox/ --by @path";
+    let is_report_whole = server.json(report)[0]["count"] == rig.lines.count;
+    assert_eq!(is_report_whole, lost_max == 1);
+    let commands = ["download app", "search app --limit 0", "tail app -n 90000"];
+    for command in commands.into_iter().chain((!is_report_whole).then_some(report)) {
         let warning = server.attempt(command).ok().stderr;
         assert!(told.iter().all(|words| warning.contains(words)), "{command}: {warning}");
     }
@@ -111,7 +117,7 @@ fn a_flipped_bit_costs_one_run() {
     let mut rig = stored(Server::serve(&Store::Embedded), "");
     let middles = select(&rig.server, "SELECT offset + block_len / 2 FROM runs WHERE number = 1");
     flip(&files(&rig.server, "seg")[0], middles[0]);
-    check_loss_is_told_and_repaired(&mut rig, 1000);
+    check_loss_is_told_and_repaired(&mut rig, RUN_LINES);
 }
 
 #[test]
@@ -119,7 +125,7 @@ fn a_flipped_bit_costs_one_run_on_hbase() {
     let Some(store) = Store::hbase() else { return };
     let mut rig = stored(Server::serve(&store), "--layout blocks");
     spoil_cells(&store, "b:b", false, FLIP);
-    check_loss_is_told_and_repaired(&mut rig, 1000);
+    check_loss_is_told_and_repaired(&mut rig, RUN_LINES);
 }
 
 #[test]
@@ -158,7 +164,7 @@ fn damage_that_nobody_has_read_is_found_after_a_start() {
 fn a_deleted_open_segment_is_rebuilt_from_its_hourly_file() {
     for restart in [false, true] {
         let mut rig = Rig::new();
-        rig.write(2500);
+        rig.write(RUN_LINES as u64 + 500);
         rig.check();
         fs::remove_file(&files(&rig.server, "seg")[0]).unwrap();
         if restart {
@@ -173,7 +179,7 @@ fn a_deleted_open_segment_is_rebuilt_from_its_hourly_file() {
 }
 
 fn check_every_id_is_found(rig: &Rig) {
-    for id in (0..LINES).step_by(97) {
+    for id in (0..LINES).step_by(487) {
         assert_eq!(count(&rig.server, &format!("ids id=i{id}x")), 1, "{id}");
         assert_eq!(count(&rig.server, &format!("ids i{id}x")), 1, "{id}");
     }
@@ -223,6 +229,35 @@ fn a_used_folder_that_has_lost_a_database_is_refused() {
     }
     rig.server.start();
     rig.check();
+}
+
+#[test]
+fn a_lost_index_is_rebuilt_from_the_segments() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    rig.write(RUN_LINES as u64 + 500);
+    rig.check();
+    let before = rig.server.json("search app --limit 0");
+    rig.server.stop();
+    fs::write(rig.server.data.join("store/events.db"), "noise").unwrap();
+    let rebuilding = |server: &Server| {
+        let mut command = server.command();
+        command.arg("--rebuild-index");
+        command
+    };
+
+    Outcome::of(&mut rig.server.command(), b"").refused(&["--rebuild-index"]);
+    let finished = files(&rig.server, "seg").into_iter().min().unwrap();
+    let last_byte = finished.metadata().unwrap().len() - 1;
+    flip(&finished, last_byte);
+    Outcome::of(&mut rebuilding(&rig.server), b"").refused(&[finished.to_str().unwrap(), "Restore a backup"]);
+    flip(&finished, last_byte);
+
+    rig.server.start_as(rebuilding(&rig.server));
+    rig.check();
+    assert!(rig.server.json("search app --limit 0") == before);
+    rig.server.run("check");
+    flip(&finished, last_byte);
+    assert!(rig.server.attempt("check").refused(&["damaged"]).text().contains("footer"));
 }
 
 #[test]

@@ -35,6 +35,7 @@ mod lines;
 mod links;
 mod mail;
 mod masks;
+mod merging;
 mod metrics;
 mod nginx;
 mod openapi;

@@ -44,8 +44,7 @@ fn a_resumed_part_counts_its_size_once(store: &Store) {
     rig.server.start();
     append(&rig.file, "one more\n");
     let after = size(&rig);
-    // The open run, a fifth of the lines, counts only once it is closed.
-    assert!(after < before * 3 / 2, "{before} bytes became {after}");
+    assert!(after.abs_diff(before) < before / 10, "{before} bytes became {after}");
 }
 
 fn old_lines_expire_and_readers_are_told(store: &Store) {

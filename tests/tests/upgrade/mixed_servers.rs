@@ -66,3 +66,32 @@ fn the_new_command_line_works_with_an_old_server() {
         assert!(new.run(command).contains("app"), "{command}");
     }
 }
+
+#[test]
+fn blocks_get_columns_only_once_every_server_reads_them() {
+    let Some(store @ Store::Hbase(address)) = &Store::hbase() else { return };
+    let master = start("master", store, &Binaries::current());
+    let mut web = start("web", store, &OLD);
+    let gone_for_good = start("web", store, &OLD);
+    let mut lines = Numbered::new("app");
+    web.feed("import app - --layout blocks", lines.take(5000)).ok();
+    web.run("logs reindex app");
+    lines.assert_once(&web.download("app"));
+    let check = || master.run(&format!("hbase check --store {address}"));
+    assert!(check().contains("until these are upgraded: 2 web servers"), "{}", check());
+
+    drop(gone_for_good);
+    web.set_binaries(&Binaries::current());
+    web.start();
+    assert!(check().contains("until these are upgraded: 1 web server."), "{}", check());
+    let blocks = || {
+        let outcome = web.attempt("stats app /fox/ --explain --json").ok();
+        outcome.stderr.parse::<serde_json::Value>().unwrap()["explain"]["blocks_read"].clone()
+    };
+    assert_eq!(blocks(), 5);
+
+    master.run(&format!("hbase allow-columns --store {address}"));
+    wait_until("the part to be converted", || blocks() == 1);
+    lines.assert_once(&web.download("app"));
+    assert!(!check().contains("upgraded"));
+}

@@ -8,7 +8,7 @@ pub static OLD: LazyLock<Binaries> = LazyLock::new(|| Binaries::last_release(fal
 
 /// A store, and the layout of the logs in it.
 pub struct Backend {
-    store: Store,
+    pub store: Store,
     layout: &'static str,
 }
 

@@ -81,6 +81,12 @@ fn statistics_of_older_parsers_are_not_trusted_and_are_made_again(backend: &Back
     assert!(runs_read(&site.server) > 0);
     site.server.start();
     wait_until("the statistics to answer", || runs_read(&site.server) == 0);
+    let explained = site.server.attempt("stats app --by body --explain --json").ok().stderr;
+    let is_in_rows = matches!(backend.store, Store::Hbase(_)) && site.layout == "lines";
+    assert!(
+        explained.contains(&format!("\"blocks_read\":{}", if is_in_rows { 3 } else { 1 })),
+        "{explained}"
+    );
     assert_eq!(site.server.download("app"), text.as_bytes());
 }
 

@@ -897,7 +897,10 @@ export interface components {
             /** @description Give it as `after` to go on from this event. */
             cursor: string;
         };
-        /** @description A part is read if any of its runs is. What is neither read nor counted is skipped. */
+        /**
+         * @description A run counts here as up to 1000 events, and a block holds up to 12 of those. A part is read if any of its blocks is. A
+         *     run is read if it has events that its block's columns do not rule out. What is neither read nor counted is skipped.
+         */
         Explain: {
             /** Format: int64 */
             parts_read: number;
@@ -912,6 +915,11 @@ export interface components {
              * @description Runs answered from statistics alone.
              */
             runs_counted: number;
+            /**
+             * Format: int64
+             * @description Blocks that were fetched from the store.
+             */
+            blocks_read?: number;
         };
         /** @enum {string} */
         FieldKind: "string" | "number" | "bool";
