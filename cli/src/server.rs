@@ -14,7 +14,7 @@ use logweir_store::{Store, embedded, hbase};
 use parking_lot::Mutex;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
-use tokio::runtime::Runtime;
+use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::data::{DataFolder, EMBEDDED_FOLDER, SERVER_FILE};
@@ -67,8 +67,10 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let catalog = Catalog::open(store.catalog.clone(), &data.path.join(Node::CATALOG_FILE))?;
     named.add_logs(&catalog)?;
 
-    // Agents have a runtime of their own, so that no query can delay them.
-    let collecting = Runtime::new()?;
+    // Agents have a runtime of their own, so that no query can delay them. It has half the cores, since handing small
+    // messages from thread to thread costs more than a thread saves, and storing them needs the other half.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let collecting = Builder::new_multi_thread().worker_threads(cores.div_ceil(2)).enable_all().build()?;
     let answering = Runtime::new()?;
     let node =
         grpc.map(|grpc| start_node(settings, &mut data, &catalog, &store, grpc, &collecting)).transpose()?;

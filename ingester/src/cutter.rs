@@ -1,9 +1,9 @@
 //! Splits text into events, parses them, and cuts runs. It does no I/O.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use logweir_model::{
     Event, Flags, Gap, Interleaved, Origin, Rest, Run, Source, Stamp, TextEvent, visible_text,
 };

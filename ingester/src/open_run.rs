@@ -1,8 +1,8 @@
 //! The run that is being filled, with its statistics.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use hashbrown::HashMap;
 use logweir_codec::block::{Encoder, FieldValue};
 use logweir_model::{Event, Flags, Origin, Run, Source, Stamp};
 use logweir_parsers::{FieldName, Located, Parsed, Value, format_name};
@@ -177,19 +177,20 @@ impl OpenRun {
             next.run.events.reserve(self.run.events.len());
         }
         let OpenRun { run, key_of, .. } = std::mem::replace(self, next);
-        NewRun { run, key_of, ..new }
+        NewRun { run: if self.packing.has_large_runs() { Run::default() } else { run }, key_of, ..new }
     }
 
     /// The run as it is now. It must not be empty.
     pub fn so_far(&mut self, number: u32) -> NewRun {
-        NewRun { run: self.run.clone(), key_of: self.key_of.clone(), ..self.without_events(number) }
+        let run = if self.packing.has_large_runs() { Run::default() } else { self.run.clone() };
+        NewRun { run, key_of: self.key_of.clone(), ..self.without_events(number) }
     }
 
     fn without_events(&mut self, number: u32) -> NewRun {
         let block = self.encoder.as_mut().map(|encoder| encoder.block(&self.run.sources, &self.run.events));
         NewRun {
             descriptor: Descriptor { number, digest: self.digest() },
-            encoded: block.map(|block| Encoded { block, filter: Vec::new() }),
+            encoded: block.map(|block| Encoded { events: self.run.events.len(), block, filter: Vec::new() }),
             keys: self.keys.values(),
             ..NewRun::default()
         }

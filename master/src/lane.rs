@@ -195,6 +195,7 @@ impl Lane {
 
     pub fn append(&mut self, frames: Vec<(FrameHeader, &[u8])>) -> Appended {
         self.unsynced_bytes += frames.iter().map(|(_, text)| text.len() as u64).sum::<u64>();
+        self.writer.may_gather = self.is_crowded() && self.log.settings.ack != AckLevel::Written;
         let outcome = self.writer.append(frames, &self.settings, now_ms());
         self.has_had_corrections |= self.writer.has_correction();
         match self.check(outcome) {

@@ -22,7 +22,7 @@ const UNACKED_BYTES_MAX: u64 = 64 << 20;
 /// Past this many, batches share an acknowledgement.
 const PENDING_ACKS_MAX: usize = 64;
 /// In a crowd, an agent that sends little is acknowledged no more often than this, which spares both a message.
-const ACK_SPACING: Duration = Duration::from_millis(200);
+const ACK_SPACING: Duration = Duration::from_secs(1);
 
 pub(crate) struct Subscriber {
     pub session: Arc<Session>,

@@ -3,13 +3,14 @@
 //! Each line votes by itself for the formats that it fits. So the outcome depends on the file's lines alone, and not on
 //! how they were cut into frames, and all that must be kept between frames is a few counts.
 
+use std::cmp::Reverse;
 use std::sync::LazyLock;
 
 use logweir_model::trace::opens_message;
 use logweir_model::{Boundary, FormatOptions, FormatVotes, Votes};
 
 use crate::formats::table::{self, csv_header, w3c_with_headers};
-use crate::formats::{Format, REGISTRY, format_name, split_columns};
+use crate::formats::{Format, REGISTRY, STRONG, format_name, split_columns};
 use crate::text::trimmed;
 use crate::{Clock, Parsed, Parser};
 
@@ -20,6 +21,8 @@ const BYTES_FULL: u32 = 64 << 10;
 const EVENTS_PER_SIGN_MAX: u32 = 3;
 /// One dated line must not turn a page of plain text into one event.
 const UNINDENTED_LINES_PER_SIGN_MAX: u32 = 8;
+/// A format that has read every line leads the vote once there are this many.
+const LEADING_LINES_MIN: u32 = 3;
 /// The header of CSV is among this many first lines.
 const HEADER_LINES_MAX: u32 = 5;
 
@@ -125,7 +128,7 @@ fn count_votes<'a>(votes: &mut Votes, mut text: &'a [u8]) -> &'a [u8] {
         // An indented line is a part of some event, and says nothing about its format, unless all lines are indented.
         let is_indented = whole[0].is_ascii_whitespace();
         if !line.is_empty() && is_indented && !votes.has_unindented {
-            PARSERS.iter().for_each(|parser| vote(votes, parser, line, &mut parsed));
+            PARSERS.iter().for_each(|parser| _ = vote(votes, parser, line, &mut parsed));
         } else if !line.is_empty() && !is_indented {
             if !std::mem::replace(&mut votes.has_unindented, true) {
                 votes.formats.clear();
@@ -133,7 +136,7 @@ fn count_votes<'a>(votes: &mut Votes, mut text: &'a [u8]) -> &'a [u8] {
             if note_header(votes, whole) {
                 tables = table_parsers(votes);
             }
-            PARSERS.iter().chain(&tables).for_each(|parser| vote(votes, parser, line, &mut parsed));
+            vote_on_unindented(votes, &tables, line, &mut parsed);
             votes.unindented += u32::from(!is_comment);
             votes.messages += u32::from(opens_message(line));
         }
@@ -159,7 +162,38 @@ fn note_header(votes: &mut Votes, line: &[u8]) -> bool {
     columns.map(|columns| votes.columns.insert(format.name.into(), columns)).is_some()
 }
 
-fn vote(votes: &mut Votes, parser: &Parser, line: &[u8], parsed: &mut Parsed) {
+/// Trying every format takes as long as storing ten lines. So if the leader reads this line too, it is tried only by those
+/// that have a vote already or that refine the leader.
+fn vote_on_unindented(votes: &mut Votes, tables: &[Parser], line: &[u8], parsed: &mut Parsed) {
+    let is_leading = |(format, count): &(&Format, &FormatVotes)| {
+        votes.unindented >= LEADING_LINES_MIN
+            && format.boundary == Boundary::Line
+            && count.has_record
+            && count.weight >= votes.unindented * STRONG as u32
+    };
+    let leader = winner(votes).filter(is_leading);
+    let leader =
+        leader.and_then(|(format, _)| PARSERS.iter().find(|parser| std::ptr::eq(parser.built_in(), format)));
+    let is_led = leader.is_some_and(|leader| vote(votes, leader, line, parsed) >= STRONG);
+    let leader = leader.map(Parser::built_in);
+    let has_rivals = votes.formats.len() > 1;
+    for parser in PARSERS.iter().chain(tables) {
+        let format = parser.built_in();
+        let may_vote = match leader {
+            Some(leader) if std::ptr::eq(leader, format) => false,
+            Some(leader) if is_led => {
+                format.refines == Some(leader.name) || (has_rivals && votes.formats.contains_key(format.name))
+            }
+            _ => true,
+        };
+        if may_vote {
+            vote(votes, parser, line, parsed);
+        }
+    }
+}
+
+/// Gives the weight of the vote.
+fn vote(votes: &mut Votes, parser: &Parser, line: &[u8], parsed: &mut Parsed) -> usize {
     // Detection must not depend on the day on which it runs.
     let mut clock = Clock::default();
     clock.set_reference(u64::from(u32::MAX) * 1000);
@@ -172,6 +206,7 @@ fn vote(votes: &mut Votes, parser: &Parser, line: &[u8], parsed: &mut Parsed) {
         count.signs += 1;
         count.has_record |= parsed.time_us().is_some() || parsed.level().is_some() || line.starts_with(b"{");
     }
+    weight
 }
 
 fn is_unsure(votes: &Votes) -> bool {
@@ -192,12 +227,14 @@ fn choose(votes: &Votes, options: &FormatOptions) -> String {
 }
 
 fn winner(votes: &Votes) -> Option<(&'static Format, &FormatVotes)> {
-    let fitting = || {
-        let counted = REGISTRY.iter().filter_map(|format| Some((*format, votes.formats.get(format.name)?)));
-        counted.filter(|(format, count)| is_enough(votes, format, count))
-    };
-    let best = fitting().rev().max_by_key(|(_, count)| count.weight)?;
-    Some(fitting().find(|(finer, _)| finer.refines == Some(best.0.name)).unwrap_or(best))
+    let counted = votes.formats.iter().filter_map(|(name, count)| {
+        let rank = REGISTRY.iter().position(|format| format.name == name)?;
+        is_enough(votes, REGISTRY[rank], count).then_some((rank, count))
+    });
+    let best = counted.clone().max_by_key(|&(rank, count)| (count.weight, Reverse(rank)))?;
+    let finer = counted.filter(|&(rank, _)| REGISTRY[rank].refines == Some(REGISTRY[best.0].name));
+    let (rank, count) = finer.min_by_key(|&(rank, _)| rank).unwrap_or(best);
+    Some((REGISTRY[rank], count))
 }
 
 fn is_enough(votes: &Votes, format: &Format, count: &FormatVotes) -> bool {

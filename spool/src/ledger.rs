@@ -114,10 +114,11 @@ impl Ledger {
                 mark.path.clone_from(&frame.path);
                 mark.fingerprint.clone_from(&frame.fingerprint);
                 mark.format.clone_from(&frame.format);
-                if let Some(votes) = &frame.votes
-                    && is_default(&std::mem::replace(&mut mark.votes, votes.clone()))
-                {
-                    mark.first = frame.stamp();
+                if let Some(votes) = &frame.votes {
+                    if is_default(&mark.votes) {
+                        mark.first = frame.stamp();
+                    }
+                    mark.votes.clone_from(votes);
                 }
             }
         }
@@ -152,7 +153,7 @@ impl Ledger {
 
 /// Every ledger of a lane, by agent.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ledgers(pub BTreeMap<String, Ledger>);
+pub struct Ledgers(pub hashbrown::HashMap<String, Ledger>);
 
 impl Ledgers {
     /// The ledger of imports. No agent can have this name.
@@ -160,9 +161,6 @@ impl Ledgers {
 
     pub(crate) fn of(&mut self, frame: &FrameHeader) -> &mut Ledger {
         let name = if frame.imported { Ledgers::IMPORTS } else { &frame.agent };
-        if !self.0.contains_key(name) {
-            self.0.insert(name.into(), Ledger::default());
-        }
-        self.0.get_mut(name).expect("it was just inserted")
+        self.0.entry_ref(name).or_default()
     }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
-use std::io::{self, IoSlice, Write};
+use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -56,6 +56,8 @@ impl SyncJob {
 }
 
 pub struct LaneWriter {
+    /// Whether small frames may wait in memory for the next sync. They count as written, so nobody may rely on that.
+    pub may_gather: bool,
     folder: LaneFolder,
     registry: Arc<FileRegistry>,
     lane_files: Arc<LaneFiles>,
@@ -84,6 +86,7 @@ impl LaneWriter {
         *lane_files.end.lock() = synced.end;
         *lane_files.recovered_through.lock() = Some(synced.through);
         Ok(LaneWriter {
+            may_gather: false,
             folder,
             registry,
             lane_files,
@@ -165,11 +168,10 @@ impl LaneWriter {
             self.unsynced.push_back((header, start, part.written));
             pieces.push((line, text));
         }
-        let mut slices: Vec<IoSlice> = pieces
-            .iter()
-            .flat_map(|(line, text)| [line, *text, logweir_model::padding(text)].map(IoSlice::new))
-            .collect();
-        let outcome = part.file.write_all(&mut slices).map_err(at(&part.published.path));
+        let pieces = Vec::from_iter(
+            pieces.iter().flat_map(|(line, text)| [line, *text, logweir_model::padding(text)]),
+        );
+        let outcome = part.file.write_all(&pieces, self.may_gather).map_err(at(&part.published.path));
         outcome.inspect_err(|_| self.fall_back()).map(|()| refusal)
     }
 

@@ -16,7 +16,7 @@ use crate::{Descriptor, Error, Part, Result};
 #[derive(Clone, Debug, Default)]
 pub struct NewRun {
     pub descriptor: Descriptor,
-    /// In a part with large runs it has no text, since `encoded` has that.
+    /// In a part with large runs it is empty, since `encoded` has it all.
     pub run: Run,
     /// Given unless the part's packing is plain.
     pub encoded: Option<Encoded>,
@@ -29,6 +29,7 @@ pub struct NewRun {
 /// A block of columns, and the filter of its words. The open run needs no filter.
 #[derive(Clone, Debug, Default)]
 pub struct Encoded {
+    pub events: usize,
     pub block: Vec<u8>,
     pub filter: Vec<u8>,
 }

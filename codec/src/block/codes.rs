@@ -51,51 +51,55 @@ pub struct Cues<'a> {
     pub bound: usize,
 }
 
-/// Calls `each` with every number's symbol, and its further bits and their count.
+/// A number's symbol, and its further bits and their count. `known` is how many values have come before it.
 #[inline(always)]
-fn each_code(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool, mut each: impl FnMut(u8, u32, u32)) {
-    let mut known = 0u32;
-    let mut code = |id: u32, predicted: u32| {
-        let rank = if from_newest { known.wrapping_sub(id).wrapping_sub(1) } else { id };
-        let is_new = id == known;
-        let is_ranked = !is_new & (id != predicted);
-        let shift = select_unpredictable(is_ranked, (rank | 1 << KEPT_BITS).ilog2() - KEPT_BITS, 0);
-        let ranked = (RANKS + (shift << KEPT_BITS)).wrapping_add(rank >> shift);
-        let symbol = select_unpredictable(is_ranked, ranked, select_unpredictable(is_new, NEW, FORESEEN));
-        known += u32::from(is_new);
-        each(symbol as u8, rank & ((1 << shift) - 1), shift);
-    };
-    match cues {
-        None => ids.iter().for_each(|&id| code(id, UNSEEN)),
-        Some(Cues { cues, bound }) => {
-            let mut last_by_cue = vec![UNSEEN; bound];
-            for (&id, &cue) in ids.iter().zip(cues) {
-                code(id, std::mem::replace(&mut last_by_cue[cue as usize], id));
-            }
-        }
-    }
+fn code_of(id: u32, predicted: u32, known: &mut u32, from_newest: bool) -> (u8, u32, u32) {
+    let rank = if from_newest { known.wrapping_add(!id) } else { id };
+    let is_new = id == *known;
+    let is_ranked = !is_new & (id != predicted);
+    let shift = select_unpredictable(is_ranked, (rank | 1 << KEPT_BITS).ilog2() - KEPT_BITS, 0);
+    let ranked = (RANKS + (shift << KEPT_BITS)).wrapping_add(rank >> shift);
+    let symbol = select_unpredictable(is_ranked, ranked, select_unpredictable(is_new, NEW, FORESEEN));
+    *known += u32::from(is_new);
+    (symbol as u8, rank & ((1 << shift) - 1), shift)
+}
+
+/// For each number, the one that its cue predicts.
+fn predictions(ids: &[u32], cues: Option<Cues<'_>>) -> Vec<u32> {
+    let Some(Cues { cues, bound }) = cues else { return vec![UNSEEN; ids.len()] };
+    let mut last_by_cue = vec![UNSEEN; bound];
+    ids.iter().zip(cues).map(|(&id, &cue)| std::mem::replace(&mut last_by_cue[cue as usize], id)).collect()
+}
+
+/// How many of the numbers their cues predict.
+pub fn hits(ids: &[u32], cues: Cues<'_>) -> usize {
+    ids.iter().zip(predictions(ids, Some(cues))).filter(|(id, predicted)| *id == predicted).count()
 }
 
 /// The symbols, and the further bits.
 pub fn write(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> (Vec<u8>, Vec<u8>) {
-    let mut symbols = vec![0; ids.len()];
-    let mut next_symbol = symbols.iter_mut();
-    let mut bit_count = 0;
-    let mut pending = 0u64;
-    let mut put_symbol = |symbol| next_symbol.next().into_iter().for_each(|place| *place = symbol);
+    let predictions = predictions(ids, cues);
+    let numbers = ids.iter().zip(&predictions);
+    let mut known = 0;
     // The ranks of so few values are whole in their symbols.
     if ids.iter().fold(0, |all, id| all | id) < 2 << KEPT_BITS {
-        each_code(ids, cues, from_newest, |symbol, _, _| put_symbol(symbol));
-        return (symbols, Vec::new());
+        return (
+            numbers.map(|(&id, &predicted)| code_of(id, predicted, &mut known, from_newest).0).collect(),
+            Vec::new(),
+        );
     }
+    let mut symbols = vec![0; ids.len()];
     let mut bits = vec![0; ids.len() * size_of::<u32>() + size_of::<u64>()];
-    each_code(ids, cues, from_newest, |symbol, more, count| {
-        put_symbol(symbol);
+    let mut bit_count = 0;
+    let mut pending = 0u64;
+    for ((&id, &predicted), symbol) in numbers.zip(&mut symbols) {
+        let (more, count);
+        (*symbol, more, count) = code_of(id, predicted, &mut known, from_newest);
         pending |= u64::from(more) << (bit_count % 8);
         bits[bit_count / 8..][..8].copy_from_slice(&pending.to_le_bytes());
         pending >>= (bit_count % 8 + count as usize) / 8 * 8;
         bit_count += count as usize;
-    });
+    }
     bits.truncate(bit_count.div_ceil(8));
     (symbols, bits)
 }
@@ -103,7 +107,10 @@ pub fn write(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> (Vec<u8>
 /// About how many bits these numbers take once their symbols are compressed.
 pub fn cost(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> f32 {
     let mut counts = [0u32; 256];
-    each_code(ids, cues, from_newest, |symbol, _, _| counts[usize::from(symbol)] += 1);
+    let mut known = 0;
+    for (&id, predicted) in ids.iter().zip(predictions(ids, cues)) {
+        counts[usize::from(code_of(id, predicted, &mut known, from_newest).0)] += 1;
+    }
     let bits = |(&count, (_, more)): (&u32, (u32, u32))| match count {
         0 => 0.0,
         _ => count as f32 * ((ids.len() as f32 / count as f32).log2() + more as f32),

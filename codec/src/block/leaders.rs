@@ -83,7 +83,7 @@ pub fn choose(columns: &[Numbers<'_>], index: usize) -> Coding {
     let predictors = leaders.map(|leader| Predictor::Leader(leader as u32)).chain([Predictor::Previous]);
     let tried = predictors.filter_map(|predictor| {
         let (cues, bound) = Numbers::cues(columns, index, predictor, sample.len())?;
-        Some((hits(sample, Cues { cues: &cues, bound }), predictor, cues, bound))
+        Some((codes::hits(sample, Cues { cues: &cues, bound }), predictor, cues, bound))
     });
     let cheapest = |predictor, cues: Option<Cues<'_>>| {
         let oldest = codes::cost(sample, cues, false);
@@ -97,12 +97,4 @@ pub fn choose(columns: &[Numbers<'_>], index: usize) -> Coding {
     predicted
         .filter(|(cost, _)| plain_cost - cost >= GAIN_BITS_MIN * sample.len() as f32)
         .map_or(plain, |(_, coding)| coding)
-}
-
-fn hits(ids: &[u32], Cues { cues, bound }: Cues<'_>) -> usize {
-    let mut last_by_cue = vec![u32::MAX; bound];
-    ids.iter()
-        .zip(cues)
-        .filter(|&(&id, &cue)| std::mem::replace(&mut last_by_cue[cue as usize], id) == id)
-        .count()
 }

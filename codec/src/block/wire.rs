@@ -12,8 +12,8 @@ use super::values::STRIDE;
 const UNPACKED_BYTES_MAX: usize = 6 << 20;
 /// Below this, zstd's header outweighs what it saves.
 const PACK_BYTES_MIN: usize = 32;
-/// zstd looks for a match at one place in so many. From 1 to 4 costs a twentieth of the size.
-const SKIP_BYTES: u32 = 4;
+/// zstd looks for a match at one place in so many. From 1 to 6 costs a tenth of the size.
+const SKIP_BYTES: u32 = 6;
 
 thread_local! {
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("zstd has these settings"));

@@ -69,7 +69,8 @@ pub fn of_events<'a>(
             closed.extend(cells);
         } else {
             sizes.open += bytes_of(&cells);
-            open = Some((keys::open_timestamp(part, new.run.events.len()), cells));
+            let events = new.encoded.as_ref().map_or(new.run.events.len(), |encoded| encoded.events);
+            open = Some((keys::open_timestamp(part, events), cells));
         }
     }
     for (bucket, number) in commit.index.iter().flat_map(|index| cells::buckets(part, index)).zip(0..) {
