@@ -1,99 +1,18 @@
 //! Splits text into events, parses them, and cuts runs. It does no I/O.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use logweir_model::{
-    Event, Flags, Gap, Interleaved, Origin, Rest, Run, Source, Stamp, TextEvent, visible_text,
-};
+use logweir_model::{Event, Flags, Interleaved, Run, Source, Stamp, TextEvent, visible_text};
 use logweir_parsers::{Clock, Parsed, Wanted};
-use logweir_spool::format::Kind;
-use logweir_spool::{HourFile, Item};
-use logweir_store::{FieldIndex, Minute, NewRun, Packing};
+use logweir_store::{Minute, NewRun, Packing};
 
+use crate::Text;
+use crate::indexer::Indexer;
 use crate::open_run::{Counted, OpenRun};
 use crate::parsers::{IngestParser, IngestParsers};
 
 const MINUTE_MS: u64 = 60_000;
-
-/// Whole events of one source that arrived together: a frame, as the cutter sees it.
-#[derive(Clone, Debug)]
-pub struct Text<'a> {
-    pub source: Source,
-    /// Of the first line.
-    pub stamp: Stamp,
-    /// [`Flags::GAP`] or [`Flags::CONTINUED`].
-    pub flags: Flags,
-    /// The events that go on from earlier texts.
-    pub rests: Vec<Rest>,
-    /// The time of events that have none, and the time near which those without a year are placed.
-    pub reference_ms: u64,
-    pub bytes: Cow<'a, [u8]>,
-}
-
-impl<'a> Text<'a> {
-    /// The events of an item of an hourly file, if it has any. `end` is the stamp after the previous item, and
-    /// moves past this one.
-    pub(crate) fn of(item: Item<'a>, file: &HourFile, end: &mut Stamp) -> Option<Text<'a>> {
-        match item {
-            Item::Frame(frame) => {
-                let header = frame.header;
-                *end = header.end();
-                let flags = match header.kind {
-                    Kind::Gap => Flags::GAP,
-                    Kind::Data if header.continued => Flags::CONTINUED,
-                    Kind::Data => Flags::default(),
-                    Kind::Mark | Kind::End | Kind::Begun => return None,
-                };
-                Some(Text {
-                    stamp: header.stamp(),
-                    flags,
-                    rests: header.rests,
-                    reference_ms: header.then_ms.unwrap_or(header.millis),
-                    bytes: frame.text.into(),
-                    source: Source {
-                        origin: Origin { agent: header.agent, path: header.path },
-                        format: header.format,
-                        zone: header.zone,
-                    },
-                })
-            }
-            Item::Damaged(bytes) => {
-                let file = file.path.display().to_string();
-                let stamp = *end;
-                *end = stamp.plus(1);
-                let gap = Gap {
-                    file,
-                    bytes: Some(bytes),
-                    reason: "the master's disk damaged them; they may be of any of this log's files".into(),
-                };
-                let origin = Origin { agent: "master".into(), path: gap.file.clone() };
-                let source = Source { origin, ..Source::default() };
-                Some(Text {
-                    source,
-                    stamp,
-                    flags: Flags::GAP,
-                    rests: Vec::new(),
-                    reference_ms: stamp.millis,
-                    bytes: gap.to_line().into(),
-                })
-            }
-        }
-    }
-
-    /// The record of the event at `stamp`, before it is parsed.
-    #[inline]
-    fn event_at(&self, stamp: Stamp) -> Event {
-        let flags = if stamp == self.stamp { self.flags } else { Flags::default() };
-        let mut event = Event { end: 0, source: 0, flags, stamp, time_us: self.reference_ms as i64 * 1000 };
-        if let Some(rest) = self.rests.iter().find(|rest| self.stamp.plus(rest.line) == stamp) {
-            event.flags = Flags::rest(rest.level);
-            event.time_us = rest.time_us.unwrap_or(event.time_us);
-        }
-        event
-    }
-}
 
 pub(crate) struct RunCutter {
     parsers: Arc<IngestParsers>,
@@ -106,17 +25,14 @@ pub(crate) struct RunCutter {
     pub closed: Vec<NewRun>,
     /// Events before this are in closed runs already, and are passed over.
     pub cut_from: Stamp,
+    /// The last stamp of each of those runs, if the index still needs their terms.
+    pub unindexed_runs: Vec<Stamp>,
     /// Events before this are in `minutes` already.
     pub count_from: Stamp,
     /// Of the closed runs, and of the open one.
     pub minutes: Vec<Minute>,
     open_minutes: Vec<Minute>,
-    /// The fields that every source so far has had indexed. `None` before the first.
-    pub indexed: Option<Vec<String>>,
-    /// The terms of the closed runs, and those of the open one.
-    pub index: FieldIndex,
-    terms: hashbrown::HashSet<u64>,
-    scratch: Vec<u8>,
+    pub indexer: Indexer,
 }
 
 impl RunCutter {
@@ -130,13 +46,11 @@ impl RunCutter {
             number: 0,
             closed: Vec::new(),
             cut_from: Stamp::MIN,
+            unindexed_runs: Vec::new(),
             count_from: Stamp::MIN,
             minutes: Vec::new(),
             open_minutes: Vec::new(),
-            indexed: None,
-            index: FieldIndex::default(),
-            terms: Default::default(),
-            scratch: Vec::new(),
+            indexer: Indexer::default(),
         }
     }
 
@@ -145,9 +59,7 @@ impl RunCutter {
             return known.clone();
         }
         let ingest = self.parsers.of(source);
-        let fields = ingest.indexed.iter().map(|(field, _)| &field.text);
-        let common = self.indexed.get_or_insert_with(|| fields.clone().cloned().collect());
-        common.retain(|known| fields.clone().any(|field| field == known));
+        self.indexer.note_source(&ingest);
         self.streams.entry(source.clone()).or_insert((ingest, Clock::default())).clone()
     }
 
@@ -172,6 +84,8 @@ impl RunCutter {
                     self.close_run();
                     source = None;
                 }
+            } else if !self.unindexed_runs.is_empty() && !is_gap {
+                self.index_stored(bytes, text.event_at(stamp), &ingest, &mut clock);
             }
             stamp = stamp.plus(if one_line_each {
                 1
@@ -263,18 +177,29 @@ impl RunCutter {
         }
     }
 
+    /// Takes only the terms of an event, or of an interleaved stretch, that the store has already.
+    fn index_stored(&mut self, bytes: &[u8], event: Event, ingest: &IngestParser, clock: &mut Clock) {
+        let run = self.unindexed_runs.partition_point(|&last| last < event.stamp) as u32;
+        let bytes = ingest.parser.drop_fields(bytes, &self.parsers.reading.drop);
+        let stretch = ingest.parser.splitter().separate(&bytes);
+        let events = stretch.iter().flat_map(|stretch| &stretch.events).map(|event| &*event.bytes);
+        let mut flags = event.flags;
+        for bytes in events.chain(stretch.is_none().then_some(&*bytes)) {
+            ingest.parser.parse_flagged(
+                bytes,
+                std::mem::take(&mut flags),
+                &ingest.wanted,
+                clock,
+                &mut self.parsed,
+            );
+            self.indexer.add(bytes, &self.parsed, ingest, run);
+        }
+    }
+
     /// Takes the event that was just parsed into the index and the statistics, and gives the number of its key.
     #[inline]
     fn count(&mut self, bytes: &[u8], event: Event, ingest: &IngestParser) -> u16 {
-        for (field, is_list) in &ingest.indexed {
-            let Some(value) = self.parsed.text_of(bytes, field, &mut self.scratch) else { continue };
-            self.terms.insert(FieldIndex::term(&field.text, value));
-            if *is_list && value.contains(&b',') {
-                self.terms.extend(
-                    value.split(|&byte| byte == b',').map(|item| FieldIndex::term(&field.text, item)),
-                );
-            }
-        }
+        self.indexer.add(bytes, &self.parsed, ingest, self.number);
         // An error that came in two frames is still one error.
         let is_error = self.parsed.is_error() && event.flags.inherited_level().is_none();
         if event.stamp >= self.count_from {
@@ -299,7 +224,6 @@ impl RunCutter {
         }
         self.closed.push(self.open.close(self.number));
         self.open_minutes.drain(..).for_each(|minute| add_minute(&mut self.minutes, minute));
-        self.index.0.extend(self.terms.drain().map(|term| (term, self.number)));
         self.number += 1;
     }
 

@@ -168,7 +168,7 @@ impl OpenRun {
         let mut next = OpenRun::new(self.packing);
         let mut new = self.without_events(number);
         if let Some((encoded, encoder)) = new.encoded.as_mut().zip(self.encoder.as_mut()) {
-            encoded.filter = encoder.filter(new.descriptor.digest.first);
+            encoded.filters = encoder.filter(new.descriptor.digest.first);
         }
         // A run that filled up is likely to be followed by another at once. Any other log should hold no memory.
         if self.is_full() {
@@ -190,7 +190,11 @@ impl OpenRun {
         let block = self.encoder.as_mut().map(|encoder| encoder.block(&self.run.sources, &self.run.events));
         NewRun {
             descriptor: Descriptor { number, digest: self.digest() },
-            encoded: block.map(|block| Encoded { events: self.run.events.len(), block, filter: Vec::new() }),
+            encoded: block.map(|block| Encoded {
+                events: self.run.events.len(),
+                block,
+                filters: Default::default(),
+            }),
             keys: self.keys.values(),
             ..NewRun::default()
         }

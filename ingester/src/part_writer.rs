@@ -48,19 +48,20 @@ impl PartWriter {
         let mut writer = PartWriter { publish_from: Stamp::MIN, ..PartWriter::new(stored.clone()) };
         writer.cutter.minutes = stored.minutes;
         writer.cutter.count_from = stored.digest.last.plus(1);
-        if !stored.indexed.is_empty() {
-            // The index is kept in memory until the end, so it takes all the text again.
-            writer.part.runs_closed = 0;
-            writer.part.spool_offset = 0;
-            writer.part.stored_bytes = 0;
-            return Ok(writer);
-        }
-        for descriptor in events.descriptors(&writer.part, &Vec::from_iter(0..stored.runs_closed))? {
+        let descriptors = events.descriptors(&writer.part, &Vec::from_iter(0..stored.runs_closed))?;
+        for descriptor in &descriptors {
             writer.closed.append(&descriptor.digest);
             writer.cutter.cut_from = descriptor.digest.last.plus(1);
         }
         writer.cutter.number = stored.runs_closed;
-        writer.cutter.indexed = Some(Vec::new());
+        if stored.indexed.is_empty() {
+            writer.cutter.indexer.fields = Some(Vec::new());
+        } else {
+            // The index is kept in memory until the end, so it takes all the text again.
+            writer.part.spool_offset = 0;
+            writer.cutter.unindexed_runs =
+                descriptors.iter().map(|descriptor| descriptor.digest.last).collect();
+        }
         Ok(writer)
     }
 
@@ -140,7 +141,6 @@ impl PartWriter {
         let part = &mut self.part;
         if upto == Upto::End {
             cutter.close_run();
-            cutter.index.0.sort_unstable();
         }
         let mut runs = std::mem::take(&mut cutter.closed);
         runs.iter().for_each(|new| self.closed.append(&new.descriptor.digest));
@@ -155,10 +155,12 @@ impl PartWriter {
             return Ok(());
         }
         part.minutes = cutter.minutes(upto == Upto::OpenRun);
-        part.indexed = cutter.indexed.clone().unwrap_or_default();
+        part.indexed = cutter.indexer.fields.clone().unwrap_or_default();
         let publish = part.finished || part.digest.last >= self.publish_from;
-        events
-            .commit(part, Commit { runs: &runs, index: part.finished.then_some(&cutter.index), publish })?;
+        events.commit(
+            part,
+            Commit { runs: &runs, index: part.finished.then(|| cutter.indexer.finish()), publish },
+        )?;
         self.is_published |= publish;
         Ok(())
     }

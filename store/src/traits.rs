@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use logweir_codec::block;
-use logweir_codec::filter::{self, Word};
+use logweir_codec::filter::{self, Filters, Word};
 use logweir_model::units::Span;
 use logweir_model::{Lane, LogId, MasterId, Order, Run};
 
@@ -26,12 +26,12 @@ pub struct NewRun {
     pub key_of: Vec<u16>,
 }
 
-/// A block of columns, and the filter of its words. The open run needs no filter.
+/// A block of columns, and the filters of its words. The open run needs no filters.
 #[derive(Clone, Debug, Default)]
 pub struct Encoded {
     pub events: usize,
     pub block: Vec<u8>,
-    pub filter: Vec<u8>,
+    pub filters: Filters,
 }
 
 impl NewRun {
@@ -41,10 +41,10 @@ impl NewRun {
             .map_or_else(|| block::encode_plain(&self.run).into(), |encoded| Cow::from(&encoded.block))
     }
 
-    pub(crate) fn filter(&self) -> Cow<'_, [u8]> {
+    pub(crate) fn filters(&self) -> Cow<'_, Filters> {
         self.encoded
             .as_ref()
-            .map_or_else(|| filter::build(&self.run).into(), |encoded| Cow::from(&encoded.filter))
+            .map_or_else(|| Cow::Owned(filter::build(&self.run)), |encoded| Cow::Borrowed(&encoded.filters))
     }
 }
 

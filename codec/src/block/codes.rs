@@ -137,6 +137,20 @@ pub fn read(
     ((ids.iter().fold(0, |most, &id| most.max(id)) as usize) < distinct).then_some(ids)
 }
 
+/// The numbers at a few ascending places of a column that has no predictor. It only adds up what lies between them.
+pub fn read_at(
+    symbols: &[u8],
+    bits: &[u8],
+    from_newest: bool,
+    distinct: usize,
+    places: &[u32],
+) -> Option<Vec<u32>> {
+    match from_newest {
+        false => Reader::<false, true>::new(bits).read_at(symbols, distinct, places),
+        true => Reader::<true, true>::new(bits).read_at(symbols, distinct, places),
+    }
+}
+
 /// Each query spends much of its time here, so there is a loop for each case.
 struct Reader<const FROM_NEWEST: bool, const HAS_BITS: bool> {
     /// With a word of padding.
@@ -167,6 +181,23 @@ impl<const FROM_NEWEST: bool, const HAS_BITS: bool> Reader<FROM_NEWEST, HAS_BITS
             predicted
                 .map_or(id, |predicted| select_unpredictable(u32::from(symbol) == FORESEEN, predicted, id)),
         )
+    }
+
+    fn read_at(mut self, symbols: &[u8], distinct: usize, places: &[u32]) -> Option<Vec<u32>> {
+        let mut done = 0;
+        let mut read = |place: usize| {
+            // In pieces whose sums fit in 16 bits, of which a processor adds many at once.
+            for passed in symbols.get(done..place)?.chunks(1024) {
+                let shift = |symbol: u8| (symbol.saturating_sub(RANKS as u8) >> KEPT_BITS).saturating_sub(1);
+                self.known +=
+                    u32::from(passed.iter().map(|&symbol| u16::from(symbol == NEW as u8)).sum::<u16>());
+                self.bit_count +=
+                    usize::from(passed.iter().map(|&symbol| u16::from(shift(symbol))).sum::<u16>());
+            }
+            done = place + 1;
+            self.next(*symbols.get(place)?, None).filter(|&id| (id as usize) < distinct)
+        };
+        places.iter().map(|&place| read(place as usize)).collect()
     }
 
     #[inline(never)]

@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// More than an encoder makes.
 const COLUMNS_MAX: usize = 1000;
+/// Fewer events than one in so many are few.
+const FEW_EVENTS: usize = 32;
 
 /// Worked out once. It holds `None` if the block is damaged there.
 struct Lazy<T>(OnceCell<Option<T>>);
@@ -230,6 +232,31 @@ impl<'a> Field<'a, '_> {
     /// The field's distinct values, as text.
     pub fn values(self) -> Result<Cow<'a, Values>> {
         self.column.map_or(Ok(Cow::default()), |column| self.block.values(column).map(Cow::Borrowed))
+    }
+
+    /// [`Field::codes`] of the events at these ascending indexes.
+    pub fn codes_at(self, picks: &[u32]) -> Result<Cow<'a, [u32]>> {
+        let block = self.block;
+        let count = block.head.extent.count as usize;
+        let head = self.column.filter(|_| self.is_everywhere()).map(|column| &block.head.columns[column]);
+        match head.and_then(|head| Some((head.codes?, head.distinct as usize))) {
+            _ if picks.len() == count => self.codes(),
+            Some((Codes { coding, symbols, bits }, distinct))
+                if coding.predictor == Predictor::None && picks.len() * FEW_EVENTS < count =>
+            {
+                let read = || {
+                    codes::read_at(
+                        &block.stream(symbols)?,
+                        &block.stream(bits)?,
+                        coding.from_newest,
+                        distinct,
+                        picks,
+                    )
+                };
+                read().map(Cow::Owned).ok_or(Error::Damaged)
+            }
+            _ => self.codes().map(|codes| picks.iter().map(|&pick| codes[pick as usize]).collect()),
+        }
     }
 
     /// For each event, the number of its value, or one of the two codes above.

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use logweir_model::{Event, Flags, Origin, Source, Stamp};
 
 use super::*;
-use crate::filter::{check, is_word_end, is_word_start, locate, words_of};
+use crate::filter::{Filters, check, check_second, is_word_end, is_word_start, locate, words_of};
 
 /// 2025-03-11T10:11:12.345678Z.
 const TIME_US: i64 = 1_741_687_872_345_678;
@@ -171,6 +171,59 @@ fn a_column_has_each_events_value_or_says_that_it_does_not() {
 }
 
 #[test]
+fn a_few_codes_are_read_without_the_others() {
+    for seed in 0..6 {
+        let random = &mut Rng::with_seed(seed);
+        let value = |number: usize| {
+            if seed % 2 == 0 { random.usize(..3000) } else { number / 3 + random.usize(..40) }
+        };
+        let bytes = encode_pairs(&run_of((0..5000).map(value).map(|value| format!("a={value}\n"))));
+        let block = open(&bytes).unwrap().unwrap();
+        let picks = Vec::from_iter((0..5000).filter(|&pick| pick % 4999 == 0 || random.u8(..) < 3));
+        let (few, all) = (block.field("a").codes_at(&picks).unwrap(), block.field("a").codes().unwrap());
+        assert!(few.iter().copied().eq(picks.iter().map(|&pick| all[pick as usize])), "seed {seed}");
+    }
+}
+
+/// Fields are what spaces part. Returns how many events took the short cut.
+fn push_words(encoder: &mut Encoder, run: &Run, may_take_short_cut: bool) -> usize {
+    let mut usual = 0;
+    for (index, event) in run.events.iter().enumerate() {
+        let text = run.bytes(index);
+        let mut start = 0;
+        let words = text.split(|&byte| byte == b' ').zip(0..).filter_map(|(word, number): (_, u8)| {
+            start += word.len() + 1;
+            (number != 3 && !word.is_empty())
+                .then(|| (number, start - 1 - word.len()..start - 1 - usize::from(word.ends_with(b"\n"))))
+        });
+        let words = Vec::from_iter(words);
+        if may_take_short_cut && encoder.push_if_usual(text, event.time_us, words.iter().cloned().map(Some)) {
+            usual += 1;
+            continue;
+        }
+        words.into_iter().for_each(|(number, place)| encoder.field(&[number], FieldValue::At(place)));
+        encoder.push(text, event.time_us);
+    }
+    usual
+}
+
+#[test]
+fn lines_that_take_the_short_cut_give_the_same_block() {
+    let mut usual = 0;
+    for seed in 0..400 {
+        let run = random_run(&mut Rng::with_seed(seed));
+        let [quick, slow] = [true, false].map(|may_take_short_cut| {
+            let mut encoder = Encoder::default();
+            usual += push_words(&mut encoder, &run, may_take_short_cut);
+            (encoder.block(&run.sources, &run.events), encoder.filter(Stamp::MIN).first)
+        });
+        assert_eq!(decode(&quick.0).unwrap(), run, "seed {seed}");
+        assert!(quick == slow, "seed {seed}");
+    }
+    assert!(usual > 500, "{usual}");
+}
+
+#[test]
 fn a_name_past_the_limit_is_left_to_the_parser() {
     let bytes = encode_pairs(&run_of((0..600).map(|number| format!("n{number}=1\n"))));
     let block = open(&bytes).unwrap().unwrap();
@@ -244,8 +297,9 @@ fn the_filter_holds_every_phrase_that_a_search_could_match() {
                 let end = text.len().min(start + random.usize(1..24));
                 let Ok(phrase) = str::from_utf8(&text[start..end]) else { continue };
                 for word in words_of(phrase, true, is_word_end(text, end)) {
-                    let holds = |filter: &Vec<u8>| {
-                        check(&filter[locate(filter.len(), word)], run.events[0].stamp, word)
+                    let holds = |Filters { first: one, second }: &Filters| {
+                        let window = locate(one.len(), word);
+                        check(&one[window.clone()], first, word) && check_second(&second[window], first, word)
                     };
                     assert!(filters.iter().all(holds), "seed {seed}: {phrase:?} in {}", text.escape_ascii());
                 }
@@ -333,5 +387,5 @@ fn golden_blocks_and_filters_still_read() {
     let block = open(&bytes).unwrap().unwrap();
     assert_eq!(block.field("from").values().unwrap().get(0), b"<ann@example.com>");
     assert_eq!(block.field("from").codes().unwrap()[..3], [Field::ABSENT, Field::ABSENT, 0]);
-    assert_eq!(golden("words.filter"), crate::filter::build(&sample_run(90)));
+    assert_eq!(golden("words.filter"), crate::filter::build(&sample_run(90)).first);
 }

@@ -7,7 +7,7 @@ use super::layout::{Codes, ColumnHead, Extent, Head, LINES, Stream};
 use super::leaders::{self, Numbers};
 use super::wire::{put_section, put_stored_section};
 use super::{CODEC_COLUMNS, Encoder, HEADER_BYTES, events, seal};
-use crate::filter::Terms;
+use crate::filter::{Filters, Terms};
 
 /// A stream of this size pays for a Huffman table of its own.
 const OWN_SECTION_BYTES_MIN: usize = 2000;
@@ -105,7 +105,7 @@ impl Encoder {
 
     /// The filter of the events so far, of which the first has this stamp. It is as good as [`crate::filter::build`]'s,
     /// for less work, since it reads each distinct value once.
-    pub fn filter(&mut self, first: Stamp) -> Vec<u8> {
+    pub fn filter(&mut self, first: Stamp) -> Filters {
         let mut terms = Terms::with_room_for(self.distinct_bytes());
         (0..self.columns.all.len()).for_each(|index| terms.add(self.values(index)));
         terms.add(self.cut_terms.text());

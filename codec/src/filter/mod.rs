@@ -15,13 +15,13 @@ mod words;
 use logweir_model::{Run, Stamp};
 
 pub(crate) use cut::{CutTerms, is_glue};
-pub use ribbon::{check, locate};
+pub use ribbon::{Filters, check, check_second, locate};
 pub(crate) use terms::Terms;
 pub use terms::{Word, words_of};
 pub use words::{is_word_char, is_word_end, is_word_start};
 
-/// The filter of a run's text.
-pub fn build(run: &Run) -> Vec<u8> {
+/// The filters of a run's text.
+pub fn build(run: &Run) -> Filters {
     let mut terms = Terms::with_room_for(run.text.len() / 4);
     terms.add_events(run);
     terms.finish(run.events.first().map_or(Stamp::MIN, |event| event.stamp))

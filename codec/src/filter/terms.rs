@@ -114,7 +114,7 @@ impl Terms {
     }
 
     /// The filter of what was added.
-    pub fn finish(self, first: Stamp) -> Vec<u8> {
+    pub fn finish(self, first: Stamp) -> ribbon::Filters {
         ribbon::build(&self.distinct, first)
     }
 

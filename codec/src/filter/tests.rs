@@ -61,7 +61,8 @@ fn characters_that_a_regex_takes_for_the_same_fold_alike() {
 #[test]
 fn a_filter_knows_words_and_addresses() {
     let filter =
-        build(&run_of("\x1b[31mERROR\x1b[0m Ошибка 300\u{212a} from 10.1.2.3, 10.4.5.6 a\\nuſer_id", 7));
+        build(&run_of("\x1b[31mERROR\x1b[0m Ошибка 300\u{212a} from 10.1.2.3, 10.4.5.6 a\\nuſer_id", 7))
+            .first;
     for phrase in ["error", "31merror", "ОШИБКА", "300k", "10.1.2.3", "USER", "from 10.1"] {
         assert!(may_hold(&filter, 7, phrase), "{phrase}");
     }
@@ -75,7 +76,7 @@ fn a_filter_knows_words_and_addresses() {
 fn filters_are_small_and_rarely_wrong() {
     for count in [0, 50, 300, 2000, 40_000] {
         let text: String = (0..count).map(|number| format!("in{number} ")).collect();
-        let filter = build(&run_of(&text, 1));
+        let filter = build(&run_of(&text, 1)).first;
         assert!(filter.len() <= 64 + count * 115 / 100, "{} bytes for {count} words", filter.len());
         assert!(may_hold(&filter, 1, &text));
         let wrong = (0..20_000).filter(|number| may_hold(&filter, 1, &format!("out{number}"))).count();
@@ -86,7 +87,7 @@ fn filters_are_small_and_rarely_wrong() {
 #[test]
 fn a_false_positive_does_not_repeat_in_a_run_with_the_same_words() {
     let text: String = (0..500).map(|number| format!("in{number} ")).collect();
-    let (first, second) = (build(&run_of(&text, 1)), build(&run_of(&text, 2)));
+    let (first, second) = (build(&run_of(&text, 1)).first, build(&run_of(&text, 2)).first);
     let absent = (0..20_000).map(|number| format!("out{number}"));
     assert!(absent.filter(|word| may_hold(&first, 1, word) && may_hold(&second, 2, word)).count() < 5);
 }
@@ -100,4 +101,15 @@ fn vector_and_portable_bitmaps_agree() {
         let class = [(low, random.u8(low..)), (single, single), (0, random.u8(..32))];
         assert_eq!(bitmap(&chunk, &class), portable_bitmap(&chunk, &class), "{chunk:?} {class:?}");
     }
+}
+
+#[test]
+fn the_second_filter_refuses_nearly_all_that_the_first_lets_pass() {
+    let run = run_of(&(0..3000).map(|number| format!("word{number} ")).collect::<String>(), 1);
+    let (Filters { first, second }, seed) = (build(&run), run.events[0].stamp);
+    let absent = (0..50_000).map(|number| words_of(&format!("other{number}"), true, true)[0]);
+    let passed = Vec::from_iter(absent.filter(|&word| check(&first[locate(first.len(), word)], seed, word)));
+    let passed_both =
+        passed.iter().filter(|&&word| check_second(&second[locate(first.len(), word)], seed, word)).count();
+    assert!(passed.len() > 100 && passed_both <= 5, "{} {passed_both}", passed.len());
 }

@@ -68,11 +68,7 @@ impl<'a> Picked<'a> {
             let field = columns.field(name);
             has_text |= field.is_none_or(Field::is_partial);
             let Some(field) = field else { return Ok(Coded::in_text(picks.len())) };
-            let mut codes = field.codes()?;
-            if picks.len() < codes.len() {
-                codes = picks.iter().map(|&pick| codes[pick as usize]).collect();
-            }
-            Ok(Coded { values: field.values()?, codes })
+            Ok(Coded { values: field.values()?, codes: field.codes_at(picks)? })
         };
         let fields = report.fields.iter().map(&mut coded).collect::<Result<_>>()?;
         let mut picked = Picked {

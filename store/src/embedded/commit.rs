@@ -58,7 +58,9 @@ impl<'a> Rows<'a> {
             let block_len = block.len();
             runs.push(if descriptor.number < part.runs_closed {
                 let (offset, _) = append(&block, false);
-                let (_, filter_len) = append(&new.filter(), true);
+                let filters = new.filters();
+                let second = if part.packing.has_large_runs() { &filters.second[..] } else { &[] };
+                let (_, filter_len) = append(&[&filters.first, second].concat(), true);
                 RunRow { descriptor, offset: Some(offset), block_len, filter_len, open_block: None }
             } else {
                 RunRow { descriptor, offset: None, block_len, filter_len: 0, open_block: Some(block) }

@@ -61,6 +61,26 @@ fn filter_of(part: &Part, row: &Row) -> Result<Option<Stored>> {
     Ok(offset.map(|offset| Stored { offset, stored_len, has_checksums: part.has_checksums }))
 }
 
+/// Opening a large run for nothing costs as much as hundreds of looks at filters, so it has a second filter.
+fn may_hold(
+    part: &Part,
+    filters: Stored,
+    segment: &mut segment::SegmentReader,
+    seed: Stamp,
+    word: Word,
+) -> Result<bool> {
+    let has_second = part.packing.has_large_runs();
+    let len = filters.len() / if has_second { 2 } else { 1 };
+    let window = filter::locate(len, word);
+    Ok(filter::check(&filters.read(segment, window.clone())?, seed, word)
+        && (!has_second
+            || filter::check_second(
+                &filters.read(segment, len + window.start..len + window.end)?,
+                seed,
+                word,
+            )))
+}
+
 /// It is the last thing before the footer.
 fn index_of(part: &Part, segment: Segment) -> Option<Stored> {
     let offset = segment.index_offset?;
@@ -296,12 +316,8 @@ impl Events for EmbeddedEvents {
             let seed = Stamp { millis: row.get(2)?, index: row.get(3)? };
             let mut mask = 0;
             for (bit, &word) in words.iter().enumerate() {
-                let may_hold = match stored {
-                    Some(stored) => {
-                        filter::check(&stored.read(segment, filter::locate(stored.len(), word))?, seed, word)
-                    }
-                    None => true,
-                };
+                let may_hold =
+                    stored.map_or(Ok(true), |stored| may_hold(part, stored, segment, seed, word))?;
                 mask |= u64::from(may_hold) << bit;
             }
             Ok(mask)

@@ -1,6 +1,6 @@
 //! A segment file: `LWSEG`, a version byte, then each closed run's block and filter, then the field index.
 //! `events.db` says where each piece is. From version 2 on, filters and the index are in [`pages`](super::pages) with
-//! checksums, and a finished segment ends with a [`footer`](super::footer).
+//! checksums, a large run's filter is followed by its second, and a finished segment ends with a [`footer`](super::footer).
 
 use std::fs::{self, File};
 use std::io;
@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use logweir_model::Lane;
 use rusqlite::{OptionalExtension, Row, Transaction};
+use rustix::buffer::spare_capacity;
 use rustix::io::Errno;
 
 use crate::{Error, Part, Result};
@@ -126,8 +127,16 @@ impl SegmentReader {
             Some(file) => file,
             None => self.file.insert(File::open(&self.path).map_err(failed)?),
         };
-        let mut bytes = vec![0; len];
-        file.read_exact_at(&mut bytes, offset).map_err(failed)?;
+        // Unlike the standard library's reads at an offset, this one needs no zeroed buffer.
+        let mut bytes = Vec::with_capacity(len);
+        while bytes.len() < len {
+            let at = offset + bytes.len() as u64;
+            match rustix::io::retry_on_intr(|| rustix::io::pread(file, spare_capacity(&mut bytes), at)) {
+                Ok(0) => return Err(failed(io::ErrorKind::UnexpectedEof.into())),
+                read => _ = read.map_err(|error| failed(error.into()))?,
+            }
+        }
+        bytes.truncate(len);
         Ok(bytes)
     }
 

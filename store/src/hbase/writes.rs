@@ -30,7 +30,8 @@ fn bytes_of(changes: &[Change<'_>]) -> u64 {
 
 /// The cells of a run's row.
 fn run_cells<'a>(part: &Part, new: &'a NewRun, listing: Option<Listing>, closed: bool) -> Vec<Change<'a>> {
-    let filter = closed.then(|| Filter { seed: new.descriptor.digest.first, bits: new.filter().into() });
+    let filter =
+        closed.then(|| Filter { seed: new.descriptor.digest.first, bits: new.filters().first.clone() });
     let block = (listing.is_none() || new.encoded.is_some()).then(|| new.block());
     let cells = [
         (keys::DESCRIPTOR, Some(new.descriptor.to_bytes().into())),
