@@ -5,16 +5,24 @@
 use std::sync::LazyLock;
 
 use libfuzzer_sys::fuzz_target;
-use logweir_fuzz::{choose, edit, run_of, sample_text};
-use logweir_store::block::{self, Outline};
+use logweir_codec::block::{self, Field};
+use logweir_fuzz::{choose, edit, encoder_of, run_of, sample_text};
+use logweir_model::Run;
 
 const HEADER_BYTES: usize = 5;
 
 /// Of each sample, its codec and its sections without their compression.
 static SAMPLES: LazyLock<Vec<(u8, Vec<Vec<u8>>)>> = LazyLock::new(|| {
-    let sample = |(lines, turn)| unpack(&block::encode(&run_of(sample_text(lines, turn).as_bytes())).block);
-    [(3, 1), (20, 20), (40, 1), (60, 10), (300, 150)].map(sample).into()
+    let sample = |(lines, turn)| unpack(&encode(&run_of(sample_text(lines, turn).as_bytes())));
+    let mut samples = Vec::from([(3, 1), (20, 20), (40, 1), (60, 10), (300, 150)].map(sample));
+    samples.push(unpack(&block::encode_plain(&run_of(sample_text(3, 1).as_bytes()))));
+    samples.push(unpack(include_bytes!("../../store/tests/golden/columns.block")));
+    samples
 });
+
+fn encode(run: &Run) -> Vec<u8> {
+    encoder_of(run).block(&run.sources, &run.events, false)
+}
 
 fn take_number(bytes: &mut &[u8]) -> usize {
     let len = 1 + bytes.iter().take_while(|byte| **byte >= 0x80).count();
@@ -61,12 +69,20 @@ fuzz_target!(|input: &[u8]| {
 
     let whole = block::decode(&bytes);
     assert!(whole.is_ok() || script.len() >= 5, "the sample itself must decode");
-    let outlines = [&["status"][..], &["path", "client"], &["method", "bytes"]].map(|fields| {
-        let outline = Outline::of(fields.iter().copied()).unwrap();
-        outline.decode(&bytes, &mut |event| event.time_us / 60_000_000).map(|outlined| outlined.run)
-    });
-    for run in outlines.into_iter().chain([whole]).flatten() {
+    let mut runs = vec![whole];
+    if let Ok(Some(block)) = block::open(&bytes) {
+        let some = Vec::from_iter((0..block.extent().count).step_by(40));
+        runs.push(block.rebuild(&some));
+        let _ = block.may_hold(&|text| text.iter().position(|&byte| byte == b'u'));
+        for field in ["a", "b", "c"].map(|name| block.field(name)) {
+            let Ok(values) = field.values() else { continue };
+            for codes in [field.codes(), field.codes_at(&some)].into_iter().flatten() {
+                codes.iter().filter(|&&code| code < Field::IN_TEXT).for_each(|&code| _ = values.get(code));
+            }
+        }
+    }
+    for run in runs.into_iter().flatten() {
         (0..run.events.len()).for_each(|at| drop((run.bytes(at).to_vec(), run.source(at))));
-        assert_eq!(block::decode(&block::encode(&run).block).unwrap(), run);
+        assert_eq!(block::decode(&encode(&run)).unwrap().events, run.events);
     }
 });

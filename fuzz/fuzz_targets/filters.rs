@@ -4,11 +4,11 @@
 #![no_main]
 
 use libfuzzer_sys::fuzz_target;
-use logweir_fuzz::{log_text, run_of};
+use logweir_codec::filter::{self, Word, is_word_char};
+use logweir_fuzz::{encoder_of, log_text, run_of};
 use logweir_model::Stamp;
 use logweir_store::embedded::look_up_in_index;
-use logweir_store::filter::{self, Word, is_word_char};
-use logweir_store::{Descriptor, Error, Part, block};
+use logweir_store::{Descriptor, Error, Part};
 
 fuzz_target!(|input: &[u8]| {
     let Some((term, bytes)) = input.split_first_chunk().map(|(term, rest)| (u64::from_le_bytes(*term), rest))
@@ -27,7 +27,7 @@ fuzz_target!(|input: &[u8]| {
     let text = String::from_utf8_lossy(&log_text(bytes)).into_owned();
     let run = run_of(text.as_bytes());
     let Some(seed) = run.events.first().map(|event| event.stamp) else { return };
-    for built in [filter::build(&run), block::encode(&run).filter] {
+    for built in [filter::build(&run).first, encoder_of(&run).filter(seed).first] {
         let words = text.split(|c| !is_word_char(c)).flat_map(|word| filter::words_of(word, true, true));
         for word in words {
             assert!(filter::check(&built[filter::locate(built.len(), word)], seed, word));

@@ -10,7 +10,7 @@ use logweir_ingester::{PartWriter, Text, Upto};
 use logweir_model::units::Span;
 use logweir_model::{Flags, Lane, Layout, Log, LogId, LogSettings, MasterId, Source, Stamp};
 use logweir_query::{Engine, Error, Polled, Result, Scope};
-use logweir_store::Part;
+use logweir_store::{Packing, Part};
 use serde_json::{Value, from_value, json};
 
 #[allow(dead_code)]
@@ -48,7 +48,7 @@ static WORLD: LazyLock<(Engine, Scope, tempfile::TempDir)> = LazyLock::new(|| {
     for (master, format) in [(1, "access"), (2, "java")] {
         let lane = Lane { log: log.id, master: MasterId(master) };
         let part = Part::new(lane, NOW_MS - 9, log.settings.reading.clone(), Layout::Blocks, Span::days(30));
-        let mut writer = PartWriter::new(part);
+        let mut writer = PartWriter::new(Part { packing: Packing::Columns, ..part });
         writer.push(&Text {
             source: Source { format: format.into(), ..run_of(b"").sources.remove(0) },
             stamp: Stamp::at(NOW_MS - 9),

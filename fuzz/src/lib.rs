@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use logweir_codec::block::{Encoder, FieldValue};
 use logweir_model::{Boundary, Event, Flags, Origin, Run, Source, Splitter, Stamp};
 
 /// A fuzzer would take long to find these by itself. The byte `0x80 + N` of an input stands for the Nth.
@@ -134,4 +135,19 @@ pub fn run_of(text: &[u8]) -> Run {
         run.events.push(Event { end, source: 0, flags: Flags::default(), stamp, time_us });
     }
     run
+}
+
+/// Of each event, the second and the fourth word are the fields `a` and `b`, and some bytes across them are `c`.
+pub fn encoder_of(run: &Run) -> Encoder {
+    let mut encoder = Encoder::default();
+    for (index, event) in run.events.iter().enumerate() {
+        let text = run.bytes(index);
+        let spaces = Vec::from_iter((0..text.len()).filter(|&at| text[at] == b' '));
+        for (name, around) in [b"a", b"b"].into_iter().zip(spaces.as_chunks::<2>().0) {
+            encoder.field(name, FieldValue::At(around[0] + 1..around[1]));
+        }
+        encoder.field(b"c", FieldValue::Prose(text.len().min(9)..text.len().min(20)));
+        encoder.push(text, event.time_us);
+    }
+    encoder
 }

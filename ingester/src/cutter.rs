@@ -138,7 +138,8 @@ impl RunCutter {
             } else {
                 Flags::BLANK | Flags::TIMELESS
             };
-            return self.open.push(bytes, event, None);
+            self.open.push(bytes, event, None);
+            return;
         }
         let bytes = ingest.parser.drop_fields(bytes, &self.parsers.reading.drop);
         self.add_countable(&bytes, event, ingest, clock, |event, parsed| {
@@ -164,14 +165,18 @@ impl RunCutter {
         let wanted = if self.open.has_columns() { &self.all_fields } else { &ingest.wanted };
         ingest.parser.parse_flagged(first, event.flags, wanted, clock, &mut self.parsed);
         complete(&mut event, &self.parsed);
-        let key = self.count(first, event, ingest);
+        let key = self.count(first, event);
         let parsed = interleaved.is_none().then_some(&self.parsed);
-        self.open.push(bytes, event, Some(Counted { key, parsed }));
+        // The others are indexed when their run closes, each value once.
+        if !self.open.push(bytes, event, Some(Counted { key, parsed })) {
+            self.indexer.add(first, &self.parsed, ingest, self.number);
+        }
         if let Some(Interleaved { events, .. }) = &interleaved {
             for TextEvent { line, bytes } in &events[1..] {
                 let later =
                     ingest.parser.parse_interleaved(event, *line, bytes, &ingest.wanted, &mut self.parsed);
-                self.count(bytes, later, ingest);
+                self.count(bytes, later);
+                self.indexer.add(bytes, &self.parsed, ingest, self.number);
                 self.open.note_interleaved(later);
             }
         }
@@ -196,10 +201,9 @@ impl RunCutter {
         }
     }
 
-    /// Takes the event that was just parsed into the index and the statistics, and gives the number of its key.
+    /// Takes the event that was just parsed into the statistics, and gives the number of its key.
     #[inline]
-    fn count(&mut self, bytes: &[u8], event: Event, ingest: &IngestParser) -> u16 {
-        self.indexer.add(bytes, &self.parsed, ingest, self.number);
+    fn count(&mut self, bytes: &[u8], event: Event) -> u16 {
         // An error that came in two frames is still one error.
         let is_error = self.parsed.is_error() && event.flags.inherited_level().is_none();
         if event.stamp >= self.count_from {
@@ -221,6 +225,9 @@ impl RunCutter {
     pub fn close_run(&mut self) {
         if self.open.is_empty() {
             return;
+        }
+        for field in self.indexer.fields.clone().unwrap_or_default() {
+            self.open.values_of(&field).for_each(|value| self.indexer.add_value(&field, value, self.number));
         }
         self.closed.push(self.open.close(self.number));
         self.open_minutes.drain(..).for_each(|minute| add_minute(&mut self.minutes, minute));

@@ -19,7 +19,7 @@ pub(crate) struct Indexer {
 
 impl Indexer {
     pub fn note_source(&mut self, ingest: &IngestParser) {
-        let fields = ingest.indexed.iter().map(|(field, _)| &field.text);
+        let fields = ingest.indexed.iter().map(|field| &field.text);
         let common = self.fields.get_or_insert_with(|| fields.clone().cloned().collect());
         common.retain(|known| fields.clone().any(|field| field == known));
     }
@@ -27,17 +27,26 @@ impl Indexer {
     /// Takes an event of the run with this number.
     #[inline(always)]
     pub fn add(&mut self, bytes: &[u8], parsed: &Parsed, ingest: &IngestParser, run: u32) {
+        let mut scratch = std::mem::take(&mut self.scratch);
+        for field in &ingest.indexed {
+            parsed
+                .text_of(bytes, field, &mut scratch)
+                .into_iter()
+                .for_each(|value| self.add_value(&field.text, value, run));
+        }
+        self.scratch = scratch;
+    }
+
+    /// A value with commas may be a list. If it is not, its pieces only make the index name a run too many.
+    pub fn add_value(&mut self, field: &str, value: &[u8], run: u32) {
         if run != self.latest_run {
             self.file_latest();
             self.latest_run = run;
         }
-        for (field, is_list) in &ingest.indexed {
-            let Some(value) = parsed.text_of(bytes, field, &mut self.scratch) else { continue };
-            self.latest_terms.insert(FieldIndex::term(&field.text, value));
-            if *is_list && value.contains(&b',') {
-                let items = value.split(|&byte| byte == b',');
-                self.latest_terms.extend(items.map(|item| FieldIndex::term(&field.text, item)));
-            }
+        self.latest_terms.insert(FieldIndex::term(field, value));
+        if value.contains(&b',') {
+            self.latest_terms
+                .extend(value.split(|&byte| byte == b',').map(|item| FieldIndex::term(field, item)));
         }
     }
 

@@ -104,9 +104,10 @@ impl OpenRun {
         })
     }
 
-    /// Stores an event. A gap notice or a blank line has no `counted`.
+    /// Stores an event, and says whether all its fields are sure to be among [`OpenRun::values_of`]. A gap notice or a blank
+    /// line has no `counted`.
     #[inline]
-    pub fn push(&mut self, bytes: &[u8], event: Event, counted: Option<Counted<'_>>) {
+    pub fn push(&mut self, bytes: &[u8], event: Event, counted: Option<Counted<'_>>) -> bool {
         let is_large = self.packing.has_large_runs();
         let weighed = self.text_len / WEIGH_BYTES;
         self.text_len += bytes.len();
@@ -116,21 +117,29 @@ impl OpenRun {
             self.run.push(bytes, event);
             self.key_of.push(counted.map_or(0, |counted| counted.key));
         }
-        if let Some(encoder) = &mut self.encoder {
-            match counted {
-                Some(Counted { parsed: Some(parsed), .. }) => {
-                    encode(encoder, bytes, event.time_us, parsed, &mut self.scratch)
+        let Some(encoder) = &mut self.encoder else { return false };
+        let parsed = counted.and_then(|counted| counted.parsed);
+        let is_usual = parsed
+            .is_some_and(|parsed| encoder.push_if_usual(bytes, event.time_us, parsed.numbered_places()));
+        if !is_usual {
+            match parsed {
+                Some(parsed) => give_fields(encoder, bytes, parsed, &mut self.scratch),
+                None if counted.is_some() => {
+                    encoder.field(Packing::INTERLEAVED.as_bytes(), FieldValue::Withheld)
                 }
-                Some(Counted { parsed: None, .. }) => {
-                    encoder.field(Packing::INTERLEAVED.as_bytes(), FieldValue::Withheld);
-                    encoder.push(bytes, event.time_us);
-                }
-                None => encoder.push(bytes, event.time_us),
+                None => {}
             }
-            if is_large && self.text_len / WEIGH_BYTES > weighed {
-                self.has_much_distinct = encoder.distinct_bytes() >= Packing::DISTINCT_BYTES_FULL;
-            }
+            encoder.push(bytes, event.time_us);
         }
+        if is_large && self.text_len / WEIGH_BYTES > weighed {
+            self.has_much_distinct = encoder.distinct_bytes() >= Packing::DISTINCT_BYTES_FULL;
+        }
+        is_usual
+    }
+
+    /// Distinct values of a field.
+    pub fn values_of(&mut self, name: &str) -> impl Iterator<Item = &[u8]> {
+        self.encoder.iter_mut().flat_map(|encoder| encoder.values_of(name.as_bytes()))
     }
 
     /// Notes a later event of the interleaved stretch that was just pushed.
@@ -166,7 +175,7 @@ impl OpenRun {
     /// Gives the run, which must not be empty, and begins the next.
     pub fn close(&mut self, number: u32) -> NewRun {
         let mut next = OpenRun::new(self.packing);
-        let mut new = self.without_events(number);
+        let mut new = self.without_events(number, true);
         if let Some((encoded, encoder)) = new.encoded.as_mut().zip(self.encoder.as_mut()) {
             encoded.filters = encoder.filter(new.descriptor.digest.first);
         }
@@ -183,11 +192,14 @@ impl OpenRun {
     /// The run as it is now. It must not be empty.
     pub fn so_far(&mut self, number: u32) -> NewRun {
         let run = if self.packing.has_large_runs() { Run::default() } else { self.run.clone() };
-        NewRun { run, key_of: self.key_of.clone(), ..self.without_events(number) }
+        NewRun { run, key_of: self.key_of.clone(), ..self.without_events(number, false) }
     }
 
-    fn without_events(&mut self, number: u32) -> NewRun {
-        let block = self.encoder.as_mut().map(|encoder| encoder.block(&self.run.sources, &self.run.events));
+    fn without_events(&mut self, number: u32, is_closed: bool) -> NewRun {
+        let block = self
+            .encoder
+            .as_mut()
+            .map(|encoder| encoder.block(&self.run.sources, &self.run.events, is_closed));
         NewRun {
             descriptor: Descriptor { number, digest: self.digest() },
             encoded: block.map(|block| Encoded {
@@ -260,10 +272,7 @@ impl OpenRun {
 }
 
 #[inline]
-fn encode(encoder: &mut Encoder, bytes: &[u8], time_us: i64, parsed: &Parsed, scratch: &mut Vec<u8>) {
-    if encoder.push_if_usual(bytes, time_us, parsed.numbered_places()) {
-        return;
-    }
+fn give_fields(encoder: &mut Encoder, bytes: &[u8], parsed: &Parsed, scratch: &mut Vec<u8>) {
     let mut drift = 0;
     for index in 0..parsed.field_count() {
         let Located { name, text, start, is_message } = parsed.locate(bytes, index, scratch, &mut drift);
@@ -275,5 +284,4 @@ fn encode(encoder: &mut Encoder, bytes: &[u8], time_us: i64, parsed: &Parsed, sc
         };
         encoder.field(name, value);
     }
-    encoder.push(bytes, time_us);
 }

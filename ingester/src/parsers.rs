@@ -14,8 +14,7 @@ const READERS_MAX: usize = 1000;
 pub(crate) struct IngestParser {
     pub parser: Parser,
     pub wanted: Wanted,
-    /// Each field, and whether it is a list.
-    pub indexed: Vec<(FieldName, bool)>,
+    pub indexed: Vec<FieldName>,
 }
 
 pub(crate) struct IngestParsers {
@@ -51,8 +50,7 @@ impl IngestParsers {
         indexed.sort();
         indexed.dedup();
         let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed].concat());
-        let indexed =
-            indexed.into_iter().map(|field| (FieldName::new(&field), parser.is_list(&field))).collect();
+        let indexed = indexed.iter().map(|field| FieldName::new(field)).collect();
         Arc::new(IngestParser { parser, wanted, indexed })
     }
 }

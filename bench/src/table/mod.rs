@@ -47,8 +47,11 @@ pub struct Options {
     /// Also run the access log at ten times the lines
     #[arg(long)]
     ten_times: bool,
+    /// How often each version takes in the access log, by turns. The round with the median ratio of CPU is shown
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u16).range(1..))]
+    rounds: u16,
     /// How often to run each query
-    #[arg(long, default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 15, value_parser = clap::value_parser!(u16).range(1..))]
     repeats: u16,
     /// How long to watch the idle agent
     #[arg(long, value_name = "SPAN", default_value = "1m")]
@@ -73,7 +76,7 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
     ];
     for (_, kind) in kinds.into_iter().filter(|&(section, _)| wanted(section)) {
         let input = Input::get(work, kind, options.lines)?;
-        let times = compare(kind, &input, &released, options.repeats)?;
+        let times = compare(kind, &input, &released, options)?;
         if kind == Kind::Access {
             peers::run(&options.peers, &input, options.repeats)?;
         }
@@ -108,9 +111,16 @@ fn store(kind: Kind, input: &Input, binaries: &Binaries) -> Result<Stored> {
 }
 
 /// Gives the present time of each question.
-fn compare(kind: Kind, input: &Input, released: &Binaries, repeats: u16) -> Result<Vec<Duration>> {
+fn compare(kind: Kind, input: &Input, released: &Binaries, options: &Options) -> Result<Vec<Duration>> {
+    let repeats = options.repeats;
     let facts = &input.facts;
-    let mut both = [store(kind, input, released)?, store(kind, input, &Binaries::current())?];
+    let round = |_| Ok([store(kind, input, released)?, store(kind, input, &Binaries::current())?]);
+    let mut rounds =
+        (0..if kind == Kind::Access { options.rounds } else { 1 }).map(round).collect::<Result<Vec<_>>>()?;
+    let ratio = |[before, now]: &[Stored; 2]| now.cpu().div_duration_f64(before.cpu());
+    rounds.sort_by(|one, other| ratio(one).total_cmp(&ratio(other)));
+    let mut both = rounds.swap_remove(rounds.len() / 2);
+    drop(rounds);
     let zstd = Zstd::of(&input.path)?;
     let of_both = |figure: &dyn Fn(&Stored) -> Figure| both.each_ref().map(figure);
     let for_access = |target| if kind == Kind::Access { target } else { Target::None };

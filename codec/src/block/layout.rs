@@ -84,8 +84,30 @@ pub struct Codes {
 pub struct Stream {
     /// Counted from the one after the head.
     pub section: u32,
+    /// The streams of a section follow one another in the order in which the head names them.
+    #[serde(skip)]
     pub start: u32,
     pub len: u32,
+}
+
+impl Head {
+    /// Works out where each stream starts.
+    pub fn place_streams(&mut self, section_count: usize) -> Option<()> {
+        let mut ends = vec![0u32; section_count];
+        let of_columns = self.columns.iter_mut().flat_map(|column| {
+            let codes = column.codes.iter_mut().flat_map(|codes| [&mut codes.symbols, &mut codes.bits]);
+            [&mut column.values].into_iter().chain(codes)
+        });
+        for stream in [&mut self.sources, &mut self.records, &mut self.times, &mut self.templates]
+            .into_iter()
+            .chain(of_columns)
+        {
+            let end = ends.get_mut(stream.section as usize)?;
+            stream.start = *end;
+            *end = end.checked_add(stream.len)?;
+        }
+        Some(())
+    }
 }
 
 impl Stream {

@@ -65,11 +65,13 @@ const CODEC_PLAIN: u8 = 2;
 const CODEC_OLD: u8 = 3;
 const CODEC_COLUMNS: u8 = 4;
 const HEADER_BYTES: usize = 5;
+/// A block with this many events is from a busy log. Time counts for more there, and size for more in the others.
+const BUSY_EVENTS_MIN: usize = 4000;
 
 /// A run in the plain codec.
 pub fn encode_plain(run: &Run) -> Vec<u8> {
     let mut block = vec![CODEC_PLAIN; HEADER_BYTES];
-    wire::put_section(&mut block, &postcard::to_stdvec(run).expect("a run serialises"));
+    wire::put_section(&mut block, &postcard::to_stdvec(run).expect("a run serialises"), wire::Effort::Usual);
     seal(&mut block);
     block
 }

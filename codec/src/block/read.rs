@@ -65,8 +65,9 @@ impl<'a> Block<'a> {
     }
 
     fn of_sections(mut body: WireReader<'a>) -> Option<Block<'a>> {
-        let head: Head = postcard::from_bytes(&body.section()?.unpack()?).ok()?;
+        let mut head: Head = postcard::from_bytes(&body.section()?.unpack()?).ok()?;
         let sections = Vec::from_iter(std::iter::from_fn(|| Some((body.section()?, Lazy::default()))));
+        head.place_streams(sections.len())?;
         // Each value that shows has a byte, and each line that has none is an event.
         let count_max = head.text_len as usize + head.extent.count as usize;
         let is_sound = head.text_len as usize <= TEXT_BYTES_MAX

@@ -102,7 +102,7 @@ fn encoder_of(run: &Run, random: &mut Rng) -> (Encoder, Given) {
 }
 
 fn encode(run: &Run, random: &mut Rng) -> Vec<u8> {
-    encoder_of(run, random).0.block(&run.sources, &run.events)
+    encoder_of(run, random).0.block(&run.sources, &run.events, true)
 }
 
 /// Each event has the fields `name=value` that spaces part.
@@ -118,7 +118,7 @@ fn encode_pairs(run: &Run) -> Vec<u8> {
         }
         encoder.push(run.bytes(index), event.time_us);
     }
-    encoder.block(&run.sources, &run.events)
+    encoder.block(&run.sources, &run.events, true)
 }
 
 #[test]
@@ -152,7 +152,7 @@ fn a_column_has_each_events_value_or_says_that_it_does_not() {
         let random = &mut Rng::with_seed(seed);
         let run = random_run(random);
         let (mut encoder, given) = encoder_of(&run, random);
-        let bytes = encoder.block(&run.sources, &run.events);
+        let bytes = encoder.block(&run.sources, &run.events, true);
         let block = open(&bytes).unwrap().unwrap();
         for (number, field) in NAMES.map(|name| block.field(name)).into_iter().enumerate() {
             let (values, codes) = (field.values().unwrap(), field.codes().unwrap());
@@ -208,17 +208,36 @@ fn push_words(encoder: &mut Encoder, run: &Run, may_take_short_cut: bool) -> usi
 }
 
 #[test]
-fn lines_that_take_the_short_cut_give_the_same_block() {
+fn lines_that_take_the_short_cut_keep_their_text_their_fields_and_their_words() {
     let mut usual = 0;
     for seed in 0..400 {
-        let run = random_run(&mut Rng::with_seed(seed));
+        let random = &mut Rng::with_seed(seed);
+        let run = random_run(random);
         let [quick, slow] = [true, false].map(|may_take_short_cut| {
             let mut encoder = Encoder::default();
             usual += push_words(&mut encoder, &run, may_take_short_cut);
-            (encoder.block(&run.sources, &run.events), encoder.filter(Stamp::MIN).first)
+            if seed % 8 == 0 {
+                assert_holds_every_phrase(&encoder.filter(first_stamp(&run)), &run, random, seed);
+            }
+            encoder.block(&run.sources, &run.events, false)
         });
-        assert_eq!(decode(&quick.0).unwrap(), run, "seed {seed}");
-        assert!(quick == slow, "seed {seed}");
+        assert_eq!(decode(&quick).unwrap(), run, "seed {seed}");
+        let blocks = [&quick, &slow].map(|bytes| open(bytes).unwrap().unwrap());
+        for name in ('\0'..'\x10').map(String::from) {
+            let [quick, slow] = blocks.each_ref().map(|block| {
+                let (values, codes) =
+                    (block.field(&name).values().unwrap(), block.field(&name).codes().unwrap());
+                let value = |&code: &u32| {
+                    if code >= Field::IN_TEXT { Err(code) } else { Ok(values.get(code).to_vec()) }
+                };
+                Vec::from_iter(codes.iter().map(value))
+            });
+            // The short cut does not look for a clock in a value, so it may keep one that would be left in the text.
+            assert!(
+                quick.iter().zip(slow).all(|(quick, slow)| *quick == slow || slow == Err(Field::IN_TEXT)),
+                "seed {seed}"
+            );
+        }
     }
     assert!(usual > 500, "{usual}");
 }
@@ -285,25 +304,33 @@ fn runs_past_every_limit_come_back_exactly() {
     }
 }
 
+fn first_stamp(run: &Run) -> Stamp {
+    run.events.first().map_or(Stamp::MIN, |event| event.stamp)
+}
+
+fn assert_holds_every_phrase(Filters { first, second }: &Filters, run: &Run, random: &mut Rng, seed: u64) {
+    let stamp = first_stamp(run);
+    for text in (0..run.events.len()).map(|index| run.bytes(index)) {
+        for start in (0..text.len()).filter(|&start| is_word_start(text, start)) {
+            let end = text.len().min(start + random.usize(1..24));
+            let Ok(phrase) = str::from_utf8(&text[start..end]) else { continue };
+            for word in words_of(phrase, true, is_word_end(text, end)) {
+                let window = locate(first.len(), word);
+                let holds =
+                    check(&first[window.clone()], stamp, word) && check_second(&second[window], stamp, word);
+                assert!(holds, "seed {seed}: {phrase:?} in {}", text.escape_ascii());
+            }
+        }
+    }
+}
+
 #[test]
 fn the_filter_holds_every_phrase_that_a_search_could_match() {
     for seed in 0..200 {
         let random = &mut Rng::with_seed(seed);
         let run = random_run(random);
-        let first = run.events.first().map_or(Stamp::MIN, |event| event.stamp);
-        let filters = [encoder_of(&run, random).0.filter(first), crate::filter::build(&run)];
-        for text in (0..run.events.len()).map(|index| run.bytes(index)) {
-            for start in (0..text.len()).filter(|&start| is_word_start(text, start)) {
-                let end = text.len().min(start + random.usize(1..24));
-                let Ok(phrase) = str::from_utf8(&text[start..end]) else { continue };
-                for word in words_of(phrase, true, is_word_end(text, end)) {
-                    let holds = |Filters { first: one, second }: &Filters| {
-                        let window = locate(one.len(), word);
-                        check(&one[window.clone()], first, word) && check_second(&second[window], first, word)
-                    };
-                    assert!(filters.iter().all(holds), "seed {seed}: {phrase:?} in {}", text.escape_ascii());
-                }
-            }
+        for filters in [encoder_of(&run, random).0.filter(first_stamp(&run)), crate::filter::build(&run)] {
+            assert_holds_every_phrase(&filters, &run, random, seed);
         }
     }
 }
@@ -336,7 +363,7 @@ fn a_forged_block_is_corrupt_or_a_sound_run() {
                 let (at, any) = (random.usize(..raw.len()), random.u8(..));
                 raw[at] = random.choice([any, 0, 1, 0xff, raw[at].wrapping_add(1)]).unwrap();
             }
-            wire::put_section(&mut forged, &raw);
+            wire::put_section(&mut forged, &raw, wire::Effort::Usual);
         }
         seal(&mut forged);
         let mut runs = vec![decode(&forged)];

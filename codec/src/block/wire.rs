@@ -12,21 +12,34 @@ use super::values::STRIDE;
 const UNPACKED_BYTES_MAX: usize = 6 << 20;
 /// Below this, zstd's header outweighs what it saves.
 const PACK_BYTES_MIN: usize = 32;
-/// zstd looks for a match at one place in so many. From 1 to 6 costs a tenth of the size.
+/// For [`Effort::QuickToRead`], zstd looks for a match at one place in so many, and takes none that is shorter than this.
 const SKIP_BYTES: u32 = 6;
+const MATCH_BYTES_MIN: u32 = 7;
+
+/// How a section is compressed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    Usual,
+    /// A tenth larger. Unpacking takes time for each match, whatever its length, so it has fewer.
+    QuickToRead,
+    /// A tenth smaller, for three times the work.
+    Thorough,
+}
 
 thread_local! {
-    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(compressor().expect("zstd has these settings"));
+    /// By effort. Each is made when it is first needed.
+    static COMPRESSORS: RefCell<[Option<Compressor<'static>>; 3]> = RefCell::default();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
 
-/// Unpacking takes time for each match, whatever its length, and queries unpack far more than they use.
-fn compressor() -> std::io::Result<Compressor<'static>> {
-    let mut zstd = Compressor::new(1)?;
-    zstd.set_parameter(CParameter::MinMatch(7))?;
-    zstd.set_parameter(CParameter::TargetLength(SKIP_BYTES))?;
-    // Skipping would turn it off.
-    zstd.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
+fn compressor(effort: Effort) -> std::io::Result<Compressor<'static>> {
+    let mut zstd = Compressor::new(if effort == Effort::Thorough { 6 } else { 1 })?;
+    if effort == Effort::QuickToRead {
+        zstd.set_parameter(CParameter::MinMatch(MATCH_BYTES_MIN))?;
+        zstd.set_parameter(CParameter::TargetLength(SKIP_BYTES))?;
+        // Skipping would turn it off.
+        zstd.set_parameter(CParameter::LiteralCompressionMode(ParamSwitch::Enable))?;
+    }
     Ok(zstd)
 }
 
@@ -44,10 +57,15 @@ pub fn put_signed(out: &mut Vec<u8>, number: i64) {
     put(out, (number << 1 ^ number >> 63) as u64);
 }
 
-pub fn put_section(out: &mut Vec<u8>, raw: &[u8]) {
-    let packed = (PACK_BYTES_MIN..=UNPACKED_BYTES_MAX).contains(&raw.len()).then(|| {
-        COMPRESSOR.with_borrow_mut(|zstd| zstd.compress(raw)).expect("compressing into memory succeeds")
-    });
+pub fn put_section(out: &mut Vec<u8>, raw: &[u8], effort: Effort) {
+    let compress = |all: &mut [Option<Compressor<'static>>; 3]| {
+        let zstd =
+            all[effort as usize].get_or_insert_with(|| compressor(effort).expect("zstd has these settings"));
+        zstd.compress(raw).expect("compressing into memory succeeds")
+    };
+    let packed = (PACK_BYTES_MIN..=UNPACKED_BYTES_MAX)
+        .contains(&raw.len())
+        .then(|| COMPRESSORS.with_borrow_mut(compress));
     let stored = packed.as_deref().filter(|packed| packed.len() < raw.len()).unwrap_or(raw);
     put_sized(out, raw.len(), stored);
 }

@@ -5,8 +5,8 @@ use logweir_model::{Event, Source, Stamp};
 use super::codes::{self, Cues};
 use super::layout::{Codes, ColumnHead, Extent, Head, LINES, Stream};
 use super::leaders::{self, Numbers};
-use super::wire::{put_section, put_stored_section};
-use super::{CODEC_COLUMNS, Encoder, HEADER_BYTES, events, seal};
+use super::wire::{Effort, put_section, put_stored_section};
+use super::{BUSY_EVENTS_MIN, CODEC_COLUMNS, Encoder, HEADER_BYTES, events, seal};
 use crate::filter::{Filters, Terms};
 
 /// A stream of this size pays for a Huffman table of its own.
@@ -41,8 +41,8 @@ impl Kind {
     }
 }
 
-#[derive(Default)]
 struct Sections {
+    effort: Effort,
     /// Those that hold one stream, as they are stored.
     own: Vec<u8>,
     own_count: u32,
@@ -53,10 +53,15 @@ impl Sections {
     /// One for each [`Kind`]. They come first.
     const SHARED: usize = 6;
 
+    /// Streams must be added in the order in which the head names them.
     fn add(&mut self, kind: Kind, bytes: &[u8]) -> Stream {
+        self.add_with(kind, bytes, self.effort)
+    }
+
+    fn add_with(&mut self, kind: Kind, bytes: &[u8], effort: Effort) -> Stream {
         let len = bytes.len() as u32;
         if kind != Kind::Noise && bytes.len() >= OWN_SECTION_BYTES_MIN {
-            put_section(&mut self.own, bytes);
+            put_section(&mut self.own, bytes, effort);
             self.own_count += 1;
             return Stream { section: Sections::SHARED as u32 + self.own_count - 1, start: 0, len };
         }
@@ -70,7 +75,7 @@ impl Sections {
             if kind == Kind::Noise as usize {
                 put_stored_section(out, bytes)
             } else {
-                put_section(out, bytes)
+                put_section(out, bytes, self.effort)
             }
         }
         out.extend_from_slice(&self.own);
@@ -78,10 +83,13 @@ impl Sections {
 }
 
 impl Encoder {
-    /// The block of the events so far. `events` has their records, whose `end` does not matter.
-    pub fn block(&mut self, sources: &[Source], events: &[Event]) -> Vec<u8> {
+    /// The block of the events so far. `events` has their records, whose `end` does not matter. One that is not final
+    /// will soon be replaced, so less work goes into it.
+    pub fn block(&mut self, sources: &[Source], events: &[Event], is_final: bool) -> Vec<u8> {
         self.take_waiting();
-        let mut sections = Sections::default();
+        let is_busy = events.len() >= BUSY_EVENTS_MIN;
+        let effort = if is_final && !is_busy { Effort::Thorough } else { Effort::Usual };
+        let mut sections = Sections { effort, own: Vec::new(), own_count: 0, shared: Default::default() };
         let (records, times) = events::write(events);
         let numbers = self.numbers();
         let head = Head {
@@ -93,11 +101,11 @@ impl Encoder {
             times: sections.add(Kind::Symbols, &times),
             templates: sections.add(Kind::Structure, &self.templates.to_bytes()),
             columns: (0..self.columns.all.len())
-                .map(|index| self.write_column(&numbers, index, &mut sections))
+                .map(|index| self.write_column(&numbers, index, is_busy, &mut sections))
                 .collect(),
         };
         let mut block = vec![CODEC_COLUMNS; HEADER_BYTES];
-        put_section(&mut block, &postcard::to_stdvec(&head).expect("a head serialises"));
+        put_section(&mut block, &postcard::to_stdvec(&head).expect("a head serialises"), sections.effort);
         sections.write(&mut block);
         seal(&mut block);
         block
@@ -110,6 +118,16 @@ impl Encoder {
         (0..self.columns.all.len()).for_each(|index| terms.add(self.values(index)));
         terms.add(self.cut_terms.text());
         terms.finish(first)
+    }
+
+    /// The distinct values that a field has had, but for those that were left in the text.
+    pub fn values_of(&mut self, name: &[u8]) -> impl Iterator<Item = &[u8]> + use<'_> {
+        self.take_waiting();
+        let column = self.columns.all.iter().find(|column| column.name.as_deref() == Some(name));
+        column
+            .and_then(|column| column.values.text.strip_suffix(b"\n"))
+            .into_iter()
+            .flat_map(|text| text.split(|&byte| byte == b'\n'))
     }
 
     fn values(&self, column: usize) -> &[u8] {
@@ -127,8 +145,17 @@ impl Encoder {
         numbers.collect()
     }
 
-    fn write_column(&self, numbers: &[Numbers<'_>], index: usize, sections: &mut Sections) -> ColumnHead {
+    fn write_column(
+        &self,
+        numbers: &[Numbers<'_>],
+        index: usize,
+        is_busy: bool,
+        sections: &mut Sections,
+    ) -> ColumnHead {
         let column = &self.columns.all[index];
+        // Queries read fields.
+        let effort = if is_busy && column.name.is_some() { Effort::QuickToRead } else { sections.effort };
+        let values = sections.add_with(Kind::of_values(self.values(index)), self.values(index), effort);
         let codes = (column.values.len() > 1).then(|| {
             let coding = leaders::choose(numbers, index);
             let cues = Numbers::cues(numbers, index, coding.predictor, column.ids.len());
@@ -136,17 +163,16 @@ impl Encoder {
             let (symbols, bits) = codes::write(&column.ids, cues, coding.from_newest);
             Codes {
                 coding,
-                symbols: sections.add(Kind::Symbols, &symbols),
+                symbols: sections.add_with(Kind::Symbols, &symbols, effort),
                 bits: sections.add(Kind::Noise, &bits),
             }
         });
-        let values = self.values(index);
         ColumnHead {
             name: column.name.clone(),
             is_partial: column.is_partial,
             count: column.ids.len() as u32,
             distinct: column.values.len() as u32,
-            values: sections.add(Kind::of_values(values), values),
+            values,
             codes,
         }
     }

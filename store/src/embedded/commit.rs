@@ -59,7 +59,11 @@ impl<'a> Rows<'a> {
             runs.push(if descriptor.number < part.runs_closed {
                 let (offset, _) = append(&block, false);
                 let filters = new.filters();
-                let second = if part.packing.has_large_runs() { &filters.second[..] } else { &[] };
+                let second = if segment::has_second_filter(part, descriptor.digest.count) {
+                    &filters.second[..]
+                } else {
+                    &[]
+                };
                 let (_, filter_len) = append(&[&filters.first, second].concat(), true);
                 RunRow { descriptor, offset: Some(offset), block_len, filter_len, open_block: None }
             } else {

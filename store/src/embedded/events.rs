@@ -38,7 +38,7 @@ pub const SCHEMA: Schema = Schema {
         offset INTEGER, block_len INTEGER, filter_len INTEGER, descriptor BLOB, open_block BLOB,
         PRIMARY KEY (segment, number)) WITHOUT ROWID",
 };
-const FILTER_COLUMNS: &str = "offset + block_len, filter_len, first_millis, first_index";
+const FILTER_COLUMNS: &str = "offset + block_len, filter_len, first_millis, first_index, count";
 
 pub struct EmbeddedEvents {
     folder: PathBuf,
@@ -61,15 +61,13 @@ fn filter_of(part: &Part, row: &Row) -> Result<Option<Stored>> {
     Ok(offset.map(|offset| Stored { offset, stored_len, has_checksums: part.has_checksums }))
 }
 
-/// Opening a large run for nothing costs as much as hundreds of looks at filters, so it has a second filter.
 fn may_hold(
-    part: &Part,
     filters: Stored,
+    has_second: bool,
     segment: &mut segment::SegmentReader,
     seed: Stamp,
     word: Word,
 ) -> Result<bool> {
-    let has_second = part.packing.has_large_runs();
     let len = filters.len() / if has_second { 2 } else { 1 };
     let window = filter::locate(len, word);
     Ok(filter::check(&filters.read(segment, window.clone())?, seed, word)
@@ -314,10 +312,11 @@ impl Events for EmbeddedEvents {
         self.each_run(part, runs, FILTER_COLUMNS, |row, segment| {
             let stored = filter_of(part, row)?;
             let seed = Stamp { millis: row.get(2)?, index: row.get(3)? };
+            let has_second = segment::has_second_filter(part, row.get(4)?);
             let mut mask = 0;
             for (bit, &word) in words.iter().enumerate() {
                 let may_hold =
-                    stored.map_or(Ok(true), |stored| may_hold(part, stored, segment, seed, word))?;
+                    stored.map_or(Ok(true), |stored| may_hold(stored, has_second, segment, seed, word))?;
                 mask |= u64::from(may_hold) << bit;
             }
             Ok(mask)

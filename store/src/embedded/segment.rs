@@ -15,6 +15,7 @@ use rustix::io::Errno;
 use crate::{Error, Part, Result};
 
 pub const FOLDER: &str = "segments";
+const SECOND_FILTER_EVENTS_MIN: u64 = 4000;
 /// No block, filter or index comes near this, so a longer one has a damaged length.
 const PIECE_BYTES_MAX: usize = 1 << 30;
 
@@ -42,6 +43,11 @@ pub fn stem(lane: Lane, number: u64) -> String {
 pub fn split_name(name: &str) -> Option<(&str, u32)> {
     let (stem, edition) = name.strip_suffix(".seg")?.rsplit_once('-')?;
     Some((stem, edition.parse().ok()?))
+}
+
+/// Opening a large run for nothing costs as much as hundreds of looks at filters, so it has a second filter.
+pub fn has_second_filter(part: &Part, events: u64) -> bool {
+    part.packing.has_large_runs() && events >= SECOND_FILTER_EVENTS_MIN
 }
 
 pub fn magic(part: &Part) -> &'static [u8] {
