@@ -89,7 +89,7 @@ pub fn write(ids: &[u32], cues: Option<Cues<'_>>, from_newest: bool) -> (Vec<u8>
         );
     }
     let mut symbols = vec![0; ids.len()];
-    let mut bits = vec![0; ids.len() * size_of::<u32>() + size_of::<u64>()];
+    let mut bits = vec![0; size_of_val(ids) + size_of::<u64>()];
     let mut bit_count = 0;
     let mut pending = 0u64;
     for ((&id, &predicted), symbol) in numbers.zip(&mut symbols) {
