@@ -37,6 +37,9 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let named = NamedFiles::check(files)?;
     let store_name =
         settings.hbase.as_ref().map_or("embedded".into(), |address| format!("hbase/{}", address.prefix));
+    if settings.rebuild_index && !settings.data.join(EMBEDDED_FOLDER).is_dir() {
+        bail!("--rebuild-index: there is no embedded store in {}; check --data", settings.data.display());
+    }
     let mut data = DataFolder::open(&settings.data, store_name)?;
     let http = listen(&settings.http, "--http", None)?;
     if !http.local_addr()?.ip().is_loopback() && settings.web.tls.is_none() && !settings.allow_plain_http {

@@ -113,15 +113,22 @@ impl Housekeeper {
         // One log's trouble must not keep the others from expiring.
         let mut outcomes: Vec<_> = logs.iter().map(|&(log, removed)| self.keep(log, removed)).collect();
         outcomes.push(self.rewrites.discard_retired(RETIRED).map_err(Into::into));
-        if let Some(limit) = self.limit.as_ref().filter(|limit| limit.excess() > 0) {
-            outcomes.push(self.rewrites.discard_retired(Duration::ZERO).map_err(Into::into));
+        let excess = self.limit.as_ref().map_or(0, |limit| self.lasting_excess(limit));
+        if excess > 0 {
             let parts: Vec<Held> =
                 self.lanes.lock().values().flat_map(|lane| lane.parts.values().copied()).collect();
-            let horizons = horizons(parts.into_iter(), limit.excess());
+            let horizons = horizons(parts.into_iter(), excess);
             outcomes.extend(logs.iter().filter_map(|(log, _)| Some(self.trim(log, *horizons.get(&log.id)?))));
         }
         outcomes.push(self.forget_old_damage(&view));
         outcomes.into_iter().collect()
+    }
+
+    /// How far the folder is over its limit, without the second copies that rewrites make.
+    fn lasting_excess(&self, limit: &DiskLimit) -> u64 {
+        // A rewrite may begin or end while the folder is measured.
+        let doubled_before = self.rewrites.doubled_bytes();
+        limit.excess().saturating_sub(doubled_before.max(self.rewrites.doubled_bytes()))
     }
 
     fn keep(&self, log: &Log, removed: Option<&RemovedLog>) -> Result<()> {

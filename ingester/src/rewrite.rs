@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use logweir_catalog::Catalog;
@@ -57,12 +58,20 @@ pub struct Rewrites {
     publishing: Mutex<()>,
     /// Editions that have been replaced, and when.
     retired: Mutex<Vec<(Part, Instant)>>,
+    /// The size of the part that is being rewritten.
+    copying_bytes: AtomicU64,
 }
 
 impl Rewrites {
     pub fn new(catalog: Arc<Catalog>, events: Arc<dyn Events>) -> Arc<Rewrites> {
-        let (writing, publishing, retired) = Default::default();
-        Arc::new(Rewrites { catalog, events, writing, publishing, retired })
+        let (writing, publishing, retired, copying_bytes) = Default::default();
+        Arc::new(Rewrites { catalog, events, writing, publishing, retired, copying_bytes })
+    }
+
+    /// About how much is stored twice for the moment. It goes by itself, so no lines need make room for it.
+    pub(crate) fn doubled_bytes(&self) -> u64 {
+        let copying = self.copying_bytes.load(Ordering::SeqCst);
+        copying + self.retired.lock().iter().map(|(part, _)| part.stored_bytes).sum::<u64>()
     }
 
     /// No part is replaced while this is held. A rewrite holds it only for its last commit.
@@ -78,6 +87,18 @@ impl Rewrites {
         settings: Settings<'_>,
     ) -> logweir_catalog::Result<Option<Rewritten>> {
         let _writing = self.writing.lock();
+        self.copying_bytes.store(listed.stored_bytes, Ordering::SeqCst);
+        let outcome = self.replace(log, listed, settings);
+        self.copying_bytes.store(0, Ordering::SeqCst);
+        outcome
+    }
+
+    fn replace(
+        &self,
+        log: &Log,
+        listed: &Part,
+        settings: Settings<'_>,
+    ) -> logweir_catalog::Result<Option<Rewritten>> {
         let events = &*self.events;
         let Some(old) = events.part(listed.lane, listed.number)? else { return Ok(None) };
         let mut next = match settings {

@@ -101,6 +101,7 @@ pub fn fields(job: &Job<'_>) -> Result<FieldList> {
     for (lane, prepared) in job.stored_lanes()? {
         let plan = Plan { job, selection: &selection };
         let mut scan = LaneScan::new(plan, lane, prepared, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
+        scan.events_max = FIELDS_EVENTS_MAX;
         let mut left = FIELDS_EVENTS_MAX;
         while left > 0
             && let Some(Found { batch, picks }) = scan.next_found()?

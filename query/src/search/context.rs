@@ -15,6 +15,9 @@ use crate::range::TimeRange;
 use crate::read::{Hit, Job, LaneScan, Plan, PreparedLog, Selection, Window};
 use crate::{Error, EventSink, Result};
 
+/// How many events are taken from a run when fewer are needed, for the matches that are likely to follow.
+const KNOWN_EVENTS: usize = 1000;
+
 pub struct Neighbours<'a> {
     job: &'a Job<'a>,
     /// How many on each side.
@@ -86,6 +89,7 @@ impl Side<'_> {
             None => LaneScan::new(plan, lane, prepared, window, order),
         };
         scan.runs_left = CONTEXT_RUNS_MAX;
+        scan.events_max = count.max(KNOWN_EVENTS);
         let mut hits = Vec::new();
         while hits.len() < count
             && let Some(mut found) = scan.next_found()?

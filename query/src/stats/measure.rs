@@ -125,25 +125,32 @@ impl Measure {
                 });
             }
             Measure::Sketch(sketch) => {
-                percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?)
+                percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?.map(rounded))
             }
             Measure::Distinct(hashes) => put("distinct", FieldValue::Int(hashes.len() as i64)),
             Measure::Total { whole, fractional, count } => {
                 let sum = whole as f64 + fractional.unwrap_or(0.0);
                 match (function, i64::try_from(whole).ok().filter(|_| fractional.is_none())) {
                     (Function::Sum, Some(whole)) => put("sum", FieldValue::Int(whole)),
-                    (Function::Sum, None) => put("sum", number(sum)),
-                    _ => put("avg", number(sum / count as f64)),
+                    (Function::Sum, None) => put("sum", number(rounded(sum))),
+                    _ => put("avg", number(rounded(sum / count as f64))),
                 }
             }
         }
     }
 }
 
-/// To 13 digits, since the last ones depend on the order in which threads added. Null if it is not finite.
+fn is_whole(value: f64) -> bool {
+    value.fract() == 0.0 && value.abs() <= 2f64.powi(53)
+}
+
+/// To 13 digits, since the last ones depend on the order in which threads added.
+fn rounded(value: f64) -> f64 {
+    if is_whole(value) { value } else { format!("{value:.12e}").parse().unwrap_or(value) }
+}
+
+/// Null if it is not finite.
 fn number(value: f64) -> FieldValue<'static> {
-    let is_whole = |value: f64| value.fract() == 0.0 && value.abs() < 2f64.powi(53);
-    let value = if is_whole(value) { value } else { format!("{value:.12e}").parse().unwrap_or(value) };
     match value {
         value if is_whole(value) => FieldValue::Int(value as i64),
         value if value.is_finite() => FieldValue::Float(value),
@@ -154,6 +161,15 @@ fn number(value: f64) -> FieldValue<'static> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn percentiles_of_few_values_keep_all_their_digits() {
+        let mut measure = Measure::new(Function::Percentiles);
+        measure.add_number(1709980000.123456, 1);
+        let mut row = Fields::default();
+        measure.write(Function::Percentiles, "n", &mut row);
+        assert_eq!(row.get("p50_n"), Some(&FieldValue::Float(1709980000.123456)));
+    }
 
     #[test]
     fn percentiles_of_many_values_are_within_one_percent() {

@@ -54,8 +54,7 @@ pub fn open_as(folder: &Path, age: Age) -> Result<Store> {
     let database =
         Database::open(folder, &events::SCHEMA, age, reserve.clone()).map_err(rebuild::suggested)?;
     reserve.refill();
-    Ok(Store {
-        events: Arc::new(events::EmbeddedEvents::open(folder, database, catalog.clone(), reserve)?),
-        catalog: Arc::new(catalog::EmbeddedCatalog(catalog)),
-    })
+    let events = events::EmbeddedEvents::open(folder, database, catalog.clone(), reserve)
+        .map_err(rebuild::suggested)?;
+    Ok(Store { events: Arc::new(events), catalog: Arc::new(catalog::EmbeddedCatalog(catalog)) })
 }

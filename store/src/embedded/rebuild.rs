@@ -5,7 +5,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use logweir_model::Lane;
+use logweir_model::{Lane, now_ms};
+use rusqlite::{Connection, OpenFlags};
 
 use super::commit::{Rows, RunRow};
 use super::database::{Age, Database, Schema};
@@ -16,19 +17,28 @@ use super::segment;
 use crate::{Descriptor, Error, Part, Result};
 
 const DRAFT: Schema = Schema { file: "events.db.new", ..SCHEMA };
-const SET_ASIDE: &str = "events.db.old";
-const FILES_NAMED_MAX: usize = 5;
 
 /// Gives the number of parts that it has found. The old database, if there is one, is set aside.
 ///
 /// The parts that are `in_hourly_files`, each a lane and a number, need no footer: they are stored again. If any other has
-/// none, nothing is changed, since its lines would vanish without a word.
+/// none, or the old database still names a file that is missing, nothing is changed: lines would vanish without a word.
 pub fn rebuild_index(folder: &Path, in_hourly_files: &[(Lane, u64)]) -> Result<usize> {
-    remove_database(folder, DRAFT.file)?;
-    let draft = Database::open(folder, &DRAFT, Age::MayBeNew, Arc::new(Reserve::open(folder)))?;
     let replaceable = HashSet::<PathBuf>::from_iter(
         in_hourly_files.iter().map(|&(lane, number)| folder.join(segment::stem(lane, number))),
     );
+    let missing =
+        Vec::from_iter(files_named_by_old_database(folder).unwrap_or_default().into_iter().filter(|path| {
+            !path.exists() && stem_and_edition(path).is_some_and(|(stem, _)| !replaceable.contains(&stem))
+        }));
+    if !missing.is_empty() {
+        return Err(refusal(
+            "are missing",
+            &missing,
+            "Put them back; or move events.db away to go on without their lines",
+        ));
+    }
+    remove_database(folder, DRAFT.file)?;
+    let draft = Database::open(folder, &DRAFT, Age::MayBeNew, Arc::new(Reserve::open(folder)))?;
     let mut unusable = Vec::new();
     let mut left_over = Vec::new();
     let mut found = 0;
@@ -52,10 +62,16 @@ pub fn rebuild_index(folder: &Path, in_hourly_files: &[(Lane, u64)]) -> Result<u
     drop(draft);
     if !unusable.is_empty() {
         remove_database(folder, DRAFT.file)?;
-        return Err(refusal(&unusable));
+        return Err(refusal(
+            "do not describe themselves, since they are damaged or the first release wrote them",
+            &unusable,
+            "If the server starts without --rebuild-index, leave that out. Otherwise restore a backup; or move those files \
+             and events.db away to go on without their lines",
+        ));
     }
+    let set_aside = format!("{}.old-{}", SCHEMA.file, now_ms());
     for suffix in ["", "-wal", "-shm"] {
-        let [from, to] = [SCHEMA.file, SET_ASIDE].map(|name| folder.join(format!("{name}{suffix}")));
+        let [from, to] = [SCHEMA.file, &set_aside].map(|name| folder.join(format!("{name}{suffix}")));
         if from.exists() {
             fs::rename(&from, to).map_err(|error| segment::io_error(&from, &error))?;
         }
@@ -79,15 +95,25 @@ pub fn suggested(error: Error) -> Error {
     }
 }
 
-fn refusal(paths: &[PathBuf]) -> Error {
-    let named =
-        Vec::from_iter(paths.iter().take(FILES_NAMED_MAX).map(|path| path.display().to_string())).join(", ");
-    Error::Corrupt(format!(
-        "{} segment files do not describe themselves, since they are damaged or an older release wrote them: {named}{}. \
-         Restore a backup; or move those files away to go on without their lines",
-        paths.len(),
-        if paths.len() > FILES_NAMED_MAX { " and more" } else { "" }
+fn refusal(fault: &str, paths: &[PathBuf], advice: &str) -> Error {
+    let list = String::from_iter(paths.iter().map(|path| format!("  {}\n", path.display())));
+    Error::Unavailable(format!(
+        "events.db was not rebuilt, because these segment files {fault}:\n{list}{advice}"
     ))
+}
+
+/// It fails if that database is too damaged to say.
+fn files_named_by_old_database(folder: &Path) -> rusqlite::Result<Vec<PathBuf>> {
+    let flags = OpenFlags::default() - OpenFlags::SQLITE_OPEN_CREATE;
+    let sql = Connection::open_with_flags(folder.join(SCHEMA.file), flags)?;
+    let mut select = sql.prepare("SELECT name FROM segments WHERE id IN (SELECT segment FROM parts)")?;
+    select.query_map([], |row| Ok(folder.join(row.get::<_, String>(0)?)))?.collect()
+}
+
+/// The path that the files of all of a part's editions start with, and this file's edition.
+fn stem_and_edition(path: &Path) -> Option<(PathBuf, u32)> {
+    let (stem, edition) = segment::split_name(path.file_name()?.to_str()?)?;
+    Some((path.with_file_name(stem), edition))
 }
 
 fn remove_database(folder: &Path, file: &str) -> Result<()> {
@@ -104,8 +130,8 @@ fn segments(folder: &Path) -> Result<Segments> {
     let root = folder.join(segment::FOLDER);
     for entry in walkdir::WalkDir::new(&root).into_iter().filter(|_| root.exists()) {
         let path = entry.map_err(|error| segment::io_error(&root, &error.into()))?.into_path();
-        if let Some((stem, edition)) = path.file_name().and_then(|name| segment::split_name(name.to_str()?)) {
-            parts.entry(path.with_file_name(stem)).or_default().insert(edition, path.clone());
+        if let Some((stem, edition)) = stem_and_edition(&path) {
+            parts.entry(stem).or_default().insert(edition, path);
         }
     }
     Ok(parts)

@@ -231,6 +231,29 @@ fn a_used_folder_that_has_lost_a_database_is_refused() {
     rig.check();
 }
 
+fn rebuilding(server: &Server) -> std::process::Command {
+    let mut command = server.command();
+    command.arg("--rebuild-index");
+    command
+}
+
+#[test]
+fn a_rebuild_that_would_lose_lines_or_has_no_store_is_refused() {
+    let mut rig = stored(Server::serve(&Store::Embedded), "");
+    rig.server.stop();
+    let (segments, away) = (rig.server.data.join("store/segments"), rig.server.path("away"));
+    let finished = files(&rig.server, "seg").into_iter().min().unwrap();
+    fs::rename(&segments, &away).unwrap();
+    Outcome::of(&mut rebuilding(&rig.server), b"").refused(&["are missing", finished.to_str().unwrap()]);
+    fs::rename(&away, &segments).unwrap();
+    rig.server.start();
+    rig.check();
+
+    let unused = Server::new("serve", &Store::Embedded);
+    Outcome::of(&mut rebuilding(&unused), b"").refused(&["no embedded store", "--data"]);
+    assert!(!unused.data.join("logweir.json").exists());
+}
+
 #[test]
 fn a_lost_index_is_rebuilt_from_the_segments() {
     let mut rig = stored(Server::serve(&Store::Embedded), "");
@@ -239,17 +262,12 @@ fn a_lost_index_is_rebuilt_from_the_segments() {
     let before = rig.server.json("search app --limit 0");
     rig.server.stop();
     fs::write(rig.server.data.join("store/events.db"), "noise").unwrap();
-    let rebuilding = |server: &Server| {
-        let mut command = server.command();
-        command.arg("--rebuild-index");
-        command
-    };
 
     Outcome::of(&mut rig.server.command(), b"").refused(&["--rebuild-index"]);
     let finished = files(&rig.server, "seg").into_iter().min().unwrap();
     let last_byte = finished.metadata().unwrap().len() - 1;
     flip(&finished, last_byte);
-    Outcome::of(&mut rebuilding(&rig.server), b"").refused(&[finished.to_str().unwrap(), "Restore a backup"]);
+    Outcome::of(&mut rebuilding(&rig.server), b"").refused(&[finished.to_str().unwrap(), "restore a backup"]);
     flip(&finished, last_byte);
 
     rig.server.start_as(rebuilding(&rig.server));

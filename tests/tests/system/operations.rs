@@ -152,6 +152,11 @@ fn from_nothing_to_a_fleet_with_two_teams() {
     };
     manual.run(&ops, "check");
     manual.run(&ops, "check --repair");
+    server.stop();
+    let mut rebuilding = binary("logweir");
+    rebuilding.args(words(&manual.next("logweir serve"))).arg("--config").arg(etc.join("server.toml"));
+    server.start_as(rebuilding);
+    check([&web, &mail]);
     web.kill();
     manual.run(&ops, "agents revoke");
     let mut web = Agent::new("web1", &manual.run(&ops, "agents invite")).options("--label role=web");
