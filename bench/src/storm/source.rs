@@ -74,8 +74,9 @@ impl Source {
     /// Unless the scheme needs a pause, lines go on into the renamed file until logrotate has ended.
     pub fn rotate(&self) -> Result<()> {
         let mut rotated_second = self.rotated_second.lock();
-        // A dated name can be given only once.
-        while self.scheme.directives.contains("dateext") && Timestamp::now().as_second() <= *rotated_second {
+        // A dated name can be given only once. The clock that logrotate reads is up to a tick of the kernel behind.
+        let second_of_logrotate = || (Timestamp::now() - Duration::from_millis(20)).as_second();
+        while self.scheme.directives.contains("dateext") && second_of_logrotate() <= *rotated_second {
             std::thread::sleep(Duration::from_millis(20));
         }
         let paused = self.scheme.pause.then(|| self.open.lock());

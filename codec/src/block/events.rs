@@ -1,13 +1,21 @@
 //! All that a run knows of its events besides their text.
 //!
-//! The records are the number of events, the largest unit that divides all times, and then entries of (repeats, source,
-//! flags, step in milliseconds, step in index). The times are steps in that unit.
+//! The records are the number of events, the largest unit that divides all times, the size of the entries' steps in
+//! milliseconds, those steps, and then the rest of each entry: (repeats, source, flags, step in index). The steps stand
+//! apart since in a slow log they are noise, and the rest is nearly always the same. The times are steps in that unit.
 
 use logweir_model::{Event, Flags, Stamp};
 
 use super::wire::{WireReader, put, put_signed};
 
 pub const EVENTS_MAX: usize = 1 << 16;
+
+/// Where the steps in milliseconds are.
+pub enum Steps {
+    Apart,
+    /// Before each entry's step in index, as in codec 3.
+    InEntries,
+}
 
 /// The records, and the times.
 pub fn write(events: &[Event]) -> (Vec<u8>, Vec<u8>) {
@@ -31,12 +39,17 @@ pub fn write(events: &[Event]) -> (Vec<u8>, Vec<u8>) {
         (source, flags, millis, index)
     });
     let mut steps = steps.peekable();
+    let (mut all_millis, mut entries) = (Vec::new(), Vec::new());
     while let Some(step @ (source, flags, millis, index)) = steps.next() {
         let repeats = 1 + std::iter::from_fn(|| steps.next_if_eq(&step)).count();
-        for number in [repeats as u64, source.into(), flags.0.into(), millis, index.into()] {
-            put(&mut records, number);
+        put(&mut all_millis, millis);
+        for number in [repeats as u64, source.into(), flags.0.into(), index.into()] {
+            put(&mut entries, number);
         }
     }
+    put(&mut records, all_millis.len() as u64);
+    records.extend(all_millis);
+    records.extend(entries);
     (records, times)
 }
 
@@ -54,9 +67,17 @@ pub fn read(
     records: &mut WireReader<'_>,
     mut times: WireReader<'_>,
     source_count: usize,
+    steps: Steps,
 ) -> Option<Vec<Event>> {
     let count = records.up_to(EVENTS_MAX)?;
     let unit = records.number()? as i64;
+    let mut all_millis = match steps {
+        Steps::InEntries => None,
+        Steps::Apart => {
+            let len = records.up_to(records.0.len())?;
+            Some(WireReader(records.0.split_off(..len)?))
+        }
+    };
     let mut events = Vec::with_capacity(count);
     let mut stamp = Stamp::MIN;
     let mut time = 0i64;
@@ -64,7 +85,7 @@ pub fn read(
         let repeats = records.up_to(count - events.len())?;
         let source = records.up_to(source_count.checked_sub(1)?)?.try_into().ok()?;
         let flags = Flags(records.number()?.try_into().ok()?);
-        let millis = records.number()?;
+        let millis = all_millis.as_mut().unwrap_or(records).number()?;
         let index = u32::try_from(records.number()?).ok()?;
         for _ in 0..repeats {
             stamp.millis = stamp.millis.wrapping_add(millis);

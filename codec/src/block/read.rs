@@ -99,8 +99,13 @@ impl<'a> Block<'a> {
     pub fn events(&self) -> Result<&[Event]> {
         let read = || {
             let (records, times) = (self.stream(self.head.records)?, self.stream(self.head.times)?);
-            events::read(&mut WireReader(&records), WireReader(&times), self.sources.len())
-                .filter(|events| events.len() == self.head.extent.count as usize)
+            events::read(
+                &mut WireReader(&records),
+                WireReader(&times),
+                self.sources.len(),
+                events::Steps::Apart,
+            )
+            .filter(|events| events.len() == self.head.extent.count as usize)
         };
         self.events.get(read).map(Vec::as_slice)
     }

@@ -55,7 +55,8 @@ pub fn read(mut body: WireReader<'_>) -> Option<Run> {
         codes: [2, 3].map(|section| WireReader(&sections[section])),
         values: [4, 5, 6, 7].map(|section| &*sections[section]),
     };
-    let events = events::read(&mut unread.head, WireReader(&sections[1]), sources.len())?;
+    let events =
+        events::read(&mut unread.head, WireReader(&sections[1]), sources.len(), events::Steps::InEntries)?;
     let text_len = unread.head.up_to(TEXT_BYTES_MAX)?;
     let line_count = unread.head.up_to(text_len + events.len())?;
     let column_count = unread.head.up_to(COLUMNS_MAX)?;
