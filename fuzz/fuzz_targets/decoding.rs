@@ -8,7 +8,8 @@ use logweir_model::{Decoder, Flush};
 
 fuzz_target!(|input: &[u8]| {
     let [encoding, rule, step, file @ ..] = input else { return };
-    let decoder = Decoder::new(Some(choose(&ENCODINGS, *encoding)), file).unwrap();
+    let encoding = choose(&ENCODINGS, *encoding);
+    let decoder = Decoder::new(Some(encoding), file).unwrap();
     let splitter = choose(&SPLITTERS, *rule);
     let flush = if step % 2 == 0 { Flush::Nothing } else { Flush::Lines };
 
