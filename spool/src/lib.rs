@@ -22,6 +22,7 @@ use std::path::{Path, PathBuf};
 pub use folder::LaneFolder;
 pub use hour_file::{HourFile, Progress};
 pub use ledger::{Ledger, Ledgers, Mark};
+pub use recovery::header_of;
 pub use registry::{FileRegistry, LaneFiles};
 pub use scanner::Item;
 pub use stream_end::StreamEnd;

@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
+use std::path::Path;
 
 use logweir_model::{LogSettings, Stamp};
 
@@ -48,16 +49,24 @@ fn missing(folder: &LaneFolder, number: u64) -> HourFile {
     HourFile::new(folder.part_path(number), header, 0)
 }
 
+fn first_lines(path: &Path) -> std::io::Result<[Vec<u8>; 2]> {
+    let mut reader = BufReader::new(File::open(path)?.take(HEADER_BYTES_MAX));
+    let mut lines = [Vec::new(), Vec::new()];
+    for line in &mut lines {
+        reader.read_until(b'\n', line)?;
+    }
+    Ok(lines)
+}
+
+/// `None` for anything but an hourly file whose header this release can read.
+pub fn header_of(path: &Path) -> Option<PartHeader> {
+    let [line, _] = first_lines(path).ok()?;
+    PartHeader::from_line(&line).ok()?
+}
+
 fn open(folder: &LaneFolder, number: u64) -> Result<Option<HourFile>> {
     let path = folder.part_path(number);
-    let mut line = Vec::new();
-    let mut next = Vec::new();
-    let mut read = || {
-        let mut reader = BufReader::new(File::open(&path)?.take(HEADER_BYTES_MAX));
-        reader.read_until(b'\n', &mut line)?;
-        reader.read_until(b'\n', &mut next)
-    };
-    read().map_err(at(&path))?;
+    let [line, next] = first_lines(&path).map_err(at(&path))?;
     match PartHeader::from_line(&line) {
         Err(found) => Err(Error::Newer { path, found }),
         Ok(Some(header)) if header.number != number => {

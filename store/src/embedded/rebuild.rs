@@ -17,6 +17,8 @@ use super::segment;
 use crate::{Descriptor, Error, Part, Result};
 
 const DRAFT: Schema = Schema { file: "events.db.new", ..SCHEMA };
+/// Of the files that make up a database.
+const SUFFIXES: [&str; 3] = ["", "-wal", "-shm"];
 
 /// Gives the number of parts that it has found. The old database, if there is one, is set aside.
 ///
@@ -70,7 +72,7 @@ pub fn rebuild_index(folder: &Path, in_hourly_files: &[(Lane, u64)]) -> Result<u
         ));
     }
     let set_aside = format!("{}.old-{}", SCHEMA.file, now_ms());
-    for suffix in ["", "-wal", "-shm"] {
+    for suffix in SUFFIXES {
         let [from, to] = [SCHEMA.file, &set_aside].map(|name| folder.join(format!("{name}{suffix}")));
         if from.exists() {
             fs::rename(&from, to).map_err(|error| segment::io_error(&from, &error))?;
@@ -117,9 +119,7 @@ fn stem_and_edition(path: &Path) -> Option<(PathBuf, u32)> {
 }
 
 fn remove_database(folder: &Path, file: &str) -> Result<()> {
-    ["", "-wal", "-shm"]
-        .iter()
-        .try_for_each(|suffix| segment::remove(&folder.join(format!("{file}{suffix}"))))
+    SUFFIXES.iter().try_for_each(|suffix| segment::remove(&folder.join(format!("{file}{suffix}"))))
 }
 
 /// The files of each part by their editions, under the path that they all start with.
