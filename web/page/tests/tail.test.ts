@@ -14,6 +14,14 @@ function connectionIs(page: Page, state: string) {
   return hasTexts(page.locator(".connection"), [state]);
 }
 
+/** Returns when the page has been told of the move. */
+function scrollBy(page: Page, pixels: number) {
+  return page.getByRole("log").evaluate((box, top) => {
+    box.scrollBy({ top });
+    return new Promise((resolve) => box.addEventListener("scroll", () => resolve(true), { once: true }));
+  }, pixels);
+}
+
 /** Scrolls to one end until `last` is drawn. Every window on the way must be an unbroken run of numbered lines. */
 async function scrollUntil(page: Page, direction: 1 | -1, last: string) {
   await page.getByRole("log").hover();
@@ -75,6 +83,21 @@ visit("scrolling up pauses, counts what is new, and pages through all history an
   await button(page, /Back to live/).click();
   await hasTexts(lines(page), numbered(1357, 1507));
   await connectionIs(page, "Live");
+});
+
+visit("scrolling further up keeps the count of new lines", async ({ page, open }) => {
+  const file = await system.collect("counted", { "web-1": numbered(0, 150) }, PLAIN);
+  await open({ view: "tail", log: "counted" });
+  await hasTexts(lines(page), numbered(0, 150));
+  await scrollBy(page, -100);
+  await connectionIs(page, "Paused");
+  system.write("web-1", file, numbered(150, 157));
+  await button(page, "Back to live · 7 new lines").waitFor();
+  await scrollBy(page, -100);
+  system.write("web-1", file, ["line 157"]);
+  await button(page, "Back to live · 8 new lines").waitFor();
+  await scrollBy(page, 50);
+  await hasTexts(lines(page), numbered(0, 158));
 });
 
 visit("older lines arrive without moving the one being read", async ({ page, open }) => {

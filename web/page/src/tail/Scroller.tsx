@@ -23,6 +23,8 @@ export class Scroller extends Component<Props> {
   private resizes = new ResizeObserver(() => this.stick());
   /** Where the box was last seen or put, to tell the reader's scrolling from ours. */
   private top = 0;
+  /** Which way the reader last scrolled. Newer lines count as seen once they are drawn, so they wait for a move down. */
+  private downwards = false;
 
   componentDidMount() {
     if (this.box.current) this.resizes.observe(this.box.current);
@@ -64,7 +66,7 @@ export class Scroller extends Component<Props> {
     const box = this.box.current;
     if (!box) return;
     if (box.scrollTop < EDGE_PX && !this.props.state.atStart) void this.props.tail.page("older");
-    else if (below(box) < EDGE_PX) void this.props.tail.page("newer");
+    else if (this.downwards && below(box) < EDGE_PX) void this.props.tail.page("newer");
   }
 
   private onScroll = () => {
@@ -72,6 +74,7 @@ export class Scroller extends Component<Props> {
     if (!box) return;
     const moved = box.scrollTop - this.top;
     this.top = box.scrollTop;
+    if (moved) this.downwards = moved > 0;
     if (moved < 0 && below(box) > BOTTOM_PX) this.props.tail.pause();
     if (moved > 0 && below(box) <= BOTTOM_PX && !this.props.held) this.props.tail.reachedBottom();
     if (moved) this.pageIfNear();
