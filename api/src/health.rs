@@ -108,11 +108,15 @@ pub struct StatusRequest {
     /// Seconds to wait before a 503 that names the cause. With `wait`, at most a day.
     #[param(default = 300, value_type = usize)]
     pub timeout: u64,
+    /// A log's name or a glob: only these logs, their agents, and the trouble that bears on them.
+    pub log: String,
+    /// An agent's name: only that agent, its logs and its files.
+    pub agent: String,
 }
 
 impl Default for StatusRequest {
     fn default() -> StatusRequest {
-        StatusRequest { wait: false, timeout: 300 }
+        StatusRequest { wait: false, timeout: 300, log: String::new(), agent: String::new() }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-const QUERY_COMMANDS: [&str; 4] = ["tail", "search", "stats", "download"];
+const QUERY_COMMANDS: [&str; 7] = ["tail", "search", "stats", "download", "fields", "patterns", "contrast"];
 
 /// The program's arguments, ready for the parser: a negation such as `-healthz` gets a space in front.
 ///

@@ -14,3 +14,11 @@ pub fn uncoloured_pieces(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         .chain(std::iter::once(text.len()..text.len()))
         .map(move |code| std::mem::replace(&mut start, code.end)..code.start)
 }
+
+/// The text without its colour codes.
+pub fn uncoloured(text: &[u8]) -> std::borrow::Cow<'_, [u8]> {
+    match memchr::memchr(0x1b, text) {
+        None => text.into(),
+        Some(_) => uncoloured_pieces(text).flat_map(|piece| &text[piece]).copied().collect(),
+    }
+}

@@ -22,7 +22,7 @@ mod votes;
 pub use boundary::{
     Boundary, BreakPoint, Interleaved, OpenEvent, OpenEvents, Rest, Sequel, Splitter, TextEvent, trace,
 };
-pub use colours::uncoloured_pieces;
+pub use colours::{uncoloured, uncoloured_pieces};
 pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Heads, Order};
 pub use files::{padding, write_durably};

@@ -38,15 +38,31 @@ const SPAN_UNITS: &Units = &[
     ("ms", 1),
 ];
 
+/// Amounts may follow one another, from the largest unit down: `1h30m`.
 fn parse(text: &str, units: &Units) -> Option<u64> {
-    let text = text.trim();
+    let mut rest = text.trim();
+    let mut total = 0.0;
+    let mut last_scale = u64::MAX;
+    while !rest.is_empty() {
+        let unit_start = rest.find(char::is_alphabetic).unwrap_or(rest.len());
+        let unit_len = rest[unit_start..].find(|c: char| c.is_ascii_digit());
+        let amount;
+        (amount, rest) = rest.split_at(unit_len.map_or(rest.len(), |len| unit_start + len));
+        let (number, scale) = number_and_scale(amount, units)?;
+        (scale < last_scale && (last_scale == u64::MAX || unit_start < amount.len())).then_some(())?;
+        last_scale = scale;
+        total += number * scale as f64;
+    }
+    (1.0..1e18).contains(&total).then_some(total.round() as u64)
+}
+
+fn number_and_scale(text: &str, units: &Units) -> Option<(f64, u64)> {
     let (number, unit) =
         text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
     // Many tools write a month as `M`. Taken for a minute, `--retain 6M` would delete a log.
     let is_unit = |name: &str| name.eq_ignore_ascii_case(unit.trim()) && (name, unit.trim()) != ("m", "M");
     let (_, scale) = units.iter().find(|(name, _)| is_unit(name))?;
-    let value = number.parse::<f64>().ok()? * *scale as f64;
-    (1.0..1e18).contains(&value).then_some(value.round() as u64)
+    Some((number.parse().ok()?, *scale))
 }
 
 macro_rules! quantity {
@@ -125,9 +141,10 @@ mod tests {
         assert_eq!("2MiB".parse::<Size>().unwrap().to_string(), "2MiB");
         assert_eq!("2w".parse::<Span>().unwrap().to_string(), "14d");
         assert_eq!("90s".parse(), Ok(Span(90_000)));
+        assert_eq!("1h30m".parse(), Ok(Span(5_400_000)));
         assert_eq!("90S".parse(), Ok(Span(90_000)));
         assert_eq!("5m".parse(), Ok(Size(5_000_000)));
-        for bad in ["", "7", "0d", "-1d", "d", "1 fortnight", "6M"] {
+        for bad in ["", "7", "0d", "-1d", "d", "1 fortnight", "6M", "1h30", "30m1h", "1h1h"] {
             assert!(bad.parse::<Span>().is_err(), "{bad}");
         }
     }

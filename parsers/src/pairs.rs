@@ -85,6 +85,11 @@ pub fn has_role(name: &[u8]) -> bool {
     role(name).is_some()
 }
 
+/// Whether an event's time may stand under this key.
+pub fn names_a_time(name: &str) -> bool {
+    matches!(role(name.as_bytes()), Some(KeyRole::Time | KeyRole::SecondTime))
+}
+
 /// 1 to 24, four to a level.
 fn open_telemetry_level(number: &[u8]) -> Option<Level> {
     Level::ALL.get(parse::<usize>(number)?.checked_sub(1)? / 4).copied()

@@ -1,19 +1,21 @@
 //! A log's format options, checked and made ready to run.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, visible_text};
+use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, uncoloured, visible_text};
 
 use crate::field::{self, Field, Wanted};
 use crate::formats::table::Table;
-use crate::formats::{Format, access, formats, plain, split_columns};
+use crate::formats::{Format, Keys, access, container, formats, plain, split_columns};
 use crate::parsed::{ByteSpan, Place};
 use crate::pattern::Pattern;
 use crate::sink::FieldSink;
 use crate::template::Template;
 use crate::text::{first_line, trimmed};
+use crate::text_pairs::text_pairs;
 use crate::time::TimeRules;
-use crate::{Clock, Parsed};
+use crate::{Clock, Parsed, Value};
 
 /// Far above the size at which events are split. It lets offsets be 32 bits.
 const EVENT_BYTES_MAX: usize = 64 << 20;
@@ -158,9 +160,49 @@ impl Parser {
     /// Whether the field's text is always in the event, with no letter or digit touching either end.
     /// For a list, that holds for each item. Colour codes do not count as part of the event.
     pub fn is_verbatim(&self, field: &str) -> bool {
+        let is_only_sought = matches!(self.format.keys, Keys::Fixed(_)) && self.seeks_in_text(field);
         matches!(self.method, Method::BuiltIn)
-            && self.format.verbatim.contains(&field)
+            && (self.format.verbatim.contains(&field) || is_only_sought)
             && !self.extra.as_ref().is_some_and(|pattern| pattern.has_field(field))
+    }
+
+    /// Whether a query looks among [`Parser::each_text_pair`] for this name, in an event that has no such field.
+    pub fn seeks_in_text(&self, name: &str) -> bool {
+        let is_given = match (&self.method, &self.format.keys) {
+            (Method::Pattern(pattern), _) => pattern.has_field(name),
+            (_, Keys::Named) => true,
+            (_, Keys::Fixed(given) | Keys::Open(given)) => given.contains(&name),
+        };
+        !is_given && !name.starts_with('@') && !self.extra.as_ref().is_some_and(|extra| extra.has_field(name))
+    }
+
+    /// Whether no field of an event lies inside its message.
+    pub fn keeps_message_whole(&self) -> bool {
+        matches!(self.format.name, "json" | "logfmt") && self.extra.is_none()
+    }
+
+    /// Whether its messages hold SQL statements.
+    pub fn is_of_database(&self) -> bool {
+        matches!(self.format.name, "postgres" | "postgres-csv" | "mysql-slow")
+    }
+
+    /// Visits each `name=value` and `"name": value` of an event's message, and then of all its text, since a heading may
+    /// have some. `parsed` must have the message.
+    pub fn each_text_pair(
+        &self,
+        event: &[u8],
+        parsed: &Parsed,
+        mut visit: impl FnMut(&[u8], &[u8]) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        let message = match parsed.get(event, Field::Message.name()) {
+            Some(Value::Text(message)) => Some(message),
+            _ => None,
+        };
+        // What a runtime wraps around a program's line is not the program's.
+        let whole = (message.is_none() || self.format.name != container::FORMAT.name).then(|| trimmed(event));
+        [message, whole].into_iter().flatten().try_for_each(|text| {
+            text_pairs(&uncoloured(text)).try_for_each(|(name, value)| visit(name, value))
+        })
     }
 
     /// Whether the field holds items joined by commas, each of which should match and be indexed alone.

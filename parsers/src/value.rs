@@ -76,6 +76,12 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// Like [`Value::as_f64`], but `500ms` and `3MB` count too.
+    #[inline]
+    pub fn as_amount(&self) -> Option<f64> {
+        self.as_f64().or_else(|| if let Value::Text(text) = self { crate::quantity(text) } else { None })
+    }
+
     pub fn to_json(&self) -> serde_json::Value {
         match *self {
             Value::Text(text) => String::from_utf8_lossy(text).into(),

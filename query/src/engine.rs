@@ -6,7 +6,8 @@ use std::sync::{Arc, Weak};
 
 use logweir_api::End;
 use logweir_api::reading::{
-    DownloadRequest, FieldList, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest,
+    ContrastRequest, DownloadRequest, FieldList, FieldsRequest, MailRequest, PatternsRequest, SearchRequest,
+    ShowRequest, StatsRequest, TailRequest,
 };
 use logweir_model::{Lane, Log, LogId, Run};
 use logweir_store::Events;
@@ -14,13 +15,17 @@ use logweir_store::damage::Damage;
 use parking_lot::Mutex;
 
 use crate::budget::{Budget, Slots};
+use crate::fields::sample;
 use crate::limits::{
     CALLER_QUERIES_MAX, CALLER_TAILS_MAX, LIGHT_TAIL_EVENTS_MAX, PREPARED_LOGS_MAX, QUERIES_RUNNING_MAX,
     QUERY_BASE_BYTES, SORT_FILE_BYTES_MAX, TAILS_MAX,
 };
 use crate::read::{Cores, Job, PreparedLog};
 use crate::tail::Recent;
-use crate::{EventSink, JourneySink, Result, RowSink, Scope, Tail, Walk, export, mail, search, stats};
+use crate::{
+    DifferenceSink, EventSink, JourneySink, PatternSink, Result, RowSink, Scope, Tail, Walk, contrast,
+    export, mail, patterns, search, stats,
+};
 
 /// Is told of the damage that a query has met, before the query's answer ends.
 pub type OnDamage = Box<dyn Fn(&Damage) + Send + Sync>;
@@ -83,6 +88,24 @@ impl Engine {
         self.run(scope, |job| stats::stats(job, request, sink))
     }
 
+    pub fn patterns(
+        &self,
+        scope: &Scope,
+        request: &PatternsRequest,
+        sink: &mut dyn PatternSink,
+    ) -> Result<End> {
+        self.run(scope, |job| patterns::patterns(job, request, sink))
+    }
+
+    pub fn contrast(
+        &self,
+        scope: &Scope,
+        request: &ContrastRequest,
+        sink: &mut dyn DifferenceSink,
+    ) -> Result<End> {
+        self.run(scope, |job| contrast::contrast(job, request, sink))
+    }
+
     pub fn mail(&self, scope: &Scope, request: &MailRequest, sink: &mut dyn JourneySink) -> Result<End> {
         self.run(scope, |job| mail::mail(job, request, sink))
     }
@@ -99,8 +122,13 @@ impl Engine {
     }
 
     /// The fields of recent events, and their format.
-    pub fn fields(&self, scope: &Scope) -> Result<FieldList> {
-        self.run(scope, export::fields)
+    pub fn fields(
+        &self,
+        scope: &Scope,
+        request: &FieldsRequest,
+        warn: &mut dyn FnMut(&str),
+    ) -> Result<FieldList> {
+        self.run(scope, |job| sample::fields(job, request, warn))
     }
 
     /// Visits every stored event in the range, masked, in arrival order, gap notices and blank lines included.
@@ -120,7 +148,9 @@ impl Engine {
     pub fn tail(&self, scope: &Scope, request: &TailRequest) -> Result<Tail> {
         let slot = self.0.tails.take(&scope.caller)?;
         // All the readers of a page come back together after a restart, and must not be refused.
-        match request.q.is_empty() && (request.n <= LIGHT_TAIL_EVENTS_MAX || !request.after.is_empty()) {
+        let is_short =
+            request.since.is_empty() && request.n.is_none_or(|count| count <= LIGHT_TAIL_EVENTS_MAX);
+        match request.q.is_empty() && (is_short || !request.after.is_empty()) {
             true => Tail::new(self, &self.job(scope)?, request, slot),
             false => self.run(scope, |job| Tail::new(self, job, request, slot)),
         }

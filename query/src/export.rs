@@ -1,15 +1,12 @@
-//! Whole stretches of logs in arrival order: raw bytes, runs for an archive, and the fields of the newest events.
+//! Whole stretches of logs in arrival order: raw bytes, and runs for an archive.
 
-use std::collections::BTreeMap;
 use std::io::{BufWriter, Write};
 
-use logweir_api::reading::{DownloadRequest, FieldKind, FieldList, KnownField};
+use logweir_api::reading::DownloadRequest;
 use logweir_model::{Flags, Lane, Log, Order, Origin, Run, Stamp};
-use logweir_parsers::{Clock, Parsed, Value, Wanted};
 
 use crate::Result;
 use crate::language::Query;
-use crate::limits::{FIELDS_EVENTS_MAX, FIELDS_MAX};
 use crate::range::TimeRange;
 use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
 
@@ -47,6 +44,7 @@ pub fn download(
     if plan.all_parts()?.iter().any(|planned| planned.part.digest.gaps > 0) {
         warn(GAPS_NEAR);
     }
+    job.slips(&selection.query, times)?.iter().for_each(|warning| warn(warning));
     let mut out = BufWriter::with_capacity(DOWNLOAD_BUFFER_BYTES, out);
     let mut merge = oldest_first(plan, Stamp::MIN..Stamp::MAX)?;
     // The stream whose last event had no line end. Another stream's line must not be joined to it.
@@ -89,45 +87,4 @@ pub fn walk(
     }
     job.damage_warnings().iter().for_each(|warning| warn(warning));
     Ok(())
-}
-
-pub fn fields(job: &Job<'_>) -> Result<FieldList> {
-    let selection = Selection::new(Query::everything(), TimeRange::ALL);
-    let mut fields = Vec::<KnownField>::new();
-    let mut formats = BTreeMap::<String, usize>::new();
-    let mut parsed = Parsed::default();
-    let mut clock = Clock::default();
-    let wanted = Wanted::all();
-    for (lane, prepared) in job.stored_lanes()? {
-        let plan = Plan { job, selection: &selection };
-        let mut scan = LaneScan::new(plan, lane, prepared, Stamp::MIN..Stamp::MAX, Order::NewestFirst);
-        scan.events_max = FIELDS_EVENTS_MAX;
-        let mut left = FIELDS_EVENTS_MAX;
-        while left > 0
-            && let Some(Found { batch, picks }) = scan.next_found()?
-        {
-            for view in picks.iter().rev().take(left).map(|&pick| batch.view(pick)) {
-                left -= 1;
-                *formats.entry(view.parser.format().into()).or_default() += 1;
-                view.parse(&wanted, &mut clock, &mut parsed);
-                for (name, value) in parsed.fields(view.bytes) {
-                    if fields.len() < FIELDS_MAX && !fields.iter().any(|known| known.name == name) {
-                        fields.push(KnownField { name: name.into(), kind: kind_of(value) });
-                    }
-                }
-            }
-        }
-    }
-    let set =
-        job.prepared_logs.first().and_then(|prepared| prepared.log.settings.reading.options.format.clone());
-    let commonest = formats.into_iter().max_by_key(|(_, count)| *count).map(|(format, _)| format);
-    Ok(FieldList { fields, format: commonest.or(set).unwrap_or_else(|| "auto".into()) })
-}
-
-fn kind_of(value: Value<'_>) -> FieldKind {
-    match value {
-        Value::Text(_) => FieldKind::String,
-        Value::Int(_) | Value::Float(_) => FieldKind::Number,
-        Value::Bool(_) => FieldKind::Bool,
-    }
 }

@@ -40,6 +40,25 @@ pub const EXACT_VALUES_MAX: usize = 65_536;
 /// Groups, distinct values and percentile sketches of one report.
 pub const STATS_BYTES_MAX: usize = 256 << 20;
 
+/// Events of a search that is sorted by a field, and the fields that a search may show.
+pub const SORTED_EVENTS_MAX: usize = 100_000;
+pub const SHOWN_FIELDS_MAX: usize = 64;
+
+/// The start of a message that decides its pattern, once it is masked.
+pub const SHAPE_BYTES_MAX: usize = 1000;
+/// The different shapes of one request for patterns. They may take as much memory as a report.
+pub const SHAPES_MAX: usize = 500_000;
+pub const EXAMPLE_BYTES_MAX: usize = 4096;
+pub const SLICES_MAX: usize = 200;
+
+/// Fields that a contrast compares, and the length of a value that it can report.
+pub const CONTRAST_FIELDS_MAX: usize = 1000;
+pub const CONTRAST_VALUE_BYTES_MAX: usize = 1200;
+
+/// How far a field that a request has not met is looked for, before the reader is warned of it.
+pub const FIELD_CHECK_EVENTS_MAX: u64 = 2_000_000;
+pub const FIELD_CHECK_RUNS_MAX: usize = 2000;
+
 /// Events held to put them in order, when memory is short and when it is not. The rest wait in a temporary file.
 pub const HELD_BYTES_MIN: usize = 2 << 20;
 pub const HELD_BYTES_MAX: usize = 32 << 20;
@@ -54,9 +73,12 @@ pub const RETRY_MS: u64 = 1000;
 /// How often it tries to list the lanes. A store that is away can take seconds to say so, and live lines wait.
 pub const LIST_AGAIN_MS: u64 = 60_000;
 
-/// Recent events of each log whose fields are listed, and the most fields.
-pub const FIELDS_EVENTS_MAX: usize = 500;
+/// Recent events of each lane whose fields are listed, by default and at most.
+pub const FIELDS_EVENTS_DEFAULT: usize = 500;
+pub const FIELDS_EVENTS_MAX: usize = 100_000;
+/// The fields that are listed: those of formats, and those found in messages.
 pub const FIELDS_MAX: usize = 1000;
+pub const FIELDS_IN_TEXT_MAX: usize = 200;
 
 /// Threads of one scan.
 pub const SCAN_THREADS_MAX: usize = 16;

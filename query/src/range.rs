@@ -1,6 +1,6 @@
 //! Ranges of event time, as people type them.
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
 use logweir_model::units::Span;
@@ -18,25 +18,68 @@ impl TimeRange {
     pub const ALL: TimeRange = TimeRange { since_us: i64::MIN, until_us: i64::MAX };
 
     pub fn parse(since: &str, until: &str, tz: &str, now_ms: u64) -> Result<TimeRange> {
-        let zone = zone(tz)?;
-        let now = timestamp(now_ms as i64 * 1000).to_zoned(zone);
-        let bound = |name, text: &str, open| match text.trim() {
+        TimeRange::parse_named([("since", since), ("until", until)], tz, now_ms)
+    }
+
+    /// Each bound comes with the name of its option.
+    pub fn parse_named(bounds: [(&str, &str); 2], tz: &str, now_ms: u64) -> Result<TimeRange> {
+        let now = timestamp(now_ms as i64 * 1000).to_zoned(zone(tz)?);
+        let bound = |(name, text): (&str, &str), after_us, open| {
+            match text.trim() {
             "" => Ok(open),
-            text => instant(text, &now).ok_or_else(|| {
+            text => instant(text, &now, after_us).ok_or_else(|| {
                 Error::invalid(format!(
-                    "{name} {text:?} is not a time; write a date (2026-03-01), a date and time \
-                     (2026-03-01 14:30, 2026-03-01T14:30:00Z) or an age (15m, 2h, 7d)"
+                    "{name} {text:?} is not a time; write a time of day (14:30), a date (2026-03-01), a date and time \
+                     (2026-03-01 14:30, 2026-03-01T14:30:00Z) or an age (15m, 1h30m, 7d)"
                 ))
             }),
-        };
-        let range = TimeRange {
-            since_us: bound("since", since, i64::MIN)?,
-            until_us: bound("until", until, i64::MAX)?,
-        };
-        match range.since_us <= range.until_us {
-            true => Ok(range),
-            false => Err(Error::invalid(format!("since {since:?} is later than until {until:?}; swap them"))),
         }
+        };
+        let [start @ (since_name, since), end @ (until_name, until)] = bounds;
+        let since_us = bound(start, None, i64::MIN)?;
+        let is_age = since.parse::<Span>().is_ok();
+        let until_us =
+            bound(end, Some(since_us).filter(|&since_us| since_us > i64::MIN && !is_age), i64::MAX)?;
+        match since_us <= until_us {
+            true => Ok(TimeRange { since_us, until_us }),
+            false => Err(Error::invalid(format!(
+                "{since_name} {since:?} is later than {until_name} {until:?}; swap them"
+            ))),
+        }
+    }
+
+    /// With an open end at the present. `None` if it has no start.
+    pub fn closed(self, now_ms: u64) -> Option<TimeRange> {
+        let until_us = if self.until_us == i64::MAX { now_ms as i64 * 1000 } else { self.until_us };
+        (self.since_us > i64::MIN).then_some(TimeRange { until_us: until_us.max(self.since_us), ..self })
+    }
+
+    /// For `--compare`: the same range so much earlier, and by how many microseconds. `None` if `span` is empty.
+    pub fn earlier(self, span: &str, now_ms: u64) -> Result<Option<(TimeRange, i64)>> {
+        if span.is_empty() {
+            return Ok(None);
+        }
+        let shift_us = (span.parse::<Span>()?.min(Span::days(36_500)).0 * 1000) as i64;
+        let needs_start = || {
+            Error::invalid(format!("compare needs a range with a start; add --since, as in --since {span}"))
+        };
+        let TimeRange { since_us, until_us } = self.closed(now_ms).ok_or_else(needs_start)?;
+        let earlier = TimeRange {
+            since_us: since_us.saturating_sub(shift_us),
+            until_us: until_us.saturating_sub(shift_us),
+        };
+        Ok(Some((earlier, shift_us)))
+    }
+
+    /// For a range from [`TimeRange::earlier`] that has nothing to compare with.
+    pub fn empty_before_warning(self) -> String {
+        let [since, until] = [self.since_us, self.until_us].map(timestamp);
+        format!("no event matches in the earlier range, from {since:.0} to {until:.0}, so all looks new")
+    }
+
+    pub fn overlap(self, other: TimeRange) -> TimeRange {
+        let since_us = self.since_us.max(other.since_us);
+        TimeRange { since_us, until_us: self.until_us.min(other.until_us).max(since_us) }
     }
 
     pub fn contains(self, time_us: i64) -> bool {
@@ -69,7 +112,8 @@ pub fn timestamp(time_us: i64) -> Timestamp {
     Timestamp::from_microsecond(time_us).unwrap_or(if time_us < 0 { Timestamp::MIN } else { Timestamp::MAX })
 }
 
-fn instant(text: &str, now: &Zoned) -> Option<i64> {
+/// A time of day is the first such time after `after_us`, or without that the last one so far.
+fn instant(text: &str, now: &Zoned, after_us: Option<i64>) -> Option<i64> {
     let now_us = now.timestamp().as_microsecond();
     if text == "now" {
         return Some(now_us);
@@ -80,12 +124,40 @@ fn instant(text: &str, now: &Zoned) -> Option<i64> {
     if let Ok(age) = text.parse::<Span>() {
         return Some(now_us.saturating_sub((age.0 as i64).saturating_mul(1000)));
     }
-    let local: DateTime = match text {
-        "today" => now.date().into(),
-        "yesterday" => now.date().yesterday().ok()?.into(),
-        text => text.parse().ok()?,
+    let in_zone = |local: DateTime| Some(now.time_zone().to_timestamp(local).ok()?.as_microsecond());
+    if let Some(time) = time_of_day(text) {
+        let day =
+            after_us.map_or(now.date(), |after_us| now.time_zone().to_datetime(timestamp(after_us)).date());
+        return match (in_zone(day.to_datetime(time))?, after_us) {
+            (time_us, Some(after_us)) if time_us <= after_us => {
+                in_zone(day.tomorrow().ok()?.to_datetime(time))
+            }
+            (time_us, None) if time_us > now_us => in_zone(day.yesterday().ok()?.to_datetime(time)),
+            (time_us, _) => Some(time_us),
+        };
+    }
+    let day = |text: &str| match text {
+        "today" => Some(now.date()),
+        "yesterday" => now.date().yesterday().ok(),
+        text => text.parse::<Date>().ok(),
     };
-    Some(now.time_zone().to_timestamp(local).ok()?.as_microsecond())
+    let day_and_time = || {
+        let (date, time) = text.split_once(' ')?;
+        Some(day(date)?.to_datetime(time_of_day(time.trim())?))
+    };
+    in_zone(
+        text.parse()
+            .ok()
+            .or_else(day_and_time)
+            .or_else(|| day(text).filter(|_| !text.contains(' ')).map(Into::into))?,
+    )
+}
+
+/// `9:00`, `14:30` or `14:30:05.5`.
+fn time_of_day(text: &str) -> Option<Time> {
+    let is_plain = text.bytes().all(|byte| byte.is_ascii_digit() || b":.".contains(&byte));
+    let hour_len = text.find(':').filter(|&len| is_plain && (1..=2).contains(&len))?;
+    format!("{}{text}", "0".repeat(2 - hour_len)).parse().ok()
 }
 
 #[cfg(test)]
@@ -107,7 +179,24 @@ mod tests {
         check("2015-05-18T12:00Z", "Asia/Tokyo", "2015-05-18T12:00:00Z");
         check("2015-05-18T12:00:01.5+02:00", "", "2015-05-18T10:00:01.5Z");
         check("15m", "", "2026-03-01T14:15:00Z");
+        check("1h30m", "", "2026-03-01T13:00:00Z");
+        check("10:22", "Europe/Paris", "2026-03-01T09:22:00Z");
+        check("23:50:30", "", "2026-02-28T23:50:30Z");
+        check("2015-05-18 9:00", "", "2015-05-18T09:00:00Z");
+        check("yesterday 9:00", "", "2026-02-28T09:00:00Z");
         check("yesterday", "America/New_York", "2026-02-28T05:00:00Z");
+    }
+
+    #[test]
+    fn a_time_of_day_ends_a_range_on_the_day_that_it_started_or_the_next() {
+        let check = |since, until, expected: &str| {
+            let range = TimeRange::parse(since, until, "", NOW_MS).unwrap();
+            assert_eq!(timestamp(range.until_us).to_string(), expected);
+        };
+        check("14:00", "15:00", "2026-03-01T15:00:00Z");
+        check("23:50", "0:05", "2026-03-01T00:05:00Z");
+        check("2015-05-18 12:00", "13:00", "2015-05-18T13:00:00Z");
+        check("3d", "10:00", "2026-03-01T10:00:00Z");
     }
 
     #[test]
@@ -118,6 +207,7 @@ mod tests {
         };
         check("last week", "", "", "an age");
         check("", "2015-02-30", "", "until");
+        check("25:00", "", "", "time of day");
         check("1h", "2h", "", "swap");
         check("", "", "Mars/Olympus", "IANA");
     }

@@ -11,11 +11,16 @@ use crate::{Error, Result};
 /// Each agent's labels, by its name.
 pub type Labels = BTreeMap<String, BTreeMap<String, String>>;
 
+/// Says whether the reader may see a log of this name.
+pub type IsLog = Arc<dyn Fn(&str) -> bool + Send + Sync>;
+
 #[derive(Clone, Default)]
 pub struct Scope {
     /// Already resolved and authorised. Nothing else is read.
     pub logs: Vec<Log>,
     pub labels: Arc<Labels>,
+    /// For the warning that a word of a query is a log's name.
+    pub is_log: Option<IsLog>,
     /// One for every master, also those that are down: their calls should fail at once, and the answer names them.
     pub feeds: Vec<Arc<dyn Feed>>,
     /// Whose share of the server the reading takes.

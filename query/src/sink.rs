@@ -3,7 +3,7 @@
 use std::io;
 
 use logweir_api::Fields;
-use logweir_api::reading::{Event, Journey};
+use logweir_api::reading::{Difference, Event, Journey, Pattern};
 
 /// What every query needs of its sink.
 pub trait Sink {
@@ -26,6 +26,14 @@ pub trait EventSink: Sink {
 
 pub trait RowSink: Sink {
     fn row(&mut self, row: Fields<'_>) -> io::Result<()>;
+}
+
+pub trait PatternSink: Sink {
+    fn pattern(&mut self, pattern: Pattern) -> io::Result<()>;
+}
+
+pub trait DifferenceSink: Sink {
+    fn difference(&mut self, difference: Difference) -> io::Result<()>;
 }
 
 pub trait JourneySink: Sink {

@@ -92,6 +92,7 @@ impl App {
         Scope {
             logs,
             labels: self.labels(),
+            is_log: None,
             feeds,
             caller: caller.into(),
             now_ms: now_ms(),

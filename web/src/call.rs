@@ -75,7 +75,10 @@ impl Call {
 
     /// The logs with a name, or that match a glob.
     pub fn select(&self, pattern: &str) -> Result<Scope> {
-        Ok(self.scope(self.app.look_up(|view| self.who().select(view, pattern))?))
+        let logs = self.app.look_up(|view| self.who().select(view, pattern))?;
+        let (who, view) = (self.who().clone(), self.app.catalog.view());
+        let is_log = Arc::new(move |name: &str| who.log(&view, name).is_ok());
+        Ok(Scope { is_log: Some(is_log), ..self.scope(logs) })
     }
 
     pub fn set_header(&self, name: HeaderName, text: &str) {

@@ -2,9 +2,11 @@
 
 use std::io::{self, Write};
 
-use logweir_api::reading::{Event, Journey, JourneyLine, RowLine};
+use logweir_api::reading::{
+    Difference, DifferenceLine, Event, Journey, JourneyLine, Pattern, PatternLine, RowLine,
+};
 use logweir_api::{Control, Fields};
-use logweir_query::{EventSink, JourneySink, RowSink, Sink, TailSink};
+use logweir_query::{DifferenceSink, EventSink, JourneySink, PatternSink, RowSink, Sink, TailSink};
 use serde::Serialize;
 
 /// How an event with an empty cursor ends.
@@ -54,6 +56,18 @@ impl<W: Write> EventSink for JsonLines<W> {
 impl<W: Write> RowSink for JsonLines<W> {
     fn row(&mut self, row: Fields<'_>) -> io::Result<()> {
         self.send(&RowLine { row })
+    }
+}
+
+impl<W: Write> PatternSink for JsonLines<W> {
+    fn pattern(&mut self, row: Pattern) -> io::Result<()> {
+        self.send(&PatternLine { row })
+    }
+}
+
+impl<W: Write> DifferenceSink for JsonLines<W> {
+    fn difference(&mut self, row: Difference) -> io::Result<()> {
+        self.send(&DifferenceLine { row })
     }
 }
 

@@ -1,12 +1,17 @@
-//! Reading logs: tail, search, statistics, mail journeys and downloads.
+//! Reading logs: tail, search, statistics, patterns, contrasts, mail journeys and downloads.
 
+mod columns;
+mod findings;
 mod requests;
 mod results;
 
 use http::Method;
 
+pub use columns::{BEFORE, Function, listed};
+pub use findings::{Difference, DifferenceLine, Pattern, PatternLine};
 pub use requests::{
-    DownloadRequest, FieldsRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest, TailRequest,
+    ContrastRequest, DownloadRequest, FieldsRequest, MailRequest, PatternsRequest, SearchRequest,
+    ShowRequest, StatsRequest, TailRequest,
 };
 pub use results::{Event, FieldKind, FieldList, Journey, JourneyLine, KnownField, Recipient, RowLine};
 
@@ -41,8 +46,23 @@ pub static SHOW: Endpoint<ShowRequest, Empty, Event<'static>> = Endpoint::new(
 
 pub static STATS: Endpoint<StatsRequest, Empty, RowLine<'static>> =
     Endpoint::new("stats", Method::GET, "/api/v1/stats", Access::Reader, "Counts, sums and percentiles")
-        .note("Rows come in time order with `every`, else the largest count first.")
+        .note("Rows come in time order with `every`, else by `sort`.")
         .gives(ReplyKind::Lines);
+
+pub static PATTERNS: Endpoint<PatternsRequest, Empty, PatternLine> =
+    Endpoint::new("patterns", Method::GET, "/api/v1/patterns", Access::Reader, "The kinds of message")
+        .note("The commonest come first; with `compare`, the largest changes.")
+        .gives(ReplyKind::Lines);
+
+pub static CONTRAST: Endpoint<ContrastRequest, Empty, DifferenceLine> = Endpoint::new(
+    "contrast",
+    Method::GET,
+    "/api/v1/contrast",
+    Access::Reader,
+    "What sets the matching events apart from the others in the range",
+)
+.note("The most telling come first.")
+.gives(ReplyKind::Lines);
 
 pub static MAIL: Endpoint<MailRequest, Empty, JourneyLine<'static>> =
     Endpoint::new("mail", Method::GET, "/api/v1/mail", Access::Reader, "Mail journeys")

@@ -74,7 +74,8 @@ impl Event<'_> {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct RowLine<'a> {
     /// With `every`, `time`: the start of the interval. Then each `by` field (null if missing), `count`, and
-    /// sum_FIELD, avg_FIELD, p50_FIELD, p90_FIELD, p99_FIELD and distinct_FIELD as asked.
+    /// sum_FIELD, avg_FIELD, p50_FIELD, p90_FIELD, p99_FIELD, distinct_FIELD, min_FIELD, max_FIELD and `ratio` as asked.
+    /// With `compare`, each of those figures again as before_COLUMN.
     #[serde(borrow)]
     pub row: Fields<'a>,
 }
@@ -118,6 +119,14 @@ pub struct FieldList {
     pub fields: Vec<KnownField>,
     /// That of most of the events.
     pub format: String,
+    /// How many events were looked at.
+    #[serde(default)]
+    #[schema(required)]
+    pub events: u64,
+    /// The range has older ones too.
+    #[serde(default)]
+    #[schema(required)]
+    pub more: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -125,6 +134,21 @@ pub struct KnownField {
     pub name: String,
     #[serde(rename = "type")]
     pub kind: FieldKind,
+    /// How many of the events have it, and which share of them that is, from 0 to 1.
+    #[serde(default)]
+    #[schema(required)]
+    pub count: u64,
+    #[serde(default)]
+    #[schema(required)]
+    pub share: f64,
+    /// A few different values, as text, each cut at 200 bytes.
+    #[serde(default)]
+    #[schema(required)]
+    pub examples: Vec<String>,
+    /// Where it is from: `format`, `message` or `path`.
+    #[serde(default)]
+    #[schema(required)]
+    pub from: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -45,7 +45,13 @@ pub enum Command {
     /// Print one event and its neighbours
     Show(reading::Show),
     /// Count, add up and group events
-    Stats(reading::Stats),
+    Stats(Box<reading::Stats>),
+    /// List the fields of recent events, with their types and examples
+    Fields(reading::Fields),
+    /// Group messages into their kinds, and with --compare say which are new
+    Patterns(reading::Patterns),
+    /// Say what sets the matching events apart from the others
+    Contrast(reading::Contrast),
     /// Print a log's exact bytes, in arrival order
     Download(reading::Download),
     /// Follow mails from hop to hop, to their final status
@@ -107,6 +113,9 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
         Command::Search(search) => search.run(data, out),
         Command::Show(show) => show.run(data, out),
         Command::Stats(stats) => stats.run(data, out),
+        Command::Fields(fields) => fields.run(data, out),
+        Command::Patterns(patterns) => patterns.run(data, out),
+        Command::Contrast(contrast) => contrast.run(data, out),
         Command::Download(download) => download.run(data, out),
         Command::Mail(mail) => mail.run(data, out),
         Command::Login(login) => login.run(data, out),

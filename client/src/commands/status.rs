@@ -42,6 +42,14 @@ const FILE_COLUMNS: &[Column] = &[
 
 #[derive(Debug, Args)]
 pub struct Status {
+    /// Show only this log, or those that match a glob, with their agents
+    log: Option<String>,
+    /// Show only this agent, with its logs and files
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Show only what is wrong
+    #[arg(long)]
+    trouble: bool,
     /// Return once all that was written before now, on connected agents, is searchable
     #[arg(long)]
     wait: bool,
@@ -62,15 +70,32 @@ impl Status {
         let timeout =
             self.timeout.map_or(StatusRequest::default().timeout, |timeout| timeout.0.div_ceil(1000));
         let waiting = self.wait.then(|| progress::waiting("waiting until everything is searchable"));
-        let WithWarnings { reply: status, warnings } =
-            api.ask(Call::to(&STATUS).parameters(&StatusRequest { wait: self.wait, timeout }))?;
+        let (log, agent) = (self.log.unwrap_or_default(), self.agent.unwrap_or_default());
+        let request = StatusRequest { wait: self.wait, timeout, log, agent };
+        let WithWarnings { reply: mut status, warnings } = api.ask(Call::to(&STATUS).parameters(&request))?;
         drop(waiting);
-        let printed =
-            if self.json { out.list(&[], objects(&status, &warnings)) } else { print_tables(&status, out) };
+        if self.trouble {
+            status = health::Status {
+                masters: Vec::new(),
+                agents: Vec::new(),
+                logs: Vec::new(),
+                files: Vec::new(),
+                ..status
+            };
+        }
+        let printed = match (self.json, self.trouble) {
+            (true, _) => out.list(&[], objects(&status, &warnings)),
+            (false, true) => {
+                status.trouble.iter().try_for_each(|trouble| out.line(inert(trouble).as_bytes()))
+            }
+            (false, false) => print_tables(&status, out),
+        };
         // A closed pipe must not turn a failed check into a success.
         unless_closed(printed.and_then(|()| out.flush()))?;
         warnings.iter().for_each(|warning| say(format_args!("warning: {}", inert(warning))));
-        status.trouble.iter().for_each(|trouble| say(format_args!("trouble: {}", inert(trouble))));
+        if !self.trouble {
+            status.trouble.iter().for_each(|trouble| say(format_args!("trouble: {}", inert(trouble))));
+        }
         Ok(if self.check && !status.trouble.is_empty() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
     }
 }

@@ -13,7 +13,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 pub use inert::{inert, inert_cell, inert_lines};
-pub use table::{Column, text};
+pub use table::{Column, lines as table_lines, text};
 
 const BUFFER_BYTES: usize = 64 << 10;
 

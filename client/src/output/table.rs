@@ -1,6 +1,7 @@
 //! Aligned tables of JSON objects.
 
 use indicatif::DecimalBytes;
+use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::inert;
@@ -15,11 +16,22 @@ pub enum Column<'a> {
     Bytes(&'a str),
     /// RFC 3339, shown to the second.
     Time(&'a str),
+    /// RFC 3339, shown in a zone if there is one.
+    TimeIn(&'a str, Option<&'a TimeZone>),
+    /// From 0 to 1, shown in percent.
+    Share(&'a str),
+    /// Shown to four digits.
+    Rounded(&'a str),
 }
 
 impl Column<'_> {
-    fn key(&self) -> &str {
-        let (Column::Plain(key) | Column::Bytes(key) | Column::Time(key)) = self;
+    pub fn key(&self) -> &str {
+        let (Column::Plain(key)
+        | Column::Bytes(key)
+        | Column::Time(key)
+        | Column::TimeIn(key, _)
+        | Column::Share(key)
+        | Column::Rounded(key)) = self;
         key
     }
 
@@ -29,8 +41,25 @@ impl Column<'_> {
             Column::Plain(_) => None,
             Column::Bytes(_) => value.as_u64().map(|bytes| DecimalBytes(bytes).to_string()),
             Column::Time(_) => text(value).parse().ok().map(|time: jiff::Timestamp| format!("{time:.0}")),
+            Column::TimeIn(_, zone) => zone
+                .zip(text(value).parse::<jiff::Timestamp>().ok())
+                .map(|(zone, time)| time.display_with_offset(zone.to_offset(time)).to_string()),
+            Column::Rounded(_) => value
+                .as_f64()
+                .and_then(|number| Some(format!("{number:.3e}").parse::<f64>().ok()?.to_string())),
+            Column::Share(_) => value.as_f64().map(percent),
         };
         special.unwrap_or_else(|| text(value))
+    }
+}
+
+/// Only none is 0%, and only all is 100%.
+fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent == 0.0 || percent == 100.0 => format!("{percent}%"),
+        ..0.05 => "<0.1%".into(),
+        99.95.. => ">99.9%".into(),
+        percent => format!("{percent:.1}%"),
     }
 }
 
@@ -77,6 +106,14 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_share_never_rounds_to_none_or_all() {
+        assert_eq!(
+            [0.0, 0.0001, 0.961, 0.9999, 1.0].map(percent),
+            ["0%", "<0.1%", "96.1%", ">99.9%", "100%"]
+        );
+    }
 
     #[test]
     fn columns_line_up_and_hold_no_control_characters() {

@@ -15,7 +15,11 @@ const PLAIN: &str = "\x1b[0m";
 pub struct EventStyle {
     /// Put the agent and the path in front of each event
     #[arg(long)]
-    origin: bool,
+    pub origin: bool,
+}
+
+pub fn print_gap(notice: &Event<'_>, out: &mut Output) -> Result<()> {
+    out.notice(format_args!("{}: {}", inert(&notice.agent), inert(&notice.raw)))
 }
 
 impl EventStyle {
@@ -27,7 +31,7 @@ impl EventStyle {
 
     fn print_text(&self, event: &Event<'_>, out: &mut Output) -> Result<()> {
         if event.gap.is_some() {
-            return out.notice(format_args!("{}: {}", inert(&event.agent), inert(&event.raw)));
+            return print_gap(event, out);
         }
         let dim = event.context && out.terminal && std::env::var_os("NO_COLOR").is_none();
         if dim {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
+use jiff::tz::TimeZone;
 use serde_json::json;
 
 use crate::api::Address;
@@ -30,7 +31,7 @@ impl Selection {
 
 #[derive(Debug, Args)]
 pub struct Range {
-    /// From this time on: a date, a date and time, or an age such as 15m
+    /// From this time on: a time of day, a date, both, or an age such as 15m
     #[arg(long, value_name = "T")]
     since: Option<String>,
     /// Up to this time, which is left out
@@ -49,6 +50,17 @@ pub struct Times {
 }
 
 impl Range {
+    /// A range without an end.
+    pub fn from(since: Option<String>, tz: Option<String>) -> Range {
+        Range { since, until: None, tz }
+    }
+
+    /// The zone in which a table shows times: that of `--tz`, on a terminal. Programs always get UTC.
+    pub fn shown_zone(&self, out: &Output) -> Option<TimeZone> {
+        let name = self.tz.as_deref().filter(|_| out.terminal)?;
+        jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name.trim()).ok()
+    }
+
     pub fn times(&self) -> Times {
         self.times_with_zone(false)
     }

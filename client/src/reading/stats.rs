@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::Args;
-use logweir_api::reading::{RowLine, STATS, StatsRequest};
+use logweir_api::reading::{RowLine, STATS, StatsRequest, listed};
 use logweir_model::units::Span;
-use serde_json::Value;
 
 use super::answer;
+use super::rows::Rows;
 use super::scope::{Range, Selection, Times, View, page, print_link};
 use crate::api::{Address, Api, Call};
-use crate::output::{Column, Output, inert_cell};
+use crate::output::{Column, Output};
 
 #[derive(Debug, Args)]
 pub struct Stats {
@@ -19,13 +19,13 @@ pub struct Stats {
     selection: Selection,
     #[command(flatten)]
     range: Range,
-    /// Group by a field, or by @log, @agent, @path, @key or @label.KEY
+    /// Group by a field, or by route, @pattern, @log, @agent, @path, @key or @label.KEY
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     by: Vec<String>,
     /// Group by intervals of time, such as 1h
     #[arg(long, value_name = "SPAN")]
     every: Option<Span>,
-    /// Keep the N largest groups
+    /// Keep the N largest groups, by count or by --sort
     #[arg(long, value_name = "N")]
     top: Option<usize>,
     /// Add up a field
@@ -40,6 +40,27 @@ pub struct Stats {
     /// Count a field's different values
     #[arg(long, value_name = "FIELD", value_delimiter = ',')]
     distinct: Vec<String>,
+    /// Give a field's least value
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    min: Vec<String>,
+    /// Give a field's greatest value
+    #[arg(long, value_name = "FIELD", value_delimiter = ',')]
+    max: Vec<String>,
+    /// Give the share of each row's events that match this query
+    #[arg(long, value_name = "QUERY")]
+    ratio: Option<String>,
+    /// Rank by a column, such as sum_bytes, p99_request_time or ratio
+    #[arg(long, value_name = "COLUMN")]
+    sort: Option<String>,
+    /// With --sort: the smallest first
+    #[arg(long)]
+    ascending: bool,
+    /// With --every: add rows of 0 for empty intervals
+    #[arg(long)]
+    fill: bool,
+    /// Add each figure of the same range this much earlier, such as 1h
+    #[arg(long, value_name = "SPAN")]
+    compare: Option<Span>,
     /// Print CSV that is safe to open in a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -53,19 +74,24 @@ impl Stats {
         if self.view.link {
             return print_link(&self.page(), data, out);
         }
-        // The server limits the number of rows, and a table needs them all for its widths.
-        let mut rows = Vec::new();
-        let call = Call::to(&STATS).parameters(&self.request());
-        let end = answer::fetch(&Api::find(data)?, call, out, |json, _| {
-            let RowLine { row } = answer::parse(json)?;
-            rows.push(serde_json::to_value(row)?);
-            Ok(())
-        })?;
-        let keys = self.keys();
-        match self.csv {
-            true => out.bytes(&to_csv(&keys, &rows)?)?,
-            false => out.list(&keys.iter().map(|key| Column::Plain(key)).collect::<Vec<_>>(), &rows)?,
-        }
+        let request = self.request();
+        let figures = request.figures();
+        let zone = self.range.shown_zone(out);
+        let mut columns = Vec::from_iter(listed(&request.by).into_iter().map(Column::Plain));
+        columns.extend(self.every.map(|_| Column::TimeIn("time", zone.as_ref())));
+        columns.extend(figures.iter().map(|name| {
+            if name.ends_with("ratio") && self.ratio.is_some() {
+                Column::Rounded(name)
+            } else {
+                Column::Plain(name)
+            }
+        }));
+        let mut rows = Rows::new(columns, self.csv);
+        let end =
+            answer::fetch(&Api::find(data)?, Call::to(&STATS).parameters(&request), out, |json, out| {
+                rows.add(&answer::parse::<RowLine>(json)?.row, out)
+            })?;
+        rows.finish(out)?;
         if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 
@@ -88,6 +114,13 @@ impl Stats {
             avg: self.avg.join(","),
             percentiles: self.percentiles.join(","),
             distinct: self.distinct.join(","),
+            min: self.min.join(","),
+            max: self.max.join(","),
+            ratio: self.ratio.as_deref().unwrap_or_default().trim().into(),
+            sort: self.sort.clone().unwrap_or_default(),
+            ascending: self.ascending,
+            fill: self.fill,
+            compare: self.compare.map(String::from).unwrap_or_default(),
         }
     }
 
@@ -100,53 +133,13 @@ impl Stats {
                 .with("sum", self.sum.join(","))
                 .with("avg", self.avg.join(","))
                 .with("percentiles", self.percentiles.join(","))
-                .with("distinct", self.distinct.join(",")),
+                .with("distinct", self.distinct.join(","))
+                .with("min", self.min.join(","))
+                .with("max", self.max.join(","))
+                .maybe("ratio", self.ratio.as_deref().map(str::trim))
+                .maybe("sort", self.sort.as_ref())
+                .maybe("ascending", self.ascending.then_some(true))
+                .maybe("compare", self.compare),
         )
-    }
-
-    /// The columns, known even if there are no rows.
-    fn keys(&self) -> Vec<String> {
-        let mut keys = self.by.clone();
-        keys.extend(self.every.map(|_| "time".into()));
-        keys.push("count".into());
-        let measures: [(&[String], &[&str]); 4] = [
-            (&self.sum, &["sum"]),
-            (&self.avg, &["avg"]),
-            (&self.percentiles, &["p50", "p90", "p99"]),
-            (&self.distinct, &["distinct"]),
-        ];
-        for (fields, prefixes) in measures {
-            for field in fields {
-                keys.extend(prefixes.iter().map(|prefix| format!("{prefix}_{field}")));
-            }
-        }
-        keys
-    }
-}
-
-fn to_csv(keys: &[String], rows: &[Value]) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(keys.iter().map(|key| inert_cell(key).into_owned()))?;
-    for row in rows {
-        writer.write_record(keys.iter().map(|key| match &row[key] {
-            Value::Null => String::new(),
-            Value::String(text) => inert_cell(text).into_owned(),
-            other => other.to_string(),
-        }))?;
-    }
-    Ok(writer.into_inner()?)
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn csv_keeps_numbers_and_disarms_text() {
-        let keys = ["@agent", "sum_x"].map(String::from);
-        let rows = [json!({"@agent": "=A1,\"b\"", "sum_x": -1.5}), json!({"@agent": null, "sum_x": 2})];
-        assert_eq!(to_csv(&keys, &rows).unwrap(), b"'@agent,sum_x\n\"'=A1,\"\"b\"\"\",-1.5\n,2\n");
     }
 }

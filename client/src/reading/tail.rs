@@ -9,7 +9,7 @@ use logweir_api::reading::{TAIL, TailRequest};
 
 use super::answer::{self, Line};
 use super::event::EventStyle;
-use super::scope::{Selection, View, page, print_link};
+use super::scope::{Range, Selection, Times, View, page, print_link};
 use crate::api::{Api, Call, Failure};
 use crate::output::{Output, ensure_read};
 use crate::server::Server;
@@ -23,9 +23,15 @@ const PAUSE_MAX: Duration = Duration::from_secs(2);
 pub struct Tail {
     #[command(flatten)]
     selection: Selection,
-    /// How many events to start with
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
-    lines: usize,
+    /// How many events to start with [default: 10, or with --since all]
+    #[arg(short = 'n', long, value_name = "N")]
+    lines: Option<usize>,
+    /// Only events from this time on: a time of day, a date, both, or an age such as 15m
+    #[arg(long, value_name = "T")]
+    since: Option<String>,
+    /// The zone of a time written without one, such as Europe/Paris [default: yours]
+    #[arg(long, value_name = "ZONE")]
+    tz: Option<String>,
     /// Keep printing events as they arrive
     #[arg(short, short_alias = 'F', long)]
     follow: bool,
@@ -44,6 +50,8 @@ struct Progress {
     cursor: Option<String>,
     /// The server has answered at least once, so its address is right.
     reached: bool,
+    /// The events from before the start have all come.
+    is_live: bool,
     /// The last pause, while the connection is lost.
     pause: Option<Duration>,
 }
@@ -60,6 +68,7 @@ impl Progress {
             }
             Line::Live(live) => {
                 self.cursor = Some(live.cursor);
+                self.is_live = true;
                 ensure_read()?;
             }
         }
@@ -89,19 +98,28 @@ impl Tail {
         if self.follow {
             return self.follow(data, out);
         }
-        let call = Call::to(&TAIL).parameters(&self.request(self.after.as_deref()));
+        let call = Call::to(&TAIL).parameters(&self.request(&self.start()));
         let end =
             answer::fetch(&Api::find(data)?, call, out, |json, out| self.style.print(json, out).map(drop))?;
         if self.view.explain { answer::explain(&end, out) } else { Ok(()) }
     }
 
-    fn request(&self, after: Option<&str>) -> TailRequest {
+    fn start(&self) -> Progress {
+        Progress { cursor: self.after.clone(), ..Progress::default() }
+    }
+
+    fn request(&self, progress: &Progress) -> TailRequest {
+        // An age would mean a later time after each break, and leave out what was written during it.
+        let since = self.since.clone().filter(|_| !progress.is_live);
+        let Times { since, tz, .. } = Range::from(since, self.tz.clone()).times();
         TailRequest {
             log: self.selection.log.clone(),
             q: self.selection.q(),
             n: self.lines,
+            since,
+            tz,
             follow: self.follow,
-            after: after.unwrap_or_default().into(),
+            after: progress.cursor.clone().unwrap_or_default(),
             before: String::new(),
             fields: self.view.json,
         }
@@ -109,7 +127,7 @@ impl Tail {
 
     fn follow(&self, data: &Path, out: &mut Output) -> Result<()> {
         let mut server = Server::find(data)?;
-        let mut progress = Progress { cursor: self.after.clone(), ..Progress::default() };
+        let mut progress = self.start();
         loop {
             let error = match self.follow_once(&server, &mut progress, out) {
                 Ok(()) => Failure::Broken("the server ended the stream".into()).into(),
@@ -128,7 +146,7 @@ impl Tail {
 
     fn follow_once(&self, server: &Server, progress: &mut Progress, out: &mut Output) -> Result<()> {
         let api = Api::new(server.clone(), Some(SILENCE_MAX))?;
-        let call = Call::to(&TAIL).parameters(&self.request(progress.cursor.as_deref()));
+        let call = Call::to(&TAIL).parameters(&self.request(progress));
         let body = answer::buffered(api.open(call)?.into_body().into_reader());
         answer::read(body, out, |line, out| progress.pass(line, &self.style, out)).map(drop)
     }

@@ -24,8 +24,9 @@
 //! | `columns`, `column`, `dictionary` | Gather the values |
 //! | `leaders`, `codes`, `events`, `write` | Turn those into bytes |
 //! | `layout`, `template` | The head, and templates, as they are stored |
-//! | `read`, `search`, `rebuild` | Give fields, find text, and write events again |
+//! | `read`, `search`, `alike`, `rebuild` | Give fields, find text, tell which events are alike, and write events again |
 
+mod alike;
 mod clock;
 mod codes;
 mod column;
@@ -53,6 +54,7 @@ use logweir_model::Run;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
+pub use alike::Compared;
 pub use encoder::Encoder;
 pub use fields::FieldValue;
 pub use layout::Extent;

@@ -118,6 +118,20 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// The names of the fields that have columns.
+    pub fn field_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.head.columns.iter().filter_map(|column| column.name.as_deref())
+    }
+
+    /// Whether a field that has no column is one that no event has.
+    pub fn has_all_fields(&self) -> bool {
+        self.head.has_all_fields
+    }
+
+    pub(super) fn name_of(&self, column: usize) -> Option<&[u8]> {
+        self.head.columns[column].name.as_deref()
+    }
+
     /// A run of these events alone, whose indexes ascend.
     pub fn rebuild(&self, picks: &[u32]) -> Result<Run> {
         if picks.is_empty() {
@@ -227,6 +241,11 @@ impl<'a> Field<'a, '_> {
     pub fn is_partial(self) -> bool {
         let head = &self.block.head;
         self.column.map_or(!head.has_all_fields, |column| head.columns[column].is_partial)
+    }
+
+    /// Whether it is known that some event has the field.
+    pub fn is_anywhere(self) -> bool {
+        self.column.is_some()
     }
 
     /// Whether every event has one of its values.

@@ -5,7 +5,7 @@
 //! ```
 
 use super::logfmt::{Item, take_item};
-use super::{Format, STRONG, WEAK};
+use super::{Format, Keys, STRONG, WEAK};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
@@ -14,6 +14,7 @@ use crate::time::WrittenTime;
 
 pub static FORMAT: Format = Format {
     name: "access",
+    keys: Keys::Named,
     parse,
     // A line that opens with another time is wrapped, by syslog or by a container runtime.
     weight: |event, _| if WrittenTime::scan(event).is_some() { WEAK } else { STRONG },

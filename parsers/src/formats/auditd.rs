@@ -5,7 +5,7 @@
 //! ```
 
 use super::logfmt::{Item, items};
-use super::{Format, STRONG};
+use super::{Format, Keys, STRONG};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
@@ -13,6 +13,7 @@ use crate::text::{cut, word};
 
 pub static FORMAT: Format = Format {
     name: "auditd",
+    keys: Keys::Named,
     parse: |text, sink| read(text, sink).is_some(),
     // It is logfmt too.
     weight: |_, _| STRONG + 1,

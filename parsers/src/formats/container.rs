@@ -3,7 +3,8 @@
 //! The pieces of a long line are joined, and the program's own line is parsed too, if it is of a known format.
 
 use super::{
-    Format, STRONG, access, application, json, logfmt, mysql, postgres, proxies, runtimes, syslog, web_error,
+    Format, Keys, STRONG, access, application, json, logfmt, mysql, postgres, proxies, runtimes, syslog,
+    web_error,
 };
 use crate::field::Field;
 use crate::joined::{join, piece};
@@ -13,6 +14,7 @@ use crate::text::{first_line, lines};
 
 pub static FORMAT: Format = Format {
     name: "container",
+    keys: Keys::Open(&["level", "message", "stream", "service"]),
     boundary: logweir_model::Boundary::Container,
     parse,
     // Without a time, `word | text` could be any table.

@@ -9,13 +9,33 @@ use logweir_model::Boundary;
 
 use super::lines::Lines;
 use super::mail::{address, read_next_id, set_status};
-use super::{Format, STRONG, has};
+use super::{Format, Keys, STRONG, has};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{closing_quote, cut, is_digits, word};
 
 pub static FORMAT: Format = Format {
     name: "exim",
+    keys: Keys::Fixed(&[
+        "message",
+        "id",
+        "from",
+        "to",
+        "orig_to",
+        "message_id",
+        "client",
+        "client_host",
+        "user",
+        "mta",
+        "status",
+        "relay",
+        "dsn",
+        "reply",
+        "queued_as",
+        "size",
+        "nrcpt",
+        "delay",
+    ]),
     boundary: Boundary::Dated,
     parse: |text, sink| read(text, sink).is_some(),
     weight: |line, parsed| {

@@ -1,13 +1,14 @@
 //! One JSON object. Nested objects give dotted names, an array stays one text, and `null` is no field.
 
-use super::{Format, STRONG};
+use super::{Format, Keys, STRONG};
 use crate::Value;
 use crate::pairs::Pairs;
 use crate::sink::FieldSink;
 use crate::text::{Quoted, take_while};
 use crate::value::parse as number;
 
-pub static FORMAT: Format = Format { name: "json", parse, tallied: &["level", "status"], ..Format::BASE };
+pub static FORMAT: Format =
+    Format { name: "json", keys: Keys::Named, parse, tallied: &["level", "status"], ..Format::BASE };
 
 /// Objects of several lines, as `jq` writes them.
 pub static INDENTED: Format = Format {

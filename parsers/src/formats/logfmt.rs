@@ -1,12 +1,13 @@
 //! `key=value key="a value"`. A word on its own is skipped.
 
-use super::Format;
+use super::{Format, Keys};
 use crate::Value;
 use crate::pairs::Pairs;
 use crate::sink::FieldSink;
 use crate::text::{Quoted, take_until, take_while};
 
-pub static FORMAT: Format = Format { name: "logfmt", parse, tallied: &["level", "status"], ..Format::BASE };
+pub static FORMAT: Format =
+    Format { name: "logfmt", keys: Keys::Named, parse, tallied: &["level", "status"], ..Format::BASE };
 
 pub fn parse(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
     // Some writers put the time in front, with no key.

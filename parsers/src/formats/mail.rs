@@ -2,7 +2,7 @@
 
 use memchr::memmem;
 
-use super::{Format, STRONG, access, exim, syslog};
+use super::{Format, Keys, STRONG, access, exim, syslog};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{cut, find_near, take_until, take_while, word};
@@ -10,6 +10,32 @@ use crate::{Parsed, Value};
 
 pub static FORMAT: Format = Format {
     name: "mail",
+    keys: Keys::Open(&[
+        "level",
+        "message",
+        "host",
+        "program",
+        "pid",
+        "facility",
+        "msgid",
+        "id",
+        "from",
+        "to",
+        "orig_to",
+        "message_id",
+        "client",
+        "client_host",
+        "user",
+        "mta",
+        "status",
+        "relay",
+        "dsn",
+        "reply",
+        "queued_as",
+        "size",
+        "nrcpt",
+        "delay",
+    ]),
     parse,
     weight,
     refines: Some("syslog"),

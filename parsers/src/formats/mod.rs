@@ -74,9 +74,22 @@ pub(crate) const STRONG: usize = 4;
 /// The weight of an event that fits only loosely.
 pub(crate) const WEAK: usize = 2;
 
+/// Where a format's fields get their names. That decides which names a query looks for in its events' text.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Keys {
+    /// From the events themselves, or they have no message. No name is looked for.
+    Named,
+    /// The format gives these, and any other is looked for. Ids that only some headings have, such as `request_id`, are
+    /// not listed, since more programs write them in the message.
+    Fixed(&'static [&'static str]),
+    /// The same, but some events name further keys themselves, and may escape their values.
+    Open(&'static [&'static str]),
+}
+
 #[derive(Debug)]
 pub(crate) struct Format {
     pub name: &'static str,
+    pub keys: Keys,
     pub boundary: Boundary,
     /// Takes an event without the blank space around it, and says whether it fits.
     pub parse: fn(&[u8], &mut FieldSink<'_>) -> bool,
@@ -101,6 +114,7 @@ pub(crate) struct Format {
 impl Format {
     pub const BASE: Format = Format {
         name: "plain",
+        keys: Keys::Fixed(&["level", "message"]),
         boundary: Boundary::Line,
         parse: plain::parse,
         weight: |_, _| STRONG,

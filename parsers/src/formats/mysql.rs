@@ -3,7 +3,7 @@
 use logweir_model::Boundary;
 
 use super::lines::{Lines, lines, read_seconds};
-use super::{Format, STRONG, has};
+use super::{Format, Keys, STRONG, has};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
@@ -11,6 +11,7 @@ use crate::text::{cut, first_line};
 
 pub static ERRORS: Format = Format {
     name: "mysql",
+    keys: Keys::Fixed(&["level", "message", "connection", "code", "module"]),
     boundary: Boundary::Dated,
     parse: lines!(
         [concat!(
@@ -30,6 +31,7 @@ pub static ERRORS: Format = Format {
 
 pub static SLOW: Format = Format {
     name: "mysql-slow",
+    keys: Keys::Open(&["message", "duration", "user", "client", "database"]),
     boundary: Boundary::SlowQuery,
     parse: parse_slow,
     weight: |_, _| STRONG,

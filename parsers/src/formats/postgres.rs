@@ -6,7 +6,7 @@ use logweir_model::Boundary;
 use regex::bytes::Regex;
 
 use super::lines::{Lines, compile};
-use super::{Format, STRONG, has};
+use super::{Format, Keys, STRONG, has};
 use crate::Value;
 use crate::csv::{self, CsvValue};
 use crate::field::Field;
@@ -16,6 +16,18 @@ use crate::text::{first_line, is_digits, take_while, word};
 
 pub static FORMAT: Format = Format {
     name: "postgres",
+    keys: Keys::Fixed(&[
+        "level",
+        "message",
+        "severity",
+        "pid",
+        "user",
+        "database",
+        "application",
+        "client",
+        "code",
+        "duration",
+    ]),
     boundary: Boundary::Indented,
     parse,
     // Other programs write `ERROR:` and `WARNING:` too.
@@ -31,6 +43,22 @@ pub static FORMAT: Format = Format {
 
 pub static CSV: Format = Format {
     name: "postgres-csv",
+    keys: Keys::Open(&[
+        "level",
+        "message",
+        "severity",
+        "pid",
+        "user",
+        "database",
+        "application",
+        "client",
+        "code",
+        "duration",
+        "statement",
+        "detail",
+        "hint",
+        "context",
+    ]),
     boundary: Boundary::Csv,
     parse: parse_csv,
     // A record of several lines does not parse from its first alone.

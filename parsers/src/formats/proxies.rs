@@ -1,14 +1,39 @@
 //! The access logs of proxies and load balancers.
 
 use super::lines::{Lines, lines};
-use super::{Format, STRONG, access, application, has, syslog};
+use super::{Format, Keys, STRONG, access, application, has, syslog};
 use crate::sink::FieldSink;
 
-const REQUESTS: Format = Format { tallied: &["status", "method"], summed: &["bytes"], ..Format::BASE };
+const REQUESTS: Format =
+    Format { keys: Keys::Named, tallied: &["status", "method"], summed: &["bytes"], ..Format::BASE };
 
 /// `option httplog` and `option tcplog`, within syslog or on their own.
 pub static HAPROXY: Format = Format {
     name: "haproxy",
+    keys: Keys::Open(&[
+        "level",
+        "message",
+        "host",
+        "program",
+        "pid",
+        "facility",
+        "msgid",
+        "client",
+        "method",
+        "path",
+        "query",
+        "protocol",
+        "status",
+        "bytes",
+        "request_time",
+        "frontend",
+        "backend",
+        "server",
+        "termination",
+        "queue_time",
+        "connect_time",
+        "upstream_time",
+    ]),
     boundary: logweir_model::Boundary::Indented,
     parse: parse_haproxy,
     weight: |line, parsed| has(line, parsed, "frontend") * STRONG,

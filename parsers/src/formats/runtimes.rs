@@ -4,7 +4,7 @@ use logweir_model::Boundary;
 use logweir_model::trace::is_go_panic;
 
 use super::lines::{Lines, lines};
-use super::{Format, STRONG, WEAK, application, container, has, syslog};
+use super::{Format, Keys, STRONG, WEAK, application, container, has, syslog};
 use crate::field::Field;
 use crate::sink::FieldSink;
 
@@ -13,6 +13,7 @@ const MESSAGES: Format = Format { boundary: Boundary::Dated, tallied: &["level"]
 /// Laravel's and Symfony's logs.
 pub static MONOLOG: Format = Format {
     name: "monolog",
+    keys: Keys::Fixed(&["level", "message", "logger"]),
     parse: lines!([r"^\[(?<time>\d[^\]]+)\] (?<logger>[\w.-]+)\.(?<level>[A-Z]{4,9}): ?(?<message>)"]),
     ..MESSAGES
 };
@@ -34,6 +35,7 @@ pub static PHP: Format = Format {
 /// The console logger of Microsoft.Extensions.Logging, on one line or several.
 pub static DOTNET: Format = Format {
     name: "dotnet",
+    keys: Keys::Fixed(&["level", "message", "logger", "event_id"]),
     boundary: Boundary::Indented,
     parse: lines!(
         [r"^(?:\[?(?<time>\d[\d:./+TZAPM -]+?)\]? ?)?(?<level>trce|dbug|info|warn|fail|crit): (?<logger>[^\s\[]+)\[(?<event_id>-?\d+)\]\s*(?<message>)"],
@@ -44,6 +46,7 @@ pub static DOTNET: Format = Format {
 
 pub static NESTJS: Format = Format {
     name: "nestjs",
+    keys: Keys::Fixed(&["level", "message", "logger", "pid"]),
     boundary: Boundary::Trace,
     parse: lines!(
         [concat!(
@@ -58,6 +61,7 @@ pub static NESTJS: Format = Format {
 /// Ruby's `Logger`, as in Rails.
 pub static RUBY: Format = Format {
     name: "ruby",
+    keys: Keys::Fixed(&["level", "message", "logger", "pid"]),
     boundary: Boundary::Trace,
     parse: lines!([concat!(
         r"^[DIWEFA], \[(?<time>\S+) +#(?<pid>\d+)\] +(?<level>[A-Z]+) -- (?<logger>.*?): ?",
@@ -69,6 +73,7 @@ pub static RUBY: Format = Format {
 /// A program's output with pm2's time and a colon before each line.
 pub static PM2: Format = Format {
     name: "pm2",
+    keys: Keys::Open(&["level", "message"]),
     parse: |text, sink| match sink.times.scan(text) {
         Some((stamp, [b':', rest @ ..])) if stamp.year.is_some() && matches!(rest, [] | [b' ', ..]) => {
             // A line of a stack trace must not count as one more error.
@@ -88,6 +93,7 @@ pub static PM2: Format = Format {
 /// Go's `log`, which has no levels of its own.
 pub static GO: Format = Format {
     name: "go",
+    keys: Keys::Fixed(&["level", "message", "logger"]),
     boundary: Boundary::Trace,
     parse: parse_go,
     weight: |line, parsed| {
@@ -113,6 +119,7 @@ fn parse_go(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
 /// Redis and Valkey.
 pub static REDIS: Format = Format {
     name: "redis",
+    keys: Keys::Fixed(&["level", "message", "pid", "role"]),
     boundary: Boundary::Indented,
     parse: lines!(
         [

@@ -8,7 +8,7 @@
 use logweir_model::Boundary;
 use logweir_model::trace::without_octet_count;
 
-use super::{Format, STRONG, sshd};
+use super::{Format, Keys, STRONG, sshd};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{Quoted, cut, is_digits, take_until, take_while, word};
@@ -16,6 +16,7 @@ use crate::{Level, Parsed, Value};
 
 pub static FORMAT: Format = Format {
     name: "syslog",
+    keys: Keys::Open(&["level", "message", "host", "program", "pid", "facility", "msgid"]),
     boundary: Boundary::Dated,
     parse: |text, sink| read(text, sink).is_some(),
     weight,

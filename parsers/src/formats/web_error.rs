@@ -8,7 +8,7 @@
 use logweir_model::Boundary;
 use memchr::memmem;
 
-use super::{Format, STRONG, access};
+use super::{Format, Keys, STRONG, access};
 use crate::Level;
 use crate::field::Field;
 use crate::sink::FieldSink;
@@ -16,6 +16,26 @@ use crate::text::{Quoted, cut, is_digits, take_while, word};
 
 pub static FORMAT: Format = Format {
     name: "web-error",
+    keys: Keys::Fixed(&[
+        "level",
+        "message",
+        "client",
+        "pid",
+        "thread",
+        "referer",
+        "connection",
+        "server",
+        "host",
+        "upstream",
+        "request",
+        "method",
+        "path",
+        "query",
+        "protocol",
+        "module",
+        "code",
+        "cause",
+    ]),
     boundary: Boundary::Dated,
     parse: |text, sink| if text[0] == b'[' { apache(&text[1..], sink) } else { nginx(text, sink) }.is_some(),
     weight: |_, _| STRONG + 1,

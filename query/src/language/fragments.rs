@@ -37,6 +37,10 @@ pub fn of_phrase(text: &str) -> Fragments {
     Tree::And(longest(text.as_bytes()).filter_map(any_case).map(Fragment::AnyCase).map(Tree::Term).collect())
 }
 
+pub fn of_literal(text: &str) -> Fragments {
+    of_regex(&Hir::literal(text.as_bytes()))
+}
+
 pub fn of_regex(hir: &Hir) -> Fragments {
     of_piece(hir, &mut { OF_REGEX_MAX })
 }

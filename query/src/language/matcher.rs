@@ -6,7 +6,8 @@ use std::sync::Arc;
 use logweir_model::Run;
 use logweir_parsers::{Clock, Parsed, Parser};
 
-use super::{Kind, Place, Query, Verdict, field_value};
+use super::{Kind, Query, Verdict};
+use crate::fields::{ParsedEvent, Place};
 
 pub struct Matcher<'a> {
     query: &'a Query,
@@ -42,11 +43,11 @@ impl<'a> Matcher<'a> {
         let run = self.run;
         let found = self.found[term].get_or_insert_with(|| find(kind, self.place, run, self.parsers));
         let source = usize::from(run.events[index].source);
-        let (name, test) = match kind {
+        let (field, test) = match kind {
             Kind::Phrase(_) | Kind::Regex(_) => return found[index],
             Kind::Origin(..) => return found[source],
             Kind::Field { .. } if found.get(index) == Some(&false) => return false,
-            Kind::Field { name, test, .. } => (name, test),
+            Kind::Field { field, test, .. } => (field, test),
         };
         let bytes = run.bytes(index);
         let parser = &self.parsers[source];
@@ -54,9 +55,10 @@ impl<'a> Matcher<'a> {
         if self.parsed_index.replace(index) != Some(index) {
             parser.parse_flagged(bytes, flags, &self.query.wanted, &mut self.clock, &mut self.parsed);
         }
-        let value = field_value(name, bytes, flags, &self.parsed);
-        let Some(text) = value.map(|value| value.text(&mut self.scratch)) else { return test.accepts(None) };
-        test.accepts_item(text, parser.is_list(name))
+        let origin = &run.sources[source].origin;
+        let event = ParsedEvent { place: self.place, origin, bytes, flags, parser, parsed: &self.parsed };
+        let Some(text) = field.text(event, &mut self.scratch) else { return test.accepts(None) };
+        test.accepts_item(text, parser.is_list(&field.name))
     }
 }
 
@@ -67,8 +69,8 @@ fn find(kind: &Kind, place: Place<'_>, run: &Run, parsers: &[Arc<Parser>]) -> Ve
         Kind::Origin(field, test) => {
             run.sources.iter().map(|source| test.accepts(field.value(place, &source.origin))).collect()
         }
-        Kind::Field { name, needle: Some(needle), .. }
-            if parsers.iter().all(|parser| parser.is_verbatim(name)) && !has_colours(run) =>
+        Kind::Field { field, needle: Some(needle), .. }
+            if parsers.iter().all(|parser| parser.is_verbatim(&field.name)) && !has_colours(run) =>
         {
             needle.find(run)
         }

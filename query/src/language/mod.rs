@@ -2,6 +2,7 @@
 
 mod compiled;
 mod fragments;
+mod habits;
 mod matcher;
 mod syntax;
 mod term;
@@ -13,15 +14,18 @@ use std::sync::Arc;
 
 use logweir_parsers::Wanted;
 
+pub use fragments::{Fragments, of_literal};
+pub use habits::Habit;
 pub use matcher::Matcher;
-pub use syntax::Tree;
-pub use term::{Kind, OriginField, Place, Term, field_value, is_derived};
+pub use syntax::{Tree, is_name, quoted};
+pub use term::{Kind, Term};
 pub use test::Test;
-pub use text::{Needs, Phrase};
+pub use text::{Needs, Pattern, Phrase};
 pub use verdict::{Verdict, tallied_values};
 
 use crate::Result;
 use crate::budget::{Account, Lease};
+use crate::fields::{FieldSet, OriginField};
 
 /// What a word or a test of a field takes when it is ready to run, and what each of its characters adds.
 const TERM_BYTES: usize = 24 << 10;
@@ -32,7 +36,12 @@ const CHARACTER_BYTES: usize = 512;
 pub struct Query {
     pub tree: Tree<usize>,
     pub terms: Vec<Term>,
+    /// What a parser must give for the terms.
     pub wanted: Wanted,
+    /// Those of its terms, and those that its request's options have asked for.
+    pub fields: FieldSet,
+    /// What in it may be meant as in another tool.
+    pub habits: Vec<Habit>,
     /// For all but its regexes, which count their own.
     _memory: Option<Arc<Lease>>,
 }
@@ -44,7 +53,20 @@ impl Query {
 
     /// The events that match `text` and `within` too.
     pub fn parse_within(text: &str, within: Tree<Term>, memory: &Account) -> Result<Query> {
+        Query::parse_with(text, within, FieldSet::default(), memory)
+    }
+
+    /// A second query of this one's request. It may use this one's named groups, and is checked with it.
+    pub fn parse_another(&mut self, text: &str, memory: &Account) -> Result<Query> {
+        let mut other = Query::parse_with(text, Tree::And(Vec::new()), self.fields.clone(), memory)?;
+        self.fields = other.fields.clone();
+        self.habits.append(&mut other.habits);
+        Ok(other)
+    }
+
+    fn parse_with(text: &str, within: Tree<Term>, fields: FieldSet, memory: &Account) -> Result<Query> {
         let written = syntax::parse(text)?;
+        let habits = habits::find(&written);
         let mut regexes = 0;
         let mut lease = memory.claim(text.len() * CHARACTER_BYTES)?;
         let tree = written.try_map(&mut |(written, at)| {
@@ -53,22 +75,35 @@ impl Query {
         })?;
         let is_everything = matches!(&within, Tree::And(all) if all.is_empty());
         let tree = if is_everything { tree } else { Tree::And(vec![tree, within]) };
-        Ok(Query { _memory: Some(lease.into()), ..Query::new(tree) })
+        Ok(Query { habits, _memory: Some(lease.into()), ..Query::with_fields(tree, fields) })
     }
 
     pub fn everything() -> Query {
         Query::new(Tree::And(Vec::new()))
     }
 
-    pub fn new(mut tree: Tree<Term>) -> Query {
-        cheapest_first(&mut tree);
+    pub fn new(tree: Tree<Term>) -> Query {
+        Query::with_fields(tree, FieldSet::default())
+    }
+
+    pub fn with_fields(tree: Tree<Term>, mut fields: FieldSet) -> Query {
         let mut terms = Vec::new();
-        let Ok(tree) = tree.try_map::<_, std::convert::Infallible>(&mut |term| {
+        let Ok(mut tree) = tree.try_map::<_, std::convert::Infallible>(&mut |term| {
             terms.push(term);
             Ok(terms.len() - 1)
         });
-        let wanted = Wanted::new(&terms.iter().filter_map(Term::field).collect::<Vec<_>>());
-        Query { tree, terms, wanted, _memory: None }
+        let mut patterns = Vec::from_iter(terms.iter().filter_map(Term::pattern));
+        patterns.sort_by_key(|(_, within)| within.is_some());
+        patterns.into_iter().for_each(|(pattern, within)| fields.add_groups(pattern, within));
+        terms.iter_mut().for_each(|term| term.bind(&mut fields));
+        cheapest_first(&mut tree, &terms);
+        let wanted = FieldSet::wanted(terms.iter().filter_map(Term::field));
+        Query { tree, terms, wanted, fields, habits: Vec::new(), _memory: None }
+    }
+
+    /// Whether it looks for a word, a phrase or a regex in the events' text.
+    pub fn tests_text(&self) -> bool {
+        self.terms.iter().any(|term| matches!(term.kind, Kind::Phrase(_) | Kind::Regex(_)))
     }
 
     /// The events of one stream. An empty agent or path stands for any.
@@ -80,18 +115,18 @@ impl Query {
 }
 
 /// Orders every `and` and `or` so that events are parsed last, and gives the cost of the costliest term.
-fn cheapest_first(tree: &mut Tree<Term>) -> u8 {
+fn cheapest_first(tree: &mut Tree<usize>, terms: &[Term]) -> u8 {
     match tree {
         Tree::And(trees) | Tree::Or(trees) => {
             let mut costed: Vec<_> =
-                trees.drain(..).map(|mut tree| (cheapest_first(&mut tree), tree)).collect();
+                trees.drain(..).map(|mut tree| (cheapest_first(&mut tree, terms), tree)).collect();
             costed.sort_by_key(|(cost, _)| *cost);
             let highest_cost = costed.last().map_or(0, |(cost, _)| *cost);
             trees.extend(costed.into_iter().map(|(_, tree)| tree));
             highest_cost
         }
-        Tree::Not(tree) => cheapest_first(tree),
-        Tree::Term(term) => match term.kind {
+        Tree::Not(tree) => cheapest_first(tree, terms),
+        Tree::Term(term) => match terms[*term].kind {
             Kind::Origin(..) => 0,
             Kind::Phrase(_) => 1,
             Kind::Regex(_) => 2,

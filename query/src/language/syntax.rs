@@ -14,6 +14,15 @@ pub enum Tree<T> {
 }
 
 impl<T> Tree<T> {
+    /// In the order in which they stand.
+    pub fn leaves(&self) -> Vec<&T> {
+        match self {
+            Tree::And(trees) | Tree::Or(trees) => trees.iter().flat_map(Tree::leaves).collect(),
+            Tree::Not(tree) => tree.leaves(),
+            Tree::Term(term) => vec![term],
+        }
+    }
+
     pub fn try_map<U, E>(
         self,
         map: &mut impl FnMut(T) -> std::result::Result<U, E>,
@@ -86,6 +95,24 @@ pub fn parse(query: &str) -> Result<Tree<Placed>> {
     }
 }
 
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "_.-@".contains(c)
+}
+
+fn starts_name(c: char) -> bool {
+    c.is_alphabetic() || "_@".contains(c)
+}
+
+/// Whether a query can test a field of this name.
+pub fn is_name(text: &str) -> bool {
+    text.starts_with(starts_name) && text.chars().all(is_in_name)
+}
+
+/// As a phrase, or as a value in which nothing is a wildcard.
+pub fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+}
+
 struct QueryParser {
     chars: Vec<char>,
     at: usize,
@@ -144,10 +171,10 @@ impl QueryParser {
         }
         let place = self.at..self.at + "not".len();
         let mut next = self.chars[place.end..].iter().skip_while(|c| c.is_whitespace());
-        match next.find(|&&c| !c.is_alphanumeric() && !"_.-@".contains(c)) {
+        match next.find(|&&c| !is_in_name(c)) {
             Some('(' | '=' | '!' | '~' | '<' | '>') => Err(Error::at(
                 place,
-                "to leave something out, put `-` right before it; to find this word, write \"not\"",
+                "to leave something out, put `-` right before it, as in -status=200; to find this word, write \"not\"",
             )),
             _ => Ok(()),
         }
@@ -231,9 +258,9 @@ impl QueryParser {
     fn field(&mut self) -> Result<Option<Tree<Placed>>> {
         let start = self.at;
         let rest = &self.chars[start..];
-        let length = rest.iter().take_while(|&&c| c.is_alphanumeric() || "_.-@".contains(c)).count();
+        let length = rest.iter().take_while(|&&c| is_in_name(c)).count();
         let found = OPERATORS.iter().find(|(sign, ..)| self.starts_with(start + length, sign));
-        let named = length > 0 && (rest[0].is_alphabetic() || "_@".contains(rest[0]));
+        let named = length > 0 && starts_name(rest[0]);
         let Some(&(sign, operator, negated)) = found.filter(|_| named) else { return Ok(None) };
         let name: String = rest[..length].iter().collect();
         self.at += length + sign.len();

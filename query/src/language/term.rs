@@ -2,40 +2,22 @@
 
 use std::net::IpAddr;
 use std::ops::Range;
+use std::sync::Arc;
 
 use ipnet::IpNet;
-use logweir_model::{Flags, Origin};
-use logweir_parsers::{Level, Parsed, Value};
+use logweir_parsers::{Level, Value};
 
 use super::syntax::{Operator, Written};
 use super::test::Bound;
 use super::text::Pattern;
 use super::{Needs, Phrase, Test, Tree};
 use crate::budget::Account;
+use crate::fields::{Field, FieldSet, OriginField, PATTERN, Rule};
 use crate::limits::{PROBE_WORDS_MAX, QUERY_REGEXES_MAX};
-use crate::{Error, Labels, Result};
+use crate::{Error, Result};
 
-/// The field that stands for an event's key.
-const KEY: &str = "@key";
-/// The field that says whether an event goes on from an earlier one.
-const CONTINUED: &str = "@continued";
 /// Shorter text is in too many events for looking to be cheaper than parsing.
 const NEEDLE_BYTES_MIN: usize = 4;
-
-/// The value of a field that is not about where the event is from.
-#[inline]
-pub fn field_value<'a>(name: &str, bytes: &'a [u8], flags: Flags, parsed: &'a Parsed) -> Option<Value<'a>> {
-    match name {
-        KEY => Some(Value::Text(parsed.key(bytes))),
-        CONTINUED => Some(Value::Bool(flags.intersects(Flags::CONTINUED))),
-        _ => parsed.get(bytes, name),
-    }
-}
-
-/// Whether it is worked out by [`field_value`], and so is none of a parser's.
-pub fn is_derived(name: &str) -> bool {
-    matches!(name, KEY | CONTINUED)
-}
 
 #[derive(Clone, Debug)]
 pub struct Term {
@@ -50,49 +32,13 @@ pub enum Kind {
     Regex(Pattern),
     Origin(OriginField, Test),
     Field {
-        name: String,
+        field: Arc<Field>,
         test: Test,
         /// Text that every accepted value holds.
         needle: Option<Phrase>,
         /// The value is known to be in the event as it stands, whatever the format says.
         verbatim: bool,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum OriginField {
-    Log,
-    Agent,
-    Path,
-    Label(String),
-}
-
-/// What, beside an [`Origin`], says where an event is from.
-#[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub log: &'a str,
-    pub labels: &'a Labels,
-}
-
-impl OriginField {
-    /// `None` for a field of the event itself. Other names with `@` are such fields: JSON logs have them.
-    pub fn named(name: &str) -> Option<OriginField> {
-        match name {
-            "@log" => Some(OriginField::Log),
-            "@agent" => Some(OriginField::Agent),
-            "@path" => Some(OriginField::Path),
-            _ => name.strip_prefix("@label.").map(|key| OriginField::Label(key.into())),
-        }
-    }
-
-    pub fn value<'a>(&self, place: Place<'a>, origin: &'a Origin) -> Option<&'a [u8]> {
-        Some(match self {
-            OriginField::Log => place.log.as_bytes(),
-            OriginField::Agent => origin.agent.as_bytes(),
-            OriginField::Path => origin.path.as_bytes(),
-            OriginField::Label(key) => place.labels.get(&origin.agent)?.get(key)?.as_bytes(),
-        })
-    }
 }
 
 impl Term {
@@ -146,13 +92,29 @@ impl Term {
             Operator::Equal => (equal(&name, &value, quoted), None),
             _ => (Test::Compare(operator, bound(&name, value, quoted, at)?), None),
         };
-        Ok(match OriginField::named(&name) {
-            Some(field) => Term::origin(field, test),
-            None => {
-                let term = Term::on_field(&name, test, false);
-                Term { needs: needs.unwrap_or(term.needs), ..term }
-            }
-        })
+        let term = Term::on_field(&name, test, false);
+        Ok(Term { needs: needs.unwrap_or(term.needs), ..term })
+    }
+
+    /// Its regex, and the field that this is run on.
+    pub(super) fn pattern(&self) -> Option<(&Pattern, Option<&str>)> {
+        match &self.kind {
+            Kind::Regex(pattern) => Some((pattern, None)),
+            Kind::Field { field, test: Test::Matches(pattern), .. } => Some((pattern, Some(&field.name))),
+            _ => None,
+        }
+    }
+
+    /// Takes its field from those of its request, which know the query's named groups.
+    pub(super) fn bind(&mut self, fields: &mut FieldSet) {
+        let Kind::Field { field, test, needle, .. } = &mut self.kind else { return };
+        *field = fields.get(&field.name);
+        if let Rule::Origin(origin) = &field.rule {
+            *self = Term::origin(origin.clone(), test.clone());
+        } else if field.is_worked_out() {
+            *needle = None;
+            self.needs = Tree::And(Vec::new());
+        }
     }
 
     pub fn origin(field: OriginField, test: Test) -> Term {
@@ -181,12 +143,12 @@ impl Term {
         // The commas of a list are not in its event.
         let needle = needle.filter(|needle| needle.len() >= NEEDLE_BYTES_MIN && !needle.contains(&b','));
         let needle = needle.and_then(|needle| Phrase::new(text(needle), false, false));
-        Term { kind: Kind::Field { name: name.into(), test, needle, verbatim }, needs }
+        Term { kind: Kind::Field { field: Field::named(name).into(), test, needle, verbatim }, needs }
     }
 
     /// The field of the event that it asks about.
-    pub fn field(&self) -> Option<&str> {
-        if let Kind::Field { name, .. } = &self.kind { Some(name) } else { None }
+    pub fn field(&self) -> Option<&Arc<Field>> {
+        if let Kind::Field { field, .. } = &self.kind { Some(field) } else { None }
     }
 }
 
@@ -200,6 +162,9 @@ fn is_bad_network(value: &str) -> bool {
 fn equal(name: &str, value: &str, quoted: bool) -> Test {
     if value.is_empty() {
         return Test::Absent;
+    }
+    if name == PATTERN && quoted {
+        return Test::Shape(value.into());
     }
     if !quoted && value.contains('*') {
         return Test::Glob(value.split('*').map(|piece| piece.as_bytes().to_ascii_lowercase()).collect());
@@ -220,12 +185,15 @@ fn bound(name: &str, value: String, quoted: bool, at: Range<usize>) -> Result<Bo
         let unknown = || Error::at(at, format!("{value:?} is not a level; use one of {names}"));
         return Level::parse(value.as_bytes()).map(Bound::Level).ok_or_else(unknown);
     }
-    match value.parse::<f64>().ok().filter(|number| number.is_finite()) {
+    match Value::Text(value.as_bytes()).as_amount() {
         Some(number) => Ok(Bound::Number(number, value.parse().ok())),
         None if quoted => Ok(Bound::Text(value)),
-        None => {
-            Err(Error::at(at, format!("{value:?} is not a number; to compare as text, put it in quotes")))
-        }
+        None => Err(Error::at(
+            at,
+            format!(
+                "{value:?} is not a number, nor a duration or a size such as 500ms or 3MB; to compare as text, put it in quotes"
+            ),
+        )),
     }
 }
 

@@ -8,6 +8,7 @@ use logweir_parsers::{Level, Value};
 
 use super::syntax::Operator;
 use super::text::Pattern;
+use crate::patterns::template;
 
 #[derive(Clone, Debug)]
 pub enum Test {
@@ -21,6 +22,8 @@ pub enum Test {
     Network(IpNet),
     Matches(Pattern),
     Compare(Operator, Bound),
+    /// A value of `@pattern`, perhaps with wildcards.
+    Shape(String),
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +61,7 @@ impl Test {
             },
             Test::Exactly(text) => text.as_bytes() == value,
             Test::Absent => value.is_empty(),
+            Test::Shape(template) => str::from_utf8(value).is_ok_and(|shape| template::fits(template, shape)),
             Test::Glob(pieces) => fits_glob(pieces, value).is_some(),
             Test::Network(network) => read(value)
                 .is_some_and(|ip: IpAddr| network.contains(&ip) || network.contains(&ip.to_canonical())),
@@ -78,7 +82,7 @@ impl Bound {
         match self {
             Bound::Number(float, whole) => match whole.zip(Value::Text(value).as_i64()) {
                 Some((bound, value)) => Some(value.cmp(&bound)),
-                None => read::<f64>(value).filter(|value| value.is_finite())?.partial_cmp(float),
+                None => Value::Text(value).as_amount()?.partial_cmp(float),
             },
             Bound::Level(level) => Some(Level::parse(value)?.cmp(level)),
             Bound::Text(text) => Some(value.cmp(text.as_bytes())),

@@ -124,6 +124,15 @@ impl Pattern {
         self.regex.search(|searcher| searcher.is_match(text))
     }
 
+    /// The index and the name of each named group.
+    pub fn groups(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.regex.groups()
+    }
+
+    pub fn group_in(&self, text: &[u8], index: usize) -> Option<Range<usize>> {
+        self.regex.search(|searcher| searcher.group(text, index))
+    }
+
     /// For each event, whether it matches.
     pub fn find(&self, run: &Run) -> Vec<bool> {
         self.regex.search(|searcher| {

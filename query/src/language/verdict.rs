@@ -3,7 +3,8 @@
 use logweir_model::Origin;
 use logweir_store::Digest;
 
-use super::{Kind, OriginField, Place, Query, Term, Tree};
+use super::{Kind, Query, Term, Tree};
+use crate::fields::{Field, OriginField, Place};
 
 /// How many of some events match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,12 +57,17 @@ impl<T> Tree<T> {
 
 /// Each value of a field with its count, and last the events that lack it. `None` if the digest cannot say.
 pub fn tallied_values<'a>(
+    place: Place<'_>,
     digest: &'a Digest,
-    field: &str,
+    field: &Field,
 ) -> Option<impl Iterator<Item = (Option<&'a [u8]>, u64)> + use<'a>> {
     // A value with a comma may be a list, whose items count one by one.
-    let tally = digest.tallies.get(field).filter(|tally| !tally.keys().any(|value| value.contains(',')))?;
+    let tally =
+        digest.tallies.get(&field.name).filter(|tally| !tally.keys().any(|value| value.contains(',')))?;
     let missing = digest.countable().checked_sub(tally.values().sum())?;
+    if missing > 0 && place.log.may_add(digest, field) {
+        return None;
+    }
     let values = tally.iter().map(|(value, &count)| (Some(value.as_bytes()), count));
     Some(values.chain([(None, missing)]).filter(|(_, count)| *count > 0))
 }
@@ -82,7 +88,7 @@ impl Term {
             (Kind::Origin(field, test), Some(origins)) => {
                 Verdict::over(origins.iter().map(|(origin, _)| test.accepts(field.value(place, origin))))
             }
-            (Kind::Field { name, test, .. }, _) if trusted => tallied_values(digest, name)
+            (Kind::Field { field, test, .. }, _) if trusted => tallied_values(place, digest, field)
                 .map_or(Verdict::Unknown, |values| {
                     Verdict::over(values.map(|(value, _)| test.accepts(value)))
                 }),

@@ -9,6 +9,7 @@ use super::PreparedLog;
 use crate::Result;
 use crate::budget::{Account, Lease};
 use crate::cursor::SortKey;
+use crate::fields::{ParsedEvent, Place};
 
 /// A run that has been through its log's [`PreparedLog`].
 pub struct Batch {
@@ -205,6 +206,11 @@ impl EventView<'_> {
     #[inline]
     pub fn parse(&self, wanted: &Wanted, clock: &mut Clock, out: &mut Parsed) {
         self.parser.parse_flagged(self.bytes, self.event.flags, wanted, clock, out);
+    }
+
+    pub fn parsed<'b>(&'b self, place: Place<'b>, parsed: &'b Parsed) -> ParsedEvent<'b> {
+        let EventView { bytes, parser, event, source, .. } = *self;
+        ParsedEvent { place, origin: &source.origin, bytes, flags: event.flags, parser, parsed }
     }
 
     pub fn position(&self) -> Position {

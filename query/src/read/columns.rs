@@ -2,14 +2,16 @@
 
 use std::sync::Arc;
 
-use logweir_codec::block::{self, Block, Field};
-use logweir_model::{Flags, Run};
+use logweir_codec::block::{self, Block};
+use logweir_model::{Flags, Run, Stamp};
 use logweir_parsers::Parser;
 use logweir_store::{Packing, StoredRun};
 
+use super::coded::{ABSENT, Coded};
 use super::{Batch, Candidate, Plan, Planned};
 use crate::Result;
-use crate::language::{Kind, Test, Tree, Verdict, is_derived};
+use crate::fields::{Field, Place};
+use crate::language::{Fragments, Kind, Query, Test, Tree, Verdict};
 
 /// A block whose columns say what parsing its events would.
 pub struct Columns<'a> {
@@ -44,12 +46,15 @@ impl<'a> Columns<'a> {
         let parsers = planned.prepared.parsers(&block.sources)?;
         let may_interleave = parsers.iter().any(|parser| parser.splitter().joins_pieces())
             && block.field(Packing::INTERLEAVED).is_partial();
-        Ok((!may_interleave).then_some(Columns { block, parsers, plan, planned, number: run.number }))
+        let columns = Columns { block, parsers, plan, planned, number: run.number };
+        if columns.is_covered() {
+            plan.selection.query.fields.note_block(&columns.block);
+        }
+        Ok((!may_interleave).then_some(columns))
     }
 
-    /// `None` if only the events' text has it.
-    pub fn field(&self, name: &str) -> Option<Field<'_, 'a>> {
-        (!is_derived(name)).then(|| self.block.field(name))
+    pub fn place(&self) -> Place<'a> {
+        self.plan.job.place(&self.planned.prepared)
     }
 
     /// The events at these ascending indexes, with their text.
@@ -59,8 +64,7 @@ impl<'a> Columns<'a> {
     }
 
     pub fn shortlist(&self) -> Result<Shortlist> {
-        let query = &self.plan.selection.query;
-        let matches = self.combine(&query.tree, &|&term| self.of_term(&query.terms[term].kind))?;
+        let matches = self.of_query(&self.plan.selection.query)?;
         let count = self.block.extent().count;
         let shortlist = match self.within_selection(matches)? {
             Verdicts::Same(Verdict::None) => Shortlist { picks: Vec::new(), doubtful: Vec::new() },
@@ -96,22 +100,42 @@ impl<'a> Columns<'a> {
         Ok(picks)
     }
 
+    /// What the columns say of another query, for each of the block's events.
+    pub fn verdicts(&self, query: &Query) -> Result<Vec<Verdict>> {
+        Ok(self.of_query(query)?.each(self.block.extent().count))
+    }
+
+    /// For each event, whether it may hold text with these fragments.
+    pub(super) fn may_hold(&self, fragments: &Fragments) -> Result<Vec<Verdict>> {
+        Ok(self.of_fragments(fragments)?.each(self.block.extent().count))
+    }
+
+    fn of_query(&self, query: &Query) -> Result<Verdicts> {
+        self.combine(&query.tree, &|&term| self.of_term(&query.terms[term].kind))
+    }
+
+    fn is_within(&self, time_us: i64, stamp: Stamp) -> bool {
+        self.plan.selection.times.contains(time_us) && self.planned.window.contains(&stamp)
+    }
+
+    /// Whether all its events are within the window and the times.
+    fn is_covered(&self) -> bool {
+        let extent = self.block.extent();
+        self.is_within(extent.time_min_us, extent.first) && self.is_within(extent.time_max_us, extent.last)
+    }
+
     /// Applies the window and the times, and the rules for gap notices and blank lines.
     fn within_selection(&self, matches: Verdicts) -> Result<Verdicts> {
         let selection = self.plan.selection;
-        let window = &self.planned.window;
         let extent = self.block.extent();
-        let is_within = |time_us, stamp| selection.times.contains(time_us) && window.contains(&stamp);
-        let is_covered =
-            is_within(extent.time_min_us, extent.first) && is_within(extent.time_max_us, extent.last);
         let has_uncounted = extent.flags.intersects(Flags::GAP | Flags::BLANK);
-        if !has_uncounted && (is_covered || matches!(matches, Verdicts::Same(Verdict::None))) {
+        if !has_uncounted && (self.is_covered() || matches!(matches, Verdicts::Same(Verdict::None))) {
             return Ok(matches);
         }
-        let place = self.plan.job.place(&self.planned.prepared);
+        let place = self.place();
         let mut verdicts = matches.each(extent.count);
         for (verdict, event) in verdicts.iter_mut().zip(self.block.events()?) {
-            if !is_within(event.time_us, event.stamp) {
+            if !self.is_within(event.time_us, event.stamp) {
                 *verdict = Verdict::None;
             } else if event.flags.intersects(Flags::GAP | Flags::BLANK) {
                 let origin = &self.block.sources[usize::from(event.source)].origin;
@@ -142,26 +166,29 @@ impl<'a> Columns<'a> {
     }
 
     fn of_term(&self, kind: &Kind) -> Result<Verdicts> {
-        let fragments = match kind {
-            Kind::Field { name, test, .. } => return self.of_field(name, test),
+        match kind {
+            Kind::Field { field, test, .. } => self.of_field(field, test),
             Kind::Origin(field, test) => {
-                let place = self.plan.job.place(&self.planned.prepared);
+                let place = self.place();
                 let sources = self.block.sources.iter();
                 let of_source = Vec::from_iter(
                     sources.map(|source| Verdict::of(test.accepts(field.value(place, &source.origin)))),
                 );
-                return Verdicts::unless_same(&of_source, || {
+                Verdicts::unless_same(&of_source, || {
                     Ok(self
                         .block
                         .events()?
                         .iter()
                         .map(|event| of_source[usize::from(event.source)])
                         .collect())
-                });
+                })
             }
-            Kind::Phrase(phrase) => phrase.fragments(),
-            Kind::Regex(pattern) => &pattern.fragments,
-        };
+            Kind::Phrase(phrase) => self.of_fragments(phrase.fragments()),
+            Kind::Regex(pattern) => self.of_fragments(&pattern.fragments),
+        }
+    }
+
+    fn of_fragments(&self, fragments: &Fragments) -> Result<Verdicts> {
         let may_hold = self.combine(fragments, &|fragment| {
             let may_hold = self.block.may_hold(&|text| fragment.find(text))?;
             Ok(Verdicts::Each(may_hold.into_iter().map(Verdict::of).collect()))
@@ -169,26 +196,30 @@ impl<'a> Columns<'a> {
         Ok(may_hold.map(|verdict| verdict.min(Verdict::Unknown)))
     }
 
-    fn of_field(&self, name: &str, test: &Test) -> Result<Verdicts> {
-        let list_count = self.parsers.iter().filter(|parser| parser.is_list(name)).count();
-        let Some(field) = self.field(name).filter(|_| list_count == 0 || list_count == self.parsers.len())
-        else {
+    fn of_field(&self, field: &Field, test: &Test) -> Result<Verdicts> {
+        let list_count = self.parsers.iter().filter(|parser| parser.is_list(&field.name)).count();
+        if list_count != 0 && list_count != self.parsers.len() {
             return Ok(Verdicts::Same(Verdict::Unknown));
+        }
+        let of_values = |values: &block::Values| {
+            Vec::from_iter(values.iter().map(|value| Verdict::of(test.accepts_item(value, list_count > 0))))
         };
-        let values = field.values()?;
-        let mut possible =
-            Vec::from_iter(values.iter().map(|value| Verdict::of(test.accepts_item(value, list_count > 0))));
         let of_absent = Verdict::of(test.accepts(None));
-        let value_count = possible.len();
-        possible.extend((!field.is_everywhere()).then_some(of_absent));
-        possible.extend(field.is_partial().then_some(Verdict::Unknown));
-        Verdicts::unless_same(&possible, || {
-            let of_values = &possible[..value_count];
-            let of_other = |code| if code == Field::ABSENT { of_absent } else { Verdict::Unknown };
+        let of_codes = |of_values: &[Verdict], codes: &[u32]| {
+            let of_other = |code| if code == ABSENT { of_absent } else { Verdict::Unknown };
             let of_code =
                 |&code: &u32| of_values.get(code as usize).copied().unwrap_or_else(|| of_other(code));
-            Ok(field.codes()?.iter().map(of_code).collect())
-        })
+            Vec::from_iter(codes.iter().map(of_code))
+        };
+        let Some(stored) = self.stored_whole(field) else {
+            let Coded { values, codes } = self.coded(field, &Vec::from_iter(0..self.block.extent().count))?;
+            return Ok(Verdicts::Each(of_codes(&of_values(&values), &codes)));
+        };
+        let mut possible = of_values(&*stored.values()?);
+        let value_count = possible.len();
+        possible.extend((!stored.is_everywhere()).then_some(of_absent));
+        possible.extend(stored.is_partial().then_some(Verdict::Unknown));
+        Verdicts::unless_same(&possible, || Ok(of_codes(&possible[..value_count], &stored.codes()?)))
     }
 }
 

@@ -13,7 +13,7 @@ use super::usage::Usage;
 use super::{Candidate, Cores, PreparedLog};
 use crate::budget::Account;
 use crate::engine::Shared;
-use crate::language::Place;
+use crate::fields::Place;
 use crate::limits::{READ_BYTES_MAX, READ_RUNS_MAX};
 use crate::range::TimeRange;
 use crate::{Result, Scope};
@@ -49,6 +49,11 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// For reading that is no part of the answer, and so does not count in its `--explain`.
+    pub fn aside(&self) -> Job<'a> {
+        Job::new(self.shared, self.scope, self.prepared_logs.clone())
+    }
+
     /// How much more this request may hold to be quicker. All that run may ask at the same moment.
     pub fn spare_bytes(&self) -> usize {
         self.memory.spare_bytes() / self.shared.queries.taken().max(4)
@@ -59,7 +64,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn place<'b>(&'b self, prepared: &'b PreparedLog) -> Place<'b> {
-        Place { log: &prepared.name, labels: &self.scope.labels }
+        Place { log: prepared, labels: &self.scope.labels }
     }
 
     pub fn prepared(&self, log: LogId) -> Option<&Arc<PreparedLog>> {

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use logweir_model::{Flags, Log, Masks, Run, Source};
 use logweir_parsers::Parser;
-use logweir_store::Part;
+use logweir_store::{Digest, Part};
 use parking_lot::Mutex;
 
 use crate::Result;
+use crate::fields::Field;
 use crate::limits::PARSERS_MAX;
 
 pub struct PreparedLog {
@@ -61,10 +62,20 @@ impl PreparedLog {
 
     /// Whether the field's text is in each of the part's events as it stands, so that filters can look for it.
     pub fn is_verbatim(&self, part: &Part, field: &str) -> bool {
-        let in_format =
-            |format: &str| self.parser(format, "UTC").is_ok_and(|parser| parser.is_verbatim(field));
+        self.holds_for_all_parsers(&part.digest, |parser| parser.is_verbatim(field))
+    }
+
+    /// Whether an event of the digest may have the field though its format gave it none. Statistics and indexes know
+    /// nothing of such values.
+    pub fn may_add(&self, digest: &Digest, field: &Field) -> bool {
+        !self.holds_for_all_parsers(digest, |parser| !field.may_be_added(parser))
+    }
+
+    /// False if it is not known which formats the digest's events have.
+    fn holds_for_all_parsers(&self, digest: &Digest, holds: impl Fn(&Parser) -> bool) -> bool {
+        let in_format = |format: &str| self.parser(format, "UTC").is_ok_and(|parser| holds(&parser));
         let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
-        match (named, part.digest.formats()) {
+        match (named, digest.formats()) {
             (Some(format), _) => in_format(format),
             (None, formats) => formats.is_some_and(|formats| formats.keys().all(|format| in_format(format))),
         }

@@ -19,9 +19,13 @@ const WORDS_PER_PROBE: usize = 64;
 pub fn look_up(job: &Job<'_>, query: &Query, parts: &mut [Planned]) -> Result<()> {
     let mut lookups_left = LOOKUP_TERMS_MAX;
     for (term, kind) in query.terms.iter().map(|term| &term.kind).enumerate() {
-        let Kind::Field { name, test: Test::OneOf(values), .. } = kind else { continue };
+        let Kind::Field { field, test: Test::OneOf(values), .. } = kind else { continue };
+        let name = &field.name;
         let is_indexed = |planned: &Planned| {
-            planned.trusted && planned.part.finished && planned.part.indexed.contains(name)
+            planned.trusted
+                && planned.part.finished
+                && planned.part.indexed.contains(name)
+                && !planned.prepared.may_add(&planned.part.digest, field)
         };
         let indexed: Vec<&Part> =
             parts.iter().filter(|planned| is_indexed(planned)).map(|planned| &planned.part).collect();
@@ -76,9 +80,9 @@ pub fn by_index(query: &Query, planned: &Planned) -> Vec<u32> {
 /// Those of `runs` that their filters do not rule out.
 pub fn by_filters(job: &Job<'_>, query: &Query, planned: &Planned, mut runs: Vec<u32>) -> Result<Vec<u32>> {
     let usable = |term: usize| match &query.terms[term].kind {
-        Kind::Field { name, verbatim, .. } => {
+        Kind::Field { field, verbatim, .. } => {
             !planned.indexed.contains_key(&term)
-                && (*verbatim || planned.prepared.is_verbatim(&planned.part, name))
+                && (*verbatim || planned.prepared.is_verbatim(&planned.part, &field.name))
         }
         _ => true,
     };

@@ -7,7 +7,8 @@ use logweir_store::Digest;
 
 use super::Batch;
 use crate::Labels;
-use crate::language::{Matcher, Place, Query, Verdict};
+use crate::fields::Place;
+use crate::language::{Matcher, Query, Verdict};
 use crate::range::TimeRange;
 
 #[derive(Clone)]
@@ -48,7 +49,7 @@ impl Selection {
     /// The ascending indexes of the wanted events.
     pub fn pick(&self, batch: &Batch, window: &Window, labels: &Labels) -> Vec<u32> {
         let run = &batch.run;
-        let place = Place { log: &batch.prepared.name, labels };
+        let place = Place { log: &batch.prepared, labels };
         let mut matcher = Matcher::new(&self.query, place, run, &batch.parsers);
         let [start, end] =
             [window.start, window.end].map(|edge| run.events.partition_point(|event| event.stamp < edge));
@@ -92,8 +93,13 @@ impl Selection {
             && digest.origins.as_ref().is_none_or(|origins| origins.iter().any(of_stream))
     }
 
+    /// On the way, it notes which of the request's fields the digest shows to be in the range.
     pub fn may_want(&self, digest: &Digest, window: &Window, place: Place<'_>, trusted: bool) -> bool {
-        self.covers(digest, window, trusted) != Verdict::None
+        let covered = self.covers(digest, window, trusted);
+        if covered == Verdict::All && trusted {
+            self.query.fields.note_digest(place, digest);
+        }
+        covered != Verdict::None
             && (self.may_want_uncounted(digest, place)
                 || (digest.countable() > 0 && self.query.of_digest(place, digest, trusted) != Verdict::None))
     }

@@ -6,6 +6,7 @@ use logweir_api::End;
 use logweir_model::Feed;
 
 use super::{Job, PreparedLog};
+use crate::export::GAPS_NEAR;
 use crate::range::{TimeRange, timestamp};
 use crate::{Result, Sink};
 
@@ -20,6 +21,11 @@ impl Job<'_> {
             .filter_map(|feed| Some(Job::down(&**feed, &feed.head(first.log.id).err()?)));
         let cuts = [self.retention_warning(times), self.size_warning(times.since_us), self.table_warning()];
         down.chain(cuts.into_iter().flatten()).collect()
+    }
+
+    /// Those, and what the reading has shown. `has_gaps` says that some part that it took has a gap notice.
+    pub fn range_warnings(&self, times: TimeRange, has_gaps: bool) -> Vec<String> {
+        self.warnings(times).into_iter().chain(has_gaps.then(|| GAPS_NEAR.into())).collect()
     }
 
     pub fn table_warning(&self) -> Option<String> {

@@ -1,7 +1,9 @@
-//! Events by their own time, and their neighbours.
+//! Events by their own time or by a field, and their neighbours.
 
+mod by_field;
 mod by_time;
 mod context;
+mod shown;
 mod sorter;
 
 use std::collections::HashSet;
@@ -15,7 +17,6 @@ pub use context::show;
 
 use crate::budget::Lease;
 use crate::cursor::SortKey;
-use crate::describe::Describer;
 use crate::error::at_most;
 use crate::export::GAPS_NEAR;
 use crate::language::Query;
@@ -23,19 +24,51 @@ use crate::limits::{CONTEXT_EVENTS_MAX, CONTEXT_PAGE_BYTES_MAX, CONTEXT_PAGE_EVE
 use crate::range::TimeRange;
 use crate::read::{Hit, Job, Plan, Selection};
 use crate::{EventSink, Result};
+use by_field::{ByField, Sorting};
 use context::Neighbours;
+use shown::Shown;
+
+/// Matches in the order that was asked for.
+enum Matches<'a> {
+    ByTime(Box<ByTime<'a>>),
+    ByField(ByField),
+}
+
+impl Matches<'_> {
+    fn next_hit(&mut self) -> Result<Option<Hit>> {
+        match self {
+            Matches::ByTime(matches) => matches.next_hit(),
+            Matches::ByField(matches) => Ok(matches.hits.next()),
+        }
+    }
+
+    fn must_read(&self) -> bool {
+        matches!(self, Matches::ByTime(matches) if matches.must_read())
+    }
+}
 
 pub fn search(job: &Job<'_>, request: &SearchRequest, sink: &mut dyn EventSink) -> Result<End> {
     let times = TimeRange::parse(&request.since, &request.until, &request.tz, job.scope.now_ms)?;
-    let selection = Selection::with_gaps(Query::parse(&request.q, &job.memory)?, times);
+    let mut query = Query::parse(&request.q, &job.memory)?;
     at_most("context", request.context, CONTEXT_EVENTS_MAX)?;
+    let mut shown = Shown::new(job, request, &mut query)?;
+    let sorting = Sorting::of(request, &mut query)?;
     let after = (!request.after.is_empty()).then(|| SortKey::parse(&request.after)).transpose()?;
-    let order = if request.oldest_first { Order::OldestFirst } else { Order::NewestFirst };
+    let is_oldest_first = request.oldest_first || (request.ascending && sorting.is_none());
+    let order = if is_oldest_first { Order::OldestFirst } else { Order::NewestFirst };
     let mut left = if request.limit == 0 { usize::MAX } else { request.limit };
 
-    // One more than the limit tells whether there are more.
-    let mut hits = ByTime::new(Plan { job, selection: &selection }, order, after, left.saturating_add(1));
-    let mut describer = Describer::new(request.fields);
+    let selection =
+        if sorting.is_some() { Selection::new(query, times) } else { Selection::with_gaps(query, times) };
+    let plan = Plan { job, selection: &selection };
+    let mut hits = match &sorting {
+        Some(sorting) => {
+            left = sorting.limit;
+            Matches::ByField(sorting.read(plan)?)
+        }
+        // One more than the limit tells whether there are more.
+        None => Matches::ByTime(ByTime::new(plan, order, after, left.saturating_add(1)).into()),
+    };
     sink.warnings(job.warnings(times))?;
     let mut context = WithContext {
         neighbours: Neighbours::new(job, request.context),
@@ -55,12 +88,12 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, sink: &mut dyn EventSink) 
         left -= 1;
         last = Some(hit.view().key());
         if request.context == 0 {
-            sink.event(&describer.found(hit.view()))?;
+            sink.event(&shown.event(&hit))?;
         } else {
             page_memory.grow(hit.held_bytes())?;
             page.push(hit);
             if page.len() == CONTEXT_PAGE_EVENTS_MAX || page_memory.bytes() > CONTEXT_PAGE_BYTES_MAX {
-                context.write(&std::mem::take(&mut page), &mut describer, sink)?;
+                context.write(&std::mem::take(&mut page), &mut shown, sink)?;
                 page_memory.resize(0)?;
             }
         }
@@ -68,11 +101,16 @@ pub fn search(job: &Job<'_>, request: &SearchRequest, sink: &mut dyn EventSink) 
             sink.flush()?;
         }
     }
-    context.write(&page, &mut describer, sink)?;
-    if hits.has_gaps && !request.q.trim().is_empty() {
+    context.write(&page, &mut shown, sink)?;
+    let hides_gaps = match &hits {
+        Matches::ByTime(matches) => matches.has_gaps && !request.q.trim().is_empty(),
+        Matches::ByField(matches) => matches.has_gaps,
+    };
+    if hides_gaps {
         sink.warning(GAPS_NEAR.into())?;
     }
-    job.end(sink, more, last.map(|key| key.to_string()))
+    sink.warnings(job.slips(&selection.query, times)?)?;
+    job.end(sink, more, last.filter(|_| sorting.is_none()).map(|key| key.to_string()))
 }
 
 /// Writes matches among their neighbours, each event once.
@@ -85,7 +123,7 @@ struct WithContext<'a> {
 }
 
 impl WithContext<'_> {
-    fn write(&mut self, page: &[Hit], describer: &mut Describer, sink: &mut dyn EventSink) -> Result<()> {
+    fn write(&mut self, page: &[Hit], shown: &mut Shown<'_>, sink: &mut dyn EventSink) -> Result<()> {
         let matches: HashSet<Position> = page.iter().map(|hit| hit.view().position()).collect();
         // Neighbours are shared by matches that are close, so only the page before is remembered.
         let earlier = std::mem::take(&mut self.written);
@@ -97,8 +135,8 @@ impl WithContext<'_> {
             let own = hit.view().position();
             let next = page.get(place + 1).map(|hit| hit.view().position());
             let mut is_past = false;
-            for view in around.iter().map(Hit::view) {
-                let position = view.position();
+            for hit in &around {
+                let position = hit.view().position();
                 // The next match writes what follows it.
                 if is_past && Some(position) == next {
                     break;
@@ -107,7 +145,7 @@ impl WithContext<'_> {
                 let is_new = || !matches.contains(&position) && !earlier.contains(&position);
                 if position == own || (is_new() && !self.written.contains(&position)) {
                     self.written.insert(position);
-                    sink.event(&Event { context: position != own, ..describer.found(view) })?;
+                    sink.event(&Event { context: position != own, ..shown.event(hit) })?;
                 }
             }
             self.memory

@@ -3,13 +3,17 @@
 //! A digest divides its events in several ways: by origin, and by each tallied field. It does not say how the
 //! divisions cross, so it is enough when the query and the groups vary along one of them only.
 
+use std::sync::Arc;
+
+use logweir_api::reading::Function;
 use logweir_model::Origin;
-use logweir_store::Digest;
+use logweir_store::{Digest, Total};
 
 use super::measure::Measure;
-use super::report::{Column, Function, Report, ValueSource};
+use super::report::{Column, Report, ValueSource};
 use super::table::{Key, Table};
-use crate::language::{Kind, OriginField, Place, Term, Verdict, tallied_values};
+use crate::fields::{Field, OriginField, Place};
+use crate::language::{Kind, Query, Term, Verdict, tallied_values};
 use crate::read::{Plan, Planned};
 
 /// Some of a digest's events, and what they are known to have in common.
@@ -37,60 +41,100 @@ pub fn count(plan: Plan<'_>, report: &Report, planned: &Planned, digest: &Digest
     }
     let query = &plan.selection.query;
     let place = plan.job.place(&planned.prepared);
-    let whole: Vec<Verdict> = query.terms.iter().map(|term| term.of_digest(place, digest, true)).collect();
+    let judge = Judge::new(query, place, digest);
+    let ratio_judge = report.ratio.as_ref().map(|ratio| Judge::new(ratio, place, digest));
     // `None`: the digest does not say enough. A cell whose events do not match has an empty key.
-    let group = |(cell, count): (Cell<'_>, u64)| -> Option<(Key, u64)> {
-        let mut of_term = |&index: &usize| match (&query.terms[index].kind, cell) {
-            (Kind::Origin(..), Cell::Origin(origin)) => query.terms[index].of_origin(place, origin),
-            (Kind::Field { name, test, .. }, Cell::Value(field, value)) if name == field => {
-                Verdict::of(test.accepts(value))
+    let share = |(cell, count): (Cell<'_>, u64)| -> Option<Share> {
+        let mut share = Share { key: Key::default(), count, ratio_count: 0 };
+        if judge.matches(cell)? {
+            share.key.start(interval);
+            for column in &report.by {
+                share.key.push(value_of(report, column, cell, place, digest)?);
             }
-            _ => whole[index],
-        };
-        match query.tree.verdict(&mut of_term) {
-            Verdict::None => return Some((Key::default(), 0)),
-            Verdict::Unknown => return None,
-            Verdict::All => {}
+            if let Some(judge) = &ratio_judge {
+                share.ratio_count = if judge.matches(cell)? { count } else { 0 };
+            }
         }
-        let mut key = Key::default();
-        key.start(interval);
-        for column in &report.by {
-            key.push(value_of(column, cell, place, digest)?);
-        }
-        Some((key, count))
+        Some(share)
     };
-    let groups = |cells: Vec<(Cell<'_>, u64)>| cells.into_iter().map(group).collect::<Option<Vec<_>>>();
+    let shares = |cells: Vec<(Cell<'_>, u64)>| cells.into_iter().map(share).collect::<Option<Vec<_>>>();
 
     let total = |(function, column): &(Function, Column)| {
-        digest.totals.get(&column.name).filter(|_| matches!(function, Function::Sum | Function::Avg))
+        let (Function::Sum | Function::Avg, ValueSource::Field(field)) = (function, &column.source) else {
+            return None;
+        };
+        let is_whole = |total: &&Total| {
+            total.count == digest.countable() || !place.log.may_add(digest, &report.fields[*field])
+        };
+        digest.totals.get(&column.name).filter(is_whole)
     };
-    let Some(totals) = report.measures.iter().map(total).collect::<Option<Vec<_>>>() else { return false };
+    let of_fields = &report.measures[..report.measures.len() - usize::from(report.ratio.is_some())];
+    let Some(totals) = of_fields.iter().map(total).collect::<Option<Vec<_>>>() else { return false };
     let by_origin = || {
         let origins = digest.origins.as_ref()?.iter().filter(|(_, count)| *count > 0);
-        groups(origins.map(|(origin, count)| (Cell::Origin(origin), *count)).collect())
+        shares(origins.map(|(origin, count)| (Cell::Origin(origin), *count)).collect())
     };
-    let by_field = |field| {
-        groups(
-            tallied_values(digest, field)?.map(|(value, count)| (Cell::Value(field, value), count)).collect(),
-        )
+    let by_field = |field: &Arc<Field>| {
+        let values = tallied_values(place, digest, field)?;
+        shares(values.map(|(value, count)| (Cell::Value(&field.name, value), count)).collect())
     };
-    let mut fields =
-        query.terms.iter().filter_map(Term::field).chain(report.by.iter().map(|column| &*column.name));
-    let found = groups(vec![(Cell::All, digest.countable())]).or_else(|| {
+    let found = shares(vec![(Cell::All, digest.countable())]).or_else(|| {
         // Totals are of all the events, so they cannot be divided.
-        totals.is_empty().then(|| by_origin().or_else(|| fields.find_map(by_field)))?
+        totals.is_empty().then(|| by_origin().or_else(|| query.fields.all.iter().find_map(by_field)))?
     });
     let Some(found) = found else { return false };
-    for (key, count) in found.into_iter().filter(|(key, _)| !key.0.is_empty()) {
+    for Share { key, count, ratio_count } in found.into_iter().filter(|share| !share.key.0.is_empty()) {
         table.add(report, &key.0, count, |index, measure| {
-            measure.merge(Measure::Total {
-                whole: totals[index].sum.into(),
-                fractional: None,
-                count: totals[index].count,
-            });
+            let (whole, count) = totals
+                .get(index)
+                .map_or((ratio_count.into(), count), |total| (total.sum.into(), total.count));
+            measure.merge(Measure::Total { whole, fractional: None, count });
         });
     }
     true
+}
+
+/// What a cell adds to a group.
+struct Share {
+    key: Key,
+    count: u64,
+    /// How many of its events match the report's ratio.
+    ratio_count: u64,
+}
+
+/// Says whether the events of a digest's cells match a query.
+struct Judge<'a> {
+    query: &'a Query,
+    place: Place<'a>,
+    /// What each term says of the whole digest.
+    whole: Vec<Verdict>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(query: &'a Query, place: Place<'a>, digest: &Digest) -> Judge<'a> {
+        Judge {
+            query,
+            place,
+            whole: query.terms.iter().map(|term| term.of_digest(place, digest, true)).collect(),
+        }
+    }
+
+    /// `None` if only some may.
+    fn matches(&self, cell: Cell<'_>) -> Option<bool> {
+        let terms = &self.query.terms;
+        let mut of_term = |&index: &usize| match (&terms[index].kind, cell) {
+            (Kind::Origin(..), Cell::Origin(origin)) => terms[index].of_origin(self.place, origin),
+            (Kind::Field { field, test, .. }, Cell::Value(name, value))
+                if field.name == name && (value.is_some() || !field.has_groups()) =>
+            {
+                Verdict::of(test.accepts(value))
+            }
+            _ => self.whole[index],
+        };
+        Some(self.query.tree.verdict(&mut of_term))
+            .filter(|verdict| *verdict != Verdict::Unknown)
+            .map(|verdict| verdict == Verdict::All)
+    }
 }
 
 /// `None`: the events lack the field.
@@ -98,6 +142,7 @@ type ColumnValue<'a> = Option<&'a [u8]>;
 
 /// The value of a column, if it is the same throughout the cell.
 fn value_of<'a>(
+    report: &Report,
     column: &Column,
     cell: Cell<'a>,
     place: Place<'a>,
@@ -107,12 +152,18 @@ fn value_of<'a>(
         values.next().filter(|first| values.all(|value| value == *first))
     }
     match (&column.source, cell) {
-        (ValueSource::Origin(OriginField::Log), _) => Some(Some(place.log.as_bytes())),
+        (ValueSource::Origin(OriginField::Log), _) => Some(Some(place.log.name.as_bytes())),
         (ValueSource::Origin(field), Cell::Origin(origin)) => Some(field.value(place, origin)),
         (ValueSource::Origin(field), _) => {
             only(digest.origins.as_ref()?.iter().map(|(origin, _)| field.value(place, origin)))
         }
-        (ValueSource::Field(_), Cell::Value(field, value)) if field == column.name => Some(value),
-        (ValueSource::Field(_), _) => only(tallied_values(digest, &column.name)?.map(|(value, _)| value)),
+        (ValueSource::Field(field), Cell::Value(name, value))
+            if name == column.name && (value.is_some() || !report.fields[*field].has_groups()) =>
+        {
+            Some(value)
+        }
+        (ValueSource::Field(field), _) => {
+            only(tallied_values(place, digest, &report.fields[*field])?.map(|(value, _)| value))
+        }
     }
 }

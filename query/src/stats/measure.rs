@@ -1,16 +1,21 @@
 //! One function of one field, over the events of one group.
 
 use hashbrown::HashSet;
-use logweir_api::{FieldValue, Fields};
+use logweir_api::FieldValue;
+use logweir_api::reading::Function;
 use logweir_parsers::Value;
 use sketches_ddsketch::{Config, DDSketch};
 
-use super::report::Function;
 use crate::limits::EXACT_VALUES_MAX;
 
 const PERCENTILES: [usize; 3] = [50, 90, 99];
 const SKETCH_BYTES: usize = 32 << 10;
 
+/// Ordered by its size, and among large integers that round alike by their exact value.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub struct Number(f64, Option<i64>);
+
+#[derive(Clone)]
 pub enum Measure {
     /// Whole numbers are added apart, so that their sum is exact.
     Total {
@@ -22,6 +27,8 @@ pub enum Measure {
     Sketch(Box<DDSketch>),
     /// The 64-bit hashes of the values.
     Distinct(HashSet<u64>),
+    /// The least value and the greatest.
+    Extremes(Option<[Number; 2]>),
 }
 
 impl Measure {
@@ -30,6 +37,7 @@ impl Measure {
             Function::Sum | Function::Avg => Measure::Total { whole: 0, fractional: None, count: 0 },
             Function::Percentiles => Measure::Values(Vec::new()),
             Function::Distinct => Measure::Distinct(HashSet::default()),
+            Function::Min | Function::Max => Measure::Extremes(None),
         }
     }
 
@@ -40,10 +48,21 @@ impl Measure {
 
     pub fn bytes(&self) -> usize {
         match self {
-            Measure::Total { .. } => 0,
+            Measure::Total { .. } | Measure::Extremes(_) => 0,
             Measure::Values(values) => values.capacity() * size_of::<f64>(),
             Measure::Sketch(_) => SKETCH_BYTES,
             Measure::Distinct(hashes) => hashes.capacity() * 10,
+        }
+    }
+
+    /// Whether it has had no value that counts.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Measure::Total { count, .. } => *count == 0,
+            Measure::Values(values) => values.is_empty(),
+            Measure::Sketch(_) => false,
+            Measure::Distinct(hashes) => hashes.is_empty(),
+            Measure::Extremes(extremes) => extremes.is_none(),
         }
     }
 
@@ -59,9 +78,10 @@ impl Measure {
                 *whole += i128::from(value) * i128::from(count);
                 *total += count;
             }
+            (Measure::Extremes(extremes), Some(value)) => widen(extremes, Number(value as f64, Some(value))),
             (_, Some(value)) => self.add_number(value as f64, count),
             (_, None) => {
-                Value::Text(text).as_f64().into_iter().for_each(|number| self.add_number(number, count))
+                Value::Text(text).as_amount().into_iter().for_each(|number| self.add_number(number, count))
             }
         }
     }
@@ -83,6 +103,7 @@ impl Measure {
                 *self = Measure::Sketch(sketch);
             }
             Measure::Sketch(sketch) => sketch.add_with_count(number, count),
+            Measure::Extremes(extremes) => widen(extremes, Number(number, None)),
             Measure::Distinct(_) => {}
         }
     }
@@ -105,38 +126,56 @@ impl Measure {
             (Measure::Sketch(sketch), Measure::Sketch(more)) => {
                 sketch.merge(&more).expect("sketches are alike")
             }
+            (Measure::Extremes(extremes), Measure::Extremes(more)) => {
+                more.into_iter().flatten().for_each(|number| widen(extremes, number))
+            }
             (_, Measure::Values(values)) => values.into_iter().for_each(|value| self.add_number(value, 1)),
             _ => unreachable!("measures of one function are merged"),
         }
     }
 
-    pub fn write(self, function: Function, field: &str, row: &mut Fields<'_>) {
-        let mut put = |prefix: &str, value| row.set(format!("{prefix}_{field}"), value);
-        let mut percentiles = |at: &dyn Fn(usize) -> Option<f64>| {
-            PERCENTILES.iter().for_each(|&percent| {
-                put(&format!("p{percent}"), at(percent).map_or(FieldValue::Null, number))
-            });
+    /// One for each of the function's prefixes.
+    pub fn results(&self, function: Function) -> Vec<FieldValue<'static>> {
+        let percentiles = |at: &dyn Fn(usize) -> Option<f64>| {
+            PERCENTILES.iter().map(|&percent| at(percent).map_or(FieldValue::Null, number)).collect()
         };
-        match self {
-            Measure::Values(mut values) => {
+        let result = match self {
+            Measure::Values(values) => {
+                let mut values = values.clone();
                 values.sort_unstable_by(f64::total_cmp);
-                percentiles(&|percent| {
+                return percentiles(&|percent| {
                     values.get((values.len() * percent).div_ceil(100).checked_sub(1)?).copied()
                 });
             }
             Measure::Sketch(sketch) => {
-                percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?.map(rounded))
+                return percentiles(&|percent| sketch.quantile(percent as f64 / 100.0).ok()?.map(rounded));
             }
-            Measure::Distinct(hashes) => put("distinct", FieldValue::Int(hashes.len() as i64)),
-            Measure::Total { whole, fractional, count } => {
+            Measure::Distinct(hashes) => FieldValue::Int(hashes.len() as i64),
+            Measure::Extremes(None) => FieldValue::Null,
+            Measure::Extremes(Some([least, greatest])) => {
+                let Number(size, whole) = if function == Function::Min { least } else { greatest };
+                whole.map_or(number(*size), FieldValue::Int)
+            }
+            &Measure::Total { whole, fractional, count } => {
                 let sum = whole as f64 + fractional.unwrap_or(0.0);
                 match (function, i64::try_from(whole).ok().filter(|_| fractional.is_none())) {
-                    (Function::Sum, Some(whole)) => put("sum", FieldValue::Int(whole)),
-                    (Function::Sum, None) => put("sum", number(rounded(sum))),
-                    _ => put("avg", number(rounded(sum / count as f64))),
+                    (Function::Sum, Some(whole)) => FieldValue::Int(whole),
+                    (Function::Sum, None) => number(rounded(sum)),
+                    _ => number(rounded(sum / count as f64)),
                 }
             }
-        }
+        };
+        vec![result]
+    }
+}
+
+fn widen(extremes: &mut Option<[Number; 2]>, number: Number) {
+    let [least, greatest] = extremes.get_or_insert([number; 2]);
+    if number < *least {
+        *least = number;
+    }
+    if number > *greatest {
+        *greatest = number;
     }
 }
 
@@ -166,9 +205,7 @@ mod tests {
     fn percentiles_of_few_values_keep_all_their_digits() {
         let mut measure = Measure::new(Function::Percentiles);
         measure.add_number(1709980000.123456, 1);
-        let mut row = Fields::default();
-        measure.write(Function::Percentiles, "n", &mut row);
-        assert_eq!(row.get("p50_n"), Some(&FieldValue::Float(1709980000.123456)));
+        assert_eq!(measure.results(Function::Percentiles)[0], FieldValue::Float(1709980000.123456));
     }
 
     #[test]
@@ -178,11 +215,10 @@ mod tests {
         let [mut all, other] = halves;
         all.merge(other);
         assert_eq!(all.bytes(), SKETCH_BYTES);
-        let mut row = Fields::default();
-        all.write(Function::Percentiles, "x", &mut row);
-        for (name, exact) in [("p50_x", 100_000.0), ("p90_x", 180_000.0), ("p99_x", 198_000.0)] {
-            let Some(FieldValue::Float(value)) = row.get(name) else { panic!("{row:?}") };
-            assert!((value / exact - 1.0).abs() <= 0.0101, "{row:?}");
+        let results = all.results(Function::Percentiles);
+        for (place, exact) in [100_000.0, 180_000.0, 198_000.0].into_iter().enumerate() {
+            let FieldValue::Float(value) = results[place] else { panic!("{results:?}") };
+            assert!((value / exact - 1.0).abs() <= 0.0101, "{results:?}");
         }
     }
 }

@@ -1,97 +1,180 @@
-//! What a report asks for: its groups, intervals and measures.
+//! What a report asks for: its groups, intervals, measures and order.
 
-use jiff::tz::{Offset, TimeZone};
-use logweir_api::reading::StatsRequest;
-use logweir_model::units::Span;
-use logweir_parsers::Wanted;
+use std::sync::Arc;
 
+use logweir_api::reading::{Function, StatsRequest, listed};
+
+use super::every::Every;
+use super::table::Table;
+use crate::budget::Account;
 use crate::error::at_most;
-use crate::language::OriginField;
+use crate::fields::{Field, OriginField, Rule};
+use crate::language::Query;
 use crate::limits::STATS_FIELDS_MAX;
-use crate::range::{timestamp, zone};
 use crate::{Error, Result};
 
-const HOUR_US: i64 = 3_600_000_000;
-const WEEK_US: i64 = 7 * 24 * HOUR_US;
-/// The epoch was a Thursday.
-const FIRST_MONDAY_US: i64 = 4 * 24 * HOUR_US;
-const EVERY_MAX: Span = Span::days(36_500);
+const TIME: &str = "time";
 
 /// A field of events, or of their origin.
+#[derive(Clone)]
 pub struct Column {
     pub name: String,
     pub source: ValueSource,
 }
 
+#[derive(Clone)]
 pub enum ValueSource {
     Origin(OriginField),
-    /// An index into [`Report::fields`].
+    /// An index into [`Report::fields`]. One past their end stands for 1 if the event matches [`Report::ratio`], else 0.
     Field(usize),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Function {
-    Sum,
-    Avg,
-    Percentiles,
-    Distinct,
+/// A number in a row.
+#[derive(Clone)]
+pub struct Figure {
+    pub name: String,
+    /// Which measure, and which of its results. `None` for the count.
+    pub of_measure: Option<(usize, usize)>,
+    pub is_before: bool,
 }
 
+/// What rows are ranked by.
+#[derive(Clone, Copy)]
+pub enum Ranking {
+    /// An index into [`Report::figures`].
+    Figure(usize),
+    /// An index into [`Report::by`].
+    Value(usize),
+    Time,
+}
+
+#[derive(Clone)]
 pub struct Report {
     pub by: Vec<Column>,
+    /// With a ratio, the last is the average of whether events match it.
     pub measures: Vec<(Function, Column)>,
+    pub ratio: Option<Query>,
+    pub figures: Vec<Figure>,
+    /// `None`: by count, and intervals alone are not ranked.
+    pub ranking: Option<Ranking>,
+    pub ascending: bool,
     pub top: usize,
     pub every: Option<Every>,
+    pub fill: bool,
     /// The fields of events that it needs, each once.
-    pub fields: Vec<String>,
-    pub wanted: Wanted,
-}
-
-/// Intervals that start on round times of the reader's clock.
-pub struct Every {
-    span_us: i64,
-    zone: TimeZone,
-}
-
-/// Adds to `fields` those that are new.
-fn columns(list: &str, fields: &mut Vec<String>) -> Vec<Column> {
-    let names: Vec<&str> = list.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
-    let distinct =
-        names.iter().enumerate().take(4 * STATS_FIELDS_MAX).filter(|(at, name)| !names[..*at].contains(name));
-    let mut source_of = |name: &str| {
-        OriginField::named(name).map(ValueSource::Origin).unwrap_or_else(|| {
-            let place = fields.iter().position(|known| known == name).unwrap_or(fields.len());
-            fields.extend((place == fields.len()).then(|| name.into()));
-            ValueSource::Field(place)
-        })
-    };
-    distinct.map(|(_, name)| Column { name: name.to_string(), source: source_of(name) }).collect()
+    pub fields: Vec<Arc<Field>>,
+    /// Events count as so much later, so that those of an earlier range fall into this one's intervals.
+    shift_us: i64,
 }
 
 impl Report {
-    pub fn new(request: &StatsRequest) -> Result<Report> {
-        let mut fields = Vec::new();
-        let by = columns(&request.by, &mut fields);
-        let lists = [
-            (Function::Sum, &request.sum),
-            (Function::Avg, &request.avg),
-            (Function::Percentiles, &request.percentiles),
-            (Function::Distinct, &request.distinct),
-        ];
-        let with = |(function, list): (Function, &String)| {
-            columns(list, &mut fields).into_iter().map(move |column| (function, column))
+    /// Its fields are taken from the query's.
+    pub fn new(request: &StatsRequest, query: &mut Query, memory: &Account) -> Result<Report> {
+        let parse_ratio = |text| {
+            query.parse_another(text, memory).map_err(|error| match error {
+                Error::Invalid { message, .. } => Error::invalid(format!("in ratio: {message}")),
+                error => error,
+            })
         };
-        let measures: Vec<_> = lists.into_iter().flat_map(with).collect();
+        let ratio =
+            Some(request.ratio.trim()).filter(|text| !text.is_empty()).map(parse_ratio).transpose()?;
+        let mut fields = Vec::<Arc<Field>>::new();
+        let mut column = |name: &str| {
+            let field = query.fields.get(name);
+            let place = fields.iter().position(|known| known.name == name).unwrap_or(fields.len());
+            let source = match &field.rule {
+                Rule::Origin(origin) => ValueSource::Origin(origin.clone()),
+                _ => {
+                    fields.extend((place == fields.len()).then_some(field));
+                    ValueSource::Field(place)
+                }
+            };
+            Column { name: name.into(), source }
+        };
+        let by = Vec::from_iter(listed(&request.by).into_iter().map(&mut column));
+        let mut measures =
+            Vec::from_iter(request.measures().map(|(function, name)| (function, column(name))));
         at_most("the number of fields to group by", by.len(), STATS_FIELDS_MAX)?;
         at_most("the number of measures", measures.len(), STATS_FIELDS_MAX)?;
+        let matches = Column { name: String::new(), source: ValueSource::Field(fields.len()) };
+        measures.extend(ratio.is_some().then_some((Function::Avg, matches)));
         let every =
             (!request.every.is_empty()).then(|| Every::new(&request.every, &request.tz)).transpose()?;
-        if let Some(Column { name, .. }) =
-            by.iter().find(|by| by.name == "count" || (by.name == "time" && every.is_some()))
-        {
-            return Err(Error::invalid(format!("rows have a {name} of their own; group by another field")));
+        let mut report = Report {
+            figures: figures(request, &measures),
+            by,
+            measures,
+            ratio,
+            ranking: None,
+            ascending: request.ascending,
+            top: request.top,
+            every,
+            fill: request.fill,
+            fields,
+            shift_us: 0,
+        };
+        report.ranking = report.ranking_by(request.sort.trim())?;
+        report.refuse_conflicts()?;
+        Ok(report)
+    }
+
+    fn ranking_by(&self, name: &str) -> Result<Option<Ranking>> {
+        let figures =
+            self.figures.iter().enumerate().map(|(place, figure)| (&*figure.name, Ranking::Figure(place)));
+        let values = self.by.iter().enumerate().map(|(place, column)| (&*column.name, Ranking::Value(place)));
+        let time = (self.every.is_some() && self.by.is_empty()).then_some((TIME, Ranking::Time));
+        let all = Vec::from_iter(figures.chain(values).chain(time));
+        // A table's headings are in capitals.
+        let found = all
+            .iter()
+            .find(|(known, _)| *known == name)
+            .or(all.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)));
+        match found {
+            None if !name.is_empty() => Err(Error::invalid(format!(
+                "the report has no column {name:?} to sort by; use one of {}, or add the measure, as in --sum bytes --sort sum_bytes",
+                Vec::from_iter(all.iter().map(|(name, _)| *name)).join(", ")
+            ))),
+            found => Ok(found.map(|(_, ranking)| *ranking)),
         }
-        Ok(Report { by, measures, top: request.top, every, wanted: Wanted::new(&fields), fields })
+    }
+
+    fn refuse_conflicts(&self) -> Result<()> {
+        let is_taken = |name: &str| {
+            self.figures.iter().any(|figure| figure.name == name) || (name == TIME && self.every.is_some())
+        };
+        let conflict = match self.by.iter().find(|by| is_taken(&by.name)) {
+            Some(Column { name, .. }) => format!("rows have a {name} of their own; group by another field"),
+            None if self.fill && self.every.is_none() => {
+                "fill needs intervals; add --every, as in --every 1m".into()
+            }
+            None if self.ascending && self.ranking.is_none() => {
+                "ascending needs a column; add --sort, as in --sort count".into()
+            }
+            None => return Ok(()),
+        };
+        Err(Error::invalid(conflict))
+    }
+
+    /// For the range that is so much earlier.
+    pub fn shifted(&self, shift_us: i64) -> Report {
+        Report { shift_us, ..self.clone() }
+    }
+
+    /// A warning for each field that is measured, and that has values but no number. Its sum would pass for 0.
+    pub fn lacking_numbers(&self, table: &Table) -> Vec<String> {
+        let is_known = |column: &Column| match column.source {
+            ValueSource::Origin(_) => true,
+            ValueSource::Field(place) => self.fields.get(place).is_some_and(|field| field.is_seen()),
+        };
+        let mut warnings = Vec::new();
+        for (place, (function, column)) in self.measures.iter().enumerate() {
+            let has_none = || table.groups().all(|group| table.measures(self, group)[place].is_empty());
+            if *function != Function::Distinct && is_known(column) && !table.is_empty() && has_none() {
+                let warning = format!("none of these events has a number in the field `{}`", column.name);
+                warnings.extend(Some(warning).filter(|warning| !warnings.contains(warning)));
+            }
+        }
+        warnings
     }
 
     /// Whether it groups by, or measures, where events are from.
@@ -101,52 +184,26 @@ impl Report {
     }
 
     pub fn has_whole_seconds(&self) -> bool {
-        self.every.as_ref().is_none_or(|every| every.span_us % 1_000_000 == 0)
+        self.every
+            .as_ref()
+            .is_none_or(|every| every.span_us % 1_000_000 == 0 && self.shift_us % 1_000_000 == 0)
     }
 
     /// The start of the interval that holds a time; 0 if there are no intervals.
     pub fn interval(&self, time_us: i64) -> i64 {
-        self.every.as_ref().map_or(0, |every| every.start(time_us))
+        self.every.as_ref().map_or(0, |every| every.start(time_us.saturating_add(self.shift_us)))
     }
 }
 
-impl Every {
-    fn new(text: &str, tz: &str) -> Result<Every> {
-        let span: Span = text.parse()?;
-        if span > EVERY_MAX {
-            return Err(Error::invalid(format!("every is {text}; the most is {EVERY_MAX}")));
-        }
-        Ok(Every { span_us: span.0 as i64 * 1000, zone: zone(tz)? })
-    }
-
-    fn start(&self, time_us: i64) -> i64 {
-        let time = timestamp(time_us);
-        let local_us = time.as_microsecond() + i64::from(self.zone.to_offset(time).seconds()) * 1_000_000;
-        let origin_us = if self.span_us % WEEK_US == 0 { FIRST_MONDAY_US } else { 0 };
-        let past_us = (local_us - origin_us).rem_euclid(self.span_us);
-        // Short intervals keep apart the hour that happens twice. Long ones stretch over a change of the clocks.
-        let by_clock = || self.zone.to_timestamp(Offset::UTC.to_datetime(timestamp(local_us - past_us))).ok();
-        let start = if self.span_us > HOUR_US { by_clock() } else { None };
-        start.map_or(time.as_microsecond() - past_us, |start| start.as_microsecond())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn intervals_follow_the_readers_clock() {
-        let check = |every, tz, time: &str, expected: &str| {
-            let time_us = time.parse::<jiff::Timestamp>().unwrap().as_microsecond();
-            assert_eq!(timestamp(Every::new(every, tz).unwrap().start(time_us)).to_string(), expected);
-        };
-        check("1h", "", "2015-05-18T12:59:59Z", "2015-05-18T12:00:00Z");
-        check("1h", "Asia/Kolkata", "2015-05-18T12:10:00Z", "2015-05-18T11:30:00Z");
-        check("1w", "", "2026-03-01T10:00:00Z", "2026-02-23T00:00:00Z");
-        // The clocks went back at 01:00Z: one day of 25 hours, and two hours called 02:00.
-        check("1d", "Europe/Paris", "2025-10-26T22:59:00Z", "2025-10-25T22:00:00Z");
-        check("1h", "Europe/Paris", "2025-10-26T00:30:00Z", "2025-10-26T00:00:00Z");
-        check("1h", "Europe/Paris", "2025-10-26T01:30:00Z", "2025-10-26T01:00:00Z");
-    }
+fn figures(request: &StatsRequest, measures: &[(Function, Column)]) -> Vec<Figure> {
+    let results = |(place, (function, _)): (usize, &(Function, Column))| {
+        (0..function.prefixes().len()).map(move |result| Some((place, result)))
+    };
+    let of_range = Vec::from_iter([None].into_iter().chain(measures.iter().enumerate().flat_map(results)));
+    let figure = |(place, name)| Figure {
+        name,
+        of_measure: of_range[place % of_range.len()],
+        is_before: place >= of_range.len(),
+    };
+    request.figures().into_iter().enumerate().map(figure).collect()
 }

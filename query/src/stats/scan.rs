@@ -1,42 +1,66 @@
 //! Turns a stored run into grouped values. This is the only place where a report reads events.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
+use logweir_codec::block::Values;
+use logweir_model::{Event, Source};
 use logweir_parsers::Parser;
-use logweir_store::StoredRun;
 
-use super::classes::{Class, Classes};
 use super::measure::Measure;
-use super::picked::{Coded, Picked};
 use super::report::{Column, Report, ValueSource};
 use super::table::{Key, KeyId, Table};
 use crate::Result;
-use crate::language::Place;
-use crate::read::{Candidate, Columns, Plan};
+use crate::fields::Place;
+use crate::read::{Class, Classes, Coded, Opened};
+
+/// The wanted events of a run, with what a report needs of them.
+struct Picked<'a> {
+    count: usize,
+    sources: &'a [Source],
+    /// One for each source.
+    parsers: &'a [Arc<Parser>],
+    /// Empty if the report can tell the events apart by neither their times nor their sources.
+    events: Vec<Event>,
+    /// By [`ValueSource::Field`].
+    fields: Vec<Coded<'a>>,
+}
 
 /// Adds the run's wanted events to the table. After an error it has added none.
-pub fn count(
-    plan: Plan<'_>,
-    report: &Report,
-    run: &Candidate,
-    stored: StoredRun,
-    table: &mut Table,
-) -> Result<()> {
-    let place = plan.job.place(&run.planned.prepared);
-    if let Some(columns) = Columns::of(plan, run, &stored)? {
-        let picks = columns.picks()?;
-        if !picks.is_empty() {
-            let picked = Picked::of_columns(report, &columns, &picks)?;
-            add(report, place, &picked, columns.block.extent().time_min_us, table);
-        }
-        return Ok(());
+pub fn count(report: &Report, run: &Opened<'_>, table: &mut Table) -> Result<()> {
+    let mut fields = run.coded(&report.fields, &run.picks)?;
+    if let Some(ratio) = &report.ratio {
+        let mut values = Values::default();
+        let [no, yes] = [b"0", b"1"].map(|digit| values.push(digit));
+        let codes = run.matches(ratio)?.into_iter().map(|matches| if matches { yes } else { no });
+        fields.push(Coded { values: Cow::Owned(values), codes: codes.collect() });
     }
-    let (batch, picks) = plan.open_whole(run, stored)?;
-    if !picks.is_empty() {
-        add(report, place, &Picked::of_batch(report, &batch, &picks), 0, table);
+    let mut picked = Picked {
+        count: run.picks.len(),
+        sources: run.sources(),
+        parsers: run.parsers(),
+        events: Vec::new(),
+        fields,
+    };
+    let in_one_interval =
+        run.times_us().filter(|[least, most]| report.interval(*least) == report.interval(*most));
+    if in_one_interval.is_none() || picked.differ_by_source(report) {
+        let events = run.events()?;
+        picked.events = run.picks.iter().map(|&pick| events[pick as usize]).collect();
     }
+    add(report, run.place, &picked, in_one_interval.map_or(0, |[time_us, _]| time_us), table);
     Ok(())
+}
+
+impl Picked<'_> {
+    /// Whether an event's source may decide its group, or which of its fields are lists.
+    fn differ_by_source(&self, report: &Report) -> bool {
+        let is_list_in_some =
+            |name: &str| self.parsers.windows(2).any(|pair| pair[0].is_list(name) != pair[1].is_list(name));
+        self.sources.len() > 1
+            && (report.has_origins() || report.fields.iter().any(|field| is_list_in_some(&field.name)))
+    }
 }
 
 /// What one class of events adds to one group.

@@ -22,9 +22,20 @@ const GROUP_BYTES: usize = 120;
 pub struct Key(pub Vec<u8>);
 
 impl Key {
+    /// That of the one group of a report that has neither intervals nor fields to group by.
+    pub fn whole() -> Key {
+        Key(vec![0; INTERVAL_BYTES])
+    }
+
     pub fn start(&mut self, interval_us: i64) {
         self.0.clear();
         self.0.extend_from_slice(&interval_us.to_le_bytes());
+    }
+
+    /// `values` are from [`Key::split`].
+    pub fn set(&mut self, interval_us: i64, values: &[u8]) {
+        self.start(interval_us);
+        self.0.extend_from_slice(values);
     }
 
     pub fn push(&mut self, value: Option<&[u8]>) {
@@ -51,11 +62,10 @@ impl Key {
     }
 }
 
-/// A group, as a table gives it up.
-pub struct Group<'a> {
-    pub key: &'a [u8],
+#[derive(Clone, Copy)]
+pub struct Group {
     pub count: u64,
-    number: usize,
+    number: u32,
 }
 
 /// Stands for a key: 96 bits of a hash that is seeded at random, so that log text cannot aim at it. Of a million groups,
@@ -99,6 +109,12 @@ struct Entry {
     count: u64,
 }
 
+impl Entry {
+    fn group(&self) -> Group {
+        Group { count: self.count, number: self.number }
+    }
+}
+
 impl Table {
     /// Adds `count` events to a group if it is there, and gives its number.
     #[inline(always)]
@@ -139,24 +155,48 @@ impl Table {
         self.measure(report, number, measure);
     }
 
-    /// Calls `each` with the groups that `choose` leaves, in its order, and with their measures.
-    pub fn drain(
-        mut self,
-        choose: impl FnOnce(&mut Vec<Group<'_>>),
-        mut each: impl FnMut(&Group<'_>, &mut dyn Iterator<Item = Measure>) -> Result<()>,
-    ) -> Result<()> {
-        let group = |entry: Entry| Group {
-            key: key_of(&self.keys, &self.key_ends, entry.number),
-            count: entry.count,
-            number: entry.number as usize,
-        };
-        let mut groups = Vec::from_iter(self.entries.into_iter().map(group));
-        let width = self.measures.len() / groups.len().max(1);
-        choose(&mut groups);
-        groups.iter().try_for_each(|group| {
-            let measures = self.measures[group.number * width..][..width].iter_mut();
-            each(group, &mut measures.map(Measure::take))
-        })
+    /// Adds a group without events, unless it is there.
+    pub fn include(&mut self, report: &Report, key: &[u8]) -> Result<()> {
+        self.add(report, key, 0, |_, _| {});
+        self.check(self.bytes)
+    }
+
+    /// In no order.
+    pub fn groups(&self) -> impl Iterator<Item = Group> {
+        self.entries.iter().map(Entry::group)
+    }
+
+    pub fn find(&self, key: &[u8]) -> Option<Group> {
+        let id = KeyId::of(Key::split(key).0, Key::values(key));
+        self.entries.find(id.hash(), |entry| entry.id == id).map(Entry::group)
+    }
+
+    pub fn key(&self, group: Group) -> &[u8] {
+        key_of(&self.keys, &self.key_ends, group.number)
+    }
+
+    pub fn measures(&self, report: &Report, group: Group) -> &[Measure] {
+        let width = report.measures.len();
+        &self.measures[group.number as usize * width..][..width]
+    }
+
+    /// Whether it has no events.
+    pub fn is_empty(&self) -> bool {
+        self.groups().all(|group| group.count == 0)
+    }
+
+    /// Its groups with all their intervals as one. Of the measures, only that at `measured` is kept.
+    pub fn overall(&self, report: &Report, measured: Option<usize>) -> Table {
+        let (mut overall, mut key) = (Table::default(), Key::default());
+        for group in self.groups() {
+            key.set(0, Key::split(self.key(group)).1);
+            overall.add(report, &key.0, group.count, |index, measure| {
+                if Some(index) == measured {
+                    measure.merge(self.measures(report, group)[index].clone());
+                }
+            });
+        }
+        overall
     }
 
     pub fn bytes(&self) -> usize {
@@ -199,11 +239,14 @@ fn key_of<'a>(keys: &'a [u8], ends: &[u32], number: u32) -> &'a [u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::budget::Account;
+    use crate::language::Query;
     use logweir_api::reading::StatsRequest;
 
     #[test]
     fn a_merged_table_knows_its_size() {
-        let report = Report::new(&StatsRequest { distinct: "x".into(), ..StatsRequest::default() }).unwrap();
+        let request = StatsRequest { distinct: "x".into(), ..StatsRequest::default() };
+        let report = Report::new(&request, &mut Query::everything(), &Account::unlimited()).unwrap();
         let table = |values: std::ops::Range<i64>| {
             let mut table = Table::default();
             for value in values {

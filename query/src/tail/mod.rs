@@ -27,6 +27,8 @@ use cursor::{Cursor, MasterPosition};
 use lanes::Lanes;
 use sender::Sender;
 
+const EVENTS_DEFAULT: usize = 10;
+
 /// What to do after a [`Tail::poll`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Polled {
@@ -59,6 +61,8 @@ pub struct Tail {
     explain: Explain,
     /// Those that the reader has been told, and that still hold.
     warnings: BTreeSet<String>,
+    /// Warnings about the query, which the first poll gives.
+    slips: Vec<String>,
     /// Polls in a row that met a part that was rewritten or removed.
     restarts: usize,
     /// For what the last two polls wrote, which a slow reader may not have taken yet.
@@ -69,9 +73,11 @@ pub struct Tail {
 
 impl Tail {
     pub(crate) fn new(engine: &Engine, job: &Job<'_>, request: &TailRequest, slot: Slot) -> Result<Tail> {
-        let selection = Selection::with_uncounted(Query::parse(&request.q, &job.memory)?, TimeRange::ALL);
-        at_most("n", request.n, TAIL_EVENTS_MAX)?;
+        let times = TimeRange::parse(&request.since, "", &request.tz, job.scope.now_ms)?;
+        let selection = Selection::with_uncounted(Query::parse(&request.q, &job.memory)?, times);
         let is_paging = !request.before.is_empty();
+        let count = request.n.or((times == TimeRange::ALL || is_paging).then_some(EVENTS_DEFAULT));
+        at_most("n", count.unwrap_or(0), TAIL_EVENTS_MAX)?;
         if is_paging && (request.follow || !request.after.is_empty()) {
             return Err(Error::invalid(
                 "before pages back through history; give it without after and follow",
@@ -100,18 +106,37 @@ impl Tail {
             older: None,
             explain: Explain::default(),
             warnings: BTreeSet::new(),
+            slips: Vec::new(),
             restarts: 0,
             unsent: job.memory.empty_lease(),
             last_poll_bytes: 0,
             _slot: slot,
         };
         if after.is_none() {
-            tail.look_back(job, ends, request.n)?;
+            match count {
+                Some(count) => tail.look_back(job, ends, count)?,
+                None => tail.start_at_times(job),
+            }
             tail.older = is_paging.then(|| tail.cursor.clone());
+        }
+        // A reader that comes back, or pages back, has been told.
+        if !is_paging && (after.is_none() || !request.follow) {
+            tail.slips = job.slips_of_tail(&tail.selection.query)?;
         }
         tail.lanes.missed.extend(job.damage_warnings());
         tail.explain = job.usage.explain();
         Ok(tail)
+    }
+
+    /// Puts the cursor before every event that can be within the selection's times.
+    fn start_at_times(&mut self, job: &Job<'_>) {
+        let times = self.selection.times;
+        let start = |(&lane, state): (&Lane, &lanes::LaneState)| {
+            (lane, job.first_stamp(state.prepared(), times).min(state.end))
+        };
+        self.cursor.next = self.lanes.all.iter().map(start).collect();
+        self.cursor.seen_ms = job.scope.now_ms;
+        self.lanes.missed.extend(job.size_warning(times.since_us).into_iter().chain(job.table_warning()));
     }
 
     /// Puts the cursor `count` wanted events before `ends`, and keeps as many of those as memory allows.
@@ -195,6 +220,7 @@ impl Tail {
         let job = engine.job(scope)?;
         self.lanes.refresh(&engine, &job);
         self.cursor.set_ordered(|master| self.lanes.floors_ms.contains_key(&master));
+        sink.warnings(std::mem::take(&mut self.slips))?;
         self.warn(sink)?;
         let bytes_max = (job.memory.spare_bytes() / 32).clamp(POLL_BYTES_MIN, POLL_BYTES_MAX);
         let mut sender = Sender::new(sink, self.all_fields, bytes_max);

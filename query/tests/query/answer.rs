@@ -2,9 +2,11 @@
 
 use std::io;
 
-use logweir_api::reading::{Event, Journey, JourneyLine, RowLine};
+use logweir_api::reading::{
+    Difference, DifferenceLine, Event, Journey, JourneyLine, Pattern, PatternLine, RowLine,
+};
 use logweir_api::{Control, End, Fields};
-use logweir_query::{EventSink, JourneySink, Result, RowSink, Sink, TailSink};
+use logweir_query::{DifferenceSink, EventSink, JourneySink, PatternSink, Result, RowSink, Sink, TailSink};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -38,6 +40,14 @@ impl Answer {
         self.all(key).iter().map(|text| text.as_str().unwrap().into()).collect()
     }
 
+    /// These columns of each row.
+    pub fn table(&self, columns: &[&str]) -> Value {
+        self.all("row")
+            .iter()
+            .map(|row| Value::from_iter(columns.iter().map(|column| row[column].clone())))
+            .collect()
+    }
+
     pub fn end(&self) -> &Value {
         self.lines.last().and_then(|line| line.get("end")).expect("the answer is complete")
     }
@@ -69,6 +79,20 @@ impl EventSink for Answer {
 impl RowSink for Answer {
     fn row(&mut self, row: Fields<'_>) -> io::Result<()> {
         self.push(&RowLine { row });
+        Ok(())
+    }
+}
+
+impl PatternSink for Answer {
+    fn pattern(&mut self, row: Pattern) -> io::Result<()> {
+        self.push(&PatternLine { row });
+        Ok(())
+    }
+}
+
+impl DifferenceSink for Answer {
+    fn difference(&mut self, row: Difference) -> io::Result<()> {
+        self.push(&DifferenceLine { row });
         Ok(())
     }
 }

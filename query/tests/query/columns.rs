@@ -8,7 +8,7 @@ use logweir_model::Stamp;
 use logweir_store::{Packing, Part};
 use serde_json::{Value, json};
 
-use crate::world::{START_MS, World, access_line, public_log, text, write_part};
+use crate::world::{START_MS, World, access_line, public_log, request, text, write_part};
 
 #[rustfmt::skip]
 const ODDITIES: [&str; 16] = [
@@ -45,8 +45,21 @@ impl Twins {
         fields.remove("count");
         fields.remove("time");
         fields.extend(
-            [("@key", "-"), ("@agent", "web1"), ("absent", "x")]
+            [("@key", "-"), ("@agent", "web1"), ("absent", "x"), ("group", "1")]
                 .map(|(name, value)| (name.into(), vec![value.into()])),
+        );
+        // What a query adds.
+        let listed =
+            plain.engine.fields(&plain.scope, &request(json!({ "added": true })), &mut |_| {}).unwrap();
+        let added = listed
+            .fields
+            .into_iter()
+            .filter(|field| field.from != "format" && !["count", "time"].contains(&&*field.name));
+        fields.extend(added.map(|field| (field.name, field.examples)));
+        let shapes = plain.stats(json!({ "by": "@pattern", "top": 5 })).all("row");
+        fields.insert(
+            "@pattern".into(),
+            shapes.iter().map(|row| row["@pattern"].as_str().unwrap().into()).collect(),
         );
         Twins { columns, plain, fields, lines: all.texts("raw") }
     }
@@ -83,6 +96,7 @@ impl Twins {
                 0 => format!("-{one}"),
                 1 => format!("{one} or {other}"),
                 2 => format!("{one} -{other}"),
+                3 if random.bool() => format!(r"/(?P<group>\d)\d\b/ {one}"),
                 3 => String::new(),
                 _ => one,
             };
@@ -91,11 +105,12 @@ impl Twins {
             let report = match random.u8(..3) {
                 0 => json!({ "q": q, "by": by, "sum": measured, "distinct": other_by }),
                 1 => json!({ "q": q, "by": format!("{by},{other_by}"), "every": "1h" }),
-                _ => json!({ "q": q, "percentiles": measured, "avg": by }),
+                _ => json!({ "q": q, "percentiles": measured, "avg": by, "max": other_by, "ratio": other }),
             };
-            let search = json!({ "q": q, "limit": random.choice([0, 3]).unwrap() });
+            let sort = if random.bool() { by } else { String::new() };
+            let search = json!({ "q": q, "limit": random.choice([0, 3]).unwrap(), "sort": sort });
             let answers = |world: &World| -> Option<[Vec<Value>; 3]> {
-                world.accepts(&q).then(|| {
+                (world.accepts(&q) && world.accepts(&other)).then(|| {
                     let tail = world.tail(json!({ "q": q, "n": 5 })).all("position");
                     [
                         world.stats(report.clone()).all("row"),
@@ -108,6 +123,11 @@ impl Twins {
             assert_eq!(answers(&self.columns), expected, "{case}: {report}");
             telling += usize::from(expected.is_some() && (1..total).contains(&self.plain.count(&q)));
         }
+        assert_eq!(
+            self.columns.patterns(json!({})).all("row"),
+            self.plain.patterns(json!({})).all("row"),
+            "{case}"
+        );
         assert_eq!(self.columns.download(json!({})), self.plain.download(json!({})), "{case}");
         telling
     }

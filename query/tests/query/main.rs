@@ -2,9 +2,13 @@
 
 mod answer;
 mod columns;
+mod contrast;
 mod costs;
+mod fields;
 mod mail;
+mod patterns;
 mod planner;
+mod ranking;
 mod reading;
 mod tail;
 mod watched;

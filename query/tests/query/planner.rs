@@ -9,7 +9,7 @@ use logweir_ingester::Upto;
 use logweir_model::{Flags, Gap};
 use serde_json::json;
 
-use crate::world::{HOUR_MS, START_MS, World, access_line, text};
+use crate::world::{HOUR_MS, START_MS, World, access_line, instant, text};
 
 const AGENTS: [&str; 3] = ["web1", "web2", "db1"];
 const WORDS: [&str; 6] = ["cart", "carts", "login", "Héllo", "rare", "注文履歴"];
@@ -136,10 +136,6 @@ fn condition(random: &mut Rng, depth: u8) -> Condition {
 
 fn raws<'a>(lines: impl IntoIterator<Item = &'a &'a Line>) -> Vec<&'a str> {
     lines.into_iter().map(|line| line.raw.trim_end()).collect()
-}
-
-fn instant(time_ms: u64) -> String {
-    jiff::Timestamp::from_millisecond(time_ms as i64).unwrap().to_string()
 }
 
 #[test]

@@ -53,10 +53,14 @@ fn fields_are_typed_compared_and_measured() {
     assert_eq!(row, [expected]);
     let few = world.search(json!({ "limit": 1, "fields": false })).all("fields");
     assert_eq!(few, [json!({ "level": "info" })]);
-    let listed = json!(world.engine.fields(&world.scope).unwrap());
+    let listed = json!(world.engine.fields(&world.scope, &Default::default(), &mut |_| {}).unwrap());
     assert_eq!(listed["format"], "json");
     assert!(
-        listed["fields"].as_array().unwrap().contains(&json!({ "name": "ok", "type": "bool" })),
+        listed["fields"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|field| field["name"] == "ok" && field["type"] == "bool"),
         "{listed}"
     );
 }

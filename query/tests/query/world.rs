@@ -40,6 +40,15 @@ pub fn text(agent: &str, format: &str, millis: u64, bytes: impl Into<Vec<u8>>) -
     }
 }
 
+pub fn python_line(time_ms: u64, level: &str, message: &str) -> String {
+    let time = jiff::Timestamp::from_millisecond(time_ms as i64).unwrap();
+    format!("{},000 {level} shop.app: {message}\n", time.strftime("%Y-%m-%d %H:%M:%S"))
+}
+
+pub fn instant(time_ms: u64) -> String {
+    jiff::Timestamp::from_millisecond(time_ms as i64).unwrap().to_string()
+}
+
 pub fn access_line(client: &str, time_ms: u64, path: &str, status: u16, bytes: u64) -> String {
     let time = jiff::Timestamp::from_millisecond(time_ms as i64).unwrap();
     format!(
@@ -103,6 +112,19 @@ impl World {
 
     pub fn stats(&self, parameters: Value) -> Answer {
         Answer::of(|out| self.engine.stats(&self.scope, &request(parameters), out))
+    }
+
+    pub fn patterns(&self, parameters: Value) -> Answer {
+        Answer::of(|out| self.engine.patterns(&self.scope, &request(parameters), out))
+    }
+
+    pub fn contrast(&self, parameters: Value) -> Answer {
+        Answer::of(|out| self.engine.contrast(&self.scope, &request(parameters), out))
+    }
+
+    /// The message with which a report is refused.
+    pub fn stats_refusal(&self, parameters: Value) -> String {
+        self.engine.stats(&self.scope, &request(parameters), &mut Answer::default()).unwrap_err().to_string()
     }
 
     pub fn accepts(&self, query: &str) -> bool {

@@ -7,7 +7,7 @@ use logweir_api::health::{FileStatus, LogStatus, MasterStatus, Status, StatusReq
 use logweir_model::LogId;
 
 use super::sources;
-use super::survey::{Survey, lag_bytes};
+use super::survey::{Focus, Survey, lag_bytes};
 use super::trouble::{shortened, trouble};
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -18,22 +18,39 @@ pub fn agents(call: &Call) -> Result<AgentList> {
     Ok(AgentList { agents: list_agents(&Survey::begin(call).with_masters(call, false)) })
 }
 
-pub fn status(call: &Call, StatusRequest { wait, timeout }: StatusRequest) -> Result<Status> {
-    if wait {
-        settle(call, timeout)?;
+pub fn status(call: &Call, request: StatusRequest) -> Result<Status> {
+    let focus = focus(call, &request)?;
+    if request.wait {
+        settle(call, &focus, request.timeout)?;
     }
-    let survey = Survey::begin(call).with_masters(call, true).with_totals(call, wait);
+    let survey = Survey::begin(call).focused(focus).with_masters(call, true).with_totals(call, request.wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
     let zones = survey.logs().filter_map(|(log, totals)| totals.newest.zone_warning(log));
     shortened(unmatched.chain(zones).collect()).into_iter().for_each(|warning| call.warn(warning));
     Ok(describe(&survey))
 }
 
-fn settle(call: &Call, seconds: u64) -> Result<()> {
+fn focus(call: &Call, StatusRequest { log, agent, .. }: &StatusRequest) -> Result<Focus> {
+    let logs =
+        (!log.is_empty()).then(|| call.app.look_up(|view| call.who().select(view, log))).transpose()?;
+    if !agent.is_empty() {
+        call.app.look_up(|view| match call.who().agents(view).any(|(name, _)| name == agent) {
+            true => Ok(()),
+            false => Err(Error::not_found(format!("there is no agent {agent:?}; see `logweir agents list`"))),
+        })?;
+    }
+    Ok(Focus {
+        logs: logs.map(|logs| logs.iter().map(|log| log.id).collect()),
+        agent: Some(agent.clone()).filter(|name| !name.is_empty()),
+    })
+}
+
+fn settle(call: &Call, focus: &Focus, seconds: u64) -> Result<()> {
     if seconds > WAIT_SECONDS_MAX {
         return Err(Error::invalid(format!("timeout is {seconds}; the most is {WAIT_SECONDS_MAX}")));
     }
-    let logs: Vec<LogId> = call.who().logs(&call.app.catalog.fresh_view()).map(|log| log.id).collect();
+    let mut logs: Vec<LogId> = call.who().logs(&call.app.catalog.fresh_view()).map(|log| log.id).collect();
+    logs.retain(|id| focus.logs.as_ref().is_none_or(|logs| logs.contains(id)));
     let outcomes = call.app.ask_masters(|peer| {
         // A master that is down has no connected agents to wait for. The answer names it.
         peer.report(false).map_or(Ok(()), |_| peer.settle(&logs, true, Duration::from_secs(seconds)))

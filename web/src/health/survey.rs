@@ -55,6 +55,14 @@ pub struct Survey {
     pub view: Arc<View>,
     logs: HashMap<LogId, Arc<Log>>,
     totals: HashMap<LogId, LogTotals>,
+    focus: Focus,
+}
+
+/// What a caller has asked about, out of all that they may see. `None` is all.
+#[derive(Default)]
+pub struct Focus {
+    pub logs: Option<HashSet<LogId>>,
+    pub agent: Option<String>,
 }
 
 /// Bytes that are to be stored and are not yet.
@@ -80,6 +88,7 @@ impl Survey {
             view,
             logs,
             totals: HashMap::new(),
+            focus: Focus::default(),
         }
     }
 
@@ -96,6 +105,21 @@ impl Survey {
         }
     }
 
+    pub fn focused(mut self, mut focus: Focus) -> Survey {
+        if let Some(name) = &focus.agent {
+            let of_agent = self
+                .logs
+                .values()
+                .filter(|log| self.view.agents.get(name).is_some_and(|agent| agent.collects(name, log)));
+            let ids = of_agent
+                .map(|log| log.id)
+                .filter(|id| focus.logs.as_ref().is_none_or(|logs| logs.contains(id)));
+            focus.logs = Some(ids.collect());
+        }
+        self.logs.retain(|id, _| focus.logs.as_ref().is_none_or(|logs| logs.contains(id)));
+        Survey { focus, ..self }
+    }
+
     pub fn with_masters(mut self, call: &Call, files: bool) -> Survey {
         for (peer, report) in
             call.app.ask_masters(|peer| peer.report(files).map_err(|error| error.to_string()))
@@ -107,7 +131,7 @@ impl Survey {
 
     pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {
         let totals = &call.app.totals;
-        let logs = self.who.logs(&self.view).cloned().collect();
+        let logs = self.seen_logs().cloned().collect();
         let timeout = if exact { EXACT_TIMEOUT } else { TIMEOUT };
         self.store_trouble = self.store_trouble.or_else(|| totals.refresh(logs, exact, timeout).err());
         self.totals = self.logs.keys().map(|&id| (id, totals.get(id))).collect();
@@ -117,13 +141,18 @@ impl Survey {
     }
 
     /// By name.
+    pub fn seen_logs(&self) -> impl Iterator<Item = &Log> {
+        self.who.logs(&self.view).filter(|log| self.logs.contains_key(&log.id))
+    }
+
     pub fn logs(&self) -> impl Iterator<Item = (&Log, LogTotals)> {
-        self.who.logs(&self.view).map(|log| (log, self.totals.get(&log.id).cloned().unwrap_or_default()))
+        self.seen_logs().map(|log| (log, self.totals.get(&log.id).cloned().unwrap_or_default()))
     }
 
     pub fn damage(&self) -> impl Iterator<Item = (&Log, &Damage)> {
         let logs =
             self.view.kept_logs().filter(|log| !self.view.damage.is_empty() && self.who.sees(&log.name));
+        let logs = logs.filter(|log| self.focus.logs.as_ref().is_none_or(|logs| logs.contains(&log.id)));
         logs.flat_map(|log| self.view.damage_of(log.id).map(move |damage| (log, damage)))
     }
 
@@ -140,6 +169,7 @@ impl Survey {
     pub fn files(&self) -> impl Iterator<Item = (&Log, &FileReport)> {
         self.reports()
             .flat_map(|report| &report.files)
+            .filter(|file| self.focus.agent.as_ref().is_none_or(|name| *name == file.agent))
             .filter_map(|file| Some((&**self.logs.get(&LogId(file.log))?, file)))
     }
 
@@ -154,7 +184,12 @@ impl Survey {
             let agents = master.report.iter().flat_map(|report| &report.agents);
             reports.extend(agents.map(|agent| ((master.id, agent.name.as_str()), agent)));
         }
-        self.who.agents(&self.view).map(move |(name, record)| Agent {
+        let is_in_focus = |(name, record): &(&String, &AgentRecord)| match &self.focus {
+            Focus { agent: Some(only), .. } => only == *name,
+            Focus { logs: Some(_), .. } => self.logs.values().any(|log| record.collects(name, log)),
+            _ => true,
+        };
+        self.who.agents(&self.view).filter(is_in_focus).map(move |(name, record)| Agent {
             name,
             record,
             master: self.masters.iter().find(|master| master.id == record.master),

@@ -42,7 +42,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     }
     lines.extend(of_logs);
     let mut agents = sources::Agents::new(&survey.view);
-    let logs = survey.who.logs(&survey.view).filter(|log| sources::wants_files(log));
+    let logs = survey.seen_logs().filter(|log| sources::wants_files(log));
     lines.extend(logs.filter(|log| !agents.any_collects(log)).map(sources::no_agent));
     // Of the agents of a master that is down, nothing is known.
     let known = survey.agents().filter(|agent| agent.master.is_none_or(|master| master.report.is_ok()));
@@ -77,8 +77,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
 
 /// A jump of the clock matters if it hides much of some log.
 fn clock_trouble(survey: &Survey, master: &str, ahead_ms: u64) -> Option<String> {
-    let log =
-        survey.who.logs(&survey.view).find(|log| ahead_ms > 0 && ahead_ms >= log.settings.retain.0 / 2)?;
+    let log = survey.seen_logs().find(|log| ahead_ms > 0 && ahead_ms >= log.settings.retain.0 / 2)?;
     Some(format!(
         "the clock of master {master} has jumped {} ahead, or it was down that long: lines of log {} that now seem \
          too old are hidden, and will be deleted after a day; if the clock is wrong, set it, and else raise --retain \

@@ -32,6 +32,8 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.lines(&api::reading::SEARCH, reading::search);
     table.lines(&api::reading::SHOW, reading::show);
     table.lines(&api::reading::STATS, reading::stats);
+    table.lines(&api::reading::PATTERNS, reading::patterns);
+    table.lines(&api::reading::CONTRAST, reading::contrast);
     table.lines(&api::reading::MAIL, reading::mail);
     table.bytes(&api::reading::DOWNLOAD, reading::download);
     table.json(&api::reading::FIELDS, |call, request, _| reading::fields(call, request));

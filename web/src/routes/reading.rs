@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering;
 use axum::http::header;
 use logweir_api::End;
 use logweir_api::reading::{
-    DownloadRequest, FieldList, FieldsRequest, MailRequest, SearchRequest, ShowRequest, StatsRequest,
+    ContrastRequest, DownloadRequest, FieldList, FieldsRequest, MailRequest, PatternsRequest, SearchRequest,
+    ShowRequest, StatsRequest,
 };
 use logweir_model::{Log, Position};
 
@@ -28,6 +29,14 @@ pub fn show(call: &Call, request: ShowRequest, lines: &mut Lines<'_>) -> Result<
 
 pub fn stats(call: &Call, request: StatsRequest, lines: &mut Lines<'_>) -> Result<End> {
     Ok(call.app.engine.stats(&call.select(&request.log)?, &request, lines)?)
+}
+
+pub fn patterns(call: &Call, request: PatternsRequest, lines: &mut Lines<'_>) -> Result<End> {
+    Ok(call.app.engine.patterns(&call.select(&request.log)?, &request, lines)?)
+}
+
+pub fn contrast(call: &Call, request: ContrastRequest, lines: &mut Lines<'_>) -> Result<End> {
+    Ok(call.app.engine.contrast(&call.select(&request.log)?, &request, lines)?)
 }
 
 pub fn mail(call: &Call, request: MailRequest, lines: &mut Lines<'_>) -> Result<End> {
@@ -54,7 +63,7 @@ pub fn warn_of_known_damage(call: &Call, logs: &[Log]) {
 }
 
 pub fn fields(call: &Call, request: FieldsRequest) -> Result<FieldList> {
-    Ok(call.app.engine.fields(&call.select(&request.log)?)?)
+    Ok(call.app.engine.fields(&call.select(&request.log)?, &request, &mut |warning| call.warn(warning))?)
 }
 
 /// Makes a browser save the answer.

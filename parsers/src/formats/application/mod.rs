@@ -6,7 +6,7 @@ use logweir_model::Boundary;
 use logweir_model::trace::{exception, is_go_panic, is_java_frame, is_python_heading};
 use memchr::memmem;
 
-use super::{Format, WEAK};
+use super::{Format, Keys, WEAK};
 use crate::field::Field;
 use crate::sink::FieldSink;
 use crate::text::{first_line, lines};
@@ -15,6 +15,7 @@ use heading::Heading;
 
 pub static JAVA: Format = Format {
     name: "java",
+    keys: Keys::Fixed(&["level", "message", "logger", "thread", "pid", "exception"]),
     boundary: Boundary::Trace,
     parse,
     weight: |event, parsed| weight(event, parsed, Language::Java),

@@ -5,7 +5,7 @@ mod document;
 use logweir_model::Boundary;
 
 use super::mail::address;
-use super::{Format, STRONG};
+use super::{Format, Keys, STRONG};
 use crate::Value;
 use crate::field::Field;
 use crate::sink::FieldSink;
@@ -14,6 +14,7 @@ use document::{Entry, Node};
 
 pub static FORMAT: Format = Format {
     name: "mail-yaml",
+    keys: Keys::Named,
     boundary: Boundary::Yaml,
     parse,
     weight: |_, _| 0,

@@ -8,7 +8,7 @@ mod w3c;
 
 use logweir_model::Boundary;
 
-use super::{Format, STRONG};
+use super::{Format, Keys, STRONG};
 use crate::sink::FieldSink;
 pub use csv::header as csv_header;
 pub use w3c::with_headers as w3c_with_headers;
@@ -19,6 +19,7 @@ const COLUMNS_BYTES_MAX: usize = 3000;
 /// Without their columns, they fit nothing.
 pub static CSV: Format = Format {
     name: "csv",
+    keys: Keys::Named,
     boundary: Boundary::Csv,
     parse: |_, _| false,
     weight: |line, parsed| {
@@ -34,6 +35,7 @@ pub static CSV: Format = Format {
 
 pub static W3C: Format = Format {
     name: "w3c",
+    keys: Keys::Named,
     parse: |text, _| text.starts_with(b"#"),
     weight: |line, parsed| {
         let is_request = ["client", "path", "status"].iter().any(|name| parsed.get(line, name).is_some());

@@ -1,0 +1,209 @@
+//! Warnings for the slips that would make a wrong answer look right: a field that no event has, and another tool's syntax.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use logweir_store::Form;
+
+use super::origin::LABEL_PREFIX;
+use super::{Field, FieldSet, PATTERN, sample};
+use crate::language::{Habit, Query, Tree};
+use crate::limits::{FIELD_CHECK_EVENTS_MAX, FIELD_CHECK_RUNS_MAX, FIELDS_EVENTS_DEFAULT};
+use crate::range::TimeRange;
+use crate::read::{Job, Plan, Planned, Selection};
+use crate::{Error, Result};
+
+const NAME_CHARS_MAX: usize = 80;
+const FIELDS_NAMED_MAX: usize = 10;
+
+/// How far the look for some fields has come.
+#[derive(Default)]
+struct Look {
+    events: u64,
+    is_complete: bool,
+}
+
+impl Job<'_> {
+    /// Call it after the reading if that can be, which in most cases has met every field by then.
+    pub fn slips(&self, query: &Query, times: TimeRange) -> Result<Vec<String>> {
+        self.slips_of(query, times, true)
+    }
+
+    /// The same for a tail, whose log may well have no event yet.
+    pub fn slips_of_tail(&self, query: &Query) -> Result<Vec<String>> {
+        self.slips_of(query, TimeRange::ALL, false)
+    }
+
+    fn slips_of(&self, query: &Query, times: TimeRange, warns_if_empty: bool) -> Result<Vec<String>> {
+        let unseen = Vec::from_iter(query.fields.unseen().cloned());
+        if unseen.is_empty() && query.habits.is_empty() {
+            return Ok(Vec::new());
+        }
+        let job = self.aside();
+        let selection =
+            Selection::new(Query::with_fields(Tree::And(Vec::new()), FieldSet::of(unseen)), times);
+        let plan = Plan { job: &job, selection: &selection };
+        let real_names = LazyCell::new(|| real_names(plan));
+        let of_habit = |habit: &Habit| {
+            match habit {
+            Habit::Sure(warning) => Some(warning.clone()),
+            Habit::IfField { name, warning } => real_names.contains(name).then(|| warning.clone()),
+            Habit::Word(word) => self.is_log(word).then(|| {
+                format!(
+                    "`{word}` is looked for as a word, though it is a log's name; the log comes before the query, and a glob \
+                     such as '*' stands for several. If the word is meant, put it in double quotes"
+                )
+            }),
+        }
+        };
+        let mut warnings = Vec::from_iter(query.habits.iter().filter_map(of_habit));
+        let fields = &selection.query.fields;
+        match look_for(plan, fields) {
+            Ok(Look { events: 0, .. }) if !warns_if_empty => {}
+            Ok(look) => {
+                let unknown = fields.unseen().take(FIELDS_NAMED_MAX);
+                warnings.extend(unknown.map(|field| unknown_warning(&field.name, &look, &real_names)));
+            }
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Err(error) => warnings.extend(fields.unseen().next().map(|field| {
+                format!(
+                    "no event that was read has the field `{}`, and the others could not be checked: {error}",
+                    shown(&field.name)
+                )
+            })),
+        }
+        Ok(warnings)
+    }
+
+    /// Among several logs, people also leave out the project.
+    fn is_log(&self, word: &str) -> bool {
+        let logs = &self.scope.logs;
+        self.scope.is_log.as_ref().is_some_and(|is_log| is_log(word))
+            || (logs.len() > 1 && logs.iter().any(|log| log.name.name == word))
+    }
+}
+
+/// Reads the range until each field is seen: the newest part of every lane first, and so on back.
+fn look_for(plan: Plan<'_>, fields: &FieldSet) -> Result<Look> {
+    let mut look = Look::default();
+    let unseen = || Vec::<Arc<Field>>::from_iter(fields.unseen().cloned());
+    if unseen().is_empty() {
+        return Ok(look);
+    }
+    let mut parts = plan.all_parts()?;
+    let mut listed = HashMap::new();
+    parts.sort_by_cached_key(|planned: &Arc<Planned>| {
+        *listed.entry(planned.part.lane).and_modify(|count| *count += 1).or_insert(0)
+    });
+    let mut runs_read = 0;
+    for planned in &parts {
+        if unseen().is_empty() {
+            return Ok(look);
+        }
+        let mut runs = Vec::from_iter(plan.runs(planned, false)?.into_iter().map(|(run, _)| run));
+        while !runs.is_empty() {
+            let wanted = unseen();
+            if wanted.is_empty() || look.events >= FIELD_CHECK_EVENTS_MAX || runs_read >= FIELD_CHECK_RUNS_MAX
+            {
+                return Ok(look);
+            }
+            let newest =
+                runs.split_off(runs.len().saturating_sub(runs_read.clamp(1, 8 * plan.job.cores.count)));
+            let counts = plan.read(&newest, Form::Block, |run, stored| {
+                plan.with_opened(run, stored, |opened| {
+                    opened.coded(&wanted, &opened.picks).map(|_| opened.picks.len() as u64)
+                })
+            })?;
+            runs_read += newest.len();
+            look.events += counts.into_iter().flatten().sum::<u64>();
+        }
+    }
+    Ok(Look { is_complete: true, ..look })
+}
+
+/// Of the newest events. They only serve for hints, so a failure to read them gives fewer.
+fn real_names(plan: Plan<'_>) -> BTreeSet<String> {
+    let listed = sample::list(plan, FIELDS_EVENTS_DEFAULT, true).into_iter().flat_map(|list| list.fields);
+    let mut names = BTreeSet::from_iter(listed.map(|field| field.name));
+    names.extend(["@log", "@agent", "@path", "@key", "@continued", PATTERN].map(String::from));
+    for planned in plan.all_parts().unwrap_or_default() {
+        let agents = planned.part.digest.origins.iter().flatten().map(|(origin, _)| &origin.agent);
+        let keys =
+            agents.filter_map(|agent| plan.job.scope.labels.get(agent)).flat_map(|labels| labels.keys());
+        names.extend(keys.map(|key| format!("{LABEL_PREFIX}{key}")));
+    }
+    names
+}
+
+fn shown(name: &str) -> String {
+    name.chars().take(NAME_CHARS_MAX).collect()
+}
+
+fn unknown_warning(name: &str, look: &Look, real_names: &BTreeSet<String>) -> String {
+    let name = shown(name);
+    let lack = match *look {
+        Look { events: 0, is_complete: true } => {
+            return format!("this range has no events at all, so none has the field `{name}`");
+        }
+        Look { is_complete: true, .. } => "no event in this range has".into(),
+        Look { events, .. } => format!("none of the newest {events} events in this range has"),
+    };
+    let hint = nearest(&name, real_names).map(|nearest| format!("the nearest is `{}`, and ", shown(nearest)));
+    format!("{lack} the field `{name}`; {}`logweir fields LOG` lists them", hint.unwrap_or_default())
+}
+
+fn nearest<'a>(name: &str, real_names: &'a BTreeSet<String>) -> Option<&'a String> {
+    let lower = name.to_lowercase();
+    let likeness = |real: &String| {
+        let real = shown(real).to_lowercase();
+        let is_part = |part: &str, whole: &str| {
+            whole.split(['.', '_', '@', '-']).any(|word| word == part) || whole.ends_with(&format!(".{part}"))
+        };
+        let by_spelling = strsim::normalized_damerau_levenshtein(&lower, &real);
+        // `status` is near `http.status`, though most of its letters are missing.
+        let by_words =
+            if is_part(&lower, &real) || is_part(&real, &lower) { 0.6 + by_spelling / 10.0 } else { 0.0 };
+        let of_kind = if lower.starts_with('@') == real.starts_with('@') { 0.05 } else { 0.0 };
+        by_spelling.max(by_words) + of_kind
+    };
+    real_names
+        .iter()
+        .filter(|real| *real != name)
+        .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_nearest_name_is_the_one_that_was_likely_meant() {
+        let real = [
+            "status",
+            "path",
+            "@path",
+            "@agent",
+            "user_agent",
+            "@label.env",
+            "request_time",
+            "http.method",
+            "method_id_x",
+        ];
+        let real = BTreeSet::from(real.map(String::from));
+        let cases = [
+            ("stauts", "status"),
+            ("Status", "status"),
+            ("status_code", "status"),
+            ("pth", "path"),
+            ("@agnet", "@agent"),
+            ("agent", "@agent"),
+            ("env", "@label.env"),
+            ("@label.evn", "@label.env"),
+            ("requesttime", "request_time"),
+        ];
+        for (typed, meant) in cases {
+            assert_eq!(nearest(typed, &real).unwrap(), meant, "{typed}");
+        }
+    }
+}
