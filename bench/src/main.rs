@@ -3,6 +3,7 @@
 mod collect;
 mod fleet;
 mod greed;
+mod grouping;
 mod hbase;
 mod histories;
 mod input;
@@ -56,6 +57,8 @@ enum Command {
     Scale(scale::Options),
     /// One master under a thousand simulated agents
     Fleet(fleet::Options),
+    /// How well `patterns` groups labelled messages
+    Grouping(grouping::Options),
     /// The rate into HBase in each layout
     Hbase(hbase::Options),
 }
@@ -77,6 +80,7 @@ fn main() -> Result<()> {
         Command::Greed(options) => greed::run(&options),
         Command::Scale(options) => scale::run(&options),
         Command::Fleet(options) => fleet::run(&options, &work),
+        Command::Grouping(options) => grouping::run(&options),
         Command::Hbase(options) => hbase::run(&options, &work),
     }
 }

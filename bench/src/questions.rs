@@ -13,7 +13,7 @@ use crate::collect::LOG;
 use crate::input::{Counted, Input, TOP_PATHS};
 use crate::measure::{percentile, timed};
 use crate::report::Target::{self, AtMost};
-use crate::report::{Figure, compared};
+use crate::report::{Figure, compared, present_only};
 
 const SEARCH_LIMIT: u64 = 100;
 const ABSENT_WORD: &str = "xylophonist";
@@ -46,7 +46,7 @@ enum Goal {
 
 impl<'a> Question<'a> {
     fn new(what: &'static str, command: &str, arguments: &str, goal: Goal) -> Question<'a> {
-        let json = if command == "stats" { " --json" } else { "" };
+        let json = if matches!(command, "search" | "tail") { "" } else { " --json" };
         let line = format!("{command} {LOG} {arguments}{json}");
         Question {
             what,
@@ -110,6 +110,12 @@ impl<'a> Question<'a> {
         };
         compared(self.what, [released, present].map(Figure::millis), share, most);
     }
+
+    /// The same for a question that the last release does not know.
+    pub fn print_alone(&self, time: Duration) {
+        let target = if let Goal::Millis(millis) = self.goal { AtMost(millis) } else { Target::None };
+        present_only(self.what, Figure::millis(time), target);
+    }
 }
 
 pub fn of(kind: Kind, input: &Input) -> Result<Vec<Question<'_>>> {
@@ -128,6 +134,23 @@ pub fn of(kind: Kind, input: &Input) -> Result<Vec<Question<'_>>> {
         ],
         Kind::Mail | Kind::Custom => Vec::new(),
     })
+}
+
+/// Those that the last release cannot answer.
+pub fn without_precedent(kind: Kind, input: &Input) -> Vec<Question<'_>> {
+    let failures = match kind {
+        Kind::Access => "status>=500",
+        Kind::Mail => "status=bounced",
+        Kind::Java | Kind::Json | Kind::Logfmt | Kind::Custom => "level>=error",
+    };
+    let goal = Goal::Millis(1000.0);
+    vec![
+        Question::new("Patterns", "patterns", "", goal).right_if(|found| total(found) == input.facts.events),
+        Question::new("Contrast of the failures", "contrast", failures, goal).right_if(|found| {
+            let [shares, rests] = ["share", "share_of_rest"].map(|name| column(found, name));
+            shares.iter().zip(&rests).all(|(share, rest)| share.as_f64() > rest.as_f64())
+        }),
+    ]
 }
 
 fn of_access(input: &Input) -> Result<Vec<Question<'_>>> {

@@ -86,6 +86,12 @@ pub fn compared(what: &str, [released, present]: [Figure; 2], of_ratio: Target, 
     cells(&[&what, &released, &present, &ratio, &wanted, &verdict(met)]);
 }
 
+/// A row of a comparison that has no figure for the last release.
+pub fn present_only(what: &str, present: Figure, target: Target) {
+    let (wanted, met) = judge(present, target);
+    cells(&[&what, &"", &present, &"", &wanted, &verdict(met)]);
+}
+
 fn verdict(met: Option<bool>) -> &'static str {
     met.map_or("", |met| if met { "yes" } else { "**no**" })
 }

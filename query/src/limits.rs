@@ -48,6 +48,8 @@ pub const SHOWN_FIELDS_MAX: usize = 64;
 pub const SHAPE_BYTES_MAX: usize = 1000;
 /// The different shapes of one request for patterns. They may take as much memory as a report.
 pub const SHAPES_MAX: usize = 500_000;
+/// The shapes that one request remembers, so as not to work them out again for each block.
+pub const KNOWN_SHAPES_BYTES_MAX: usize = 24 << 20;
 pub const EXAMPLE_BYTES_MAX: usize = 4096;
 pub const SLICES_MAX: usize = 200;
 

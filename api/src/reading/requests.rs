@@ -71,6 +71,7 @@ pub struct SearchRequest {
     #[param(default = true)]
     pub fields: bool,
     /// The names that each event's `fields` is to hold, in this order; null if it lacks one. `time` and `raw` are allowed.
+    /// With `fields=false` it holds `level` and `status` too.
     #[param(value_type = Vec<String>, explode = false)]
     pub columns: String,
     /// A field to order by, the largest first. There is then no cursor, and `limit` is at most 100,000.

@@ -150,6 +150,11 @@ fn compare(kind: Kind, input: &Input, released: &Binaries, options: &Options) ->
         question.print(times, true);
         present_times.push(times[1]);
     }
+    let [_, present] = &both;
+    for question in questions::without_precedent(kind, input) {
+        let [time] = question.times([&present.server], repeats)?;
+        question.print_alone(time);
+    }
     if kind == Kind::Access {
         let peaks = of_both(&|stored| Figure::megabytes(Usage::of(stored.server.process()).peak_bytes));
         compared("Server's peak memory in these queries", peaks, Target::None, SERVER_MEGABYTES_MAX);

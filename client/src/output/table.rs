@@ -20,8 +20,10 @@ pub enum Column<'a> {
     TimeIn(&'a str, Option<&'a TimeZone>),
     /// From 0 to 1, shown in percent.
     Share(&'a str),
-    /// Shown to four digits.
+    /// Shown to four decimals, unless that would hide it.
     Rounded(&'a str),
+    /// Aligned as text, also where it is a number.
+    Text(&'a str),
 }
 
 impl Column<'_> {
@@ -31,22 +33,27 @@ impl Column<'_> {
         | Column::Time(key)
         | Column::TimeIn(key, _)
         | Column::Share(key)
-        | Column::Rounded(key)) = self;
+        | Column::Rounded(key)
+        | Column::Text(key)) = self;
         key
     }
 
     fn cell(&self, row: &Value) -> String {
         let value = &row[self.key()];
         let special = match self {
-            Column::Plain(_) => None,
+            Column::Plain(_) | Column::Text(_) => None,
             Column::Bytes(_) => value.as_u64().map(|bytes| DecimalBytes(bytes).to_string()),
             Column::Time(_) => text(value).parse().ok().map(|time: jiff::Timestamp| format!("{time:.0}")),
             Column::TimeIn(_, zone) => zone
                 .zip(text(value).parse::<jiff::Timestamp>().ok())
                 .map(|(zone, time)| time.display_with_offset(zone.to_offset(time)).to_string()),
-            Column::Rounded(_) => value
-                .as_f64()
-                .and_then(|number| Some(format!("{number:.3e}").parse::<f64>().ok()?.to_string())),
+            Column::Rounded(_) => value.as_f64().map(|number| {
+                if number != 0.0 && number.abs() < 0.0001 {
+                    format!("{number:.1e}")
+                } else {
+                    format!("{number:.4}")
+                }
+            }),
             Column::Share(_) => value.as_f64().map(percent),
         };
         special.unwrap_or_else(|| text(value))
@@ -92,7 +99,8 @@ pub fn lines(columns: &[Column], rows: &[Value]) -> Vec<String> {
             [heading].into_iter().chain(rows.iter().map(|row| column.cell(row))).collect();
         let widths = cells.iter().map(|cell| cell.chars().count());
         let width = widths.filter(|width| *width <= PADDED_WIDTH_MAX).max().unwrap_or(0);
-        let numeric = rows.iter().any(|row| row[column.key()].is_number());
+        let numeric =
+            !matches!(column, Column::Text(_)) && rows.iter().any(|row| row[column.key()].is_number());
         for (line, cell) in lines.iter_mut().zip(cells) {
             *line += &if numeric { format!("{cell:>width$}  ") } else { format!("{cell:width$}  ") };
         }

@@ -10,8 +10,10 @@ use super::answer;
 use super::rows::Rows;
 use super::scope::{Range, Selection, Times, View, page, print_link};
 use crate::api::{Api, Call};
-use crate::output::Column::{Plain, Share};
+use crate::output::Column::{Plain, Share, Text};
 use crate::output::Output;
+
+const TOP_DEFAULT: usize = 20;
 
 #[derive(Debug, Args)]
 pub struct Contrast {
@@ -25,9 +27,9 @@ pub struct Contrast {
     /// Only events before this time count as matching
     #[arg(long, value_name = "T")]
     to: Option<String>,
-    /// Print only the first N; 0 prints all
-    #[arg(long, value_name = "N", default_value_t = 20)]
-    top: usize,
+    /// Print only the first N; 0 prints all [default: 20]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
     /// Print CSV that is safe to open in a spreadsheet
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -46,17 +48,25 @@ impl Contrast {
         }
         let Times { since, until, tz } = times;
         let q = self.selection.q();
-        let request =
-            ContrastRequest { log: self.selection.log, q, since, until, tz, from, to, top: self.top };
+        let request = ContrastRequest {
+            log: self.selection.log,
+            q,
+            since,
+            until,
+            tz,
+            from,
+            to,
+            top: self.top.unwrap_or(TOP_DEFAULT),
+        };
         let columns =
-            vec![Share("share"), Share("share_of_rest"), Plain("count"), Plain("field"), Plain("value")];
+            vec![Share("share"), Share("share_of_rest"), Plain("count"), Plain("field"), Text("value")];
         let mut rows = Rows::new(columns, self.csv);
         let end =
             answer::fetch(&Api::find(data)?, Call::to(&CONTRAST).parameters(&request), out, |json, out| {
                 rows.add(&answer::parse::<DifferenceLine>(json)?.row, out)
             })?;
         rows.finish(out)?;
-        if end.more && !out.json {
+        if end.more && self.top.is_none() {
             out.notice("there are lesser differences too; print all with --top 0")?;
         }
         if self.view.explain { answer::explain(&end, out) } else { Ok(()) }

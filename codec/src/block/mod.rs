@@ -54,7 +54,7 @@ use logweir_model::Run;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Error, Result};
-pub use alike::Compared;
+pub use alike::{Compared, chained};
 pub use encoder::Encoder;
 pub use fields::FieldValue;
 pub use layout::Extent;

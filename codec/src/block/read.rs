@@ -128,8 +128,8 @@ impl<'a> Block<'a> {
         self.head.has_all_fields
     }
 
-    pub(super) fn name_of(&self, column: usize) -> Option<&[u8]> {
-        self.head.columns[column].name.as_deref()
+    pub(super) fn name_of(&self, column: u32) -> Option<&[u8]> {
+        self.head.columns.get(column as usize)?.name.as_deref()
     }
 
     /// A run of these events alone, whose indexes ascend.

@@ -4,26 +4,25 @@ const EXTENSION_BYTES_MAX: usize = 5;
 
 pub fn write(path: &[u8], out: &mut Vec<u8>) {
     let path = &path[..memchr::memchr2(b'?', b'#', path).unwrap_or(path.len())];
-    for (segment, place) in path.split(|&byte| byte == b'/').zip(0..) {
-        out.extend((place > 0).then_some(b'/'));
-        let (stem, extension) = split_extension(segment);
-        match is_id(stem) {
-            true if stem.contains(&b'@') => out.push(b'*'),
-            true => {
-                out.push(b'*');
-                out.extend_from_slice(extension);
-            }
-            false => out.extend_from_slice(segment),
+    let mut start = 0;
+    let mut copied = 0;
+    for end in memchr::memchr_iter(b'/', path).chain([path.len()]) {
+        let (stem, extension) = split_extension(&path[start..end]);
+        if is_id(stem) {
+            out.extend_from_slice(&path[copied..start]);
+            out.push(b'*');
+            copied = if stem.contains(&b'@') { end } else { end - extension.len() };
         }
+        start = end + 1;
     }
+    out.extend_from_slice(&path[copied..]);
 }
 
+#[inline]
 fn split_extension(segment: &[u8]) -> (&[u8], &[u8]) {
-    let dot = segment.iter().rposition(|&byte| byte == b'.').filter(|&dot| {
-        let extension = &segment[dot + 1..];
-        extension.len() <= EXTENSION_BYTES_MAX && extension.first().is_some_and(u8::is_ascii_alphabetic)
-    });
-    segment.split_at(dot.unwrap_or(segment.len()))
+    let len = segment.iter().rev().take(EXTENSION_BYTES_MAX + 1).position(|&byte| byte == b'.');
+    let len = len.filter(|&len| len > 0 && segment[segment.len() - len].is_ascii_alphabetic());
+    segment.split_at(segment.len() - len.map_or(0, |len| len + 1))
 }
 
 /// Numbers, hashes, UUIDs, addresses, and the likes of `ord_8f3a2b` and `SKU-17`. Not `v2`, `oauth2`, `sha256` or `i18n`.
@@ -38,12 +37,15 @@ pub fn is_id(text: &[u8]) -> bool {
             .filter(|run| run[0].is_ascii_digit())
             .count()
     };
-    let last_word = text.rsplit(|byte| b"-_:".contains(byte)).next().unwrap_or_default();
-    let is_token = text.len() >= 16 && text.iter().all(u8::is_ascii_alphanumeric);
-    last_word.iter().all(u8::is_ascii_digit)
-        || digits >= 4
+    let ends_in_number = || {
+        text.rsplit(|byte| b"-_:".contains(byte))
+            .next()
+            .is_some_and(|word| word.iter().all(u8::is_ascii_digit))
+    };
+    digits >= 4
+        || ends_in_number()
         || (text.len() >= 6 && (is_hex() || number_count() >= 2))
-        || is_token
+        || (text.len() >= 16 && text.iter().all(u8::is_ascii_alphanumeric))
         || text.contains(&b'@')
 }
 

@@ -90,31 +90,49 @@ fn of_message(message: &[u8], is_sql: bool) -> String {
     if is_sql { tidied(&without_strings(&masked)) } else { tidied(&masked) }
 }
 
+/// What a byte is in a word.
+const IN_WORD: u8 = 1;
+const VARIES: u8 = 2;
+const NOT_HEX: u8 = 4;
+
 /// Chinese and Japanese have no spaces, so their characters are no part of a word: a number among them is masked alone.
-fn word_len(text: &[u8]) -> usize {
-    let is_in_word = |byte: u8| {
-        byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'@' | b'%' | b'+' | b'-' | 0xc0..=0xe1)
-    };
-    let mut len = 0;
-    while let Some(&byte) = text.get(len) {
-        let goes_on = match byte {
-            b'.' => len > 0 && text.get(len + 1).is_some_and(|&next| is_in_word(next)),
-            0x80..=0xbf => len > 0,
-            byte => is_in_word(byte),
+const CLASSES: [u8; 256] = {
+    let mut classes = [0; 256];
+    let mut byte = 0;
+    while byte < classes.len() {
+        classes[byte] = match byte as u8 {
+            b'0'..=b'9' | b'@' => IN_WORD | VARIES,
+            b'a'..=b'f' | b'A'..=b'F' => IN_WORD,
+            b'g'..=b'z' | b'G'..=b'Z' | b'_' | b'%' | b'+' | b'-' | 0xc0..=0xe1 => IN_WORD | NOT_HEX,
+            _ => 0,
         };
-        if !goes_on {
-            break;
-        }
+        byte += 1;
+    }
+    classes
+};
+
+/// The length of the word that starts the text, which may be 0, and whether it is a variable.
+#[inline]
+fn first_word(text: &[u8]) -> (usize, bool) {
+    let (mut len, mut seen) = (0, 0);
+    while let Some(&byte) = text.get(len) {
+        seen |= match (CLASSES[usize::from(byte)], byte) {
+            (0, b'.')
+                if len > 0 && text.get(len + 1).is_some_and(|&next| CLASSES[usize::from(next)] != 0) =>
+            {
+                NOT_HEX
+            }
+            (0, 0x80..=0xbf) if len > 0 => NOT_HEX,
+            (0, _) => break,
+            (class, _) => class,
+        };
         len += 1;
     }
-    len
-}
-
-fn is_variable(word: &[u8]) -> bool {
-    match word.iter().any(|&byte| byte.is_ascii_digit() || byte == b'@') {
-        true => !names_an_exception(word),
-        false => word == b"_" || (word.len() >= 8 && word.iter().all(u8::is_ascii_hexdigit)),
-    }
+    let is_variable = match seen & VARIES {
+        0 => &text[..len] == b"_" || (len >= 8 && seen & NOT_HEX == 0),
+        _ => !names_an_exception(&text[..len]),
+    };
+    (len, is_variable)
 }
 
 pub fn names_an_exception(word: &[u8]) -> bool {
@@ -124,15 +142,18 @@ pub fn names_an_exception(word: &[u8]) -> bool {
 /// It stops soon after [`SHAPE_BYTES_MAX`].
 fn mask_words(mut text: &[u8], out: &mut Vec<u8>) {
     while !text.is_empty() && out.len() <= SHAPE_BYTES_MAX {
-        let len = word_len(text);
+        let (len, is_variable) = first_word(text);
         let piece;
         (piece, text) = text.split_at(len.max(1));
-        out.extend_from_slice(if len > 0 && is_variable(piece) { VARIABLE.as_bytes() } else { piece });
+        out.extend_from_slice(if is_variable { VARIABLE.as_bytes() } else { piece });
     }
 }
 
-/// Two pieces of a message's stored bytes that have the same kind give the message the same shape.
+/// Two pieces of a message's stored bytes that have the same kind give the message the same shape. One variable is 0.
 pub fn kind_of(value: &[u8], scratch: &mut Vec<u8>) -> u64 {
+    if first_word(value) == (value.len(), true) {
+        return 0;
+    }
     // An escape may stand for any character. One at the end is of the quote or the line end that follows.
     let body = value.strip_suffix(b"\\n").or(value.strip_suffix(b"\\")).unwrap_or(value);
     if memchr::memchr2(b'\\', 0x1b, body).is_some() {

@@ -1,11 +1,12 @@
 //! Counts events by their shape.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
 use logweir_model::{Level, readable, visible_text};
 
-use super::template::shown;
+use super::template::{WILDCARD, shown};
 use crate::cursor::SortKey;
 use crate::fields::{Field, PATTERN};
 use crate::language::Query;
@@ -113,9 +114,12 @@ impl Counter {
     }
 }
 
-/// Only an event's own field `@pattern` can have one.
-fn without_wildcards(shape: &[u8], out: &mut Vec<u8>) {
-    out.extend_from_slice(shown(&String::from_utf8_lossy(shape)).as_bytes());
+fn as_text(shape: &[u8]) -> Cow<'_, str> {
+    match str::from_utf8(shape) {
+        // Only an event's own field `@pattern` can have a wildcard.
+        Ok(text) if !text.contains(WILDCARD) => text.into(),
+        _ => shown(&String::from_utf8_lossy(shape)).into(),
+    }
 }
 
 impl Gatherer for Counter {
@@ -123,7 +127,7 @@ impl Gatherer for Counter {
 
     fn add_run(&self, run: &Opened<'_>, tallies: &mut Tallies) -> Result<()> {
         let coded = run.coded(&self.fields, &run.picks)?;
-        let (shapes, levels) = (coded[0].map(without_wildcards), &coded[1]);
+        let (shapes, levels) = (&coded[0], &coded[1]);
         let level_of_code = Vec::from_iter(levels.values.iter().map(Level::parse));
         let events = run.events()?;
         // For each shape, with the index of its first event.
@@ -157,7 +161,7 @@ impl Gatherer for Counter {
                 tally.by_slice[slice] += 1;
             }
         }
-        let named = shapes.values.iter().map(String::from_utf8_lossy).zip(found);
+        let named = shapes.values.iter().map(as_text).zip(found);
         let mut found = Vec::from_iter(named.filter_map(|(shape, found)| Some((shape, found?))));
         let mut earliest = Vec::from_iter(found.iter_mut().filter(|(shape, (tally, _))| {
             tallies.by_shape.get(&**shape).is_none_or(|known| tally.first < known.first)

@@ -13,7 +13,10 @@ pub fn split(word: &str) -> [&str; 3] {
     let (start, rest) =
         word.split_at(key_len.unwrap_or(word.len() - word.trim_start_matches(['(', '[', '"', '\'']).len()));
     let body = rest.trim_end_matches([')', ']', '"', '\'', ',', ';', ':', '.', '!']);
-    [start, body, &rest[body.len()..]]
+    // The bracket of `mx.example[<*>]` belongs to the word.
+    let closes_own = |open, close| body.contains(open) && rest[body.len()..].starts_with(close);
+    let (body, end) = rest.split_at(body.len() + usize::from(closes_own('[', ']') || closes_own('(', ')')));
+    [start, body, end]
 }
 
 /// The words of a template that a shape's word fits, beside itself.

@@ -1,8 +1,9 @@
 //! One field of some events, as a dictionary and a code for each event.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use logweir_codec::block::{Field, Values};
 
 /// The code of an event that does not have the field.
@@ -74,16 +75,21 @@ impl<'a> Coded<'a> {
 #[derive(Default)]
 pub struct Distinct {
     values: Values,
-    codes: HashMap<Vec<u8>, u32>,
+    /// Each with its value's hash.
+    codes: HashTable<(u64, u32)>,
+    hasher: DefaultHashBuilder,
     scratch: Vec<u8>,
 }
 
 impl Distinct {
     /// Gives the code of what `write` writes.
     pub fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> u32 {
-        self.scratch.clear();
-        write(&mut self.scratch);
-        *self.codes.entry_ref(&self.scratch[..]).or_insert_with(|| self.values.push(&self.scratch))
+        let Distinct { values, codes, hasher, scratch } = self;
+        scratch.clear();
+        write(scratch);
+        let hash = hasher.hash_one(&scratch[..]);
+        let entry = codes.entry(hash, |&(_, code)| values.get(code) == &scratch[..], |&(hash, _)| hash);
+        entry.or_insert_with(|| (hash, values.push(scratch))).get().1
     }
 
     pub fn with_codes(self, codes: Vec<u32>) -> Coded<'static> {

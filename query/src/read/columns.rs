@@ -18,7 +18,7 @@ pub struct Columns<'a> {
     pub block: Block<'a>,
     /// One for each source.
     pub parsers: Vec<Arc<Parser>>,
-    plan: Plan<'a>,
+    pub(super) plan: Plan<'a>,
     planned: &'a Planned,
     /// The block's, in its part.
     number: u32,

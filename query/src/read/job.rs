@@ -9,6 +9,7 @@ use logweir_store::damage::read_each;
 use logweir_store::{Events, Form, Part, StoredRun};
 
 use super::found_damage::FoundDamage;
+use super::shapes::KnownShapes;
 use super::usage::Usage;
 use super::{Candidate, Cores, PreparedLog};
 use crate::budget::Account;
@@ -30,6 +31,7 @@ pub struct Job<'a> {
     pub memory: Account,
     pub damage: FoundDamage<'a>,
     pub usage: Usage,
+    pub(super) shapes: KnownShapes,
     shared: &'a Shared,
     lens_places: HashMap<LogId, usize>,
 }
@@ -46,6 +48,7 @@ impl<'a> Job<'a> {
             lens_places: prepared_logs.iter().map(|prepared| prepared.log.id).zip(0..).collect(),
             prepared_logs,
             usage: Usage::default(),
+            shapes: KnownShapes::default(),
         }
     }
 

@@ -7,7 +7,6 @@
 
 mod added;
 mod batch;
-mod classes;
 mod coded;
 mod columns;
 mod found_damage;
@@ -22,11 +21,11 @@ mod plan;
 mod prepared;
 mod probe;
 mod selection;
+mod shapes;
 mod usage;
 mod warnings;
 
 pub use batch::{Batch, EventView, Found, Hit, Stream};
-pub use classes::{Class, Classes};
 pub use coded::Coded;
 pub use columns::Columns;
 pub use gather::{Gathered, Gatherer};

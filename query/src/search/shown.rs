@@ -24,6 +24,8 @@ pub struct Shown<'a> {
     /// Those that were asked for by name, or else the query's named groups.
     fields: Vec<Arc<Field>>,
     are_named: bool,
+    /// If not, it gives the few that colour a line, and those stay.
+    describer_has_all: bool,
     wanted: Wanted,
     parsed: Parsed,
 }
@@ -40,7 +42,15 @@ impl<'a> Shown<'a> {
         };
         fields.iter().filter(|field| [TIME, RAW].contains(&&*field.name)).for_each(|field| field.note_seen());
         let (describer, wanted) = (Describer::new(request.fields), FieldSet::wanted(&fields));
-        Ok(Shown { job, describer, fields, are_named, wanted, parsed: Parsed::default() })
+        Ok(Shown {
+            job,
+            describer,
+            fields,
+            are_named,
+            describer_has_all: request.fields,
+            wanted,
+            parsed: Parsed::default(),
+        })
     }
 
     pub fn event<'b>(&'b mut self, hit: &'b Hit) -> Event<'b> {
@@ -53,7 +63,7 @@ impl<'a> Shown<'a> {
         clock.set_reference(view.event.stamp.millis);
         view.parse(&self.wanted, &mut clock, &mut self.parsed);
         let parsed = view.parsed(self.job.place(hit.prepared()), &self.parsed);
-        let described = match self.are_named {
+        let described = match self.are_named && self.describer_has_all {
             true => std::mem::take(&mut event.fields),
             false => event.fields.clone(),
         };

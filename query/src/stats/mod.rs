@@ -3,6 +3,7 @@
 //! A part or a run is counted from its digest where that says enough (`digest`), and otherwise from its events
 //! (`scan`). Both add to a [`Table`], which becomes the rows.
 
+mod classes;
 mod digest;
 mod every;
 mod measure;

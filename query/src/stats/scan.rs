@@ -8,12 +8,13 @@ use logweir_codec::block::Values;
 use logweir_model::{Event, Source};
 use logweir_parsers::Parser;
 
+use super::classes::{Class, Classes};
 use super::measure::Measure;
 use super::report::{Column, Report, ValueSource};
 use super::table::{Key, KeyId, Table};
 use crate::Result;
 use crate::fields::Place;
-use crate::read::{Class, Classes, Coded, Opened};
+use crate::read::{Coded, Opened};
 
 /// The wanted events of a run, with what a report needs of them.
 struct Picked<'a> {

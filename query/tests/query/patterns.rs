@@ -62,7 +62,7 @@ fn real_logs_become_a_few_kinds_of_message() {
     let logs = [
         ("java/kafka-server.log", 150),
         ("access/apache-combined-10k.log", 100),
-        ("mail/postfix-mail.log", 60),
+        ("mail/postfix-mail.log", 130),
     ];
     for (name, most) in logs {
         let bytes = public_log(name);

@@ -1,22 +1,10 @@
 //! Changes that delete stored lines say how much, and on a terminal ask first.
 
-use std::process::Command;
-
 use logweir_tests::*;
 
 use crate::rig::*;
 
 on_both_stores!(a_change_that_deletes_says_how_much_and_asks_on_a_terminal);
-
-/// Runs a command on a terminal at which `typed` is typed.
-fn on_terminal(command: &Command, typed: &str) -> Outcome {
-    let words = [command.get_program()].into_iter().chain(command.get_args());
-    let line = Vec::from_iter(words.map(|word| format!("'{}'", word.display())));
-    let mut script = Command::new("script");
-    script.args(["--quiet", "--return", "--command", &line.join(" "), "/dev/null"]);
-    script.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));
-    Outcome::of(&mut script, typed.as_bytes())
-}
 
 fn a_change_that_deletes_says_how_much_and_asks_on_a_terminal(store: &Store) {
     let server = Server::serve(store);

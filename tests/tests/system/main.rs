@@ -14,6 +14,7 @@ macro_rules! on_both_stores {
 
 mod access;
 mod archives;
+mod asking;
 mod bad_input;
 mod catalog;
 mod cluster;
@@ -31,6 +32,7 @@ mod greed;
 mod hbase_links;
 mod histories;
 mod identity;
+mod incidents;
 mod lines;
 mod links;
 mod mail;

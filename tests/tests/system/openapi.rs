@@ -130,6 +130,9 @@ fn read(api: &mut Checker, rig: &Rig) {
     api.get("search", "log=app&q=error&context=1", "\"context\":true");
     api.get("show", &format!("position={position}"), "level=info");
     api.get("stats", "log=app&by=level&every=1h&sum=n&avg=ms&percentiles=ms&distinct=ok", "p99_ms");
+    api.get("patterns", "log=app&since=1h&compare=1h&slices=3", "before_count");
+    rig.server.feed("import pairs - --format logfmt", "a=1 b=1\na=2 b=2\n".repeat(20)).ok();
+    api.get("contrast", "log=pairs&q=a=1", "share_of_rest");
     api.get("mail", "log=shop/mail&status=typo", "warning");
     api.get("mail", "log=shop/mail", "bounced");
     api.get("download", "log=app", "level=error");

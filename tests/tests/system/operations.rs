@@ -76,13 +76,6 @@ impl Manual {
     }
 }
 
-fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    text.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
-}
-
 #[test]
 fn from_nothing_to_a_fleet_with_two_teams() {
     let (mut manual, mut server) = (Manual::open(0), Server::new("serve", &Store::Embedded));

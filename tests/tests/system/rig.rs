@@ -2,8 +2,9 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
-use logweir_tests::{Agent, Cli, Numbered, Process, Proxy, Server, Store, wait_for, wait_until};
+use logweir_tests::{Agent, Cli, Numbered, Outcome, Process, Proxy, Server, Store, wait_for, wait_until};
 use serde_json::Value;
 
 pub struct Rig {
@@ -174,4 +175,22 @@ impl Clock {
     pub fn shift(&self, seconds: i64) {
         fs::rename(put(self.0.path().join("next"), (seconds * 1000).to_string()), self.env()).unwrap();
     }
+}
+
+/// The fenced blocks of a page of the manual.
+pub fn blocks<'a>(text: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    text.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+/// Runs a command on a terminal at which `typed` is typed.
+pub fn on_terminal(command: &Command, typed: &str) -> Outcome {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let line = Vec::from_iter(words.map(|word| format!("'{}'", word.display())));
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--return", "--command", &line.join(" "), "/dev/null"]);
+    script.envs(command.get_envs().filter_map(|(key, value)| Some((key, value?))));
+    Outcome::of(&mut script, typed.as_bytes())
 }

@@ -11,9 +11,11 @@ import { useObserved } from "./observable";
 import { prefs } from "./prefs";
 import { AddLog } from "./screens/add/AddLog";
 import { Admin } from "./screens/admin/Admin";
+import { Contrast } from "./screens/Contrast";
 import { Fleet } from "./screens/Fleet";
 import { Home } from "./screens/Home";
 import { Mail } from "./screens/Mail";
+import { Patterns } from "./screens/Patterns";
 import { Report } from "./screens/report/Report";
 import { SignIn } from "./screens/SignIn";
 import { Search } from "./screens/search/Search";
@@ -30,6 +32,8 @@ const SCREENS = new Map<string, ComponentType<{ user: Session }>>([
   ["home", Home],
   ["tail", TailScreen],
   ["search", Search],
+  ["patterns", Patterns],
+  ["contrast", Contrast],
   ["event", EventScreen],
   ["report", Report],
   ["mail", Mail],

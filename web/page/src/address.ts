@@ -38,6 +38,12 @@ export function scopeOf({ log, q = "", since = "", until = "", tz }: Address): S
   return { log: log || "*", q, since, until, tz: tz || zone() };
 }
 
+/** A link to another screen, with the present logs and range. Options of the present screen stay behind. */
+export function hrefTo(view: string, changes: Address = {}): string {
+  const { log, q, since, until, tz } = address.value;
+  return href({ view, log, q, since, until, tz, ...changes });
+}
+
 /** Removes a sign-in link's token from the address and the history entry, and returns it. */
 export function takeToken(): string | null {
   const fragment = new URLSearchParams(location.hash.slice(1));

@@ -140,9 +140,9 @@ visit("a report sums by a field and gives percentiles, and its CSV holds no form
   await page.getByLabel("Show", { exact: true }).selectOption("sum");
   await page.getByLabel("by", { exact: true }).selectOption("job");
   await hasTexts(region(page, "Sum of ms over time, by job").locator(".key"), ["=1+1 30", "sweep 400"]);
-  const top = region(page, "The commonest values of job");
+  const top = region(page, "Values of job, ranked by sum of ms");
   await link(top, "sweep").waitFor();
-  assert.equal(await downloaded(button(top, "CSV")), `"job","sum_ms","count"\r\n"'=1+1",30,2\r\n"sweep",400,1\r\n`);
+  assert.equal(await downloaded(button(top, "CSV")), `"job","sum_ms","count"\r\n"sweep",400,1\r\n"'=1+1",30,2\r\n`);
 
   await open({ ...ACCESS, view: "report", percentiles: "bytes", every: "2h", tz: "UTC" });
   await button(page, "Table").click();

@@ -64,9 +64,49 @@ export interface paths {
         };
         /**
          * Counts, sums and percentiles
-         * @description Rows come in time order with `every`, else the largest count first.
+         * @description Rows come in time order with `every`, else by `sort`.
          */
         get: operations["stats"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/patterns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * The kinds of message
+         * @description The commonest come first; with `compare`, the largest changes.
+         */
+        get: operations["patterns"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/contrast": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * What sets the matching events apart from the others in the range
+         * @description The most telling come first.
+         */
+        get: operations["contrast"];
         put?: never;
         post?: never;
         delete?: never;
@@ -843,6 +883,31 @@ export interface components {
             /** @description The last line of a complete stream. Without it, the stream was cut. */
             end: components["schemas"]["End"];
         };
+        /** @description A value that the matching events have more often than the others. */
+        Difference: {
+            field: string;
+            /** @description A string, a number or a boolean. */
+            value: unknown;
+            /**
+             * Format: double
+             * @description Of the matching events, from 0 to 1.
+             */
+            share: number;
+            /**
+             * Format: double
+             * @description Of the other events in the range.
+             */
+            share_of_rest: number;
+            /** Format: int64 */
+            count: number;
+            /** Format: int64 */
+            count_of_rest: number;
+            /** @description The test for this value in a query. */
+            term: string;
+        };
+        DifferenceLine: {
+            row: components["schemas"]["Difference"];
+        };
         Empty: Record<string, never>;
         EmptyOrChanges: components["schemas"]["Empty"] | components["schemas"]["Changes"];
         End: {
@@ -927,6 +992,13 @@ export interface components {
             fields: components["schemas"]["KnownField"][];
             /** @description That of most of the events. */
             format: string;
+            /**
+             * Format: int64
+             * @description How many events were looked at.
+             */
+            events: number;
+            /** @description The range has older ones too. */
+            more: boolean;
         };
         Fields: {
             [key: string]: string | number | boolean | null;
@@ -1025,6 +1097,17 @@ export interface components {
         KnownField: {
             name: string;
             type: components["schemas"]["FieldKind"];
+            /**
+             * Format: int64
+             * @description How many of the events have it, and which share of them that is, from 0 to 1.
+             */
+            count: number;
+            /** Format: double */
+            share: number;
+            /** @description A few different values, as text, each cut at 200 bytes. */
+            examples: string[];
+            /** @description Where it is from: `format`, `message` or `path`. */
+            from: string;
         };
         /**
          * @description How HBase holds a part: a row per event, or a row per run. The embedded store ignores it.
@@ -1197,6 +1280,42 @@ export interface components {
             /** @description Why the figures may be out of date. */
             warning?: string;
         };
+        /** @description A kind of message. */
+        Pattern: {
+            /** @description The message, with `<*>` for its variable parts. */
+            pattern: string;
+            /** Format: int64 */
+            count: number;
+            /**
+             * Format: double
+             * @description Of all the events that were asked about, from 0 to 1.
+             */
+            share: number;
+            /** @description That of most of its events. */
+            level: string | null;
+            /** @description The text of its oldest event, cut at 4 KiB. */
+            example: string;
+            /** @description Finds exactly its events, in the same logs and range. */
+            query: string;
+            /** @description The part of `query` that stands for the pattern. */
+            term: string;
+            /**
+             * Format: date-time
+             * @description The times of its oldest and its newest event. For a pattern that is gone, those of the earlier range.
+             */
+            first: string;
+            /** Format: date-time */
+            last: string;
+            /** Format: int64 */
+            before_count?: number;
+            /** @description `new`, `gone`, `up`, `down` or `same`. */
+            change?: string;
+            /** @description For each slice of the range. */
+            counts?: number[];
+        };
+        PatternLine: {
+            row: components["schemas"]["Pattern"];
+        };
         Preview: {
             format: string;
             events: components["schemas"]["PreviewEvent"][];
@@ -1246,7 +1365,8 @@ export interface components {
         RowLine: {
             /**
              * @description With `every`, `time`: the start of the interval. Then each `by` field (null if missing), `count`, and
-             *     sum_FIELD, avg_FIELD, p50_FIELD, p90_FIELD, p99_FIELD and distinct_FIELD as asked.
+             *     sum_FIELD, avg_FIELD, p50_FIELD, p90_FIELD, p99_FIELD, distinct_FIELD, min_FIELD, max_FIELD and `ratio` as asked.
+             *     With `compare`, each of those figures again as before_COLUMN.
              */
             row: components["schemas"]["Fields"];
         };
@@ -1327,8 +1447,12 @@ export interface operations {
                 log: string;
                 /** @description A query, such as `status>=500 -healthz`. */
                 q?: string;
-                /** @description How many events to start with. */
+                /** @description How many events to start with. Default: 10, or with `since` all. */
                 n?: number;
+                /** @description Leaves out the events whose own time is before this: a date, a date and time, RFC 3339, or an age such as 15m. */
+                since?: string;
+                /** @description The IANA zone, or the offset, of a time written without one. Default: UTC. */
+                tz?: string;
                 /** @description Keep the stream open. */
                 follow?: boolean;
                 /** @description A cursor: everything after it. `n` is ignored. */
@@ -1378,6 +1502,15 @@ export interface operations {
                 context?: number;
                 /** @description If false, `fields` holds only `level` and `status`. */
                 fields?: boolean;
+                /**
+                 * @description The names that each event's `fields` is to hold, in this order; null if it lacks one. `time` and `raw` are allowed.
+                 *     With `fields=false` it holds `level` and `status` too.
+                 */
+                columns?: string[];
+                /** @description A field to order by, the largest first. There is then no cursor, and `limit` is at most 100,000. */
+                sort?: string;
+                /** @description With `sort`: the smallest first. */
+                ascending?: boolean;
             };
             header?: never;
             path?: never;
@@ -1446,6 +1579,18 @@ export interface operations {
                 avg?: string[];
                 percentiles?: string[];
                 distinct?: string[];
+                min?: string[];
+                max?: string[];
+                /** @description A query. Adds `ratio`, the share of a row's events that match it. */
+                ratio?: string;
+                /** @description The column to rank by, the largest first. Default: `count`. */
+                sort?: string;
+                /** @description With `sort`: the smallest first. */
+                ascending?: boolean;
+                /** @description With `every`: adds rows of 0 for empty intervals. */
+                fill?: boolean;
+                /** @description A span such as 1h. Adds before_COLUMN for each figure, from the same range that much earlier. It needs `since`. */
+                compare?: string;
             };
             header?: never;
             path?: never;
@@ -1460,6 +1605,82 @@ export interface operations {
                 };
                 content: {
                     "application/x-ndjson": components["schemas"]["RowLine"] | components["schemas"]["Control"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    patterns: {
+        parameters: {
+            query: {
+                /** @description A log's name, or a glob such as `shop/*`. */
+                log: string;
+                /** @description A query, such as `status>=500 -healthz`. */
+                q?: string;
+                /** @description Inclusive: a date, a date and time, RFC 3339, or an age such as 15m. */
+                since?: string;
+                /** @description Exclusive, written as `since` is. */
+                until?: string;
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
+                tz?: string;
+                /** @description Keep so many of the first rows. 0 means all. */
+                top?: number;
+                /** @description A span such as 1h. Compares with the same range that much earlier. It needs `since`. */
+                compare?: string;
+                /** @description Gives each row `counts`, for so many equal slices of the range. It needs `since`. */
+                slices?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["PatternLine"] | components["schemas"]["Control"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    contrast: {
+        parameters: {
+            query: {
+                /** @description A log's name, or a glob such as `shop/*`. */
+                log: string;
+                /** @description A query, such as `status>=500 -healthz`. */
+                q?: string;
+                /** @description Inclusive: a date, a date and time, RFC 3339, or an age such as 15m. */
+                since?: string;
+                /** @description Exclusive, written as `since` is. */
+                until?: string;
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
+                tz?: string;
+                /** @description Only events from this time on count as matching. With `from` or `to`, `q` may be empty. */
+                from?: string;
+                /** @description Only events before this time count as matching. */
+                to?: string;
+                /** @description Keep so many of the first rows. 0 means all. */
+                top?: number;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-ndjson": components["schemas"]["DifferenceLine"] | components["schemas"]["Control"];
                 };
             };
             default: components["responses"]["Error"];
@@ -1548,6 +1769,18 @@ export interface operations {
             query: {
                 /** @description A log's name, or a glob such as `shop/*`. */
                 log: string;
+                /** @description A query, such as `status>=500 -healthz`. */
+                q?: string;
+                /** @description Inclusive: a date, a date and time, RFC 3339, or an age such as 15m. */
+                since?: string;
+                /** @description Exclusive, written as `since` is. */
+                until?: string;
+                /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
+                tz?: string;
+                /** @description How many of the newest events to look at, for each log and master. 0 means 500. */
+                events?: number;
+                /** @description Also lists `route`, and the names of `name=value` pairs in messages. */
+                added?: boolean;
             };
             header?: never;
             path?: never;
@@ -1598,6 +1831,10 @@ export interface operations {
                 wait?: boolean;
                 /** @description Seconds to wait before a 503 that names the cause. With `wait`, at most a day. */
                 timeout?: number;
+                /** @description A log's name or a glob: only these logs, their agents, and the trouble that bears on them. */
+                log?: string;
+                /** @description An agent's name: only that agent, its logs and its files. */
+                agent?: string;
             };
             header?: never;
             path?: never;

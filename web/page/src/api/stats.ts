@@ -21,7 +21,7 @@ export async function stats(scope: Scope, params: Params, signal: AbortSignal): 
 }
 
 /** The times that a scope covers. An open end is that of its events, whatever the query. Null if there are none. */
-async function spanOf(scope: Scope, signal: AbortSignal): Promise<Span | null> {
+export async function spanOf(scope: Scope, signal: AbortSignal): Promise<Span | null> {
   const edgeMs = async (oldest_first: boolean) => {
     const params = { ...scope, q: "", limit: 1, fields: false, oldest_first };
     return Date.parse((await collect<LogEvent>("search", params, signal)).items[0]?.time ?? "");

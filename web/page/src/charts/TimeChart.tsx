@@ -2,7 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { change } from "../address";
+import { address, change } from "../address";
 import { useObserved } from "../observable";
 import { prefs } from "../prefs";
 import { compact, instant, number, stamp, toSecond } from "../text/format";
@@ -12,15 +12,36 @@ import type { Plot } from "./series";
 const DRAG_PX_MIN = 5;
 const DAY_MS = 86_400_000;
 
+/** What a drag or a click does instead of zooming, and the stretch that it has chosen; NaN for an open end. */
+export interface Choice {
+  hint: string;
+  fromMs: number;
+  toMs: number;
+  take(from: string, to: string): void;
+}
+
 interface Props {
   plot: Plot;
   label: string;
   heightPx: number;
   lines?: boolean;
+  choice?: Choice;
 }
 
-function zoom(fromMs: number, toMs: number) {
-  change({ since: instant(fromMs), until: instant(Math.ceil(toMs / 1000) * 1000) });
+function choose(fromMs: number, toMs: number, choice?: Choice) {
+  const [since, until] = [instant(fromMs), instant(Math.ceil(toMs / 1000) * 1000)];
+  if (choice) choice.take(since, until);
+  else change({ since, until });
+}
+
+/** Shades the chosen stretch. */
+function shade(chart: uPlot, { fromMs, toMs }: Choice, colour: string) {
+  if (!fromMs && !toMs) return;
+  const { left, top, width, height } = chart.bbox;
+  const x = (ms: number, open: number) =>
+    ms ? Math.min(left + width, Math.max(left, chart.valToPos(ms, "x", true))) : open;
+  chart.ctx.fillStyle = colour;
+  chart.ctx.fillRect(x(fromMs, left), top, x(toMs, left + width) - x(fromMs, left), height);
 }
 
 function tickLabels(ticksMs: number[], stepMs: number, utc: boolean): string[] {
@@ -43,7 +64,12 @@ function stacked({ series, startsMs }: Plot): Plot["series"] {
   return piled.reverse();
 }
 
-function draw(box: HTMLElement, { plot, heightPx, lines }: Props, utc: boolean, onHover: (slot?: number) => void) {
+function draw(
+  box: HTMLElement,
+  { plot, heightPx, lines, choice }: Props,
+  utc: boolean,
+  onHover: (slot?: number) => void,
+) {
   // A canvas cannot read the style sheet's variables, so the browser resolves them on the box.
   const colour = (name: string) => {
     box.style.color = `var(--${name})`;
@@ -87,11 +113,12 @@ function draw(box: HTMLElement, { plot, heightPx, lines }: Props, utc: boolean, 
       ),
     ],
     hooks: {
+      drawClear: [(chart) => choice && shade(chart, choice, colour("chosen"))],
       setCursor: [(chart) => onHover(chart.cursor.idx ?? undefined)],
       setSelect: [
         (chart) => {
           const { left, width } = chart.select;
-          if (width >= DRAG_PX_MIN) zoom(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"));
+          if (width >= DRAG_PX_MIN) choose(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"), choice);
         },
       ],
     },
@@ -99,13 +126,13 @@ function draw(box: HTMLElement, { plot, heightPx, lines }: Props, utc: boolean, 
   const chart = new uPlot(options, [startsMs.map((ms) => ms + stepMs / 2), ...drawn.map((one) => one.values)], box);
   chart.over.addEventListener("click", ({ offsetX }) => {
     const fromMs = startsMs.findLast((ms) => ms <= chart.posToVal(offsetX, "x"));
-    if (fromMs !== undefined && chart.select.width < DRAG_PX_MIN) zoom(fromMs, fromMs + stepMs);
+    if (fromMs !== undefined && chart.select.width < DRAG_PX_MIN) choose(fromMs, fromMs + stepMs, choice);
   });
   return chart;
 }
 
 export function TimeChart(props: Props) {
-  const { plot, label, heightPx, lines } = props;
+  const { plot, label, heightPx, lines, choice } = props;
   const chosen = useObserved(prefs);
   const box = useRef<HTMLDivElement>(null);
   const [slot, setSlot] = useState<number>();
@@ -113,14 +140,14 @@ export function TimeChart(props: Props) {
   useLayoutEffect(() => {
     const element = box.current;
     if (!element) return;
-    const chart = draw(element, { plot, label, heightPx, lines }, chosen.utc, setSlot);
+    const chart = draw(element, props, chosen.utc, setSlot);
     const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: heightPx }));
     resizes.observe(element);
     return () => {
       resizes.disconnect();
       chart.destroy();
     };
-  }, [plot, label, heightPx, lines, chosen]);
+  }, [plot, label, heightPx, lines, chosen, address.value.from, address.value.to]);
 
   const hoveredMs = slot === undefined ? undefined : plot.startsMs[slot];
   const figure = (values: (number | null)[]) => {
@@ -140,7 +167,9 @@ export function TimeChart(props: Props) {
             </span>
           );
         })}
-        <span class="hint">{hoveredMs === undefined ? "Drag to zoom" : toSecond(hoveredMs, chosen.utc)}</span>
+        <span class="hint">
+          {hoveredMs === undefined ? (choice?.hint ?? "Drag to zoom") : toSecond(hoveredMs, chosen.utc)}
+        </span>
       </figcaption>
     </figure>
   );

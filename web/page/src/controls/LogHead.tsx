@@ -1,7 +1,7 @@
 /** The head of the screens that read a log: which log, which screen, and the screen's own actions. */
 
 import type { ComponentChildren } from "preact";
-import { address, change, href } from "../address";
+import { address, change, hrefTo } from "../address";
 import { get } from "../api/client";
 import { type Loaded, useLoad } from "../api/hooks";
 import type { FieldList } from "../api/types";
@@ -12,19 +12,19 @@ import { Icon } from "../ui/Icon";
 import { Tabs } from "../ui/parts";
 
 export function useFields(log: string): Loaded<FieldList> {
-  return useLoad(log, (signal) => get("fields", { log }, signal));
+  return useLoad(log, (signal) => get("fields", { log, added: true }, signal));
 }
 
 export function LogHead({ children }: { children?: ComponentChildren }) {
-  const { view, log = "*", q, since, until, tz } = address.value;
+  const { view, log = "*" } = address.value;
   const logs = useLogs().data ?? [];
   const projects = new Set(logs.filter(({ name }) => name.includes("/")).map(({ project }) => `${project}/*`));
   const options: Option[] = [["*", "All logs"], ...[...projects, ...logs.map(({ name }) => name)].sort()];
   const hasMail =
     view === "mail" || logs.some((one) => isMail(one) && [one.name, `${one.project}/*`, "*"].includes(log));
-  const tabs = ["Tail", "Search", "Report", ...(hasMail ? ["Mail"] : [])].map((title) => {
+  const tabs = ["Tail", "Search", "Patterns", "Contrast", "Report", ...(hasMail ? ["Mail"] : [])].map((title) => {
     const to = title.toLowerCase();
-    return { title, href: href({ view: to, log, q, since, until, tz }), current: to === view };
+    return { title, href: hrefTo(to, { log }), current: to === view };
   });
   return (
     <header class="head">

@@ -1,10 +1,10 @@
 /** A list of events, as the tail, search, mail and an event's neighbours all draw it. */
 
-import { Component } from "preact";
+import { Component, type ComponentChildren } from "preact";
 import { address, change, href, isPlainClick } from "../address";
 import { prefs } from "../prefs";
 import type { Row } from "../tail/row";
-import { plural, stamp } from "../text/format";
+import { listed, plural, stamp, valueText } from "../text/format";
 import { visible } from "../text/segments";
 import { badgeOf } from "../text/tone";
 import { Icon } from "../ui/Icon";
@@ -14,10 +14,15 @@ import { LogText } from "./LogText";
 const UNFOLDED_LINES_MAX = 2;
 const ORIGIN_CHARS_MAX = 28;
 const ORIGIN_COLOURS = 8;
+const COLUMN_CHARS_MAX = 40;
+/** Room in a heading for its arrow and its cross. */
+const HEADING_EXTRA_CHARS = 5;
 
 interface LineProps {
   row: Row;
   origin: string;
+  /** Names of fields, with commas between them. */
+  columns: string;
   pattern?: RegExp;
   utc: boolean;
   dated: boolean;
@@ -26,6 +31,11 @@ interface LineProps {
 
 function colourOf(origin: string): number {
   return [...origin].reduce((hash, char) => (hash * 31 + char.charCodeAt(0)) % 9973, 0) % ORIGIN_COLOURS;
+}
+
+function cellText({ fields }: Row, name: string): string {
+  const value = fields[name];
+  return value == null ? "–" : visible(valueText(value)).replaceAll("\n", " ");
 }
 
 class Line extends Component<LineProps, { unfolded?: boolean }> {
@@ -48,7 +58,7 @@ class Line extends Component<LineProps, { unfolded?: boolean }> {
   };
 
   render() {
-    const { row, origin, pattern, utc, dated, selected } = this.props;
+    const { row, origin, columns, pattern, utc, dated, selected } = this.props;
     const { unfolded } = this.state;
     const badge = badgeOf(row.fields);
     const lines = row.raw.split(/\r?\n/);
@@ -67,6 +77,11 @@ class Line extends Component<LineProps, { unfolded?: boolean }> {
           </span>
         )}
         <span class="level">{row.gap ? "gap" : badge?.text}</span>
+        {listed(columns).map((name, index) => (
+          <span key={name} class="cell clip" style={{ width: `var(--column-${index})` }} title={cellText(row, name)}>
+            {cellText(row, name)}
+          </span>
+        ))}
         <span class="body">
           {row.gap && <Icon name="alert" />}
           {row.continued && <span class="aside">continued </span>}
@@ -92,9 +107,12 @@ interface Props {
   wrap?: boolean;
   /** Leaves the date out even if it is not today's. */
   brief?: boolean;
+  /** Fields to show before the text, and what stands above each. */
+  columns?: string[];
+  heading?(name: string): ComponentChildren;
 }
 
-export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief }: Props) {
+export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief, columns = [], heading }: Props) {
   const { utc } = prefs.value;
   const today = stamp(Date.now(), utc).slice(0, 10);
   const dated = !brief && [rows[0], rows.at(-1)].some((row) => row && !stamp(row.time, utc).startsWith(today));
@@ -102,13 +120,31 @@ export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief }: Props) 
   const origins = rows.map((row) => differing.map((key) => row[key]).join(" "));
   const originChars = Math.min(ORIGIN_CHARS_MAX, Math.max(0, ...origins.map((origin) => origin.length)));
   const levelled = rows.some((row) => row.gap || badgeOf(row.fields));
+  const widths = columns.map((name, index) => {
+    const chars = Math.max(name.length + HEADING_EXTRA_CHARS, ...rows.map((row) => cellText(row, name).length));
+    return [`--column-${index}`, `${Math.min(COLUMN_CHARS_MAX, chars)}ch`];
+  });
+  const style = { "--origin": `${originChars}ch`, ...Object.fromEntries(widths) };
   return (
-    <div class={`lines${wrap ? " wrap" : ""}${levelled ? "" : " flat"}`} style={{ "--origin": `${originChars}ch` }}>
+    <div class={`lines${wrap ? " wrap" : ""}${levelled ? "" : " flat"}`} style={style}>
+      {columns.length > 0 && (
+        <div class="headings">
+          <span class="when">{"time".padEnd(stamp(0, true).slice(dated ? 0 : 11).length)}</span>
+          {originChars > 0 && <span class="origin" />}
+          <span class="level" />
+          {columns.map((name, index) => (
+            <span key={name} class="cell" style={{ width: `var(--column-${index})` }}>
+              {heading?.(name)}
+            </span>
+          ))}
+        </div>
+      )}
       {rows.map((row, index) => (
         <Line
           key={row.position}
           row={row}
           origin={origins[index] ?? ""}
+          columns={columns.join(",")}
           pattern={pattern}
           utc={utc}
           dated={dated}

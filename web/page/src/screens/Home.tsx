@@ -5,7 +5,7 @@ import { href } from "../address";
 import type { LogOverview, Session } from "../api/types";
 import { Sparkline } from "../charts/Sparkline";
 import { byProject, shortName, useLogs } from "../shell/logs";
-import { compact, percent, plural, size } from "../text/format";
+import { compact, percent, plural, size, sum } from "../text/format";
 import { Icon } from "../ui/Icon";
 import { Age, Badge, Card, Finder, Grid, includesText, Sheet } from "../ui/parts";
 import { Await, Empty } from "../ui/states";
@@ -15,7 +15,7 @@ import { JoinAgent } from "./add/JoinAgent";
 const UNPARSED_SHARE_MAX = 0.05;
 
 function LogRow({ log }: { log: LogOverview }) {
-  const errors = log.minute_errors.reduce((sum, count) => sum + count, 0);
+  const errors = sum(log.minute_errors);
   const to = (view: string) => href({ view, log: log.name });
   return (
     <tr>
@@ -26,7 +26,11 @@ function LogRow({ log }: { log: LogOverview }) {
         {log.unparsed > log.events * UNPARSED_SHARE_MAX && <Badge>{percent(log.unparsed, log.events)} unparsed</Badge>}
       </th>
       <td>
-        <Sparkline events={log.minute_events} errors={log.minute_errors} />
+        <Sparkline
+          events={log.minute_events}
+          errors={log.minute_errors}
+          title={`${plural(sum(log.minute_events), "event")} in the last hour`}
+        />
       </td>
       <td class={`figure ${errors ? "tone error" : "muted"}`} data-unit=" errors">
         {compact(errors)}

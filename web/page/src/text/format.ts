@@ -23,15 +23,17 @@ export function size(bytes: number): string {
 
 export function percent(part: number, total: number): string {
   const share = (100 * part) / total;
+  if (share > 99 && share < 100) return share > 99.9 ? ">99.9%" : `${share.toFixed(1)}%`;
   return share > 0 && share < 0.1 ? "<0.1%" : `${share.toFixed(share < 10 ? 1 : 0)}%`;
 }
 
 const UNIT_MS = { y: 31_536e6, w: 604_800_000, d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 
-/** The milliseconds of a span such as `15m`, or NaN. */
+/** The milliseconds of a span such as `15m` or `1h30m`, or NaN. */
 export function spanMs(span: string): number {
-  const [, count, unit] = /^(\d+)([ywdhms])$/.exec(span) ?? [];
-  return Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS];
+  if (!/^(\d+[ywdhms])+$/.test(span)) return Number.NaN;
+  const amounts = [...span.matchAll(/(\d+)(\D)/g)];
+  return amounts.reduce((sum, [, count, unit]) => sum + Number(count) * UNIT_MS[unit as keyof typeof UNIT_MS], 0);
 }
 
 export function ago(time: string | null, nowMs = Date.now()): string {
@@ -64,4 +66,13 @@ export function boundMs(bound: string, nowMs = Date.now()): number {
 
 export function valueText(value: unknown): string {
   return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export function sum(numbers: number[]): number {
+  return numbers.reduce((total, one) => total + one, 0);
+}
+
+/** The names in a list that has commas between them. */
+export function listed(names = ""): string[] {
+  return names.split(",").filter(Boolean);
 }

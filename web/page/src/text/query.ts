@@ -2,7 +2,7 @@
 
 import { valueText } from "./format";
 
-export const ORIGIN_FIELDS = ["@log", "@agent", "@path", "@key"];
+export const ORIGIN_FIELDS = ["@log", "@agent", "@path", "@key", "@pattern"];
 const LEVELS = ["trace", "debug", "info", "warn", "error", "fatal"];
 const SUGGESTIONS_MAX = 8;
 /** A browser's regular expressions backtrack, unlike the server's, so only modest ones are highlighted. */

@@ -103,13 +103,16 @@ export function includesText(text: string, sought: string): boolean {
   return text.toLowerCase().includes(sought.trim().toLowerCase());
 }
 
-export function Tiles({ figures }: { figures: [title: string, figure: string][] }) {
+export function Tiles({ figures }: { figures: [title: string, figure: string, note?: string][] }) {
   return (
     <dl class="totals full">
-      {figures.map(([title, figure]) => (
+      {figures.map(([title, figure, note]) => (
         <div key={title} class="card">
           <dt>{title}</dt>
-          <dd>{figure}</dd>
+          <dd>
+            {figure}
+            {note && <small> {note}</small>}
+          </dd>
         </div>
       ))}
     </dl>

@@ -5,6 +5,7 @@ import { address, change, type Scope, scopeOf } from "../../address";
 import { useLoad } from "../../api/hooks";
 import { stats } from "../../api/stats";
 import type { FieldList } from "../../api/types";
+import { ComparePicker, comparedSpan } from "../../controls/ComparePicker";
 import { LogHead, useFields } from "../../controls/LogHead";
 import { QueryBar } from "../../controls/QueryBar";
 import { TimePicker } from "../../controls/TimePicker";
@@ -18,10 +19,12 @@ import { groupableFields } from "../search/Facets";
 import { NothingFound } from "../search/Search";
 import { TimePanel, TopPanel, TrafficPanel } from "./panels";
 import {
+  BEFORE,
   columnTitle,
+  figureColumns,
   figureText,
+  leadColumn,
   leadMeasure,
-  listed,
   MEASURES,
   measureColumns,
   type Question,
@@ -35,6 +38,9 @@ const MEASURE_OPTIONS: Option[] = [
   ["avg", "Average"],
   ["percentiles", "Percentiles"],
   ["distinct", "Distinct values"],
+  ["min", "Minimum"],
+  ["max", "Maximum"],
+  ["ratio", "Share that matches"],
 ];
 const ACCESS_TOTALS: Question = { sum: "bytes", distinct: "client,path" };
 const ACCESS_TITLES: [string, string][] = [
@@ -45,6 +51,21 @@ const ACCESS_TITLES: [string, string][] = [
 ];
 const ACCESS_TOPS = { Statuses: "status", "Top paths": "path", "Top clients": "client", "Top referers": "referer" };
 
+function RatioField({ query }: { query: string }) {
+  const [text, setText] = useState(query);
+  return (
+    <form
+      onSubmit={(event) => {
+        event.preventDefault();
+        change({ ratio: text.trim() });
+      }}
+      onFocusOut={() => change({ ratio: text.trim() })}
+    >
+      <Field label="the query" code value={text} onChange={setText} />
+    </form>
+  );
+}
+
 function Builder({ log, question, fields }: { log: string; question: Question; fields: FieldList }) {
   const { every = "", top = TOP } = address.value;
   const groupable = groupableFields(log, fields);
@@ -52,7 +73,8 @@ function Builder({ log, question, fields }: { log: string; question: Question; f
     .filter(({ name, type }) => type === "number" && isQueryable(name))
     .map(({ name }) => name);
   const measure = leadMeasure(question);
-  const fieldsFor = (chosen: string) => (chosen === "distinct" ? groupable : numeric);
+  const failure = groupable.includes("status") && numeric.includes("status") ? "status>=500" : "level>=error";
+  const fieldsFor = (chosen: string) => (chosen === "ratio" ? [failure] : chosen === "distinct" ? groupable : numeric);
   function setMeasure(chosen: string) {
     const offered = fieldsFor(chosen);
     // A status is a number, but nobody wants its sum.
@@ -65,7 +87,8 @@ function Builder({ log, question, fields }: { log: string; question: Question; f
   return (
     <div class="builder">
       <Field label="Show" options={measures} value={measure ?? ""} onChange={setMeasure} />
-      {measure && (
+      {measure === "ratio" && <RatioField key={question.ratio} query={question.ratio ?? ""} />}
+      {measure && measure !== "ratio" && (
         <Field label="of" options={fieldsFor(measure)} value={question[measure] ?? ""} onChange={setter(measure)} />
       )}
       <Field label="by" options={[["", "nothing"], ...groupable]} value={question.by ?? ""} onChange={setter("by")} />
@@ -76,6 +99,14 @@ function Builder({ log, question, fields }: { log: string; question: Question; f
         onChange={setter("every")}
       />
       <Field label="top" options={["3", TOP, "20", "100"]} value={top} onChange={setter("top")} />
+      {question.by && figureColumns(question).length > 1 && (
+        <Field
+          label="ranked by"
+          options={figureColumns(question).map((column) => [column, columnTitle(column)])}
+          value={question.sort ?? ""}
+          onChange={setter("sort")}
+        />
+      )}
     </div>
   );
 }
@@ -97,16 +128,21 @@ function Opening({ scope, fields }: { scope: Scope; fields: FieldList }) {
 
 function Answered({ scope, question }: { scope: Scope; question: Question }) {
   const { every, top = TOP } = address.value;
-  const [lead = "count"] = measureColumns(question);
-  const all = !question.by && leadMeasure(question) === "percentiles";
+  const lead = leadColumn(question);
+  const all = !question.by && !question.compare && leadMeasure(question) === "percentiles";
   const subject = all ? `percentiles of ${question.percentiles}` : columnTitle(lead);
   const title = `${subject.charAt(0).toUpperCase()}${subject.slice(1)} over time${question.by ? `, by ${question.by}` : ""}`;
+  const { sort = "count" } = question;
+  const ranked =
+    sort === "count"
+      ? `The commonest values of ${question.by}`
+      : `Values of ${question.by}, ranked by ${columnTitle(sort)}`;
   return (
     <>
       <TimePanel title={title} scope={scope} question={question} every={every} top={top} />
       {question.by && (
         <div class="full">
-          <TopPanel title={`The commonest values of ${question.by}`} scope={scope} question={question} top={top} />
+          <TopPanel title={ranked} scope={scope} question={question} top={top} />
         </div>
       )}
     </>
@@ -115,20 +151,27 @@ function Answered({ scope, question }: { scope: Scope; question: Question }) {
 
 export function Report() {
   const scope = scopeOf(address.value);
-  const question = questionOf(address.value);
+  const question = questionOf(address.value, comparedSpan());
   const asked = Object.values(question).some(Boolean);
   const fields = useFields(scope.log);
   const [round, setRound] = useState(0);
   const accessOpening = !asked && fields.data?.format === "access";
-  const overall = accessOpening ? ACCESS_TOTALS : { ...question, by: undefined };
+  const overall = accessOpening ? ACCESS_TOTALS : { ...question, by: "", sort: "", ascending: "" };
   const totals = useLoad([scope, overall, round], (signal) => stats(scope, overall, signal));
   const titles = accessOpening
     ? ACCESS_TITLES
     : ["count", ...measureColumns(overall)].map((column): [string, string] => [column, columnTitle(column)]);
 
   const { every, top } = address.value;
-  const lists = Object.fromEntries(Object.entries(question).map(([key, value]) => [key, listed(value)]));
-  const flags = { ...rangeFlags(scope), ...lists, every, top: question.by && (top ?? TOP) };
+  const sort = question.sort !== "count" && question.sort;
+  const flags = {
+    ...rangeFlags(scope),
+    ...question,
+    sort,
+    ascending: Boolean(sort && question.ascending),
+    every,
+    top: question.by && (top ?? TOP),
+  };
   return (
     <>
       <LogHead>
@@ -137,6 +180,7 @@ export function Report() {
       <div class="tools">
         <QueryBar label="Filter" fields={fields.data?.fields} error={totals.error} onRun={() => setRound(round + 1)} />
         <TimePicker />
+        <ComparePicker />
       </div>
       <div class="sheet">
         <Await loaded={fields}>
@@ -148,9 +192,15 @@ export function Report() {
                   {({ rows: [row], warnings }) => (
                     <>
                       <Warnings texts={warnings} />
-                      {row?.count ? (
+                      {row?.count || row?.before_count ? (
                         <div class="panels">
-                          <Tiles figures={titles.map(([column, title]) => [title, figureText(column, row[column])])} />
+                          <Tiles
+                            figures={titles.map(([column, title]) => [
+                              title,
+                              figureText(column, row[column]),
+                              question.compare && `${figureText(column, row[BEFORE + column])} before`,
+                            ])}
+                          />
                           {asked ? (
                             <Answered scope={scope} question={question} />
                           ) : (

@@ -10,7 +10,7 @@ import { useHistogram } from "../../charts/histogram";
 import { groupName, type Plot, plotOf } from "../../charts/series";
 import { TimeChart } from "../../charts/TimeChart";
 import { prefs } from "../../prefs";
-import { number, toSecond } from "../../text/format";
+import { listed, number, toSecond } from "../../text/format";
 import { csv } from "../../text/quote";
 import { visible } from "../../text/segments";
 import { toneOf } from "../../text/tone";
@@ -18,7 +18,16 @@ import { Icon } from "../../ui/Icon";
 import { Card, Grid } from "../../ui/parts";
 import { Await, Problem } from "../../ui/states";
 import { filterHref } from "../search/Facets";
-import { columnTitle, figureText, leadMeasure, listed, measureColumns, type Question } from "./question";
+import {
+  BEFORE,
+  columnTitle,
+  figureColumns,
+  figureText,
+  leadColumn,
+  leadMeasure,
+  measureColumns,
+  type Question,
+} from "./question";
 
 const TABLE_ROWS_MAX = 1000;
 const TOO_FINE = new ApiError("too many intervals to draw; choose a longer one, or a shorter range");
@@ -43,14 +52,16 @@ function StatsTable({
   scope,
   keys,
   figures,
+  lead,
   rows,
 }: {
   scope: Scope;
   keys: string[];
   figures: string[];
+  /** The figure that the bars show. */
+  lead: string;
   rows: StatsRow[];
 }) {
-  const [lead = "count"] = figures;
   const most = rows.reduce((most, row) => Math.max(most, Number(row[lead])), Number.MIN_VALUE);
   const cell = (key: string, { [key]: value = null }: StatsRow) => {
     if (key === "time") return toSecond(String(value), prefs.value.utc);
@@ -98,11 +109,13 @@ interface PanelProps {
 export function TopPanel({ title, scope, question, top }: PanelProps & { top: string }) {
   const loaded = useLoad([scope, question, top], (signal) => stats(scope, { ...question, top }, signal));
   const keys = listed(question.by);
-  const figures = [...measureColumns(question), "count"];
+  const figures = figureColumns(question);
   return (
     <Card title={title} actions={<CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />}>
       <Await loaded={loaded}>
-        {({ rows }) => <StatsTable scope={scope} keys={keys} figures={figures} rows={rows} />}
+        {({ rows }) => (
+          <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} rows={rows} />
+        )}
       </Await>
     </Card>
   );
@@ -112,7 +125,7 @@ function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: 
   const { title, scope, question, loaded, plot, lines } = props;
   const [asTable, setAsTable] = useState(false);
   const keys = ["time", ...listed(question.by)];
-  const figures = [...measureColumns(question), "count"];
+  const figures = figureColumns(question);
   const actions = (
     <>
       {loaded.data && <span class="muted">every {loaded.data.every}</span>}
@@ -127,7 +140,10 @@ function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: 
       <Await loaded={loaded}>
         {(data) => {
           if (!data) return <div class="edge">No events in this range.</div>;
-          if (asTable) return <StatsTable scope={scope} keys={keys} figures={figures} rows={data.rows} />;
+          if (asTable)
+            return (
+              <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} rows={data.rows} />
+            );
           return plot ? (
             <TimeChart plot={plot} label={title} heightPx={230} lines={lines} />
           ) : (
@@ -155,14 +171,15 @@ export function TrafficPanel({
 }
 
 export function TimePanel({ title, scope, question, every, top }: PanelProps & { every?: string; top: string }) {
-  const params = { ...question, every, top: question.by && top };
+  // A line would run straight across intervals that have no row.
+  const params = { ...question, every, top: question.by && top, fill: Boolean(question.compare && !question.by) };
   const loaded = useLoad([scope, params], (signal) => timeline(scope, params, signal));
   const measure = leadMeasure(question);
   const plot = useMemo(() => {
     const groups = listed(question.by);
-    const columns = measureColumns(question);
-    const [lead = "count"] = columns;
-    const ungrouped = measure === "percentiles" ? columns.slice(0, 3) : [lead];
+    const lead = leadColumn(question);
+    const shown = measure === "percentiles" && !question.compare ? measureColumns(question).slice(0, 3) : [lead];
+    const ungrouped = question.compare ? [lead, BEFORE + lead] : shown;
     if (!loaded.data) return undefined;
     return plotOf(loaded.data, (row) =>
       groups.length
@@ -171,6 +188,6 @@ export function TimePanel({ title, scope, question, every, top }: PanelProps & {
     );
   }, [loaded.data]);
   // Only counts and sums add up, so only they are stacked.
-  const lines = measure && measure !== "sum";
+  const lines = Boolean((measure && measure !== "sum") || (question.compare && !question.by));
   return <OverTime title={title} scope={scope} question={question} loaded={loaded} plot={plot} lines={lines} />;
 }

@@ -2,20 +2,28 @@
 
 import type { Address } from "../../address";
 import type { Value } from "../../api/types";
-import { number, size } from "../../text/format";
+import { listed, number, percent, size } from "../../text/format";
 
-export const MEASURES = ["sum", "avg", "percentiles", "distinct"] as const;
+/** Those of a field, and then `ratio`, which is of a query. */
+export const MEASURES = ["sum", "avg", "percentiles", "distinct", "min", "max", "ratio"] as const;
 export type Measure = (typeof MEASURES)[number];
+export const BEFORE = "before_";
 
-/** Each value is a list of fields, with commas between them. */
-export type Question = Partial<Record<Measure | "by", string>>;
+/** `by` and the measures of fields are lists, with commas between the fields. */
+export type Question = Partial<Record<Measure | "by" | "compare" | "sort" | "ascending", string>>;
 
-export function questionOf({ by, sum, avg, percentiles, distinct }: Address): Question {
-  return { by, sum, avg, percentiles, distinct };
-}
-
-export function listed(fields = ""): string[] {
-  return fields.split(",").filter(Boolean);
+export function questionOf(address: Address, compare: string): Question {
+  const question: Question = {
+    by: address.by,
+    compare,
+    ...Object.fromEntries(MEASURES.map((name) => [name, address[name]])),
+  };
+  if (!question.by) return question;
+  // A sort that the address has kept from another measure is dropped.
+  const isColumn = [...figureColumns(question), ...listed(question.by)].includes(address.sort ?? "");
+  return isColumn
+    ? { ...question, sort: address.sort, ascending: address.ascending }
+    : { ...question, sort: leadColumn(question) };
 }
 
 /** The measure that charts show: the first that is asked for. With none, they show the count. */
@@ -24,18 +32,34 @@ export function leadMeasure(question: Question): Measure | undefined {
 }
 
 export function measureColumns(question: Question): string[] {
-  return MEASURES.flatMap((measure) =>
-    listed(question[measure]).flatMap((field) =>
-      (measure === "percentiles" ? ["p50", "p90", "p99"] : [measure]).map((prefix) => `${prefix}_${field}`),
-    ),
+  return MEASURES.flatMap((measure) => {
+    if (measure === "ratio") return question.ratio ? [measure] : [];
+    const prefixes = measure === "percentiles" ? ["p50", "p90", "p99"] : [measure];
+    return listed(question[measure]).flatMap((field) => prefixes.map((prefix) => `${prefix}_${field}`));
+  });
+}
+
+/** The column that stands for a group. Of percentiles it is the highest, since that is where slowness shows. */
+export function leadColumn(question: Question): string {
+  const columns = measureColumns(question);
+  const sorted = columns.find((column) => column === question.sort);
+  return sorted ?? columns[leadMeasure(question) === "percentiles" ? 2 : 0] ?? "count";
+}
+
+/** Each is followed by its earlier value, if there is a comparison. */
+export function figureColumns(question: Question): string[] {
+  return [...measureColumns(question), "count"].flatMap((column) =>
+    question.compare ? [column, BEFORE + column] : column,
   );
 }
 
 export function columnTitle(column: string): string {
+  if (column.startsWith(BEFORE)) return `${columnTitle(column.slice(BEFORE.length))} before`;
   return column.replace("_", " of ");
 }
 
 export function figureText(column: string, value: Value | undefined): string {
   if (typeof value !== "number") return "–";
-  return /^(sum|avg|p\d\d)_(.*_)?bytes$/.test(column) ? size(value) : number(value);
+  if (/^(before_)?ratio$/.test(column)) return percent(value, 1);
+  return /^(before_)?(sum|avg|min|max|p\d\d)_(.*_)?bytes$/.test(column) ? size(value) : number(value);
 }

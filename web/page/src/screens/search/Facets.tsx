@@ -1,7 +1,7 @@
 /** The commonest values of each field among the matches. A click filters by one. */
 
 import { useState } from "preact/hooks";
-import { hrefWith, type Scope } from "../../address";
+import { address, hrefTo, hrefWith, type Scope } from "../../address";
 import { useLoad } from "../../api/hooks";
 import { stats } from "../../api/stats";
 import type { FieldList, Value } from "../../api/types";
@@ -19,7 +19,8 @@ const OPEN_MAX = 3;
 const LIKELIEST = ["@log", "status", "level", "path", "@agent", "method", "client"];
 
 export function filterHref(scope: Scope, field: string, value: Value, negated = false): string {
-  return hrefWith({ view: "search", q: narrowed(scope.q, term(field, value, negated)), at: "" });
+  const q = narrowed(scope.q, term(field, value, negated));
+  return address.value.view === "search" ? hrefWith({ q, at: "" }) : hrefTo("search", { q });
 }
 
 function Values({ scope, field }: { scope: Scope; field: string }) {

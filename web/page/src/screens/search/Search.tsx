@@ -4,9 +4,8 @@ import { useMemo, useState } from "preact/hooks";
 import { address, change, hrefWith, type Scope, scopeOf } from "../../address";
 import { type Answer, apiUrl, collect, type Params } from "../../api/client";
 import { useAction, useLoad } from "../../api/hooks";
-import type { FieldList, LogEvent } from "../../api/types";
-import { useHistogram } from "../../charts/histogram";
-import { TimeChart } from "../../charts/TimeChart";
+import type { LogEvent } from "../../api/types";
+import { Histogram } from "../../charts/HistogramChart";
 import { LogHead, useFields, WrapToggle } from "../../controls/LogHead";
 import { QueryBar } from "../../controls/QueryBar";
 import { TimePicker } from "../../controls/TimePicker";
@@ -14,58 +13,51 @@ import { WithDrawer } from "../../lines/EventDetail";
 import { Lines } from "../../lines/Lines";
 import { prefs } from "../../prefs";
 import { type Row, toRow } from "../../tail/row";
-import { number, plural } from "../../text/format";
+import { number } from "../../text/format";
 import { highlighter } from "../../text/query";
 import { command, rangeFlags } from "../../text/quote";
 import { CopyCommand } from "../../ui/Copy";
 import { Icon } from "../../ui/Icon";
 import { Await, Empty, Loading, Problem, Warnings } from "../../ui/states";
+import { contrastHref } from "../Contrast";
+import { ColumnHeading, ColumnPicker, columnsOf } from "./columns";
 import { Facets } from "./Facets";
 
 const PAGE_ROWS = 100;
 /** Paging on past this drops the earliest pages, which keeps the document small. */
 const ROWS_MAX = 2000;
 
-async function page(params: Params, signal: AbortSignal): Promise<Answer<Row>> {
-  const answer = await collect<LogEvent>("search", { ...params, limit: PAGE_ROWS, fields: false }, signal);
+async function page(params: Params, signal: AbortSignal, limit = PAGE_ROWS): Promise<Answer<Row>> {
+  const answer = await collect<LogEvent>("search", { ...params, limit, fields: false }, signal);
   return { ...answer, items: answer.items.map(toRow) };
-}
-
-function Histogram({ scope, fields }: { scope: Scope; fields: FieldList }) {
-  const { loaded, plot } = useHistogram(scope, fields);
-  const total = loaded.data?.rows.reduce((sum, row) => sum + Number(row.count), 0);
-  return (
-    <div class="histogram">
-      <Await loaded={loaded}>
-        {(data) => (
-          <>
-            <h2>
-              {plural(total ?? 0, "event")} {data && <span class="muted">in bars of {data.every}</span>}
-            </h2>
-            {plot && <TimeChart plot={plot} label="Matches over time" heightPx={130} />}
-          </>
-        )}
-      </Await>
-    </div>
-  );
 }
 
 function Results({ first, params, pattern }: { first: Answer<Row>; params: Params; pattern?: RegExp }) {
   const [{ items, more, cursor, warnings, dropped }, setShown] = useState({ ...first, dropped: 0 });
   const { busy, error, run } = useAction();
   async function showMore() {
-    const next = await page({ ...params, after: cursor }, new AbortController().signal);
-    const all = items.concat(next.items);
+    // A sorted search has no cursor, so it is asked again for more.
+    const limit = params.sort ? items.length + PAGE_ROWS : PAGE_ROWS;
+    const next = await page({ ...params, after: cursor }, new AbortController().signal, limit);
+    const all = params.sort ? next.items : items.concat(next.items);
     setShown({ ...next, items: all.slice(-ROWS_MAX), dropped: dropped + Math.max(0, all.length - ROWS_MAX) });
   }
   return (
     <div class="results">
       <Warnings texts={warnings} />
       {dropped > 0 && <div class="edge">The first {number(dropped)} matches are no longer shown.</div>}
-      <Lines rows={items} pattern={pattern} wrap={prefs.value.wrapMatches} />
+      <Lines
+        rows={items}
+        pattern={pattern}
+        wrap={prefs.value.wrapMatches}
+        columns={columnsOf(address.value)}
+        heading={(name) => <ColumnHeading name={name} />}
+      />
       <Problem error={error} />
       <div class="edge">
-        {more ? (
+        {more && params.sort && items.length >= ROWS_MAX ? (
+          `These are the first ${number(ROWS_MAX)} in this order.`
+        ) : more ? (
           <button type="button" aria-busy={busy} onClick={() => busy || run(showMore)}>
             Show more
           </button>
@@ -93,7 +85,10 @@ export function NothingFound({ scope, title }: { scope: Scope; title: string }) 
 export function Search() {
   const scope = scopeOf(address.value);
   const oldest = address.value.order === "oldest";
-  const params = { ...scope, oldest_first: oldest };
+  const { sort } = address.value;
+  const ascending = Boolean(sort && address.value.ascending);
+  const columns = columnsOf(address.value).join(",");
+  const params = { ...scope, oldest_first: oldest, columns, sort, ascending };
   /** Counts presses of Enter, since the same query may find more a moment later. */
   const [round, setRound] = useState(0);
   const loaded = useLoad([params, round], (signal) => page(params, signal));
@@ -106,7 +101,15 @@ export function Search() {
     <>
       <LogHead>
         <WrapToggle pref="wrapMatches" />
-        <CopyCommand text={command("search", [scope.log, scope.q], { ...rangeFlags(scope), "oldest-first": oldest })} />
+        <CopyCommand
+          text={command("search", [scope.log, scope.q], {
+            ...rangeFlags(scope),
+            "oldest-first": oldest,
+            fields: columns && `time,${columns},raw`,
+            sort,
+            ascending,
+          })}
+        />
         <a
           class="button"
           href={apiUrl("download", scope)}
@@ -123,12 +126,14 @@ export function Search() {
         <TimePicker />
         <select
           aria-label="Order"
-          value={oldest ? "oldest" : ""}
-          onInput={(event) => change({ order: event.currentTarget.value })}
+          value={sort ? "sorted" : oldest ? "oldest" : ""}
+          onInput={(event) => change({ order: event.currentTarget.value, columns, sort: "", ascending: "" })}
         >
+          {sort && <option value="sorted">By {sort}</option>}
           <option value="">Newest first</option>
           <option value="oldest">Oldest first</option>
         </select>
+        <ColumnPicker log={scope.log} q={scope.q} fields={fields.data} />
       </div>
       {error ? (
         !error.at && <Problem error={error} retry={loaded.reload} />
@@ -142,7 +147,16 @@ export function Search() {
           <div class="found">
             {fields.data && <Facets key={round} scope={scope} fields={fields.data} />}
             <div class="pane">
-              <Await loaded={fields}>{(fields) => <Histogram key={round} scope={scope} fields={fields} />}</Await>
+              <Await loaded={fields}>
+                {(fields) => (
+                  <Histogram
+                    key={round}
+                    scope={scope}
+                    fields={fields}
+                    action={<a href={contrastHref(scope)}>What is different here?</a>}
+                  />
+                )}
+              </Await>
               {data ? <Results first={data} params={params} pattern={pattern} /> : <Loading />}
             </div>
           </div>

@@ -57,15 +57,6 @@ impl Classes {
         classes
     }
 
-    /// Gives every event the value of the one that stands for its class in `found`.
-    pub fn spread(&self, found: &[Class], values: &mut [u32]) {
-        let mut of_class = vec![0; self.bound];
-        for class in found {
-            of_class[self.of_event[class.event as usize] as usize] = values[class.event as usize];
-        }
-        values.iter_mut().zip(&self.of_event).for_each(|(value, &class)| *value = of_class[class as usize]);
-    }
-
     /// The indexes of the events, class by class in that same order.
     pub fn sorted_events(&self) -> Vec<u32> {
         if self.bound == 1 {
