@@ -189,6 +189,10 @@ pub struct AuditTrail {
 pub struct AuditEntry {
     pub time: Timestamp,
     pub who: String,
+    /// Whether `who` is a `user` or a `token`. Null in entries of the first release.
+    #[serde(default)]
+    #[schema(required)]
+    pub kind: Option<String>,
     pub action: String,
     pub target: String,
     pub detail: String,

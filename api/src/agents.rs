@@ -71,6 +71,10 @@ pub struct Agent {
     /// Bytes of deleted files that it holds open to finish them.
     pub pinned_bytes: u64,
     pub warnings: Vec<String>,
+    /// What `logweir status --check` fails on in the agent itself: offline or unresponsive.
+    #[serde(default)]
+    #[schema(required)]
+    pub trouble: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -129,7 +133,7 @@ pub struct Entry {
 pub struct PreviewRequest {
     pub agent: String,
     pub path: String,
-    /// Only those that say how text is parsed count.
+    /// Only the masks, and those that say how text is parsed, count.
     #[serde(flatten)]
     pub settings: SettingChanges,
 }

@@ -21,6 +21,15 @@ pub static OVERVIEW: Endpoint<OverviewRequest, Empty, Overview> = Endpoint::new(
 pub static STATUS: Endpoint<StatusRequest, Empty, Status> =
     Endpoint::new("status", Method::GET, "/api/v1/status", Access::Reader, "Masters, agents, logs and files");
 
+pub static SUPPLY: Endpoint<SupplyRequest, Empty, SupplyList> = Endpoint::new(
+    "supply",
+    Method::GET,
+    "/api/v1/supply",
+    Access::Reader,
+    "Whether new lines can arrive in each log, and why not",
+)
+.note("It may be a second out of date.");
+
 pub static OPENAPI: Endpoint<Empty, Empty, Empty> =
     Endpoint::new("openapi", Method::GET, "/api/v1/openapi.json", Access::Anyone, "This document")
         .gives(ReplyKind::Text("application/json"));
@@ -170,4 +179,33 @@ pub struct FileStatus {
     pub state: String,
     #[schema(required)]
     pub reason: Option<String>,
+    /// What `logweir status --check` fails on in this file: unreadable, behind or gap.
+    #[serde(default)]
+    #[schema(required)]
+    pub trouble: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+pub struct SupplyRequest {
+    /// A log's name, or a glob. Default: all.
+    pub log: String,
+    /// Only what comes from this agent counts.
+    pub agent: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SupplyList {
+    pub logs: Vec<Supply>,
+    /// All that collect any of the logs, by name.
+    pub agents: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Supply {
+    pub log: String,
+    /// flowing, partial, stopped, paused, imported or unknown.
+    pub state: String,
+    /// For people. Empty if it is flowing.
+    pub reasons: Vec<String>,
 }

@@ -71,6 +71,19 @@ pub static CHECK: Endpoint<CheckRequest, Empty, CheckLine> = Endpoint::new(
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct LogList {
     pub logs: Vec<Log>,
+    /// Those whose stored events can still be read by their names.
+    #[serde(default)]
+    #[schema(required)]
+    pub removed: Vec<RemovedLog>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct RemovedLog {
+    pub name: String,
+    pub id: String,
+    pub removed: jiff::Timestamp,
+    /// When its last event expires, at the latest.
+    pub expires: jiff::Timestamp,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -97,6 +110,8 @@ pub struct DryRunOption {
 pub struct RemoveRequest {
     /// Delete its data at once.
     pub purge: bool,
+    /// Refuse with 409 if the name has since gone to a log with another id.
+    pub id: String,
     /// Change nothing, and answer with `changes`.
     pub dry_run: bool,
 }

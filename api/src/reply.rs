@@ -65,6 +65,10 @@ pub struct End {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub explain: Option<Explain>,
+    /// In `stats`: the `by` fields in which a row's value differs from another group's only in letter case. A test with `=`
+    /// finds both.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mixed_case: Vec<String>,
 }
 
 /// A run counts here as up to 1000 events, and a block holds up to 12 of those. A part is read if any of its blocks is. A

@@ -12,6 +12,7 @@ mod detection;
 mod handover;
 mod import;
 mod lane;
+mod last_seen;
 mod master;
 mod parsers;
 mod pressure;

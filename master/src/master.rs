@@ -27,6 +27,7 @@ const SEAL_THREADS: usize = 16;
 pub struct Config {
     pub id: MasterId,
     pub spool: PathBuf,
+    pub last_seen_file: PathBuf,
     /// The most that hourly files may take. They also keep within half of the disk's free space.
     pub spool_bytes_max: Option<u64>,
     pub certificates: Certificates,
@@ -50,6 +51,7 @@ pub struct Master {
     pub(crate) registry: Arc<FileRegistry>,
     pub(crate) sync_queue: SyncQueue,
     pub(crate) agent_histories: Mutex<HashMap<String, AgentHistory>>,
+    pub(crate) writing_last_seen: Mutex<()>,
     /// Why a log's hourly files could not be opened.
     pub(crate) broken: Mutex<HashMap<LogId, String>>,
     lanes: RwLock<HashMap<LogId, SharedLane>>,
@@ -63,13 +65,16 @@ pub struct Master {
 impl Master {
     /// Recovers the hourly files, publishes them in `registry`, and starts the master's threads.
     pub fn start(config: Config, catalog: Arc<Catalog>, registry: Arc<FileRegistry>) -> Arc<Master> {
-        let (sync_queue, agent_histories, broken, lanes, sessions, applied) = Default::default();
+        let (sync_queue, writing_last_seen, broken, lanes, sessions, applied) = Default::default();
+        let history = |(name, left_ms)| (name, AgentHistory { left_ms, ..AgentHistory::default() });
+        let agent_histories = Mutex::new(crate::last_seen::load(&config.last_seen_file).into_iter().map(history).collect());
         let master = Arc::new(Master {
             config,
             catalog,
             registry,
             sync_queue,
             agent_histories,
+            writing_last_seen,
             broken,
             lanes,
             sessions,
@@ -94,6 +99,7 @@ impl Master {
             session.end(Status::unavailable("the master is stopping"));
             self.dismiss(&session);
         }
+        self.save_last_seen();
         // A lane that fails has logged why, and must not keep the others from being sealed.
         let Ok(_) = in_parallel(SEAL_THREADS, &self.lanes(), |lane| Ok::<_, Infallible>(self.seal(lane)));
     }

@@ -44,6 +44,7 @@ impl Master {
             thread::sleep(TICK);
             master.tick();
         }));
+        spawn(Box::new(|master| master.keep_last_seen()));
         let (changed, changes) = mpsc::sync_channel(1);
         // One signal that is waiting covers any number of changes, those before this line included.
         let _ = changed.try_send(());

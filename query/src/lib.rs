@@ -33,6 +33,7 @@ mod tail;
 pub use engine::{Engine, OnDamage};
 pub use error::{Error, Result};
 pub use export::Walk;
+pub use range::resolve_range;
 pub use scope::{IsLog, Labels, Scope};
 pub use sink::{DifferenceSink, EventSink, JourneySink, PatternSink, RowSink, Sink, TailSink};
 pub use tail::{Polled, Tail};

@@ -3,6 +3,7 @@
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, Zoned};
+use logweir_api::reading::{Range, RangeRequest};
 use logweir_model::units::Span;
 
 use crate::{Error, Result};
@@ -92,6 +93,16 @@ impl TimeRange {
             until_us: self.until_us.saturating_add(by_us),
         }
     }
+}
+
+/// The moments that a request's range stands for.
+pub fn resolve_range(request: &RangeRequest, now_ms: u64) -> Result<Range> {
+    let TimeRange { since_us, until_us } = TimeRange::parse(&request.since, &request.until, &request.tz, now_ms)?;
+    Ok(Range {
+        since: (since_us > i64::MIN).then(|| timestamp(since_us)),
+        until: (until_us < i64::MAX).then(|| timestamp(until_us)),
+        now: timestamp(now_ms as i64 * 1000),
+    })
 }
 
 pub fn zone(name: &str) -> Result<TimeZone> {

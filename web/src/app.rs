@@ -30,6 +30,7 @@ pub struct App {
     pub anonymous_calls: Arc<Semaphore>,
     /// True once the server is stopping.
     pub stopping: watch::Receiver<bool>,
+    pub recent_masters: crate::health::RecentMasters,
     labels: Mutex<(Table<AgentRecord>, Arc<Labels>)>,
 }
 
@@ -73,6 +74,7 @@ impl App {
             calls: Slots::new(CALLS_MAX, "requests at work"),
             imports: Slots::new(IMPORTS_MAX, "imports at work"),
             anonymous_calls: Arc::new(Semaphore::new(ANONYMOUS_CALLS_MAX)),
+            recent_masters: Mutex::default(),
             labels: Mutex::default(),
             config,
             catalog,

@@ -98,6 +98,6 @@ impl Call {
 
     /// Records a change that the caller has made.
     pub fn audit(&self, action: &str, target: &str, detail: &str) {
-        audit::record(self.app.catalog.raw(), &self.who().name, action, target, detail);
+        audit::record(self.app.catalog.raw(), self.who(), action, target, detail);
     }
 }

@@ -154,6 +154,8 @@ pub struct StatsRequest {
     pub fill: bool,
     /// A span such as 1h. Adds before_COLUMN for each figure, from the same range that much earlier. It needs `since`.
     pub compare: String,
+    /// Gives `end.mixed_case`, for the first 100 rows.
+    pub check_case: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
@@ -213,9 +215,9 @@ pub struct MailRequest {
     pub until: String,
     /// The IANA zone, or the offset, of times written without one. Default: UTC.
     pub tz: String,
-    /// The sender's address.
+    /// The sender's address, also as `Name <a@b>`; or `@domain`.
     pub from: String,
-    /// A recipient's address.
+    /// A recipient's, written in the same ways.
     pub to: String,
     /// A queue id.
     pub id: String,
@@ -224,6 +226,16 @@ pub struct MailRequest {
     pub status: String,
     /// 0 means all.
     pub limit: usize,
+    pub newest_first: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+pub struct RangeRequest {
+    /// As in a search.
+    pub since: String,
+    pub until: String,
+    pub tz: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

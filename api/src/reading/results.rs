@@ -158,3 +158,14 @@ pub enum FieldKind {
     Number,
     Bool,
 }
+
+/// A range as the server reads it. An open end is null.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Range {
+    #[schema(required)]
+    pub since: Option<Timestamp>,
+    #[schema(required)]
+    pub until: Option<Timestamp>,
+    /// By the server's clock.
+    pub now: Timestamp,
+}

@@ -35,6 +35,9 @@ pub struct Mail {
     /// The most journeys to print; 0 prints all
     #[arg(long, value_name = "N", default_value_t = 0)]
     limit: usize,
+    /// Start with the newest journeys, not the oldest
+    #[arg(long)]
+    newest_first: bool,
     /// Print each journey's log lines too
     #[arg(long)]
     events: bool,
@@ -60,6 +63,7 @@ impl Mail {
             message_id: self.message_id.unwrap_or_default(),
             status: self.status.unwrap_or_default(),
             limit: self.limit,
+            newest_first: self.newest_first,
         });
         let end = answer::fetch(&Api::find(data)?, call, out, |json, out| {
             let JourneyLine { journey } = answer::parse(json)?;

@@ -120,6 +120,7 @@ impl Stats {
             sort: self.sort.clone().unwrap_or_default(),
             ascending: self.ascending,
             fill: self.fill,
+            check_case: false,
             compare: self.compare.map(String::from).unwrap_or_default(),
         }
     }

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::journey::{Hop, Journey};
+use super::journey::{Hop, Journey, weight};
 use super::line::Line;
 use crate::limits::{HOP_US_MAX, JOURNEY_BYTES_MAX, JOURNEY_SPAN_US};
 use crate::read::Hit;
@@ -24,10 +24,6 @@ pub struct Assembler {
     look_again_us: i64,
     /// A journey was given unfinished, for lack of memory.
     pub has_cut: bool,
-}
-
-fn weight(hit: &Hit) -> usize {
-    2 * hit.held_bytes() + size_of::<Line>()
 }
 
 impl Assembler {
@@ -152,6 +148,6 @@ impl Assembler {
             }
             Some(hop)
         });
-        Journey(hops.collect())
+        Journey::new(hops.collect())
     }
 }

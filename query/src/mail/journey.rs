@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use logweir_api::reading;
 
 use super::line::Line;
-use super::trace::Asked;
+use super::trace::{Asked, fits};
+use crate::cursor::SortKey;
 use crate::describe::Describer;
+use crate::limits::JOURNEY_HOPS_MAX;
 use crate::range::timestamp;
 use crate::read::Hit;
 
@@ -18,8 +20,13 @@ pub struct Hop {
     pub is_closed: bool,
 }
 
-/// The first hop is the earliest.
-pub struct Journey(pub Vec<Hop>);
+/// Its hops, in the order in which the mail took them.
+pub struct Journey(Vec<Hop>);
+
+/// What a line takes in memory.
+pub fn weight(hit: &Hit) -> usize {
+    2 * hit.held_bytes() + size_of::<Line>()
+}
 
 struct Recipient<'a> {
     to: Option<&'a str>,
@@ -82,6 +89,29 @@ impl Hop {
 }
 
 impl Journey {
+    /// `hops` are in the order of their first lines. A filter's hop may well log before the one that feeds it.
+    pub fn new(hops: Vec<Hop>) -> Journey {
+        let mut senders = HashMap::new();
+        for (place, hop) in hops.iter().enumerate() {
+            senders.extend(hop.lines.iter().filter_map(|(line, _)| Some((line.queued_as.as_deref()?, place))));
+        }
+        let sender_of = |&place: &usize| senders.get(hops[place].first().id.as_deref()?).copied().filter(|&sender| sender != place);
+        let depth = |place| std::iter::successors(Some(place), sender_of).take(JOURNEY_HOPS_MAX).count();
+        let depths = Vec::from_iter((0..hops.len()).map(depth));
+        let mut hops = Vec::from_iter(depths.into_iter().zip(hops));
+        hops.sort_by_key(|(depth, _)| *depth);
+        Journey(hops.into_iter().map(|(_, hop)| hop).collect())
+    }
+
+    /// That of its first line, which orders journeys.
+    pub fn key(&self) -> SortKey {
+        self.hits().map(|hit| hit.view().key()).min().expect("a journey has a line")
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.hits().map(weight).sum()
+    }
+
     fn lines(&self) -> impl Iterator<Item = &Line> {
         self.0.iter().flat_map(|hop| &hop.lines).map(|(line, _)| line)
     }
@@ -106,7 +136,7 @@ impl Journey {
 
     pub fn is(&self, asked: &Asked<'_>) -> bool {
         let has = |wanted: &str, of: fn(&Line) -> &[String]| {
-            wanted.is_empty() || self.lines().flat_map(of).any(|value| value.eq_ignore_ascii_case(wanted))
+            wanted.is_empty() || self.lines().flat_map(of).any(|value| fits(wanted, value))
         };
         let ends_as = |recipient: &Recipient<'_>| {
             recipient.status.is_some_and(|status| status.eq_ignore_ascii_case(asked.status))

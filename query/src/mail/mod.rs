@@ -8,6 +8,8 @@ mod journey;
 mod line;
 mod trace;
 
+use std::collections::BTreeMap;
+
 use logweir_api::End;
 use logweir_api::reading::MailRequest;
 use logweir_model::Order;
@@ -44,6 +46,8 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, sink: &mut dyn JourneySink) ->
     let mut is_read = false;
     let mut is_warned = false;
     let mut memory = job.memory.empty_lease();
+    // With `newest_first`, nothing can be given before all is read.
+    let (mut newest, mut newest_memory, mut more) = (BTreeMap::new(), job.memory.empty_lease(), false);
     while !is_read {
         let journeys = match hits.next_hit()? {
             Some(hit) => reader.read(hit.view()).map(|line| assembler.push(line, hit)).unwrap_or_default(),
@@ -58,7 +62,16 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, sink: &mut dyn JourneySink) ->
                 "too many mails are under way at once, so some may be split; narrow the range".into(),
             )?;
         }
-        for journey in journeys.iter().filter(|journey| journey.is(&asked)) {
+        for journey in journeys.into_iter().filter(|journey| journey.is(&asked)) {
+            if request.newest_first {
+                newest_memory.grow(journey.held_bytes())?;
+                newest.insert(journey.key(), journey);
+                if let Some((_, oldest)) = (newest.len() > left).then(|| newest.pop_first()).flatten() {
+                    newest_memory.resize(newest_memory.bytes() - oldest.held_bytes())?;
+                    more = true;
+                }
+                continue;
+            }
             if left == 0 {
                 return job.end(sink, true, None);
             }
@@ -66,8 +79,9 @@ pub fn mail(job: &Job<'_>, request: &MailRequest, sink: &mut dyn JourneySink) ->
             sink.journey(journey.describe(&mut describer))?;
         }
     }
+    newest.values().rev().try_for_each(|journey| sink.journey(journey.describe(&mut describer)))?;
     if hits.has_gaps {
         sink.warning(GAPS_NEAR.into())?;
     }
-    job.end(sink, false, None)
+    job.end(sink, more, None)
 }

@@ -23,10 +23,17 @@ pub struct Asked<'a> {
     pub status: &'a str,
 }
 
-/// Without the angle brackets that are copied along with it. The null sender stays `<>`.
+/// Without the name and the angle brackets that are copied along with it, or an id's colon. The null sender stays `<>`.
 fn address(text: &str) -> &str {
-    let inner = text.trim().strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
-    inner.filter(|inner| !inner.is_empty()).unwrap_or(text.trim())
+    let text = text.trim().trim_end_matches([':', ',']);
+    let inner = text.strip_suffix('>').and_then(|rest| rest.rsplit_once('<'));
+    inner.map(|(_, inner)| inner).filter(|inner| !inner.is_empty()).unwrap_or(text)
+}
+
+/// Whether a value is the one that was asked for. `@example.com` stands for every address there.
+pub fn fits(asked: &str, value: &str) -> bool {
+    let start = if asked.starts_with('@') { value.len().saturating_sub(asked.len()) } else { 0 };
+    value.as_bytes()[start..].eq_ignore_ascii_case(asked.as_bytes())
 }
 
 impl Asked<'_> {
@@ -47,7 +54,12 @@ impl Asked<'_> {
             (&["status"], self.status),
         ];
         let (fields, value) = clues.into_iter().find(|(_, value)| !value.is_empty())?;
-        Some(Tree::Or(fields.iter().map(|field| one_of(field, [value])).collect()))
+        let at_domain = || Test::Glob(vec![Vec::new(), value.as_bytes().to_ascii_lowercase()]);
+        let term = |field: &&str| match value.starts_with('@') {
+            true => Tree::Term(Term::on_field(field, at_domain(), true)),
+            false => one_of(field, [value]),
+        };
+        Some(Tree::Or(fields.iter().map(term).collect()))
     }
 }
 

@@ -90,7 +90,7 @@ impl Job<'_> {
     /// Ends an answer, with a warning of the damage that was met on the way.
     pub fn end(&self, sink: &mut dyn Sink, more: bool, cursor: Option<String>) -> Result<End> {
         sink.warnings(self.damage_warnings())?;
-        Ok(End { more, cursor, explain: Some(self.usage.explain()) })
+        Ok(End { more, cursor, explain: Some(self.usage.explain()), ..End::default() })
     }
 
     pub fn down(feed: &dyn Feed, error: &dyn std::fmt::Display) -> String {

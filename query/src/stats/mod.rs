@@ -52,8 +52,8 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> R
     let rows = Rows::new(&report, table, before, job, times)?;
     sink.warnings(job.range_warnings(earlier.map_or(times, |(earlier, _)| earlier), has_gaps))?;
     sink.warnings(warnings)?;
-    let more = rows.each(|row| Ok(sink.row(row)?))?;
-    job.end(sink, more, None)
+    let (more, mixed_case) = rows.each(|row| Ok(sink.row(row)?))?;
+    Ok(End { mixed_case, ..job.end(sink, more, None)? })
 }
 
 impl Gatherer for Report {

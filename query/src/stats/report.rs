@@ -61,6 +61,7 @@ pub struct Report {
     pub top: usize,
     pub every: Option<Every>,
     pub fill: bool,
+    pub checks_case: bool,
     /// The fields of events that it needs, each once.
     pub fields: Vec<Arc<Field>>,
     /// Events count as so much later, so that those of an earlier range fall into this one's intervals.
@@ -110,6 +111,7 @@ impl Report {
             top: request.top,
             every,
             fill: request.fill,
+            checks_case: request.check_case,
             fields,
             shift_us: 0,
         };

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use logweir_api::{FieldValue, Fields};
 
 use super::measure::Measure;
@@ -17,6 +17,8 @@ use crate::{Error, Result};
 
 /// A range that starts within this time is about the present, so empty intervals are filled in until now.
 const RECENT_US: i64 = 7 * 86_400_000_000;
+
+const CASE_CHECKED_ROWS_MAX: usize = 100;
 
 pub struct Rows<'a> {
     report: &'a Report,
@@ -110,8 +112,8 @@ impl<'a> Rows<'a> {
         Ok(())
     }
 
-    /// Gives the rows, and says whether `top` left some out.
-    pub fn each(self, mut each: impl FnMut(Fields<'_>) -> Result<()>) -> Result<bool> {
+    /// Gives the rows, and says whether `top` left some out, and which fields are of `End::mixed_case`.
+    pub fn each(self, mut each: impl FnMut(Fields<'_>) -> Result<()>) -> Result<(bool, Vec<String>)> {
         let Rows { report, table, .. } = &self;
         let ranker = Ranker { report, table, before: self.before.as_ref() };
         let is_kept = |group: &Group| {
@@ -125,7 +127,21 @@ impl<'a> Rows<'a> {
             interval(one).cmp(&interval(other)).then_with(|| ranker.order(one, other))
         });
         groups.iter().try_for_each(|(_, group)| each(ranker.row(*group)))?;
-        Ok(more)
+        let has_twin = |&place: &usize| self.has_case_twin(&groups, place);
+        Ok((more, (0..report.by.len()).filter(|_| report.checks_case).filter(has_twin).map(|place| report.by[place].name.clone()).collect()))
+    }
+
+    /// Whether one of the first rows has a value in this `by` field that another group has in other letter case.
+    fn has_case_twin(&self, rows: &[Ranked<'_>], place: usize) -> bool {
+        let value = |group: Group| Key::values(self.table.key(group)).nth(place).flatten();
+        let mut by_len = HashMap::<usize, Vec<&[u8]>>::new();
+        for shown in rows.iter().take(CASE_CHECKED_ROWS_MAX).filter_map(|(_, group)| value(*group)) {
+            by_len.entry(shown.len()).or_default().push(shown);
+        }
+        self.table.groups().filter_map(value).any(|other| {
+            let alike = by_len.get(&other.len()).into_iter().flatten();
+            alike.into_iter().any(|shown| shown.eq_ignore_ascii_case(other) && *shown != other)
+        })
     }
 }
 

@@ -235,7 +235,7 @@ impl Tail {
             (true, None) => Polled::Idle,
             (true, Some(_)) => {
                 let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
-                Polled::Done(End { more: self.more, cursor: Some(cursor), explain: Some(self.explain) })
+                Polled::Done(End { more: self.more, cursor: Some(cursor), explain: Some(self.explain), ..End::default() })
             }
         })
     }

@@ -137,6 +137,8 @@ fn read(api: &mut Checker, rig: &Rig) {
     api.get("mail", "log=shop/mail", "bounced");
     api.get("download", "log=app", "level=error");
     api.get("listFields", "log=app", "bool");
+    api.get("supply", "log=app", "flowing");
+    api.get("range", "since=1h", "now");
     api.get("overview", "", "minutes");
     api.get("overview", "compact=true", "minute_events");
     api.get("status", "wait=true", "app.log");

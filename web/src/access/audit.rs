@@ -4,6 +4,7 @@ use logweir_api::access::AuditEntry;
 use logweir_model::now_ms;
 use logweir_store::{Catalog, Result};
 
+use super::Who;
 use crate::timestamp;
 
 const PREFIX: &str = "audit/1/";
@@ -13,11 +14,12 @@ const DETAIL_CHARS_MAX: usize = 1000;
 const TRIM_EVERY: u32 = 100;
 
 /// The change is already made, so a failure to record it is only logged.
-pub fn record(store: &dyn Catalog, who: &str, action: &str, target: &str, detail: &str) {
+pub fn record(store: &dyn Catalog, who: &Who, action: &str, target: &str, detail: &str) {
     let detail: String = detail.chars().take(DETAIL_CHARS_MAX).collect();
     let entry = AuditEntry {
         time: timestamp(now_ms()),
-        who: who.into(),
+        who: who.name.clone(),
+        kind: Some(if who.is_user { "user" } else { "token" }.into()),
         action: action.into(),
         target: target.into(),
         detail,
@@ -51,7 +53,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = logweir_store::embedded::open(folder.path()).unwrap().catalog;
         for target in ["a", "b", "c"] {
-            record(&*store, "owner", "add log", target, "");
+            record(&*store, &crate::samples::who(logweir_model::Role::Admin, &[]), "add log", target, "");
         }
         trim(&*store, 2).unwrap();
         assert_eq!(

@@ -11,6 +11,8 @@ use crate::limits::GLOB_BYTES_MAX;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Who {
     pub name: String,
+    /// A user and a token may have the same name.
+    pub is_user: bool,
     pub role: Role,
     /// Empty means all projects.
     pub projects: Vec<String>,

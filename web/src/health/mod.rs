@@ -4,10 +4,12 @@ mod metrics;
 mod overview;
 pub mod sources;
 mod status;
+mod supply;
 mod survey;
 mod trouble;
 
 pub use metrics::metrics;
 pub use overview::overview;
 pub use status::{agents, status};
-pub use survey::Survey;
+pub use supply::supply;
+pub use survey::{RecentMasters, Survey};

@@ -37,6 +37,10 @@ impl<'a> Agents<'a> {
 }
 
 pub fn no_agent(log: &Log) -> String {
+    format!("log {} is not being collected: {}", log.name, why_no_agent(log))
+}
+
+pub fn why_no_agent(log: &Log) -> String {
     let labels = Vec::from_iter(log.settings.agents.iter().map(|(key, value)| format!("{key}={value}")));
     let (cause, cure) = match labels.is_empty() {
         true => ("there is no agent".into(), "add one with `logweir agents invite`"),
@@ -44,7 +48,7 @@ pub fn no_agent(log: &Log) -> String {
             (format!("no agent has the labels {}", labels.join(",")), "compare with `logweir agents list`")
         }
     };
-    format!("log {} is not being collected: {cause}; {cure}", log.name)
+    format!("{cause}; {cure}")
 }
 
 /// A warning for each path that matches nothing on any agent. That some agents lack a file is usual.

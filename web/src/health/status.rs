@@ -8,7 +8,7 @@ use logweir_model::LogId;
 
 use super::sources;
 use super::survey::{Focus, Survey, lag_bytes};
-use super::trouble::{shortened, trouble};
+use super::trouble::{of_agent, of_file, shortened, trouble};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::WAIT_SECONDS_MAX;
@@ -71,6 +71,7 @@ fn list_agents(survey: &Survey) -> Vec<Agent> {
         revoked: agent.record.revoked,
         pinned_bytes: agent.report.map_or(0, |report| report.pinned_bytes),
         warnings: agent.report.map(|report| report.warnings.clone()).unwrap_or_default(),
+        trouble: of_agent(&agent).map(|trouble| trouble.word().into()),
     });
     agents.collect()
 }
@@ -103,6 +104,7 @@ fn describe(survey: &Survey) -> Status {
         last_gap: file.last_gap_ms.map(timestamp),
         state: file.state.clone(),
         reason: file.reason.clone(),
+        trouble: of_file(log, file, survey.now_ms).map(|trouble| trouble.word().into()).collect(),
     });
     Status {
         masters: masters.collect(),

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use logweir_catalog::{AgentRecord, View};
 use logweir_model::{Log, LogId, MasterId, now_ms};
@@ -14,14 +14,18 @@ use crate::call::Call;
 use crate::threads::{timed_out, within};
 use crate::totals::LogTotals;
 
+const RECENT: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(5);
 const EXACT_TIMEOUT: Duration = Duration::from_secs(120);
 
+#[derive(Clone)]
 pub struct Master {
     pub id: MasterId,
     pub address: String,
     pub report: Result<Report, String>,
 }
+
+pub type RecentMasters = parking_lot::Mutex<Option<(Instant, Vec<Master>)>>;
 
 pub struct Agent<'a> {
     pub name: &'a str,
@@ -126,6 +130,18 @@ impl Survey {
         {
             self.masters.push(Master { id: peer.master(), address: peer.name(), report });
         }
+        self
+    }
+
+    /// With their files. Open pages ask often and every agent is asked in turn, so callers share what is fresh enough.
+    pub fn with_recent_masters(mut self, call: &Call) -> Survey {
+        let mut recent = call.app.recent_masters.lock();
+        if let Some((_, masters)) = recent.as_ref().filter(|(asked, _)| asked.elapsed() < RECENT) {
+            self.masters = masters.clone();
+            return self;
+        }
+        self = self.with_masters(call, true);
+        *recent = Some((Instant::now(), self.masters.clone()));
         self
     }
 

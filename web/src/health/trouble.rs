@@ -2,17 +2,70 @@
 
 use std::collections::BTreeSet;
 
+use logweir_model::Log;
 use logweir_model::units::Span;
-use logweir_peer::Incident;
+use logweir_peer::{FileReport, Incident};
 
 use super::sources;
-use super::survey::{Survey, lag_bytes};
+use super::survey::{Agent, Survey, lag_bytes};
 use crate::timestamp;
 
 const LAG_MS_MAX: u64 = 30_000;
 /// A gap counts as new for this long.
 const GAP_NEW_MS: u64 = 3_600_000;
 const LINES_MAX: usize = 200;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AgentTrouble {
+    Offline,
+    Unresponsive,
+}
+
+#[derive(Clone, Copy)]
+pub enum FileTrouble {
+    Unreadable,
+    Behind,
+    /// With its time.
+    Gap(u64),
+}
+
+impl AgentTrouble {
+    pub fn word(self) -> &'static str {
+        match self {
+            AgentTrouble::Offline => "offline",
+            AgentTrouble::Unresponsive => "unresponsive",
+        }
+    }
+}
+
+impl FileTrouble {
+    pub fn word(self) -> &'static str {
+        match self {
+            FileTrouble::Unreadable => "unreadable",
+            FileTrouble::Behind => "behind",
+            FileTrouble::Gap(_) => "gap",
+        }
+    }
+}
+
+/// Of the agents of a master that is down, nothing is known.
+pub fn of_agent(agent: &Agent<'_>) -> Option<AgentTrouble> {
+    let is_known = agent.master.is_none_or(|master| master.report.is_ok());
+    match agent.is_connected() {
+        true => agent.is_unresponsive().then_some(AgentTrouble::Unresponsive),
+        false => (is_known && !agent.record.revoked).then_some(AgentTrouble::Offline),
+    }
+}
+
+pub fn of_file(log: &Log, file: &FileReport, now_ms: u64) -> impl Iterator<Item = FileTrouble> {
+    let is_behind = file.behind_ms > LAG_MS_MAX && lag_bytes(file) > 0 && !log.settings.paused;
+    let state = if file.state == "unreadable" { Some(FileTrouble::Unreadable) } else { is_behind.then_some(FileTrouble::Behind) };
+    state.into_iter().chain(file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms, now_ms)).map(FileTrouble::Gap))
+}
+
+fn is_new(gap_ms: u64, now_ms: u64) -> bool {
+    gap_ms + GAP_NEW_MS > now_ms
+}
 
 /// Causes come before their effects.
 pub fn trouble(survey: &Survey) -> Vec<String> {
@@ -27,7 +80,6 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     }
     let damage = survey.damage().map(|(log, damage)| damage.describe(&log.name));
     lines.extend(damage.map(|damage| format!("{damage}; run `logweir check --repair`")));
-    let is_new = |gap_ms: u64| gap_ms + GAP_NEW_MS > survey.now_ms;
     let mut of_logs = BTreeSet::new();
     for (log, lane) in survey.lanes() {
         of_logs.extend(
@@ -35,7 +87,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
         );
         of_logs.extend(lane.held.iter().map(|cause| format!("log {} is held back: {cause}", log.name)));
         if let Some(Incident { what, found_ms }) =
-            lane.last_incident.as_ref().filter(|incident| is_new(incident.found_ms))
+            lane.last_incident.as_ref().filter(|incident| is_new(incident.found_ms, survey.now_ms))
         {
             of_logs.insert(format!("log {}, at {}: {what}", log.name, timestamp(*found_ms)));
         }
@@ -44,33 +96,28 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     let mut agents = sources::Agents::new(&survey.view);
     let logs = survey.seen_logs().filter(|log| sources::wants_files(log));
     lines.extend(logs.filter(|log| !agents.any_collects(log)).map(sources::no_agent));
-    // Of the agents of a master that is down, nothing is known.
-    let known = survey.agents().filter(|agent| agent.master.is_none_or(|master| master.report.is_ok()));
-    for agent in known.filter(|agent| !agent.record.revoked && !agent.is_connected()) {
-        let since = agent.last_seen_ms().map_or("its master started".into(), |ms| timestamp(ms).to_string());
-        lines.push(format!("agent {} has been silent since {since}; start it, or revoke it", agent.name));
-    }
-    lines.extend(survey.agents().filter(|agent| agent.is_unresponsive()).map(|agent| {
-        format!(
-            "agent {} is connected but does not answer, so how far its files lag is unknown; look at its log, its \
-             machine's load and its disks",
-            agent.name
-        )
+    lines.extend(survey.agents().filter_map(|agent| {
+        Some(match of_agent(&agent)? {
+            AgentTrouble::Offline => {
+                let since = agent.last_seen_ms().map_or("its master started".into(), |ms| timestamp(ms).to_string());
+                format!("agent {} has been silent since {since}; start it, or revoke it", agent.name)
+            }
+            AgentTrouble::Unresponsive => format!(
+                "agent {} is connected but does not answer, so how far its files lag is unknown; look at its log, its \
+                 machine's load and its disks",
+                agent.name
+            ),
+        })
     }));
     lines.extend(sources::unreadable_files(survey).map(|(_, line)| line));
     for (log, file) in survey.files() {
-        let mut note =
-            |what: String| lines.push(format!("log {}: {} on {} {what}", log.name, file.file, file.agent));
-        if file.state != "unreadable"
-            && file.behind_ms > LAG_MS_MAX
-            && lag_bytes(file) > 0
-            && !log.settings.paused
-        {
-            note(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000));
-        }
-        if let Some(gap_ms) = file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms)) {
-            note(format!("had a gap at {}", timestamp(gap_ms)));
-        }
+        let what = |trouble| match trouble {
+            FileTrouble::Unreadable => None,
+            FileTrouble::Behind => Some(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000)),
+            FileTrouble::Gap(gap_ms) => Some(format!("had a gap at {}", timestamp(gap_ms))),
+        };
+        let line = |what| format!("log {}: {} on {} {what}", log.name, file.file, file.agent);
+        lines.extend(of_file(log, file, survey.now_ms).filter_map(what).map(line));
     }
     shortened(lines)
 }

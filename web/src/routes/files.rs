@@ -5,7 +5,7 @@ use std::sync::Arc;
 use globset::{Glob, GlobSetBuilder};
 use logweir_api::agents::{BrowseRequest, Entry, Listing, Preview, PreviewEvent, PreviewRequest};
 use logweir_catalog::View;
-use logweir_model::{Decoder, FormatOptions, Log, LogSettings, Masks, now_ms};
+use logweir_model::{Decoder, FormatOptions, Log, LogSettings, Masks, Reading, now_ms};
 use logweir_peer::Peer;
 
 use super::agents::no_agent;
@@ -52,11 +52,13 @@ fn masks_of(view: &View, path: &str) -> Result<Masks> {
 }
 
 pub fn preview(call: &Call, PreviewRequest { agent, path, settings }: PreviewRequest) -> Result<Preview> {
-    let options = LogSettings::default().with(&settings.0)?.reading.options;
+    let Reading { options, mask, .. } = LogSettings::default().with(&settings.0)?.reading;
+    let own_masks = Masks::new(&mask)?;
     logweir_parsers::check(&options)?;
     let sample = master_of(call, &agent)?.sample(&agent, &path)?;
     let text = Decoder::new(options.encoding.as_deref(), &sample.bytes)?.decode(&sample.bytes);
     let text = masks_of(&call.app.catalog.view(), &path)?.apply(&text);
+    let text = own_masks.apply(&text);
     let options = FormatOptions { encoding: None, ..options };
     let preview = logweir_parsers::preview(&text, &options, &sample.zone, now_ms())?;
     let events = preview.events.into_iter().map(|event| PreviewEvent {

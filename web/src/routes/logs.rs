@@ -13,6 +13,7 @@ use super::loss;
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::timestamp;
 
 fn describe(log: &Log) -> api::Log {
     api::Log {
@@ -41,7 +42,15 @@ pub fn named_settings(who: &Who, NamedSettings(mut keys): NamedSettings) -> Resu
 }
 
 pub fn list(call: &Call) -> Result<LogList> {
-    Ok(LogList { logs: call.who().logs(&call.app.catalog.fresh_view()).map(describe).collect() })
+    let view = call.app.catalog.fresh_view();
+    let is_readable = |log: &Log| call.who().readable(&view, &log.name.to_string()).is_ok_and(|named| named.id == log.id);
+    let removed = view.removed_logs().filter(|removed| is_readable(&removed.log)).map(|removed| api::RemovedLog {
+        name: removed.log.name.to_string(),
+        id: removed.log.id.to_string(),
+        removed: timestamp(removed.removed_ms),
+        expires: timestamp(removed.removed_ms + removed.log.settings.retain.0),
+    });
+    Ok(LogList { logs: call.who().logs(&view).map(describe).collect(), removed: removed.collect() })
 }
 
 pub fn get(call: &Call) -> Result<api::Log> {
@@ -75,8 +84,11 @@ pub fn change(
     })
 }
 
-pub fn remove(call: &Call, RemoveRequest { purge, dry_run }: RemoveRequest) -> Result<DryRunOr<Empty>> {
+pub fn remove(call: &Call, RemoveRequest { purge, id, dry_run }: RemoveRequest) -> Result<DryRunOr<Empty>> {
     let log = call.app.look_up(|view| call.who().readable(view, &call.name).cloned())?;
+    if !id.is_empty() && id != log.id.to_string() {
+        return Err(Error::conflict(format!("another log has taken the name {}; look at it first", log.name)));
+    }
     let step = Step::Remove { log: &log, purge };
     if dry_run {
         return changes::dry_run(call, &[step]).map(DryRunOr::DryRun);

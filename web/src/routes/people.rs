@@ -16,6 +16,7 @@ use crate::limits::RECORDS_MAX;
 use crate::timestamp;
 
 const PROJECTS_MAX: usize = 1000;
+const EMPTY_PROJECTS_NAMED_MAX: usize = 5;
 const MADE_PASSWORD_CHARS: usize = 24;
 
 /// `kind` is "a user" or "a token".
@@ -44,6 +45,10 @@ fn add<R: Record>(
         true => Err(CatalogError::Conflict(format!("the {kind} {name} exists; choose another name"))),
         false => Ok(Some(record.clone())),
     })?;
+    let view = call.app.catalog.view();
+    for project in projects.iter().filter(|project| view.logs.values().all(|log| log.name.project != **project)).take(EMPTY_PROJECTS_NAMED_MAX) {
+        call.warn(format!("the project {project} has no logs yet; for all projects, give none"));
+    }
     let role = if *role == Role::Admin { "admin" } else { "reader" };
     let projects = if projects.is_empty() { "all projects".into() } else { projects.join(", ") };
     call.audit(&format!("add {kind}"), name, &format!("{role} of {projects}"));

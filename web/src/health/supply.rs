@@ -1,0 +1,131 @@
+//! Whether new lines can arrive in a log, and why not.
+
+use std::collections::{BTreeSet, HashMap};
+
+use logweir_api::health::{Supply, SupplyList, SupplyRequest};
+use logweir_model::{Log, LogId};
+use logweir_peer::FileReport;
+
+use super::sources;
+use super::survey::{Agent, Focus, Survey};
+use super::trouble::{AgentTrouble, of_agent};
+use crate::call::Call;
+use crate::error::Result;
+
+const REASONS_MAX: usize = 3;
+
+/// What one agent can send of one log.
+enum Flow {
+    /// Perhaps with a file that it cannot read.
+    Flowing(Option<String>),
+    Stopped(String),
+    /// That others have a file which this one lacks is usual.
+    NoFile(String),
+    /// It has not said yet what it has found.
+    Unknown,
+}
+
+pub fn supply(call: &Call, request: SupplyRequest) -> Result<SupplyList> {
+    let pattern = if request.log.is_empty() { "*" } else { &request.log };
+    let logs = call.app.look_up(|view| call.who().select(view, pattern))?;
+    let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
+    let survey = Survey::new(call.who().clone(), call.app.catalog.view(), logweir_model::now_ms());
+    Ok(describe(&survey.focused(focus).with_recent_masters(call), &logs, &request.agent))
+}
+
+/// An empty `only_agent` stands for all.
+fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
+    let mut files = HashMap::<(LogId, &str), Vec<&FileReport>>::new();
+    survey.files().for_each(|(log, file)| files.entry((log.id, &file.agent)).or_default().push(file));
+    let agents = Vec::from_iter(survey.agents().filter(|agent| !agent.record.revoked));
+    let (held, collected) = (survey.held(), BTreeSet::from_iter(survey.seen_logs().map(|log| log.id)));
+    let of_log = |log: &Log| {
+        let collecting = agents.iter().filter(|agent| (only_agent.is_empty() || agent.name == only_agent) && agent.record.collects(agent.name, log));
+        let flow = |agent: &Agent<'_>| flow(agent, files.get(&(log.id, agent.name)).map_or(&[], Vec::as_slice));
+        let (state, reasons) = match Vec::from_iter(collecting.map(flow)) {
+            _ if !collected.contains(&log.id) => ("stopped", vec!["it has been removed".into()]),
+            _ if log.settings.paused => ("paused", vec!["it is paused".into()]),
+            _ if log.settings.paths.is_empty() => ("imported", vec!["it has no paths, and gets only what is imported".into()]),
+            flows if flows.is_empty() && only_agent.is_empty() => ("stopped", vec![sources::why_no_agent(log)]),
+            flows if flows.is_empty() => ("stopped", vec![format!("agent {only_agent} does not collect it")]),
+            _ if held.contains_key(&log.id) => ("stopped", vec![format!("it is held back: {}", held[&log.id])]),
+            flows => summed(flows),
+        };
+        Supply { log: log.name.to_string(), state: state.into(), reasons }
+    };
+    SupplyList { logs: logs.iter().map(of_log).collect(), agents: agents.iter().map(|agent| agent.name.into()).collect() }
+}
+
+fn flow(agent: &Agent<'_>, files: &[&FileReport]) -> Flow {
+    let name = agent.name;
+    match of_agent(agent) {
+        Some(AgentTrouble::Offline) => return Flow::Stopped(format!("agent {name} is offline")),
+        Some(AgentTrouble::Unresponsive) => return Flow::Stopped(format!("agent {name} does not answer")),
+        None if !agent.is_connected() => return Flow::Stopped(format!("the master of agent {name} is down")),
+        None => {}
+    }
+    let why = |file: &&FileReport| {
+        format!("{} on {name} is {}: {}", file.file, file.state, file.reason.as_deref().unwrap_or("the agent gave no reason"))
+    };
+    let unreadable = files.iter().find(|file| file.state == "unreadable").map(why);
+    let is_read = files.iter().any(|file| matches!(&*file.state, "reading" | "idle"));
+    match (is_read, unreadable) {
+        (true, unreadable) => Flow::Flowing(unreadable),
+        (false, Some(reason)) => Flow::Stopped(reason),
+        (false, None) => files.iter().max_by_key(|file| file.state == "missing").map(why).map_or(Flow::Unknown, Flow::NoFile),
+    }
+}
+
+fn summed(flows: Vec<Flow>) -> (&'static str, Vec<String>) {
+    let any_flows = flows.iter().any(|flow| matches!(flow, Flow::Flowing(_)));
+    let any_unknown = flows.iter().any(|flow| matches!(flow, Flow::Unknown));
+    let mut reasons = Vec::from_iter(flows.into_iter().filter_map(|flow| match flow {
+        Flow::Flowing(reason) => reason,
+        Flow::Stopped(reason) => Some(reason),
+        Flow::NoFile(reason) => Some(reason).filter(|_| !any_flows),
+        Flow::Unknown => None,
+    }));
+    let state = match (any_flows, reasons.is_empty()) {
+        (true, true) => "flowing",
+        (true, false) => "partial",
+        (false, _) if any_unknown => "unknown",
+        (false, _) => "stopped",
+    };
+    if reasons.len() > REASONS_MAX {
+        let more = reasons.split_off(REASONS_MAX).len();
+        reasons.push(format!("{more} more agents have such trouble"));
+    }
+    (state, reasons)
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::health::trouble::tests::survey;
+    use crate::samples::log;
+
+    #[test]
+    fn each_cause_is_named() {
+        for (changes, state, reason) in [
+            (json!({}), "flowing", ""),
+            (json!({ "silent": true }), "stopped", "agent bank is offline"),
+            (json!({ "stuck": true }), "stopped", "does not answer"),
+            (json!({ "revoked": true }), "stopped", "no agent has the labels"),
+            (json!({ "held": "the disk is full" }), "stopped", "the disk is full"),
+            (json!({ "state": "unreadable", "reason": "denied" }), "stopped", "/l on bank is unreadable: denied"),
+            (json!({ "state": "missing", "reason": "no file matches" }), "stopped", "no file matches"),
+            (json!({ "agent": "other" }), "unknown", ""),
+        ] {
+            let Supply { state: found, reasons, .. } = describe(&survey(&[], changes), &[log("bank/ledger")], "").logs.remove(0);
+            assert!(found == state && reasons.concat().contains(reason), "{found}: {reasons:?}");
+        }
+    }
+
+    #[test]
+    fn one_agent_without_the_file_is_no_trouble_but_one_that_is_offline_is() {
+        let beside = |flow| summed(vec![Flow::Flowing(None), flow]).0;
+        assert_eq!([beside(Flow::NoFile("a".into())), beside(Flow::Stopped("b".into()))], ["flowing", "partial"]);
+    }
+}
