@@ -90,7 +90,14 @@ impl Node {
         let spool = config.data.join(Node::SPOOL_FOLDER);
         let on_growth = Box::new(move |log| raised.raise(log));
         let master = Master::start(
-            Config { id, last_seen_file: spool.with_file_name("agents-seen.json"), spool, spool_bytes_max, certificates, on_growth },
+            Config {
+                id,
+                last_seen_file: spool.with_file_name("agents-seen.json"),
+                spool,
+                spool_bytes_max,
+                certificates,
+                on_growth,
+            },
             catalog.clone(),
             registry.clone(),
         );

@@ -49,7 +49,9 @@ impl Master {
         let connected = self.sessions();
         // Held until the file is written, so that two writers cannot cross.
         let _writing = self.writing_last_seen.lock();
-        let mut agents = BTreeMap::from_iter(self.agent_histories.lock().iter().map(|(name, history)| (name.clone(), history.left_ms)));
+        let mut agents = BTreeMap::from_iter(
+            self.agent_histories.lock().iter().map(|(name, history)| (name.clone(), history.left_ms)),
+        );
         agents.extend(connected.iter().map(|session| (session.name.clone(), now_ms())));
         agents.retain(|name, _| view.agents.contains_key(name));
         if agents.is_empty() {

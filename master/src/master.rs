@@ -67,7 +67,8 @@ impl Master {
     pub fn start(config: Config, catalog: Arc<Catalog>, registry: Arc<FileRegistry>) -> Arc<Master> {
         let (sync_queue, writing_last_seen, broken, lanes, sessions, applied) = Default::default();
         let history = |(name, left_ms)| (name, AgentHistory { left_ms, ..AgentHistory::default() });
-        let agent_histories = Mutex::new(crate::last_seen::load(&config.last_seen_file).into_iter().map(history).collect());
+        let agent_histories =
+            Mutex::new(crate::last_seen::load(&config.last_seen_file).into_iter().map(history).collect());
         let master = Arc::new(Master {
             config,
             catalog,

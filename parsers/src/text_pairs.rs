@@ -31,7 +31,17 @@ const VALUE_BYTES_MAX: usize = 4096;
 
 fn value(text: &[u8], is_in_url: bool) -> &[u8] {
     let text = &text[..text.len().min(VALUE_BYTES_MAX)];
-    quoted(text).unwrap_or_else(|| bare(text, is_in_url))
+    quoted(text).unwrap_or_else(|| with_unit(bare(text, is_in_url), text))
+}
+
+/// `250 ms` would count as 250 seconds without its unit. `text` starts with `value`.
+fn with_unit<'a>(value: &'a [u8], text: &'a [u8]) -> &'a [u8] {
+    let next_word =
+        text[value.len()..].strip_prefix(b" ").filter(|_| value.last().is_some_and(u8::is_ascii_digit));
+    let unit = next_word.map(|rest| bare(rest, false)).filter(|unit| unit.len() > 1 || *unit == b"s");
+    unit.map(|unit| &text[..value.len() + 1 + unit.len()])
+        .filter(|both| crate::quantity(both).is_some())
+        .unwrap_or(value)
 }
 
 fn quoted(text: &[u8]) -> Option<&[u8]> {
@@ -58,7 +68,8 @@ fn bare(text: &[u8], is_in_url: bool) -> &[u8] {
             b')' | b']' | b'}' => open -= 1,
             b',' => return open == 0 && !text.get(at + 1).is_some_and(u8::is_ascii_digit),
             b'&' => return is_in_url,
-            byte => return byte <= b' ' || b";|\"'".contains(&byte),
+            b'\'' => return !text.get(at + 1).is_some_and(u8::is_ascii_alphabetic),
+            byte => return byte <= b' ' || b";|\"".contains(&byte),
         }
         open < 0
     };
@@ -86,6 +97,7 @@ mod tests {
             "GET url=/a?x=1&y=2 --port=80 /* request_id=f3 */",
             "url:/a?x=1&y=2|x:1|y:2|port:80|request_id:f3",
         );
+        check("took=250 ms, n=2 users s=1 d=2 by=O'Neil", "took:250 ms|n:2|s:1|d:2|by:O'Neil");
         check("a == b, c != d, 1=1, at 10:22, note: x", "");
     }
 }

@@ -8,6 +8,8 @@ use logweir_model::units::Span;
 
 use crate::{Error, Result};
 
+const HOUR_US: i64 = 3_600_000_000;
+
 /// Microseconds since the epoch, from `since_us` up to and not including `until_us`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TimeRange {
@@ -25,10 +27,10 @@ impl TimeRange {
     /// Each bound comes with the name of its option.
     pub fn parse_named(bounds: [(&str, &str); 2], tz: &str, now_ms: u64) -> Result<TimeRange> {
         let now = timestamp(now_ms as i64 * 1000).to_zoned(zone(tz)?);
-        let bound = |(name, text): (&str, &str), after_us, open| {
+        let bound = |(name, text): (&str, &str), latest_us, open| {
             match text.trim() {
             "" => Ok(open),
-            text => instant(text, &now, after_us).ok_or_else(|| {
+            text => instant(text, &now, latest_us).ok_or_else(|| {
                 Error::invalid(format!(
                     "{name} {text:?} is not a time; write a time of day (14:30), a date (2026-03-01), a date and time \
                      (2026-03-01 14:30, 2026-03-01T14:30:00Z) or an age (15m, 1h30m, 7d)"
@@ -37,10 +39,16 @@ impl TimeRange {
         }
         };
         let [start @ (since_name, since), end @ (until_name, until)] = bounds;
-        let since_us = bound(start, None, i64::MIN)?;
-        let is_age = since.parse::<Span>().is_ok();
-        let until_us =
-            bound(end, Some(since_us).filter(|&since_us| since_us > i64::MIN && !is_age), i64::MAX)?;
+        let now_us = now.timestamp().as_microsecond();
+        let since_us = bound(start, now_us, i64::MIN)?;
+        let is_moment = since_us > i64::MIN && since.parse::<Span>().is_err();
+        // `23:50` to `0:05` goes on past midnight, but `10:22` to `10:20` is a slip.
+        let last_end_us = match (is_moment, time_of_day(since.trim())) {
+            (true, Some(_)) => since_us + 22 * HOUR_US,
+            (true, None) => since_us + 24 * HOUR_US,
+            (false, _) => now_us + 12 * HOUR_US,
+        };
+        let until_us = bound(end, last_end_us, i64::MAX)?;
         match since_us <= until_us {
             true => Ok(TimeRange { since_us, until_us }),
             false => Err(Error::invalid(format!(
@@ -72,12 +80,6 @@ impl TimeRange {
         Ok(Some((earlier, shift_us)))
     }
 
-    /// For a range from [`TimeRange::earlier`] that has nothing to compare with.
-    pub fn empty_before_warning(self) -> String {
-        let [since, until] = [self.since_us, self.until_us].map(timestamp);
-        format!("no event matches in the earlier range, from {since:.0} to {until:.0}, so all looks new")
-    }
-
     pub fn overlap(self, other: TimeRange) -> TimeRange {
         let since_us = self.since_us.max(other.since_us);
         TimeRange { since_us, until_us: self.until_us.min(other.until_us).max(since_us) }
@@ -97,7 +99,8 @@ impl TimeRange {
 
 /// The moments that a request's range stands for.
 pub fn resolve_range(request: &RangeRequest, now_ms: u64) -> Result<Range> {
-    let TimeRange { since_us, until_us } = TimeRange::parse(&request.since, &request.until, &request.tz, now_ms)?;
+    let TimeRange { since_us, until_us } =
+        TimeRange::parse(&request.since, &request.until, &request.tz, now_ms)?;
     Ok(Range {
         since: (since_us > i64::MIN).then(|| timestamp(since_us)),
         until: (until_us < i64::MAX).then(|| timestamp(until_us)),
@@ -123,8 +126,8 @@ pub fn timestamp(time_us: i64) -> Timestamp {
     Timestamp::from_microsecond(time_us).unwrap_or(if time_us < 0 { Timestamp::MIN } else { Timestamp::MAX })
 }
 
-/// A time of day is the first such time after `after_us`, or without that the last one so far.
-fn instant(text: &str, now: &Zoned, after_us: Option<i64>) -> Option<i64> {
+/// A time of day is the last such time up to `latest_us`.
+fn instant(text: &str, now: &Zoned, latest_us: i64) -> Option<i64> {
     let now_us = now.timestamp().as_microsecond();
     if text == "now" {
         return Some(now_us);
@@ -137,15 +140,9 @@ fn instant(text: &str, now: &Zoned, after_us: Option<i64>) -> Option<i64> {
     }
     let in_zone = |local: DateTime| Some(now.time_zone().to_timestamp(local).ok()?.as_microsecond());
     if let Some(time) = time_of_day(text) {
-        let day =
-            after_us.map_or(now.date(), |after_us| now.time_zone().to_datetime(timestamp(after_us)).date());
-        return match (in_zone(day.to_datetime(time))?, after_us) {
-            (time_us, Some(after_us)) if time_us <= after_us => {
-                in_zone(day.tomorrow().ok()?.to_datetime(time))
-            }
-            (time_us, None) if time_us > now_us => in_zone(day.yesterday().ok()?.to_datetime(time)),
-            (time_us, _) => Some(time_us),
-        };
+        let day = now.time_zone().to_datetime(timestamp(latest_us)).date();
+        let that_day = in_zone(day.to_datetime(time)).filter(|&time_us| time_us <= latest_us);
+        return that_day.or_else(|| in_zone(day.yesterday().ok()?.to_datetime(time)));
     }
     let day = |text: &str| match text {
         "today" => Some(now.date()),
@@ -207,6 +204,8 @@ mod tests {
         check("14:00", "15:00", "2026-03-01T15:00:00Z");
         check("23:50", "0:05", "2026-03-01T00:05:00Z");
         check("2015-05-18 12:00", "13:00", "2015-05-18T13:00:00Z");
+        check("1h", "14:45", "2026-03-01T14:45:00Z");
+        check("", "14:45", "2026-03-01T14:45:00Z");
         check("3d", "10:00", "2026-03-01T10:00:00Z");
     }
 
@@ -218,6 +217,7 @@ mod tests {
         };
         check("last week", "", "", "an age");
         check("", "2015-02-30", "", "until");
+        check("10:22", "10:20", "", "swap");
         check("25:00", "", "", "time of day");
         check("1h", "2h", "", "swap");
         check("", "", "Mars/Olympus", "IANA");

@@ -23,7 +23,12 @@ pub fn log(name: &str) -> Log {
 }
 
 pub fn who(role: Role, projects: &[&str]) -> Who {
-    Who { name: "someone".into(), is_user: true, role, projects: projects.iter().map(|&project| project.into()).collect() }
+    Who {
+        name: "someone".into(),
+        is_user: true,
+        role,
+        projects: projects.iter().map(|&project| project.into()).collect(),
+    }
 }
 
 pub fn view() -> View {

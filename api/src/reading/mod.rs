@@ -9,9 +9,9 @@ use http::Method;
 
 pub use columns::{BEFORE, Function, listed};
 pub use findings::{Difference, DifferenceLine, Pattern, PatternLine};
-pub use requests::{RangeRequest,
-    ContrastRequest, DownloadRequest, FieldsRequest, MailRequest, PatternsRequest, SearchRequest,
-    ShowRequest, StatsRequest, TailRequest,
+pub use requests::{
+    ContrastRequest, DownloadRequest, FieldsRequest, MailRequest, PatternsRequest, RangeRequest,
+    SearchRequest, ShowRequest, StatsRequest, TailRequest,
 };
 pub use results::{Event, FieldKind, FieldList, Journey, JourneyLine, KnownField, Range, Recipient, RowLine};
 
@@ -76,5 +76,10 @@ pub static DOWNLOAD: Endpoint<DownloadRequest, Empty, Empty> =
 pub static FIELDS: Endpoint<FieldsRequest, Empty, FieldList> =
     Endpoint::new("listFields", Method::GET, "/api/v1/fields", Access::Reader, "The fields of recent events");
 
-pub static RANGE: Endpoint<RangeRequest, Empty, Range> =
-    Endpoint::new("range", Method::GET, "/api/v1/range", Access::Reader, "The moments that a range's ends stand for");
+pub static RANGE: Endpoint<RangeRequest, Empty, Range> = Endpoint::new(
+    "range",
+    Method::GET,
+    "/api/v1/range",
+    Access::Reader,
+    "The moments that a range's ends stand for",
+);

@@ -151,7 +151,8 @@ impl Audit {
         out.json = self.json;
         let request = self.limit.map(|limit| AuditRequest { limit }).unwrap_or_default();
         let trail = api.ask(Call::to(&access::AUDIT).parameters(&request))?.reply;
-        let columns = [Time("time"), Plain("who"), Plain("action"), Plain("target"), Plain("detail"), Plain("kind")];
+        let columns =
+            [Time("time"), Plain("who"), Plain("action"), Plain("target"), Plain("detail"), Plain("kind")];
         out.list(&columns, trail.changes)
     }
 }

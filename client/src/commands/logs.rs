@@ -111,7 +111,11 @@ impl Logs {
             }
             Logs::Remove { log, purge, caution } => {
                 let send = |dry_run| {
-                    api.ask(Call::to(&logs::REMOVE).named(&log).parameters(&RemoveRequest { purge, dry_run, ..RemoveRequest::default() }))
+                    api.ask(Call::to(&logs::REMOVE).named(&log).parameters(&RemoveRequest {
+                        purge,
+                        dry_run,
+                        ..RemoveRequest::default()
+                    }))
                 };
                 let Some(WithWarnings { reply, warnings }) = caution.run(out, send)? else { return Ok(()) };
                 let answer = WithWarnings { reply: with(&reply, "name", log.to_string()), warnings };

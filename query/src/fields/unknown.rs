@@ -7,14 +7,16 @@ use std::sync::Arc;
 use logweir_store::Form;
 
 use super::origin::LABEL_PREFIX;
-use super::{Field, FieldSet, PATTERN, sample};
-use crate::language::{Habit, Query, Tree};
+use super::{Field, FieldSet, OriginField, PATTERN, sample};
+use crate::language::{Habit, Kind, Query, Test, Tree};
 use crate::limits::{FIELD_CHECK_EVENTS_MAX, FIELD_CHECK_RUNS_MAX, FIELDS_EVENTS_DEFAULT};
 use crate::range::TimeRange;
 use crate::read::{Job, Plan, Planned, Selection};
 use crate::{Error, Result};
 
 const NAME_CHARS_MAX: usize = 80;
+/// A name that is less alike than this is no likely slip.
+const NEAR: f64 = 0.5;
 const FIELDS_NAMED_MAX: usize = 10;
 
 /// How far the look for some fields has come.
@@ -37,7 +39,11 @@ impl Job<'_> {
 
     fn slips_of(&self, query: &Query, times: TimeRange, warns_if_empty: bool) -> Result<Vec<String>> {
         let unseen = Vec::from_iter(query.fields.unseen().cloned());
-        if unseen.is_empty() && query.habits.is_empty() {
+        let read = self.usage.explain();
+        // An origin that does not exist rules out every part.
+        let origins =
+            if read.blocks_read + read.runs_counted == 0 { named_origins(query) } else { Vec::new() };
+        if unseen.is_empty() && query.habits.is_empty() && origins.is_empty() {
             return Ok(Vec::new());
         }
         let job = self.aside();
@@ -58,6 +64,7 @@ impl Job<'_> {
         }
         };
         let mut warnings = Vec::from_iter(query.habits.iter().filter_map(of_habit));
+        warnings.extend(unknown_origins(plan, &origins));
         let fields = &selection.query.fields;
         match look_for(plan, fields) {
             Ok(Look { events: 0, .. }) if !warns_if_empty => {}
@@ -76,12 +83,44 @@ impl Job<'_> {
         Ok(warnings)
     }
 
-    /// Among several logs, people also leave out the project.
+    /// People also leave out the project.
     fn is_log(&self, word: &str) -> bool {
         let logs = &self.scope.logs;
         self.scope.is_log.as_ref().is_some_and(|is_log| is_log(word))
-            || (logs.len() > 1 && logs.iter().any(|log| log.name.name == word))
+            || logs.iter().any(|log| log.name.name == word)
     }
+}
+
+/// The values that the query's terms on origins ask for, in lower case.
+fn named_origins(query: &Query) -> Vec<(&OriginField, &[u8])> {
+    let named = query.terms.iter().filter_map(|term| match &term.kind {
+        Kind::Origin(field, Test::OneOf(values)) => Some((field, &values.first()?[..])),
+        _ => None,
+    });
+    named.take(FIELDS_NAMED_MAX).collect()
+}
+
+/// A mistyped host would look healthy.
+fn unknown_origins(plan: Plan<'_>, named: &[(&OriginField, &[u8])]) -> Vec<String> {
+    let parts = if named.is_empty() { Vec::new() } else { plan.all_parts().unwrap_or_default() };
+    let warning = |&(field, wanted): &(&OriginField, &[u8])| {
+        let mut real = BTreeSet::new();
+        for planned in &parts {
+            let values = planned
+                .part
+                .digest
+                .origins
+                .as_ref()?
+                .iter()
+                .filter_map(|(origin, _)| field.value(plan.job.place(&planned.prepared), origin));
+            real.extend(values.map(|value| String::from_utf8_lossy(value).into_owned()));
+        }
+        let wanted = shown(&String::from_utf8_lossy(wanted));
+        let (nearest, _) = nearest(&wanted, &real)
+            .filter(|_| !real.iter().any(|real| shown(real).eq_ignore_ascii_case(&wanted)))?;
+        Some(format!("no event in this range is from `{wanted}`; the nearest is `{}`", shown(nearest)))
+    };
+    named.iter().filter_map(warning).collect()
 }
 
 /// Reads the range until each field is seen: the newest part of every lane first, and so on back.
@@ -149,16 +188,26 @@ fn unknown_warning(name: &str, look: &Look, real_names: &BTreeSet<String>) -> St
         Look { is_complete: true, .. } => "no event in this range has".into(),
         Look { events, .. } => format!("none of the newest {events} events in this range has"),
     };
-    let hint = nearest(&name, real_names).map(|nearest| format!("the nearest is `{}`, and ", shown(nearest)));
-    format!("{lack} the field `{name}`; {}`logweir fields LOG` lists them", hint.unwrap_or_default())
+    let hint = match nearest(&name, real_names) {
+        _ if logweir_parsers::names_a_time(&name) => "a range is given with --since and --until, and ".into(),
+        Some((nearest, likeness)) if likeness >= NEAR => format!("the nearest is `{}`, and ", shown(nearest)),
+        Some((nearest, _)) => format!(
+            "none is like it (the nearest is `{}`). A named group takes one from the text, as in /{name}=(?P<{name}>\\S+)/, and ",
+            shown(nearest)
+        ),
+        None => String::new(),
+    };
+    format!("{lack} the field `{name}`; {hint}`logweir fields LOG` lists them")
 }
 
-fn nearest<'a>(name: &str, real_names: &'a BTreeSet<String>) -> Option<&'a String> {
+/// With how alike the two are, from 0 to about 1.
+fn nearest<'a>(name: &str, real_names: &'a BTreeSet<String>) -> Option<(&'a String, f64)> {
     let lower = name.to_lowercase();
     let likeness = |real: &String| {
         let real = shown(real).to_lowercase();
         let is_part = |part: &str, whole: &str| {
-            whole.split(['.', '_', '@', '-']).any(|word| word == part) || whole.ends_with(&format!(".{part}"))
+            whole.split(['.', '_', '@', '-', '/']).any(|word| word == part)
+                || whole.ends_with(&format!(".{part}"))
         };
         let by_spelling = strsim::normalized_damerau_levenshtein(&lower, &real);
         // `status` is near `http.status`, though most of its letters are missing.
@@ -167,10 +216,8 @@ fn nearest<'a>(name: &str, real_names: &'a BTreeSet<String>) -> Option<&'a Strin
         let of_kind = if lower.starts_with('@') == real.starts_with('@') { 0.05 } else { 0.0 };
         by_spelling.max(by_words) + of_kind
     };
-    real_names
-        .iter()
-        .filter(|real| *real != name)
-        .max_by(|one, other| likeness(one).total_cmp(&likeness(other)))
+    let others = real_names.iter().filter(|real| *real != name);
+    others.map(|real| (real, likeness(real))).max_by(|(_, one), (_, other)| one.total_cmp(other))
 }
 
 #[cfg(test)]
@@ -203,7 +250,11 @@ mod tests {
             ("requesttime", "request_time"),
         ];
         for (typed, meant) in cases {
-            assert_eq!(nearest(typed, &real).unwrap(), meant, "{typed}");
+            assert_eq!(
+                nearest(typed, &real).filter(|(_, likeness)| *likeness >= NEAR).unwrap().0,
+                meant,
+                "{typed}"
+            );
         }
     }
 }

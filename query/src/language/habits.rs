@@ -16,7 +16,8 @@ pub enum Habit {
 }
 
 pub fn find(tree: &Tree<Placed>) -> Vec<Habit> {
-    let terms = Vec::from_iter(tree.leaves().into_iter().map(|(written, _)| written));
+    let (terms, negations): (Vec<_>, Vec<_>) =
+        tree.leaves().into_iter().map(|((written, _), is_negated)| (written, is_negated)).unzip();
     let word = |place: usize| match terms.get(place) {
         Some(Written::Text { text, quoted: false }) => Some(text.as_str()),
         _ => None,
@@ -29,9 +30,11 @@ pub fn find(tree: &Tree<Placed>) -> Vec<Habit> {
                     Written::Text { text, .. } | Written::Regex(text) => text.as_str(),
                     Written::Field { name, .. } => name,
                 });
-                of_word(place.checked_sub(1).and_then(word), text, next)
+                of_word(place.checked_sub(1).and_then(word), text, next, negations[place])
             }
-            Written::Field { name, operator, value, quoted: false } => of_field(name, *operator, value),
+            Written::Field { name, operator, value, quoted: false } => {
+                of_field(name, *operator, value, negations[place])
+            }
             _ => None,
         };
         habits.extend(habit.filter(|habit| !habits.contains(habit)));
@@ -53,10 +56,11 @@ fn as_text(written: &str, cure: &str) -> String {
     format!("`{written}` is looked for as text; {cure}")
 }
 
-fn of_word(previous: Option<&str>, word: &str, next: Option<&str>) -> Option<Habit> {
+fn of_word(previous: Option<&str>, word: &str, next: Option<&str>, is_negated: bool) -> Option<Habit> {
     let sure = |cure: &str| Some(Habit::Sure(as_text(word, cure)));
     let if_field = |name: &str, written: &str, spelling: String| {
-        let warning = as_text(written, &format!("to test the field, write {spelling}"));
+        let warning =
+            as_text(written, &format!("to test the field, write {}", negated_if(is_negated, spelling)));
         Some(Habit::IfField { name: name.into(), warning })
     };
     let name_before = previous.filter(|name| is_name(name));
@@ -80,10 +84,13 @@ fn of_word(previous: Option<&str>, word: &str, next: Option<&str>) -> Option<Hab
                 next.filter(|_| value.is_none()).map_or(String::new(), |next| format!(" {next}"))
             );
             let cure = format!(
-                "to test a field, leave out the spaces: {}",
+                "put a phrase in double quotes, or to test a field leave out the spaces: {}",
                 spelling(name, operator, value.or(next)?)
             );
             Some(Habit::Sure(as_text(&written, &cure)))
+        }
+        _ if word.strip_prefix('\'').is_some_and(|rest| rest.starts_with(char::is_alphanumeric)) => {
+            sure("a phrase stands in double quotes")
         }
         _ if word.starts_with('{') && word.contains('=') => {
             sure("name the log before the query, and write tests without braces: @label.env=prod level=error")
@@ -103,22 +110,50 @@ fn of_word(previous: Option<&str>, word: &str, next: Option<&str>) -> Option<Hab
     }
 }
 
-fn of_field(name: &str, operator: Operator, value: &str) -> Option<Habit> {
-    if operator != Operator::Equal {
-        return None;
+fn negated_if(is_negated: bool, spelling: String) -> String {
+    match (is_negated, spelling.contains(' ') && !spelling.starts_with('(')) {
+        (false, _) => spelling,
+        (true, false) => format!("-{spelling}"),
+        (true, true) => format!("-({spelling})"),
+    }
+}
+
+/// A number without a unit is taken as it stands, and a duration counts in seconds.
+fn of_comparison(name: &str, value: &str) -> Option<Habit> {
+    let unit =
+        name.rsplit(['_', '.']).next().filter(|unit| ["ms", "us", "ns", "millis", "micros"].contains(unit));
+    let unit = unit.or(name.ends_with("Ms").then_some("ms"))?;
+    let seconds = logweir_parsers::quantity(value.as_bytes())?;
+    Some(Habit::Sure(format!(
+        "`{value}` counts as {seconds}, in seconds; if the values of `{name}` are bare {unit}, leave out the unit"
+    )))
+}
+
+fn of_field(name: &str, operator: Operator, value: &str, is_negated: bool) -> Option<Habit> {
+    match operator {
+        Operator::Equal => {}
+        Operator::Matches => return None,
+        _ => return of_comparison(name, value),
     }
     let cure = match value.as_bytes() {
         _ if value.contains("&&") => "write a space between terms that must all hold".into(),
         _ if value.contains("||") => "write `or` between terms of which one must hold".into(),
+        [_, .., b',' | b';'] => "write only a space between terms".into(),
+        _ if name == "route" && value.split('/').any(|segment| segment.starts_with([':', '{'])) => {
+            "a route has * for each id".into()
+        }
+        _ if name == "path" && value.contains('?') => {
+            "in an access log, what follows the ? is the field `query`".into()
+        }
         [b'~', ..] => format!("for a regex, write {name}{value}"),
         [sign @ (b'>' | b'<'), ..] => format!("write {name}{}={}", *sign as char, &value[1..]),
         [b'\'', .., b'\''] => format!("write {name}=\"{}\"", &value[1..value.len() - 1]),
         _ => Some(spelling(name, "=", value))
             .filter(|spelling| *spelling != format!("{name}={value}"))
-            .map(|spelling| format!("write {spelling}"))?,
+            .map(|spelling| format!("write {}", negated_if(is_negated, spelling)))?,
     };
     Some(Habit::Sure(format!(
-        "`{name}={value}` looks for the value {value:?} as it stands; {cure}, or put the value in quotes if that is meant"
+        "`{name}` is compared with {value:?} as it stands; {cure}, or put the value in quotes if that is meant"
     )))
 }
 
@@ -131,9 +166,17 @@ fn spelling(name: &str, operator: &str, value: &str) -> String {
         "=~" => "~",
         operator => operator,
     };
+    let is_status = |text: &str| text.len() == 3 && text.parse::<u16>().is_ok();
+    let is_number = |text: &str| text.parse::<u64>().is_ok();
+    let range = value.split_once("..").filter(|(least, most)| is_number(least) && is_number(most));
+    if let Some((least, most)) =
+        range.or(value.split_once('-').filter(|(least, most)| is_status(least) && is_status(most)))
+    {
+        return format!("{name}>={least} {name}<={most}");
+    }
     match value.as_bytes() {
         _ if operator != "=" => format!("{name}{operator}{value}"),
-        [digit @ b'1'..=b'9', b'x' | b'X', b'x' | b'X'] => {
+        [digit @ b'1'..=b'9', b'x' | b'X' | b'?', b'x' | b'X' | b'?'] => {
             let hundreds = u32::from(digit - b'0');
             format!("{name}>={hundreds}00 {name}<{}00", hundreds + 1)
         }
@@ -180,6 +223,14 @@ mod tests {
             ("status=~5..", "write status~5.."),
             ("status=>500", "write status>=500"),
             ("level='error'", "write level=\"error\""),
+            ("status!=2xx", "write -(status>=200 status<300)"),
+            ("status!=200,404", "write -(status=200 or status=404)"),
+            ("-status:200", "write -status=200"),
+            ("status=500..599", "write status>=500 status<=599"),
+            ("status=500, a=1", "only a space"),
+            ("route=/orders/:id", "* for each id"),
+            ("'request failed'", "double quotes"),
+            ("took_ms>500ms", "leave out the unit"),
             ("a && b", "a space"),
             ("a=1&&b=2", "a space"),
             ("a || b", "`or`"),

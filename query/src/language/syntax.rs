@@ -14,12 +14,15 @@ pub enum Tree<T> {
 }
 
 impl<T> Tree<T> {
-    /// In the order in which they stand.
-    pub fn leaves(&self) -> Vec<&T> {
+    /// In the order in which they stand, each with whether it is itself negated.
+    pub fn leaves(&self) -> Vec<(&T, bool)> {
         match self {
             Tree::And(trees) | Tree::Or(trees) => trees.iter().flat_map(Tree::leaves).collect(),
-            Tree::Not(tree) => tree.leaves(),
-            Tree::Term(term) => vec![term],
+            Tree::Not(tree) => match &**tree {
+                Tree::Term(term) => vec![(term, true)],
+                tree => tree.leaves(),
+            },
+            Tree::Term(term) => vec![(term, false)],
         }
     }
 

@@ -93,9 +93,12 @@ impl Journey {
     pub fn new(hops: Vec<Hop>) -> Journey {
         let mut senders = HashMap::new();
         for (place, hop) in hops.iter().enumerate() {
-            senders.extend(hop.lines.iter().filter_map(|(line, _)| Some((line.queued_as.as_deref()?, place))));
+            senders
+                .extend(hop.lines.iter().filter_map(|(line, _)| Some((line.queued_as.as_deref()?, place))));
         }
-        let sender_of = |&place: &usize| senders.get(hops[place].first().id.as_deref()?).copied().filter(|&sender| sender != place);
+        let sender_of = |&place: &usize| {
+            senders.get(hops[place].first().id.as_deref()?).copied().filter(|&sender| sender != place)
+        };
         let depth = |place| std::iter::successors(Some(place), sender_of).take(JOURNEY_HOPS_MAX).count();
         let depths = Vec::from_iter((0..hops.len()).map(depth));
         let mut hops = Vec::from_iter(depths.into_iter().zip(hops));

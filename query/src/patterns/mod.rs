@@ -56,8 +56,8 @@ pub fn patterns(job: &Job<'_>, request: &PatternsRequest, sink: &mut dyn Pattern
     let mut warnings = job.slips(&query, times)?;
     counter.slices = None;
     let before = earlier.map(|earlier| gather(&counter, earlier)).transpose()?;
-    if before.as_ref().is_some_and(|before| before.by_shape.is_empty()) {
-        warnings.extend(earlier.map(TimeRange::empty_before_warning));
+    if let Some((before, earlier)) = before.as_ref().zip(earlier) {
+        warnings.extend(job.comparison_warning(times, earlier, before.by_shape.is_empty())?);
     }
     let mut rows = {
         let _turn = job.cores.turn();

@@ -5,11 +5,14 @@ use std::sync::Arc;
 use logweir_api::End;
 use logweir_model::Feed;
 
-use super::{Job, PreparedLog};
+use super::{Job, Plan, PreparedLog, Selection};
 use crate::export::GAPS_NEAR;
+use crate::language::Query;
 use crate::range::{TimeRange, timestamp};
 use crate::{Result, Sink};
 
+/// An earlier range gets a warning if events begin later than one part in so many into it.
+const UNCOVERED_PART_MAX: i64 = 5;
 /// Further damaged parts are only counted.
 const DAMAGED_PARTS_NAMED_MAX: usize = 5;
 
@@ -26,6 +29,36 @@ impl Job<'_> {
     /// Those, and what the reading has shown. `has_gaps` says that some part that it took has a gap notice.
     pub fn range_warnings(&self, times: TimeRange, has_gaps: bool) -> Vec<String> {
         self.warnings(times).into_iter().chain(has_gaps.then(|| GAPS_NEAR.into())).collect()
+    }
+
+    /// What makes a comparison of `times` with `earlier` misleading. `is_empty` says that nothing matches in the earlier one.
+    pub fn comparison_warning(
+        &self,
+        times: TimeRange,
+        earlier: TimeRange,
+        is_empty: bool,
+    ) -> Result<Option<String>> {
+        let [since, until] = [earlier.since_us, earlier.until_us].map(timestamp);
+        let range = format!("the earlier range, from {since:.0} to {until:.0}");
+        if earlier.until_us > times.since_us {
+            return Ok(Some(format!(
+                "{range}, overlaps this one, which hides changes; compare with more than the range's length"
+            )));
+        }
+        if is_empty {
+            return Ok(Some(format!("no event matches in {range}, so all looks new")));
+        }
+        let until_then = Selection::new(Query::everything(), TimeRange { since_us: i64::MIN, ..earlier });
+        let parts = Plan { job: &self.aside(), selection: &until_then }.all_parts()?;
+        let first_us = parts.iter().map(|planned| planned.part.digest.time_min_us).min().unwrap_or(i64::MIN);
+        let is_late =
+            first_us > earlier.since_us + (earlier.until_us - earlier.since_us) / UNCOVERED_PART_MAX;
+        Ok(is_late.then(|| {
+            format!(
+                "the events begin only at {:.0}, within {range}, so its counts are low",
+                timestamp(first_us)
+            )
+        }))
     }
 
     pub fn table_warning(&self) -> Option<String> {

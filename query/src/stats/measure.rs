@@ -55,23 +55,12 @@ impl Measure {
         }
     }
 
-    /// Whether it has had no value that counts.
-    pub fn is_empty(&self) -> bool {
-        match self {
-            Measure::Total { count, .. } => *count == 0,
-            Measure::Values(values) => values.is_empty(),
-            Measure::Sketch(_) => false,
-            Measure::Distinct(hashes) => hashes.is_empty(),
-            Measure::Extremes(extremes) => extremes.is_none(),
-        }
-    }
-
-    /// Adds a value `count` times. One that is not a number counts only as distinct.
+    /// Adds a value `count` times. One that is not a number counts only as distinct. Says whether it counted.
     #[inline]
-    pub fn add(&mut self, text: &[u8], count: u64) {
+    pub fn add(&mut self, text: &[u8], count: u64) -> bool {
         if let Measure::Distinct(hashes) = self {
             hashes.insert(xxhash_rust::xxh3::xxh3_64(text));
-            return;
+            return true;
         }
         match (&mut *self, Value::Text(text).as_i64()) {
             (Measure::Total { whole, count: total, .. }, Some(value)) => {
@@ -80,10 +69,12 @@ impl Measure {
             }
             (Measure::Extremes(extremes), Some(value)) => widen(extremes, Number(value as f64, Some(value))),
             (_, Some(value)) => self.add_number(value as f64, count),
-            (_, None) => {
-                Value::Text(text).as_amount().into_iter().for_each(|number| self.add_number(number, count))
-            }
+            (_, None) => match Value::Text(text).as_amount() {
+                Some(number) => self.add_number(number, count),
+                None => return false,
+            },
         }
+        true
     }
 
     #[inline]
@@ -211,7 +202,8 @@ mod tests {
     #[test]
     fn percentiles_of_many_values_are_within_one_percent() {
         let mut halves = [0, 1].map(|_| Measure::new(Function::Percentiles));
-        (1..=200_000).for_each(|value| halves[usize::from(value > 100)].add(value.to_string().as_bytes(), 1));
+        (1..=200_000)
+            .for_each(|value| _ = halves[usize::from(value > 100)].add(value.to_string().as_bytes(), 1));
         let [mut all, other] = halves;
         all.merge(other);
         assert_eq!(all.bytes(), SKETCH_BYTES);

@@ -39,12 +39,12 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> R
     };
     let (table, mut has_gaps, _memory) = gather(&report, times)?;
     let mut warnings = job.slips(&query, times)?;
-    warnings.extend(report.lacking_numbers(&table));
+    warnings.extend(report.lacking_numbers());
     let before = earlier.map(|(times, shift_us)| gather(&report.shifted(shift_us), times)).transpose()?;
     let (before, _memory) = match before.zip(earlier) {
-        Some(((table, has_earlier_gaps, memory), (times, _))) => {
+        Some(((table, has_earlier_gaps, memory), (earlier, _))) => {
             has_gaps |= has_earlier_gaps;
-            warnings.extend(table.is_empty().then(|| times.empty_before_warning()));
+            warnings.extend(job.comparison_warning(times, earlier, table.is_empty())?);
             (Some(table), Some(memory))
         }
         None => (None, None),

@@ -1,11 +1,12 @@
 //! What a report asks for: its groups, intervals, measures and order.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use logweir_api::reading::{Function, StatsRequest, listed};
+use parking_lot::Mutex;
 
 use super::every::Every;
-use super::table::Table;
 use crate::budget::Account;
 use crate::error::at_most;
 use crate::fields::{Field, OriginField, Rule};
@@ -14,12 +15,27 @@ use crate::limits::STATS_FIELDS_MAX;
 use crate::{Error, Result};
 
 const TIME: &str = "time";
+const EXAMPLE_BYTES_MAX: usize = 60;
 
 /// A field of events, or of their origin.
 #[derive(Clone)]
 pub struct Column {
     pub name: String,
     pub source: ValueSource,
+    /// The least of its values that a measure has had to leave out.
+    no_number: Arc<Mutex<Option<Vec<u8>>>>,
+}
+
+impl Column {
+    /// A dash or nothing is how logs say that there is no value.
+    #[cold]
+    pub fn note_no_number(&self, text: &[u8]) {
+        let text = &text[..text.len().min(EXAMPLE_BYTES_MAX)];
+        let mut least = self.no_number.lock();
+        if !matches!(text, b"" | b"-") && least.as_deref().is_none_or(|least| text < least) {
+            *least = Some(text.into());
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -90,14 +106,18 @@ impl Report {
                     ValueSource::Field(place)
                 }
             };
-            Column { name: name.into(), source }
+            Column { name: name.into(), source, no_number: Arc::default() }
         };
         let by = Vec::from_iter(listed(&request.by).into_iter().map(&mut column));
         let mut measures =
             Vec::from_iter(request.measures().map(|(function, name)| (function, column(name))));
         at_most("the number of fields to group by", by.len(), STATS_FIELDS_MAX)?;
         at_most("the number of measures", measures.len(), STATS_FIELDS_MAX)?;
-        let matches = Column { name: String::new(), source: ValueSource::Field(fields.len()) };
+        let matches = Column {
+            name: String::new(),
+            source: ValueSource::Field(fields.len()),
+            no_number: Arc::default(),
+        };
         measures.extend(ratio.is_some().then_some((Function::Avg, matches)));
         let every =
             (!request.every.is_empty()).then(|| Every::new(&request.every, &request.tz)).transpose()?;
@@ -162,21 +182,16 @@ impl Report {
         Report { shift_us, ..self.clone() }
     }
 
-    /// A warning for each field that is measured, and that has values but no number. Its sum would pass for 0.
-    pub fn lacking_numbers(&self, table: &Table) -> Vec<String> {
-        let is_known = |column: &Column| match column.source {
-            ValueSource::Origin(_) => true,
-            ValueSource::Field(place) => self.fields.get(place).is_some_and(|field| field.is_seen()),
+    /// A warning for each measured field that has had values which are no numbers. Its sum would pass for the whole.
+    pub fn lacking_numbers(&self) -> BTreeSet<String> {
+        let warning = |(_, column): &(Function, Column)| {
+            let example = String::from_utf8_lossy(column.no_number.lock().as_deref()?).into_owned();
+            Some(format!(
+                "values of `{}` that are no numbers, such as {example:?}, are left out of its measures",
+                column.name
+            ))
         };
-        let mut warnings = Vec::new();
-        for (place, (function, column)) in self.measures.iter().enumerate() {
-            let has_none = || table.groups().all(|group| table.measures(self, group)[place].is_empty());
-            if *function != Function::Distinct && is_known(column) && !table.is_empty() && has_none() {
-                let warning = format!("none of these events has a number in the field `{}`", column.name);
-                warnings.extend(Some(warning).filter(|warning| !warnings.contains(warning)));
-            }
-        }
-        warnings
+        self.measures.iter().filter_map(warning).collect()
     }
 
     /// Whether it groups by, or measures, where events are from.

@@ -128,7 +128,14 @@ impl<'a> Rows<'a> {
         });
         groups.iter().try_for_each(|(_, group)| each(ranker.row(*group)))?;
         let has_twin = |&place: &usize| self.has_case_twin(&groups, place);
-        Ok((more, (0..report.by.len()).filter(|_| report.checks_case).filter(has_twin).map(|place| report.by[place].name.clone()).collect()))
+        Ok((
+            more,
+            (0..report.by.len())
+                .filter(|_| report.checks_case)
+                .filter(has_twin)
+                .map(|place| report.by[place].name.clone())
+                .collect(),
+        ))
     }
 
     /// Whether one of the first rows has a value in this `by` field that another group has in other letter case.

@@ -165,9 +165,14 @@ impl<'a> Grouping<'a> {
     /// `events` are of one class.
     fn measure(&self, column: &Column, events: &[u32], tally: &mut Tally, measure: &mut Measure) {
         let is_list = self.picked.parsers[self.source(events[0])].is_list(&column.name);
+        let mut add_one = |text: &[u8], count| {
+            if !measure.add(text, count) {
+                column.note_no_number(text);
+            }
+        };
         let mut add = |text: &[u8], count| match is_list {
-            true => items(text).for_each(|item| measure.add(item, count)),
-            false => measure.add(text, count),
+            true => items(text).for_each(|item| add_one(item, count)),
+            false => add_one(text, count),
         };
         match column.source {
             ValueSource::Field(field) => tally.each_value(&self.picked.fields[field], events, add),

@@ -251,7 +251,7 @@ mod tests {
             let mut table = Table::default();
             for value in values {
                 table.add(&report, &[0; INTERVAL_BYTES], 1, |_, measure| {
-                    measure.add(value.to_string().as_bytes(), 1)
+                    measure.add(value.to_string().as_bytes(), 1);
                 });
             }
             table

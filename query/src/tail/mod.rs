@@ -235,7 +235,12 @@ impl Tail {
             (true, None) => Polled::Idle,
             (true, Some(_)) => {
                 let cursor = self.older.as_ref().unwrap_or(&self.cursor).to_string();
-                Polled::Done(End { more: self.more, cursor: Some(cursor), explain: Some(self.explain), ..End::default() })
+                Polled::Done(End {
+                    more: self.more,
+                    cursor: Some(cursor),
+                    explain: Some(self.explain),
+                    ..End::default()
+                })
             }
         })
     }

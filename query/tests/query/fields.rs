@@ -157,9 +157,15 @@ fn a_field_that_no_event_has_is_named_with_the_nearest_wherever_it_stands() {
             ]
         );
     }
-    for (q, nearest) in
-        [("@agnet=web1", "`@agent`"), ("@label.evn=prod", "`@label.env`"), ("rout=/a", "`route`")]
-    {
+    for (q, nearest) in [
+        ("@agnet=web1", "`@agent`"),
+        ("@label.evn=prod", "`@label.env`"),
+        ("rout=/a", "`route`"),
+        ("@agent=wbe1", "`web1`"),
+        ("@log=app", "`shop/app`"),
+        ("time>1", "--since"),
+        ("took>1", "named group"),
+    ] {
         let warnings = world.search(json!({ "q": q })).texts("warning");
         assert!(warnings.len() == 1 && warnings[0].contains(nearest), "{warnings:?}");
     }
@@ -167,8 +173,8 @@ fn a_field_that_no_event_has_is_named_with_the_nearest_wherever_it_stands() {
         "status=404",
         "client=10.9.9.9",
         "xylophone path=/b",
-        "@label.env=test",
-        "@agent=x",
+        "@label.env=prod status=1",
+        "@agent=WEB1 status=1",
         "route=/b",
         "@key=1",
     ] {
@@ -176,7 +182,7 @@ fn a_field_that_no_event_has_is_named_with_the_nearest_wherever_it_stands() {
     }
     assert!(
         world.stats(json!({ "sum": "path" })).texts("warning")[0]
-            .contains("has a number in the field `path`")
+            .contains("`path` that are no numbers, such as \"/a\"")
     );
 }
 

@@ -100,10 +100,15 @@ fn a_comparison_keeps_the_groups_that_are_gone() {
         by_time.table(&["time", "count", "before_count"]),
         json!([[minute(0), 3, 1], [minute(2), 0, 1], [minute(4), 3, 0]])
     );
-    assert!(
-        shop().stats(json!({ "since": "10m", "compare": "1d" })).texts("warning")[0]
-            .contains("earlier range")
-    );
+    assert_eq!(compared.all("warning"), [""; 0]);
+    for (since, compare, warning) in
+        [("10m", "1d", "all looks new"), ("10m", "5m", "overlaps"), ("30m", "1h", "begin only at")]
+    {
+        assert!(
+            shop().stats(json!({ "since": since, "compare": compare })).texts("warning")[0].contains(warning),
+            "{warning}"
+        );
+    }
 }
 
 #[test]

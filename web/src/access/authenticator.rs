@@ -154,7 +154,15 @@ impl Authenticator {
                 .get(name)
                 .map(|token| (&**name, token.role, &token.projects[..], &token.secret_hash))?,
         };
-        Some((Who { name: name.into(), is_user: matches!(holder, Holder::User(_)), role, projects: projects.to_vec() }, digest(secret_hash)))
+        Some((
+            Who {
+                name: name.into(),
+                is_user: matches!(holder, Holder::User(_)),
+                role,
+                projects: projects.to_vec(),
+            },
+            digest(secret_hash),
+        ))
     }
 
     pub fn session(&self, view: &View, holder: Holder, expires_ms: u64) -> Option<(Who, SessionRecord)> {

@@ -40,20 +40,32 @@ fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
     let agents = Vec::from_iter(survey.agents().filter(|agent| !agent.record.revoked));
     let (held, collected) = (survey.held(), BTreeSet::from_iter(survey.seen_logs().map(|log| log.id)));
     let of_log = |log: &Log| {
-        let collecting = agents.iter().filter(|agent| (only_agent.is_empty() || agent.name == only_agent) && agent.record.collects(agent.name, log));
-        let flow = |agent: &Agent<'_>| flow(agent, files.get(&(log.id, agent.name)).map_or(&[], Vec::as_slice));
+        let collecting = agents.iter().filter(|agent| {
+            (only_agent.is_empty() || agent.name == only_agent) && agent.record.collects(agent.name, log)
+        });
+        let flow =
+            |agent: &Agent<'_>| flow(agent, files.get(&(log.id, agent.name)).map_or(&[], Vec::as_slice));
         let (state, reasons) = match Vec::from_iter(collecting.map(flow)) {
             _ if !collected.contains(&log.id) => ("stopped", vec!["it has been removed".into()]),
             _ if log.settings.paused => ("paused", vec!["it is paused".into()]),
-            _ if log.settings.paths.is_empty() => ("imported", vec!["it has no paths, and gets only what is imported".into()]),
-            flows if flows.is_empty() && only_agent.is_empty() => ("stopped", vec![sources::why_no_agent(log)]),
+            _ if log.settings.paths.is_empty() => {
+                ("imported", vec!["it has no paths, and gets only what is imported".into()])
+            }
+            flows if flows.is_empty() && only_agent.is_empty() => {
+                ("stopped", vec![sources::why_no_agent(log)])
+            }
             flows if flows.is_empty() => ("stopped", vec![format!("agent {only_agent} does not collect it")]),
-            _ if held.contains_key(&log.id) => ("stopped", vec![format!("it is held back: {}", held[&log.id])]),
+            _ if held.contains_key(&log.id) => {
+                ("stopped", vec![format!("it is held back: {}", held[&log.id])])
+            }
             flows => summed(flows),
         };
         Supply { log: log.name.to_string(), state: state.into(), reasons }
     };
-    SupplyList { logs: logs.iter().map(of_log).collect(), agents: agents.iter().map(|agent| agent.name.into()).collect() }
+    SupplyList {
+        logs: logs.iter().map(of_log).collect(),
+        agents: agents.iter().map(|agent| agent.name.into()).collect(),
+    }
 }
 
 fn flow(agent: &Agent<'_>, files: &[&FileReport]) -> Flow {
@@ -65,14 +77,23 @@ fn flow(agent: &Agent<'_>, files: &[&FileReport]) -> Flow {
         None => {}
     }
     let why = |file: &&FileReport| {
-        format!("{} on {name} is {}: {}", file.file, file.state, file.reason.as_deref().unwrap_or("the agent gave no reason"))
+        format!(
+            "{} on {name} is {}: {}",
+            file.file,
+            file.state,
+            file.reason.as_deref().unwrap_or("the agent gave no reason")
+        )
     };
     let unreadable = files.iter().find(|file| file.state == "unreadable").map(why);
     let is_read = files.iter().any(|file| matches!(&*file.state, "reading" | "idle"));
     match (is_read, unreadable) {
         (true, unreadable) => Flow::Flowing(unreadable),
         (false, Some(reason)) => Flow::Stopped(reason),
-        (false, None) => files.iter().max_by_key(|file| file.state == "missing").map(why).map_or(Flow::Unknown, Flow::NoFile),
+        (false, None) => files
+            .iter()
+            .max_by_key(|file| file.state == "missing")
+            .map(why)
+            .map_or(Flow::Unknown, Flow::NoFile),
     }
 }
 
@@ -114,11 +135,16 @@ mod tests {
             (json!({ "stuck": true }), "stopped", "does not answer"),
             (json!({ "revoked": true }), "stopped", "no agent has the labels"),
             (json!({ "held": "the disk is full" }), "stopped", "the disk is full"),
-            (json!({ "state": "unreadable", "reason": "denied" }), "stopped", "/l on bank is unreadable: denied"),
+            (
+                json!({ "state": "unreadable", "reason": "denied" }),
+                "stopped",
+                "/l on bank is unreadable: denied",
+            ),
             (json!({ "state": "missing", "reason": "no file matches" }), "stopped", "no file matches"),
             (json!({ "agent": "other" }), "unknown", ""),
         ] {
-            let Supply { state: found, reasons, .. } = describe(&survey(&[], changes), &[log("bank/ledger")], "").logs.remove(0);
+            let Supply { state: found, reasons, .. } =
+                describe(&survey(&[], changes), &[log("bank/ledger")], "").logs.remove(0);
             assert!(found == state && reasons.concat().contains(reason), "{found}: {reasons:?}");
         }
     }
@@ -126,6 +152,9 @@ mod tests {
     #[test]
     fn one_agent_without_the_file_is_no_trouble_but_one_that_is_offline_is() {
         let beside = |flow| summed(vec![Flow::Flowing(None), flow]).0;
-        assert_eq!([beside(Flow::NoFile("a".into())), beside(Flow::Stopped("b".into()))], ["flowing", "partial"]);
+        assert_eq!(
+            [beside(Flow::NoFile("a".into())), beside(Flow::Stopped("b".into()))],
+            ["flowing", "partial"]
+        );
     }
 }

@@ -59,7 +59,11 @@ pub fn of_agent(agent: &Agent<'_>) -> Option<AgentTrouble> {
 
 pub fn of_file(log: &Log, file: &FileReport, now_ms: u64) -> impl Iterator<Item = FileTrouble> {
     let is_behind = file.behind_ms > LAG_MS_MAX && lag_bytes(file) > 0 && !log.settings.paused;
-    let state = if file.state == "unreadable" { Some(FileTrouble::Unreadable) } else { is_behind.then_some(FileTrouble::Behind) };
+    let state = if file.state == "unreadable" {
+        Some(FileTrouble::Unreadable)
+    } else {
+        is_behind.then_some(FileTrouble::Behind)
+    };
     state.into_iter().chain(file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms, now_ms)).map(FileTrouble::Gap))
 }
 
@@ -113,7 +117,9 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     for (log, file) in survey.files() {
         let what = |trouble| match trouble {
             FileTrouble::Unreadable => None,
-            FileTrouble::Behind => Some(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000)),
+            FileTrouble::Behind => {
+                Some(format!("lags by {} bytes, for {} seconds now", lag_bytes(file), file.behind_ms / 1000))
+            }
             FileTrouble::Gap(gap_ms) => Some(format!("had a gap at {}", timestamp(gap_ms))),
         };
         let line = |what| format!("log {}: {} on {} {what}", log.name, file.file, file.agent);

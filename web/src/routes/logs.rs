@@ -43,13 +43,15 @@ pub fn named_settings(who: &Who, NamedSettings(mut keys): NamedSettings) -> Resu
 
 pub fn list(call: &Call) -> Result<LogList> {
     let view = call.app.catalog.fresh_view();
-    let is_readable = |log: &Log| call.who().readable(&view, &log.name.to_string()).is_ok_and(|named| named.id == log.id);
-    let removed = view.removed_logs().filter(|removed| is_readable(&removed.log)).map(|removed| api::RemovedLog {
-        name: removed.log.name.to_string(),
-        id: removed.log.id.to_string(),
-        removed: timestamp(removed.removed_ms),
-        expires: timestamp(removed.removed_ms + removed.log.settings.retain.0),
-    });
+    let is_readable =
+        |log: &Log| call.who().readable(&view, &log.name.to_string()).is_ok_and(|named| named.id == log.id);
+    let removed =
+        view.removed_logs().filter(|removed| is_readable(&removed.log)).map(|removed| api::RemovedLog {
+            name: removed.log.name.to_string(),
+            id: removed.log.id.to_string(),
+            removed: timestamp(removed.removed_ms),
+            expires: timestamp(removed.removed_ms + removed.log.settings.retain.0),
+        });
     Ok(LogList { logs: call.who().logs(&view).map(describe).collect(), removed: removed.collect() })
 }
 
@@ -87,7 +89,10 @@ pub fn change(
 pub fn remove(call: &Call, RemoveRequest { purge, id, dry_run }: RemoveRequest) -> Result<DryRunOr<Empty>> {
     let log = call.app.look_up(|view| call.who().readable(view, &call.name).cloned())?;
     if !id.is_empty() && id != log.id.to_string() {
-        return Err(Error::conflict(format!("another log has taken the name {}; look at it first", log.name)));
+        return Err(Error::conflict(format!(
+            "another log has taken the name {}; look at it first",
+            log.name
+        )));
     }
     let step = Step::Remove { log: &log, purge };
     if dry_run {

@@ -36,7 +36,9 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.lines(&api::reading::CONTRAST, reading::contrast);
     table.lines(&api::reading::MAIL, reading::mail);
     table.bytes(&api::reading::DOWNLOAD, reading::download);
-    table.json(&api::reading::RANGE, |_, request, _| Ok(logweir_query::resolve_range(&request, logweir_model::now_ms())?));
+    table.json(&api::reading::RANGE, |_, request, _| {
+        Ok(logweir_query::resolve_range(&request, logweir_model::now_ms())?)
+    });
     table.json(&api::reading::FIELDS, |call, request, _| reading::fields(call, request));
     table.json(&api::health::OVERVIEW, |call, request, _| health::overview(call, request));
     table.json(&api::health::STATUS, |call, request, _| health::status(call, request));

@@ -46,7 +46,11 @@ fn add<R: Record>(
         false => Ok(Some(record.clone())),
     })?;
     let view = call.app.catalog.view();
-    for project in projects.iter().filter(|project| view.logs.values().all(|log| log.name.project != **project)).take(EMPTY_PROJECTS_NAMED_MAX) {
+    for project in projects
+        .iter()
+        .filter(|project| view.logs.values().all(|log| log.name.project != **project))
+        .take(EMPTY_PROJECTS_NAMED_MAX)
+    {
         call.warn(format!("the project {project} has no logs yet; for all projects, give none"));
     }
     let role = if *role == Role::Admin { "admin" } else { "reader" };

@@ -152,6 +152,23 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/range": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** The moments that a range's ends stand for */
+        get: operations["range"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/fields": {
         parameters: {
             query?: never;
@@ -195,6 +212,26 @@ export interface paths {
         };
         /** Masters, agents, logs and files */
         get: operations["status"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/supply": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Whether new lines can arrive in each log, and why not
+         * @description It may be a second out of date.
+         */
+        get: operations["supply"];
         put?: never;
         post?: never;
         delete?: never;
@@ -697,6 +734,8 @@ export interface components {
              */
             pinned_bytes: number;
             warnings: string[];
+            /** @description What `logweir status --check` fails on in the agent itself: offline or unresponsive. */
+            trouble: string | null;
         };
         AgentList: {
             agents: components["schemas"]["Agent"][];
@@ -817,6 +856,8 @@ export interface components {
             /** Format: date-time */
             time: string;
             who: string;
+            /** @description Whether `who` is a `user` or a `token`. Null in entries of the first release. */
+            kind: string | null;
             action: string;
             target: string;
             detail: string;
@@ -916,6 +957,11 @@ export interface components {
             cursor: string | null;
             /** @description Every query has it. */
             explain?: components["schemas"]["Explain"];
+            /**
+             * @description In `stats`: the `by` fields in which a row's value differs from another group's only in letter case. A test with `=`
+             *     finds both.
+             */
+            mixed_case?: string[];
         };
         Entry: {
             path: string;
@@ -1028,6 +1074,8 @@ export interface components {
             /** @description reading, idle, rotated, deleted, skipped, unreadable or missing. */
             state: string;
             reason: string | null;
+            /** @description What `logweir status --check` fails on in this file: unreadable, behind or gap. */
+            trouble: string[];
         };
         Finding: {
             /** @description For people. */
@@ -1131,6 +1179,8 @@ export interface components {
         };
         LogList: {
             logs: components["schemas"]["Log"][];
+            /** @description Those whose stored events can still be read by their names. */
+            removed: components["schemas"]["RemovedLog"][];
         };
         LogOrChanges: components["schemas"]["Log"] | components["schemas"]["Changes"];
         LogOverview: components["schemas"]["LogSizes"] & {
@@ -1336,6 +1386,18 @@ export interface components {
             start: number;
             end: number;
         };
+        /** @description A range as the server reads it. An open end is null. */
+        Range: {
+            /** Format: date-time */
+            since: string | null;
+            /** Format: date-time */
+            until: string | null;
+            /**
+             * Format: date-time
+             * @description By the server's clock.
+             */
+            now: string;
+        };
         Recipient: {
             to: string | null;
             status: string | null;
@@ -1349,6 +1411,17 @@ export interface components {
             events: number;
         };
         ReindexedOrChanges: components["schemas"]["Reindexed"] | components["schemas"]["Changes"];
+        RemovedLog: {
+            name: string;
+            id: string;
+            /** Format: date-time */
+            removed: string;
+            /**
+             * Format: date-time
+             * @description When its last event expires, at the latest.
+             */
+            expires: string;
+        };
         ReplacedToken: {
             name: string;
             /** @description The owner's is given only to the owner. */
@@ -1394,6 +1467,18 @@ export interface components {
             files: components["schemas"]["File"][];
             /** @description What `logweir status --check` fails on. */
             trouble: string[];
+        };
+        Supply: {
+            log: string;
+            /** @description flowing, partial, stopped, paused, imported or unknown. */
+            state: string;
+            /** @description For people. Empty if it is flowing. */
+            reasons: string[];
+        };
+        SupplyList: {
+            logs: components["schemas"]["Supply"][];
+            /** @description All that collect any of the logs, by name. */
+            agents: string[];
         };
         Token: components["schemas"]["User"] & {
             /** Format: date-time */
@@ -1591,6 +1676,8 @@ export interface operations {
                 fill?: boolean;
                 /** @description A span such as 1h. Adds before_COLUMN for each figure, from the same range that much earlier. It needs `since`. */
                 compare?: string;
+                /** @description Gives `end.mixed_case`, for the first 100 rows. */
+                check_case?: boolean;
             };
             header?: never;
             path?: never;
@@ -1697,9 +1784,9 @@ export interface operations {
                 until?: string;
                 /** @description The IANA zone, or the offset, of times written without one. Default: UTC. */
                 tz?: string;
-                /** @description The sender's address. */
+                /** @description The sender's address, also as `Name <a@b>`; or `@domain`. */
                 from?: string;
-                /** @description A recipient's address. */
+                /** @description A recipient's, written in the same ways. */
                 to?: string;
                 /** @description A queue id. */
                 id?: string;
@@ -1708,6 +1795,7 @@ export interface operations {
                 status?: string;
                 /** @description 0 means all. */
                 limit?: number;
+                newest_first?: boolean;
             };
             header?: never;
             path?: never;
@@ -1759,6 +1847,32 @@ export interface operations {
                 content: {
                     "application/octet-stream": string;
                     "application/vnd.logweir.frames": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    range: {
+        parameters: {
+            query?: {
+                /** @description As in a search. */
+                since?: string;
+                until?: string;
+                tz?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Range"] & components["schemas"]["Warnings"];
                 };
             };
             default: components["responses"]["Error"];
@@ -1849,6 +1963,32 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Status"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    supply: {
+        parameters: {
+            query?: {
+                /** @description A log's name, or a glob. Default: all. */
+                log?: string;
+                /** @description Only what comes from this agent counts. */
+                agent?: string;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SupplyList"] & components["schemas"]["Warnings"];
                 };
             };
             default: components["responses"]["Error"];
@@ -1962,6 +2102,8 @@ export interface operations {
             query?: {
                 /** @description Delete its data at once. */
                 purge?: boolean;
+                /** @description Refuse with 409 if the name has since gone to a log with another id. */
+                id?: string;
                 /** @description Change nothing, and answer with `changes`. */
                 dry_run?: boolean;
             };
