@@ -75,6 +75,12 @@ Feb  6 10:00:00 in postfix/qmgr[1]: AAAA11: removed
     assert_eq!(sketches(&world, json!({ "to": "b@y.test", "since": "2021-02-06" })), [relayed]);
     assert!(sketches(&world, json!({ "status": "deferred" })).is_empty());
     assert_eq!(world.mail(json!({ "limit": 2 })).end()["more"], true);
+
+    assert_eq!(sketches(&world, json!({ "newest_first": true, "limit": 2 })), [rejected, "AAAA11"]);
+    assert_eq!(sketches(&world, json!({ "from": "A Name <a@x.test>" })), [relayed, rejected]);
+    assert_eq!(sketches(&world, json!({ "to": "@Z.test" })), [relayed]);
+    assert!(sketches(&world, json!({ "to": "@test" })).is_empty());
+    assert_eq!(sketches(&world, json!({ "id": "BBBB22:" })), [relayed]);
 }
 
 #[test]
@@ -101,4 +107,17 @@ fn yaml_mails_are_looked_up_without_a_scan() {
         world.stats(json!({ "by": "to", "top": 1 })).all("row"),
         [json!({ "to": "a@y.test", "count": 6000 })]
     );
+}
+
+#[test]
+#[ignore = "needs the public logs"]
+fn the_newest_of_many_journeys_are_the_last_of_all() {
+    let files = ["mail/postfix-mail.log.1", "mail/postfix-mail.log"].map(public_log);
+    let world = World::with_file("mail", files.concat());
+    for key in ["from", "to"] {
+        let all = sketches(&world, json!({ key: "h-f16@h-ffeb17e38996c.com", "limit": 0 }));
+        let newest = json!({ key: "h-f16@h-ffeb17e38996c.com", "limit": 50, "newest_first": true });
+        assert!(sketches(&world, newest).iter().eq(all.iter().rev().take(50)), "{key}");
+        assert!(key == "from" || all.len() > 50, "{}", all.len());
+    }
 }

@@ -57,11 +57,12 @@ function Screen({ view, user }: { view: string; user: Session }) {
 
 function SignedIn({ user }: { user: Session }) {
   const { view = "home", log } = address.value;
-  const logs = useLoad(
+  const overview = useLoad(
     null,
-    async (signal) => (await get<{ logs: LogOverview[] }>("overview", { compact: true }, signal)).logs,
+    (signal) => get<{ logs: LogOverview[]; warning?: string }>("overview", { compact: true }, signal),
     view === "home" ? HOME_POLL_MS : SIDE_BAR_POLL_MS,
   );
+  const logs = { ...overview, data: overview.data?.logs, warning: overview.data?.warning };
   const lastView = useRef(view);
   useEffect(() => {
     if (view === "home" && lastView.current !== view) logs.reload();

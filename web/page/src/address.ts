@@ -2,7 +2,7 @@
 
 import { queryString } from "./api/client";
 import { Observable } from "./observable";
-import { zone } from "./prefs";
+import { ownZone } from "./prefs";
 
 export type Address = Partial<Record<string, string>>;
 
@@ -35,7 +35,7 @@ export function change(changes: Address, how?: "push" | "replace") {
 export type Scope = { log: string; q: string; since: string; until: string; tz: string };
 
 export function scopeOf({ log, q = "", since = "", until = "", tz }: Address): Scope {
-  return { log: log || "*", q, since, until, tz: tz || zone() };
+  return { log: log || "*", q, since, until, tz: tz || ownZone() };
 }
 
 /** A link to another screen, with the present logs and range. Options of the present screen stay behind. */

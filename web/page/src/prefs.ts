@@ -39,6 +39,7 @@ export function prefer(changes: Partial<Prefs>) {
   prefs.set(chosen);
 }
 
-export function zone(): string {
+/** The zone of views that do not name one. */
+export function ownZone(): string {
   return prefs.value.utc ? "UTC" : Intl.DateTimeFormat().resolvedOptions().timeZone;
 }

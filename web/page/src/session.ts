@@ -1,7 +1,7 @@
 /** Who is signed in. The secret stays in a cookie that scripts cannot read. */
 
 import { address, href, open, takeToken } from "./address";
-import { type ApiError, asApiError, get, send, sessionEvents } from "./api/client";
+import { ApiError, asApiError, get, send, sessionEvents } from "./api/client";
 import type { Log, Session } from "./api/types";
 import { Observable } from "./observable";
 
@@ -11,7 +11,10 @@ export type SessionState =
 export const session = new Observable<SessionState>({ is: "unknown" });
 
 sessionEvents.addEventListener("expired", () => {
-  if (session.value.is === "in") session.set({ is: "out" });
+  const error = new ApiError(
+    "your session has ended: it expired, or its account was changed or removed; sign in again",
+  );
+  if (session.value.is === "in") session.set({ is: "out", error });
 });
 
 export function isOwner(user: Session): boolean {

@@ -4,12 +4,14 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import { plotOf } from "../src/charts/series";
+import { originsOf } from "../src/lines/origins";
 import { LIVE_ROWS, TailBuffer, WINDOW_ROWS_MAX } from "../src/tail/buffer";
 import type { Row } from "../src/tail/row";
 import { highlighter, narrowed, suggest, term } from "../src/text/query";
 import { command, shellWord } from "../src/text/quote";
 import { segments } from "../src/text/segments";
-import { changedSettings, globOf, textsOf } from "../src/text/settings";
+import { changedSettings, globOf, textsOf, unitKey, withLabels } from "../src/text/settings";
+import { verdictOf } from "../src/text/supply";
 import { seeded } from "./support/samples";
 
 test("a query highlights what it asks for, and nothing that it leaves out", () => {
@@ -25,8 +27,53 @@ test("a query highlights what it asks for, and nothing that it leaves out", () =
   check("status=500 bytes>7 @agent=web path!=x", "500 7 web x", ["500"]);
   check("/id-\\d+/ path~^/a[+]", "/a+ id-42", ["/a+", "id-42"]);
   check("/(a+)+$/", "aaaa", []);
-  check("/(?P<rust>a)/ b", "a b", ["b"]);
+  check("/(?P<rust>a)/ b", "a b", ["a", "b"]);
+  check("*out *meou* /(?i)fail/", "layout, outer, TIMEOUTS Failed", ["out", "MEOU", "Fail"]);
+  check("path=/api/*/items", "GET /api/7/items", ["/api/7/items"]);
+  check("/took \\d+ms/ end", `${"x ".repeat(1998)}took 25ms ${"y ".repeat(9000)}end`, ["took 25ms", "end"]);
   check("超时", "请求超时了", ["超时"]);
+});
+
+test("no escape hides the text after it", () => {
+  const shown = (text: string) =>
+    segments(text)
+      .map((piece) => piece.text)
+      .join("");
+  assert.deepEqual(
+    segments("\x1b[38:5:196mpayment failed").map(({ text, rgb }) => [text, rgb]),
+    [["payment failed", "255, 0, 0"]],
+  );
+  assert.equal(segments("\x1b[1;38:2::1:2:3mx")[0]?.rgb, "1, 2, 3");
+  const random = seeded(2);
+  for (let round = 0; round < 2000; round++) {
+    const codes = Array.from(
+      { length: random(8) },
+      () => ["38", "5", "2", ":", ";", "?", " ", "m", "\n", "\x1b["][random(10)],
+    );
+    const text = `before \x1b[${codes.join("")}payment failed\nand more`;
+    assert.match(shown(text), /^before .*payment failed\nand more$/s, JSON.stringify(text));
+  }
+});
+
+test("rows name their file only where that tells them apart", () => {
+  const origins = (...rows: string[][]) =>
+    originsOf(rows.map(([agent = "", path = ""]) => ({ log: "l", agent, path })));
+  assert.deepEqual(origins(["a", "/a/x.log"], ["b", "/b/y.log"]), ["a", "b"]);
+  assert.deepEqual(origins(["a", "/v/one/x.log"], ["a", "/v/two/x.log"]), ["one/x.log", "two/x.log"]);
+});
+
+test("several logs are live only if all that can be are", () => {
+  const state = (...states: string[]) => verdictOf(states.map((state) => ({ log: "l", state, reasons: [] }))).state;
+  assert.deepEqual(
+    [
+      state(),
+      state("flowing", "imported"),
+      state("flowing", "paused"),
+      state("paused", "stopped"),
+      state("imported", "unknown"),
+    ],
+    ["unknown", "flowing", "partial", "stopped", "unknown"],
+  );
 });
 
 test("a filter narrows the whole query, and its value stays a value", () => {
@@ -59,7 +106,8 @@ test("a chart keeps empty intervals, and days that the clocks shorten", () => {
   const times = ["2024-03-29T23:00:00Z", "2024-03-31T22:00:00Z"];
   const span = { fromMs: Date.parse("2024-03-29T12:00:00Z"), toMs: Date.parse("2024-04-01T12:00:00Z") };
   const rows = times.map((time, index) => ({ time, count: index + 1 }));
-  const plot = (every: string) => plotOf({ rows, span, every }, (row) => [["events", row.count]]);
+  const plot = (every: string) =>
+    plotOf({ rows, span, every, zone: "Europe/Berlin" }, (row) => [["events", row.count]]);
   assert.deepEqual(plot("1d")?.series[0]?.values, [null, 1, null, 2]);
   assert.equal(plot("1s"), undefined);
 });
@@ -69,6 +117,16 @@ test("a form sends only the settings that changed", () => {
   const after = { ...before, retain: "", agents: "env = dev\n\nrack=a=b", year: "2020" };
   assert.deepEqual(changedSettings(after, before), { retain: null, agents: { env: "dev", rack: "a=b" }, year: 2020 });
   assert.throws(() => changedSettings({ agents: "prod" }), /KEY=VALUE/);
+  assert.deepEqual(changedSettings({ ...before, [unitKey("retain")]: "h", max_size: "500" }, before), {
+    retain: "30h",
+    max_size: "500GB",
+  });
+  for (const retain of ["1m", "0", "-1", "1 month"])
+    assert.throws(() => changedSettings({ retain }), /choose its unit/);
+  assert.equal(
+    withLabels('bad --mask "--key": use `--year` or --allow'),
+    'bad “Patterns to mask” "--key": use `--year` or --allow',
+  );
   assert.equal(globOf("/a[1]*.log"), "/a[[]1[]][*].log");
 });
 

@@ -2,16 +2,10 @@
 
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
-import { ask, button, hasTexts, lines, link, region, suite } from "./support/browser";
+import { ask, button, confirm, hasTexts, lines, link, region, suite } from "./support/browser";
 import { eventually } from "./support/system";
 
 const { system, visit } = suite(async () => {});
-
-async function confirm(page: Page, verb: string, what: string) {
-  await button(page, `${verb} ${what}`).click();
-  await button(page.getByRole("dialog"), verb).click();
-  await page.getByRole("dialog").waitFor({ state: "detached" });
-}
 
 async function signIn(page: Page, name: string, password: string) {
   await page.getByLabel("Name").fill(name);
@@ -37,11 +31,13 @@ visit("with no logs, the page leads from an invite to a tail", async ({ page, op
   await button(page, "Create an invite").click();
   await page.getByText("The invite is shown only now").waitFor();
   const invite = (await page.locator(".snippet code").innerText()).split("--join ")[1]?.replaceAll("'", "");
+  await page.getByText("works only on the server's own machine").waitFor();
   system.write("web-1", "app/orders.log", ["warn|7|low stock"]);
   await system.agent("web-1", { invite, labels: ["env=prod"] });
 
   await link(page, "Add your first log").click();
   await page.getByLabel("Agent", { exact: true }).selectOption("web-1");
+  assert.ok((await page.locator(".snippet code").innerText()).includes(`${invite}`));
   const files = page.getByRole("list", { name: "Files" });
   for (const name of [system.path("web-1"), "app", "orders.log"]) await files.getByText(name, { exact: true }).click();
   await hasTexts(page.locator(".preview pre"), ["warn|7|low stock"]);
@@ -51,6 +47,12 @@ visit("with no logs, the page leads from an invite to a tail", async ({ page, op
   await page.locator(".chips").getByText("item 7").waitFor();
   system.write("web-1", "app/orders.log", ["something else"]);
   await page.getByText("1 of 2 fit").waitFor();
+  await page.getByText("Masks, indexes and limits").click();
+  await page.getByLabel("Patterns to mask").fill("low");
+  await eventually(async () =>
+    assert.match(await page.locator(".preview pre").last().innerText(), /^warn\|7\|(?!low).* stock$/),
+  );
+  await page.getByLabel("Patterns to mask").fill("");
 
   assert.equal(await page.getByLabel("Name").inputValue(), "orders");
   await page.getByLabel("Name").fill("shop/orders");
@@ -80,7 +82,7 @@ visit("a log is changed, paused, resumed and removed", async ({ page, open }) =>
   await button(page, "Remove spare").click();
   await button(page, "Cancel").click();
   await confirm(page, "Remove", "spare");
-  await hasTexts(page.locator("tbody th a"), ["shop/orders"]);
+  await hasTexts(region(page, "Logs").locator("tbody th a"), ["shop/orders"]);
   await assert.rejects(stored, /404/);
 });
 
@@ -90,7 +92,7 @@ visit(
     await system.collect("bank/ledger", { "web-1": ["private"] });
     await open({ view: "admin", tab: "users" });
     await page.getByLabel("Name").fill("reader");
-    await page.getByLabel("Projects").fill("shop");
+    await page.getByRole("group", { name: "Projects" }).getByLabel("shop").check();
     await button(page, "Add a user").click();
     const password = await page.locator(".snippet code").innerText();
     await button(page, "Sign out").click();
@@ -104,6 +106,7 @@ visit(
     await hasTexts(page.locator(".side nav a"), ["Home", "Search all", "Fleet", "orders"]);
     await system.api("DELETE", "users/reader");
     await page.getByRole("heading", { name: "Sign in" }).waitFor();
+    await page.getByRole("alert").getByText("your session has ended").waitFor();
   },
 );
 

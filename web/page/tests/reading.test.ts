@@ -24,7 +24,7 @@ const JOBS = [
 ].map((fields) => JSON.stringify(fields));
 const ACCESS = { view: "search", log: "shop/access" };
 
-const { visit } = suite(async (system) => {
+const { system, visit } = suite(async (system) => {
   await system.agent("web-1");
   await system.collect("shop/access", { "web-1": REQUESTS });
   await system.collect("shop/jobs", { "web-1": JOBS });
@@ -210,3 +210,35 @@ visit(
   },
   { ...PHONE, colorScheme: "dark" },
 );
+
+visit(
+  "mail lists the newest first, gives more on request, and takes an address as people paste it",
+  async ({ page, open }) => {
+    const sent = Array.from({ length: 90 }, (_, index) =>
+      [
+        `qmgr[1]: ${1e9 + index}: from=<s${index}@example.com>, size=1, nrcpt=1 (queue active)`,
+        `qmgr[1]: ${1e9 + index}: removed`,
+      ].map((text) => `${new Date(START_MS + index * 60_000).toISOString()} mx1 postfix/${text}`),
+    );
+    await system.collect("post/many", { "web-1": sent.flat() }, { format: "mail" });
+    const senders = sent.map((_, index) => `s${index}@example.com`).reverse();
+    await open({ view: "mail", log: "post/many", find: "@example.com" });
+    await hasTexts(page.locator(".journey h2"), senders.slice(0, 50));
+    await button(page, "Show more").click();
+    await hasTexts(page.locator(".journey h2"), senders);
+    for (const [typed, sender] of [
+      ["A Name <s7@example.com>", "s7@example.com"],
+      ["1000000008:", "s8@example.com"],
+    ] as const) {
+      await ask(page, typed);
+      await hasTexts(page.locator(".journey h2"), [sender]);
+    }
+  },
+);
+
+visit("hops stand in the order of the journey, even if the later one was logged first", async ({ page, open }) => {
+  const fromFilter = MAIL.filter((line) => !/\[10[123]\]: A1B2/.test(line));
+  await system.collect("post/late", { "web-1": fromFilter }, { format: "mail" });
+  await open({ view: "mail", log: "post/late", find: "F6E5D4C3B2" });
+  await hasTexts(page.locator(".hops h3 code"), ["A1B2C3D4E5", "F6E5D4C3B2"]);
+});

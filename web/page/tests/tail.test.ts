@@ -3,16 +3,12 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import type { Page } from "playwright-core";
-import { ask, button, copied, hasTexts, lines, suite } from "./support/browser";
+import { ask, button, connectionIs, copied, hasTexts, lines, link, region, suite } from "./support/browser";
 import { javaLine, numbered, TRACE } from "./support/samples";
 import { eventually } from "./support/system";
 
 const { system, visit } = suite((system) => Promise.all([system.agent("web-1"), system.agent("web-2")]));
 const PLAIN = { format: "plain" };
-
-function connectionIs(page: Page, state: string) {
-  return hasTexts(page.locator(".connection"), [state]);
-}
 
 /** Returns when the page has been told of the move. */
 function scrollBy(page: Page, pixels: number) {
@@ -182,4 +178,78 @@ visit("lost bytes show as a gap notice in line", async ({ page, open }) => {
   await system.agent("web-3");
   await hasTexts(page.locator(".line:not(.gap) .text"), [...numbered(0, 3, "before"), "after"]);
   await hasTexts(page.locator(".line.gap .level"), ["gap"]);
+});
+
+visit("the chosen server goes along to a search, and new servers are offered", async ({ page, open }) => {
+  await system.collect("both", { "web-1": ["from one"], "web-2": ["from two"] }, PLAIN);
+  await open({ view: "tail", log: "both", agent: "web-2" });
+  await hasTexts(lines(page), ["from two"]);
+  await system.agent("web-9");
+  await page.getByLabel("Server").getByText("web-9").waitFor({ state: "attached" });
+  await link(page.locator("main"), "Search").click();
+  await page.getByText("That is every match.").waitFor();
+  await hasTexts(lines(page), ["from two"]);
+});
+
+visit("rows show their file, and a date that differs from their neighbours'", async ({ page, open }) => {
+  const [now, old] = [Date.now(), Date.parse("2024-03-01T00:00:00Z")];
+  system.write(
+    "web-1",
+    "two/a.log",
+    [now, old, now].map((timeMs) => javaLine(timeMs, "INFO", "a", "x")),
+  );
+  await system.api("POST", "logs", {
+    name: "files",
+    paths: [system.path("web-1", "two/*")],
+    agents: { name: "web-1" },
+    timezone: "UTC",
+  });
+  await open({ view: "tail", log: "files" });
+  await page.getByText("2024-03-01 09:00:00.000", { exact: true }).waitFor();
+  system.write("web-1", "two/b.log", [javaLine(now, "INFO", "b", "x")]);
+  await hasTexts(page.locator(".line .origin"), ["a.log", "a.log", "a.log", "b.log"]);
+});
+
+visit("k starts from the lines in sight", async ({ page, open }) => {
+  await system.collect("keys", { "web-1": numbered(0, 150) }, PLAIN);
+  await open({ view: "tail", log: "keys" });
+  await hasTexts(lines(page), numbered(0, 150));
+  await scrollBy(page, -1000);
+  await connectionIs(page, "Paused");
+  const top = () => page.getByRole("log").evaluate((box) => box.scrollTop);
+  const before = await top();
+  await page.keyboard.type("kk");
+  assert.match(await page.locator(".line:focus-within .text").innerText(), /^line 10\d$/);
+  assert.ok(Math.abs((await top()) - before) < 40);
+});
+
+visit(
+  "an event's neighbours show their text, and the event stays in sight among more of them",
+  async ({ page, open }) => {
+    await system.collect("around", { "web-1": numbered(0, 140, `${"long ".repeat(30)}line`) }, PLAIN);
+    await open({ view: "tail", log: "around" });
+    await lines(page).nth(100).click();
+    const around = region(page, "Lines around it");
+    await button(around, "Show more").click();
+    await eventually(async () => {
+      assert.equal(await around.locator(".line").count(), 41);
+      const { x = 0, y = 0, width = 0, height = 0 } = (await around.locator(".selected .text").boundingBox()) ?? {};
+      assert.ok(x + width <= 1280 && y > 0 && y + height < 800, `${x} ${y} ${width} ${height}`);
+    });
+  },
+  { viewport: { width: 1280, height: 800 } },
+);
+
+visit("text after a colon's escape shows, and matches are marked wherever they are", async ({ page, open }) => {
+  const far = `${"x ".repeat(3000)}Timeout`;
+  await system.collect("marks", { "web-1": ["\x1b[38:5:196mpayment timeout", far] }, PLAIN);
+  for (const [q, marks] of [
+    ["*out", ["out", "out"]],
+    ["*meou*", ["meou", "meou"]],
+    ["/(?i)timeout/", ["timeout", "Timeout"]],
+  ] as const) {
+    await open({ view: "tail", log: "marks", q });
+    await hasTexts(lines(page), ["payment timeout", far]);
+    await hasTexts(page.locator("mark"), [...marks]);
+  }
 });

@@ -5,9 +5,11 @@ import uPlot from "uplot";
 import { address, change } from "../address";
 import { useObserved } from "../observable";
 import { prefs } from "../prefs";
-import { compact, instant, number, stamp, toSecond } from "../text/format";
+import { compact, number, plural } from "../text/format";
 import { visible } from "../text/segments";
-import type { Plot } from "./series";
+import { instant, stamp, toSecond } from "../text/time";
+import { zone } from "../zone";
+import { barSpan, type Plot, type Span } from "./series";
 
 const DRAG_PX_MIN = 5;
 const DAY_MS = 86_400_000;
@@ -28,8 +30,9 @@ interface Props {
   choice?: Choice;
 }
 
-function choose(fromMs: number, toMs: number, choice?: Choice) {
-  const [since, until] = [instant(fromMs), instant(Math.ceil(toMs / 1000) * 1000)];
+function choose({ fromMs, toMs }: Span, choice?: Choice) {
+  if (!(fromMs < toMs)) return;
+  const [since, until] = [instant(fromMs), instant(toMs)];
   if (choice) choice.take(since, until);
   else change({ since, until });
 }
@@ -44,10 +47,10 @@ function shade(chart: uPlot, { fromMs, toMs }: Choice, colour: string) {
   chart.ctx.fillRect(x(fromMs, left), top, x(toMs, left + width) - x(fromMs, left), height);
 }
 
-function tickLabels(ticksMs: number[], stepMs: number, utc: boolean): string[] {
+function tickLabels(ticksMs: number[], stepMs: number, zone: string): string[] {
   let lastDay = "";
   return ticksMs.map((tickMs) => {
-    const [day = "", time = ""] = stamp(tickMs, utc).split(" ");
+    const [day = "", time = ""] = stamp(tickMs, zone).split(" ");
     const below = day === lastDay ? "" : `\n${day}`;
     lastDay = day;
     return stepMs >= DAY_MS ? day : time.slice(0, stepMs < 60_000 ? 8 : 5) + below;
@@ -67,7 +70,7 @@ function stacked({ series, startsMs }: Plot): Plot["series"] {
 function draw(
   box: HTMLElement,
   { plot, heightPx, lines, choice }: Props,
-  utc: boolean,
+  zone: string,
   onHover: (slot?: number) => void,
 ) {
   // A canvas cannot read the style sheet's variables, so the browser resolves them on the box.
@@ -86,7 +89,7 @@ function draw(
     height: heightPx,
     ms: 1,
     padding: [8, 24, 0, 0],
-    tzDate: (ms) => (utc ? uPlot.tzDate(new Date(ms), "Etc/UTC") : new Date(ms)),
+    tzDate: (ms) => uPlot.tzDate(new Date(ms), zone),
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: DRAG_PX_MIN } },
     scales: {
@@ -100,7 +103,7 @@ function draw(
         gap: 5,
         space: 84,
         grid: { show: false },
-        values: (_, ticks, _axis, _space, tickMs) => tickLabels(ticks, tickMs, utc),
+        values: (_, ticks, _axis, _space, tickMs) => tickLabels(ticks, tickMs, zone),
       },
       { ...axis, size: 44, space: 28, grid: { stroke: rule, width: 1 }, values: (_, ticks) => ticks.map(compact) },
     ],
@@ -118,15 +121,17 @@ function draw(
       setSelect: [
         (chart) => {
           const { left, width } = chart.select;
-          if (width >= DRAG_PX_MIN) choose(chart.posToVal(left, "x"), chart.posToVal(left + width, "x"), choice);
+          const seconds = (x: number) => chart.posToVal(x, "x") / 1000;
+          const dragged = { fromMs: Math.floor(seconds(left)) * 1000, toMs: Math.ceil(seconds(left + width)) * 1000 };
+          if (width >= DRAG_PX_MIN) choose(dragged, choice);
         },
       ],
     },
   };
   const chart = new uPlot(options, [startsMs.map((ms) => ms + stepMs / 2), ...drawn.map((one) => one.values)], box);
   chart.over.addEventListener("click", ({ offsetX }) => {
-    const fromMs = startsMs.findLast((ms) => ms <= chart.posToVal(offsetX, "x"));
-    if (fromMs !== undefined && chart.select.width < DRAG_PX_MIN) choose(fromMs, fromMs + stepMs, choice);
+    const slot = startsMs.findLastIndex((ms) => ms <= chart.posToVal(offsetX, "x"));
+    if (slot >= 0 && chart.select.width < DRAG_PX_MIN) choose(barSpan(plot, slot), choice);
   });
   return chart;
 }
@@ -140,7 +145,7 @@ export function TimeChart(props: Props) {
   useLayoutEffect(() => {
     const element = box.current;
     if (!element) return;
-    const chart = draw(element, props, chosen.utc, setSlot);
+    const chart = draw(element, props, zone(), setSlot);
     const resizes = new ResizeObserver(() => chart.setSize({ width: element.clientWidth, height: heightPx }));
     resizes.observe(element);
     return () => {
@@ -167,8 +172,9 @@ export function TimeChart(props: Props) {
             </span>
           );
         })}
+        {plot.strays > 0 && <span class="tone warn">Not drawn: {plural(plot.strays, "event")} far from the rest</span>}
         <span class="hint">
-          {hoveredMs === undefined ? (choice?.hint ?? "Drag to zoom") : toSecond(hoveredMs, chosen.utc)}
+          {hoveredMs === undefined ? (choice?.hint ?? "Drag to zoom") : toSecond(hoveredMs, zone())}
         </span>
       </figcaption>
     </figure>

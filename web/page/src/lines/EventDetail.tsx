@@ -1,21 +1,22 @@
 /** All about one event: its text, its fields and its neighbours. It is a screen of its own, or a drawer beside a list. */
 
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { address, change, href, hrefWith } from "../address";
 import { ApiError, collect } from "../api/client";
 import { useLoad } from "../api/hooks";
 import type { LogEvent } from "../api/types";
-import { prefs, zone } from "../prefs";
-import { toRow } from "../tail/row";
-import { stamp, valueText } from "../text/format";
+import { type Row, toRow } from "../tail/row";
+import { valueText } from "../text/format";
 import { isQueryable, narrowed, quoted, term } from "../text/query";
 import { command } from "../text/quote";
 import { visible } from "../text/segments";
+import { stamp } from "../text/time";
 import { Copy, CopyCommand } from "../ui/Copy";
 import { Icon } from "../ui/Icon";
 import { Badge, Sheet } from "../ui/parts";
 import { Await, Warnings } from "../ui/states";
+import { zone } from "../zone";
 import { Lines } from "./Lines";
 import { LogText } from "./LogText";
 
@@ -67,11 +68,35 @@ async function show(position: string, context: number, signal: AbortSignal) {
   return { event, rows: items.map(toRow), warnings };
 }
 
+/** Keeps the chosen line in the middle of its box, as lines are added around it or the box's width changes. */
+function Around({ rows }: { rows: Row[] }) {
+  const box = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const { current } = box;
+    const chosen = current?.querySelector<HTMLElement>(".selected");
+    if (!current || !chosen) return;
+    const resizes = new ResizeObserver(() => {
+      current.scrollTop = chosen.offsetTop - Math.max(0, current.clientHeight - chosen.offsetHeight) / 2;
+    });
+    resizes.observe(chosen);
+    return () => resizes.disconnect();
+  }, [rows]);
+  return (
+    <div class="boxed around" ref={box}>
+      <Lines rows={rows} brief wrap />
+    </div>
+  );
+}
+
 function Neighbours({ position, least }: { position: string; least: number }) {
   const [count, setCount] = useState(least);
   const loaded = useLoad([position, count], (signal) => show(position, count, signal));
+  const section = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    if (count > least) section.current?.scrollIntoView({ block: "nearest" });
+  }, [loaded.data]);
   return (
-    <section aria-label="Lines around it">
+    <section aria-label="Lines around it" ref={section}>
       <h3>
         Lines around it in its file
         {count < NEIGHBOURS_MAX && (
@@ -80,13 +105,7 @@ function Neighbours({ position, least }: { position: string; least: number }) {
           </button>
         )}
       </h3>
-      <Await loaded={loaded}>
-        {({ rows }) => (
-          <div class="boxed">
-            <Lines rows={rows} brief />
-          </div>
-        )}
-      </Await>
+      <Await loaded={loaded}>{({ rows }) => <Around rows={rows} />}</Await>
     </section>
   );
 }
@@ -100,7 +119,7 @@ function EventDetail({ position, pattern }: { position: string; pattern?: RegExp
         <div class="detail">
           <Warnings texts={warnings} />
           <div class="row">
-            <b>{stamp(event.time, prefs.value.utc)}</b>
+            <b>{stamp(event.time, zone())}</b>
             <span class="muted">{zone()}</span>
             {event.unparsed && <Badge tone="warn">does not fit the format</Badge>}
             {event.raw_base64 && <Badge tone="warn">not valid UTF-8</Badge>}

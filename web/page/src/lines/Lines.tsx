@@ -4,15 +4,18 @@ import { Component, type ComponentChildren } from "preact";
 import { address, change, href, isPlainClick } from "../address";
 import { prefs } from "../prefs";
 import type { Row } from "../tail/row";
-import { listed, plural, stamp, valueText } from "../text/format";
+import { listed, plural, valueText } from "../text/format";
 import { visible } from "../text/segments";
+import { stamp } from "../text/time";
 import { badgeOf } from "../text/tone";
 import { Icon } from "../ui/Icon";
+import { zone } from "../zone";
 import { LogText } from "./LogText";
+import { originsOf } from "./origins";
 
 /** An event of more lines than this is folded to its first. */
 const UNFOLDED_LINES_MAX = 2;
-const ORIGIN_CHARS_MAX = 28;
+const ORIGIN_CHARS_MAX = 36;
 const ORIGIN_COLOURS = 8;
 const COLUMN_CHARS_MAX = 40;
 /** Room in a heading for its arrow and its cross. */
@@ -24,7 +27,7 @@ interface LineProps {
   /** Names of fields, with commas between them. */
   columns: string;
   pattern?: RegExp;
-  utc: boolean;
+  zone: string;
   dated: boolean;
   selected: boolean;
 }
@@ -58,13 +61,13 @@ class Line extends Component<LineProps, { unfolded?: boolean }> {
   };
 
   render() {
-    const { row, origin, columns, pattern, utc, dated, selected } = this.props;
+    const { row, origin, columns, pattern, zone, dated, selected } = this.props;
     const { unfolded } = this.state;
     const badge = badgeOf(row.fields);
     const lines = row.raw.split(/\r?\n/);
     const foldable = lines.length > UNFOLDED_LINES_MAX;
     const hidesMatch = foldable && pattern && lines.slice(1).some((line) => line.search(pattern) >= 0);
-    const time = stamp(row.time, utc);
+    const time = stamp(row.time, zone);
     return (
       // biome-ignore lint/a11y: the link inside does the same for the keyboard
       <div class={`line ${row.gap ? "gap" : (badge?.tone ?? "")}${selected ? " selected" : ""}`} onClick={this.select}>
@@ -105,7 +108,7 @@ interface Props {
   pattern?: RegExp;
   /** Overrides the reader's choice. */
   wrap?: boolean;
-  /** Leaves the date out even if it is not today's. */
+  /** Leaves the date out if all rows share it, even if it is not today's. */
   brief?: boolean;
   /** Fields to show before the text, and what stands above each. */
   columns?: string[];
@@ -113,11 +116,10 @@ interface Props {
 }
 
 export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief, columns = [], heading }: Props) {
-  const { utc } = prefs.value;
-  const today = stamp(Date.now(), utc).slice(0, 10);
-  const dated = !brief && [rows[0], rows.at(-1)].some((row) => row && !stamp(row.time, utc).startsWith(today));
-  const differing = (["log", "agent"] as const).filter((key) => rows.some((row) => row[key] !== rows[0]?.[key]));
-  const origins = rows.map((row) => differing.map((key) => row[key]).join(" "));
+  const dayOf = (time: string | number) => stamp(time, zone()).slice(0, 10);
+  const day = dayOf((brief && rows[0]?.time) || Date.now());
+  const dated = rows.some((row) => dayOf(row.time) !== day);
+  const origins = originsOf(rows);
   const originChars = Math.min(ORIGIN_CHARS_MAX, Math.max(0, ...origins.map((origin) => origin.length)));
   const levelled = rows.some((row) => row.gap || badgeOf(row.fields));
   const widths = columns.map((name, index) => {
@@ -129,7 +131,7 @@ export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief, columns =
     <div class={`lines${wrap ? " wrap" : ""}${levelled ? "" : " flat"}`} style={style}>
       {columns.length > 0 && (
         <div class="headings">
-          <span class="when">{"time".padEnd(stamp(0, true).slice(dated ? 0 : 11).length)}</span>
+          <span class="when">{"time".padEnd(stamp(0, "UTC").slice(dated ? 0 : 11).length)}</span>
           {originChars > 0 && <span class="origin" />}
           <span class="level" />
           {columns.map((name, index) => (
@@ -146,7 +148,7 @@ export function Lines({ rows, pattern, wrap = prefs.value.wrap, brief, columns =
           origin={origins[index] ?? ""}
           columns={columns.join(",")}
           pattern={pattern}
-          utc={utc}
+          zone={zone()}
           dated={dated}
           selected={row.position === address.value.at}
         />

@@ -9,15 +9,16 @@ import { Histogram } from "../charts/HistogramChart";
 import { LogHead, useFields } from "../controls/LogHead";
 import { QueryBar } from "../controls/QueryBar";
 import { TimePicker } from "../controls/TimePicker";
-import { prefs } from "../prefs";
-import { boundMs, instant, number, percent, toSecond, valueText } from "../text/format";
+import { number, percent, valueText } from "../text/format";
 import { narrowed } from "../text/query";
 import { command, rangeFlags } from "../text/quote";
 import { visible } from "../text/segments";
+import { boundMs, instant, needsZone, toSecond } from "../text/time";
 import { CopyCommand } from "../ui/Copy";
 import { Icon } from "../ui/Icon";
 import { Card, Grid } from "../ui/parts";
 import { Await, Empty, Warnings } from "../ui/states";
+import { zone } from "../zone";
 
 const ROWS_MAX = 50;
 /** A stretch of time is compared with so many times its length on each side. */
@@ -27,7 +28,7 @@ const SURROUNDINGS = 4;
 export function contrastHref({ q, since, until }: Scope): string {
   const [fromMs, toMs] = [boundMs(since), until ? boundMs(until) : Date.now()];
   if (q || !(fromMs < toMs)) return hrefTo("contrast");
-  const marginMs = (toMs - fromMs) * SURROUNDINGS;
+  const marginMs = Math.round(toMs - fromMs) * SURROUNDINGS;
   const around = {
     since: instant(fromMs - marginMs),
     until: toMs + marginMs < Date.now() ? instant(toMs + marginMs) : "",
@@ -76,7 +77,7 @@ export function Contrast() {
     isAsked ? collect<{ row: Difference }>("contrast", params, signal) : null,
   );
   const fields = useFields(scope.log);
-  const [start, end] = [from, to].map((bound) => (boundMs(bound) ? toSecond(boundMs(bound), prefs.value.utc) : bound));
+  const [start, end] = [from, to].map((bound) => (boundMs(bound) ? toSecond(boundMs(bound), zone()) : bound));
   const stretch = (from || to) && (
     <>
       <span class="muted">
@@ -95,7 +96,13 @@ export function Contrast() {
   return (
     <>
       <LogHead>
-        <CopyCommand text={command("contrast", [scope.log, scope.q], { ...rangeFlags(scope), from, to })} />
+        <CopyCommand
+          text={command("contrast", [scope.log, scope.q], {
+            ...rangeFlags(scope, [from, to].some(needsZone)),
+            from,
+            to,
+          })}
+        />
       </LogHead>
       <div class="tools">
         <QueryBar

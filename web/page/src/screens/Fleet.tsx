@@ -8,10 +8,11 @@ import type { FileStatus, Session, Status } from "../api/types";
 import { number, plural, size } from "../text/format";
 import { fileTone, type Health, worstFirst } from "../text/health";
 import { visible } from "../text/segments";
-import { Age, Badge, Finder, Grid, includesText, Labels, Sheet, Tiles } from "../ui/parts";
+import { Age, Badge, Card, Finder, Grid, includesText, Labels, Sheet, Tiles } from "../ui/parts";
 import { Await, Empty, Warnings } from "../ui/states";
 
 const POLL_MS = 3000;
+const TROUBLE_SHOWN = 6;
 const FILES_SHOWN_MAX = 200;
 /** This many agents start unfolded: the worst. */
 const OPEN_MAX = 5;
@@ -33,7 +34,7 @@ function FileRow({ file, connected }: { file: FileStatus; connected: boolean }) 
       </td>
       <td class="figure">{size(file.size)}</td>
       <td class={`figure ${file.lag ? "" : "muted"}`}>{size(file.lag)}</td>
-      <td class={`figure ${file.gaps ? "tone warn" : "muted"}`}>
+      <td class={`figure ${file.trouble.includes("gap") ? "tone warn" : "muted"}`}>
         {number(file.gaps)}
         {file.last_gap && (
           <>
@@ -45,13 +46,7 @@ function FileRow({ file, connected }: { file: FileStatus; connected: boolean }) 
   );
 }
 
-function AgentCard({
-  health: { agent, files, lag, tone, verdict },
-  prominent,
-}: {
-  health: Health;
-  prominent: boolean;
-}) {
+function AgentCard({ health: { agent, files, lag, findings }, prominent }: { health: Health; prominent: boolean }) {
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? prominent;
   const pinned = agent.pinned_bytes
@@ -66,10 +61,14 @@ function AgentCard({
     >
       <summary>
         <h2>{visible(agent.name)}</h2>
-        <Badge tone={tone}>{verdict}</Badge>
+        {findings.map(({ tone, text }) => (
+          <Badge key={text} tone={tone}>
+            {text}
+          </Badge>
+        ))}
         <Labels labels={agent.labels} />
         <span class="facts muted">
-          {!agent.connected && (
+          {!agent.connected && agent.last_seen && (
             <span>
               seen <Age time={agent.last_seen} />
             </span>
@@ -97,30 +96,45 @@ function AgentCard({
   );
 }
 
+/** The list on which `logweir status --check` fails. */
+function Trouble({ lines }: { lines: string[] }) {
+  const [isWhole, setWhole] = useState(false);
+  if (lines.length === 0) return null;
+  const more = lines.length > TROUBLE_SHOWN && (
+    <button type="button" class="bare" aria-pressed={isWhole} onClick={() => setWhole(!isWhole)}>
+      Show all {lines.length}
+    </button>
+  );
+  return (
+    <Card class="trouble" title="What is wrong" actions={more}>
+      <Warnings texts={isWhole ? lines : lines.slice(0, TROUBLE_SHOWN)} />
+    </Card>
+  );
+}
+
 function Agents({ status, find, user }: { status: Status; find: string; user: Session }) {
   const all = worstFirst(status);
-  const described = ({ agent, files, verdict }: Health) =>
-    [agent.name, agent.version, verdict, ...Object.entries(agent.labels).map((pair) => pair.join("="))]
+  const described = ({ agent, files, findings }: Health) =>
+    [
+      agent.name,
+      agent.version,
+      ...findings.map(({ text }) => text),
+      ...Object.entries(agent.labels).map((pair) => pair.join("=")),
+    ]
       .concat(files.map((file) => `${file.log} ${file.file}`))
       .join("\n");
   const shown = find ? all.filter((health) => includesText(described(health), find)) : all;
-  const troubles = [
-    ...status.masters
-      .filter(({ up }) => !up)
-      .map(({ name, error }) => `master ${name} is down: ${error ?? "no answer"}`),
-    ...status.logs.filter(({ held }) => held).map(({ name, held }) => `${name} is held back: ${held}`),
-  ];
   const active = all.filter(({ agent }) => !agent.revoked);
   const totals = {
     Connected: `${number(active.filter(({ agent }) => agent.connected).length)} of ${number(active.length)}`,
-    "Need a look": number(active.filter(({ tone }) => tone !== "good").length),
+    "Agents that need a look": number(active.filter(({ isTroubled }) => isTroubled).length),
     Files: number(status.files.length),
     "Not yet stored": size(active.reduce((sum, { lag }) => sum + lag, 0)),
   };
   return (
     <>
-      <Warnings texts={troubles} />
       {all.length > 0 && <Tiles figures={Object.entries(totals)} />}
+      <Trouble lines={status.trouble} />
       {shown.map((health, index) => (
         <AgentCard key={health.agent.name} health={health} prominent={index < OPEN_MAX && !health.agent.revoked} />
       ))}

@@ -2,28 +2,37 @@
 
 import { useState } from "preact/hooks";
 import { href } from "../address";
-import type { LogOverview, Session } from "../api/types";
+import type { LogOverview, Session, Supply } from "../api/types";
 import { Sparkline } from "../charts/Sparkline";
-import { byProject, shortName, useLogs } from "../shell/logs";
+import { byProject, shortName, useLogs, useSupply } from "../shell/logs";
 import { compact, percent, plural, size, sum } from "../text/format";
+import { visible } from "../text/segments";
+import { verdictOf } from "../text/supply";
 import { Icon } from "../ui/Icon";
 import { Age, Badge, Card, Finder, Grid, includesText, Sheet } from "../ui/parts";
-import { Await, Empty } from "../ui/states";
+import { Await, Empty, Warnings } from "../ui/states";
 import { JoinAgent } from "./add/JoinAgent";
 
 /** A few odd lines are normal. Past this share, the format is probably wrong. */
 const UNPARSED_SHARE_MAX = 0.05;
 
-function LogRow({ log }: { log: LogOverview }) {
+function LogRow({ log, supply }: { log: LogOverview; supply?: Supply }) {
+  const { state, tone, title } = verdictOf(supply && [supply]);
+  const isTroubled = state === "stopped" || state === "partial";
   const errors = sum(log.minute_errors);
   const to = (view: string) => href({ view, log: log.name });
   return (
     <tr>
       <th scope="row">
-        <a href={to("tail")}>{shortName(log)}</a> <span class="muted">{log.format}</span>{" "}
+        <a href={to("tail")}>{shortName(log)}</a>{" "}
+        <span class="muted" title={log.read_as ?? undefined}>
+          {log.format}
+        </span>{" "}
+        {isTroubled && <Badge tone={tone}>{title.toLowerCase()}</Badge>}{" "}
         {log.paused && <Badge tone="warn">paused</Badge>}{" "}
         {log.gaps > 0 && <Badge tone="warn">{plural(log.gaps, "gap")}</Badge>}{" "}
         {log.unparsed > log.events * UNPARSED_SHARE_MAX && <Badge>{percent(log.unparsed, log.events)} unparsed</Badge>}
+        {isTroubled && <p class={`why tone ${tone}`}>{visible(supply?.reasons.join("; ") ?? "")}</p>}
       </th>
       <td>
         <Sparkline
@@ -84,10 +93,15 @@ function NoLogs({ user }: { user: Session }) {
 
 export function Home({ user }: { user: Session }) {
   const loaded = useLogs();
+  const supply = useSupply("*");
+  const supplies = new Map(supply.data?.logs.map((one) => [one.log, one]));
+  const isUnknown = supply.error && !loaded.error && Boolean(loaded.data?.length);
   const [sought, setSought] = useState("");
   const finder = Boolean(loaded.data?.length) && <Finder label="Find a log" value={sought} onChange={setSought} />;
   return (
     <Sheet title="Logs" actions={finder}>
+      {loaded.warning && <Warnings texts={[loaded.warning]} />}
+      {isUnknown && <Warnings texts={[`Whether lines can arrive is not known: ${supply.error?.message}`]} />}
       <Await loaded={loaded}>
         {(logs) => {
           if (logs.length === 0) return <NoLogs user={user} />;
@@ -108,7 +122,7 @@ export function Home({ user }: { user: Session }) {
             >
               <Grid columns={["Log", "Last hour", "#Errors", "#Rate", "#Last line", "#Events", ""]}>
                 {members.map((log) => (
-                  <LogRow key={log.name} log={log} />
+                  <LogRow key={log.name} log={log} supply={supplies.get(log.name)} />
                 ))}
               </Grid>
             </Card>

@@ -3,47 +3,50 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { type Address, address, change, hrefWith, type Scope, scopeOf } from "../address";
 import { collect } from "../api/client";
-import { useLoad } from "../api/hooks";
+import { useAction, useLoad } from "../api/hooks";
 import type { Journey, LogEvent } from "../api/types";
 import { LogHead } from "../controls/LogHead";
 import { TimePicker } from "../controls/TimePicker";
 import { WithDrawer } from "../lines/EventDetail";
 import { Lines } from "../lines/Lines";
-import { prefs } from "../prefs";
 import { toRow } from "../tail/row";
-import { plural, toSecond, valueText } from "../text/format";
+import { plural, valueText } from "../text/format";
 import { visible } from "../text/segments";
+import { toSecond } from "../text/time";
 import { toneOf } from "../text/tone";
 import { Options } from "../ui/forms";
 import { Icon } from "../ui/Icon";
 import { Badge } from "../ui/parts";
-import { Await, Empty, Warnings } from "../ui/states";
+import { Await, Empty, Problem, Warnings } from "../ui/states";
+import { zone } from "../zone";
 import { NothingFound } from "./search/Search";
 
-const JOURNEYS_MAX = 50;
+const PAGE_JOURNEYS = 50;
+const JOURNEYS_MAX = 1000;
 const EXACT_KEYS = ["from", "to", "id", "message_id"] as const;
 
 /** What is typed could be several things, so each is asked for and the answers are merged. */
-async function trace({ q: _, ...range }: Scope, filters: Address, find: string, signal: AbortSignal) {
+async function trace({ q: _, ...range }: Scope, filters: Address, find: string, limit: number, signal: AbortSignal) {
   const keys = find.includes("@") ? ["to", "from", "message_id"] : ["id", "message_id"];
   const guesses = find ? keys.map((key) => ({ [key]: find.replace(/^<(.+)>$/, "$1") })) : [{}];
   const answers = await Promise.all(
     guesses.map((guess) =>
-      collect<{ journey: Journey }>("mail", { ...range, ...guess, ...filters, limit: JOURNEYS_MAX }, signal),
+      collect<{ journey: Journey }>("mail", { ...range, ...guess, ...filters, limit, newest_first: true }, signal),
     ),
   );
   const all = answers.flatMap(({ items }) =>
     items.map(({ journey }) => [journey.events[0]?.position, journey] as const),
   );
+  const merged = [...new Map(all).values()].sort((a, b) => Date.parse(b.time) - Date.parse(a.time));
   return {
-    journeys: [...new Map(all).values()].sort((a, b) => Date.parse(b.time) - Date.parse(a.time)),
-    more: answers.some(({ more }) => more),
+    journeys: merged.slice(0, limit),
+    more: merged.length > limit || answers.some(({ more }) => more),
     warnings: answers.flatMap(({ warnings }) => warnings),
   };
 }
 
 /** A hop is the stay of a message in one queue on one server. */
-function hopsOf(events: LogEvent[]) {
+function hopsOf({ events, ids }: Journey) {
   const hops = new Map<string, { host: string; id: string; events: LogEvent[] }>();
   for (const event of events) {
     const host = valueText(event.fields.host ?? event.agent);
@@ -52,18 +55,19 @@ function hopsOf(events: LogEvent[]) {
     hop.events.push(event);
     hops.set(`${host} ${id}`, hop);
   }
-  return [...hops.values()];
+  // A later hop is often logged first.
+  return [...hops.values()].sort((a, b) => ids.indexOf(a.id) - ids.indexOf(b.id));
 }
 
 function JourneyCard({ journey, alone }: { journey: Journey; alone: boolean }) {
   const [open, setOpen] = useState(alone);
-  const hops = hopsOf(journey.events);
+  const hops = hopsOf(journey);
   return (
     <article class="card journey">
       <header>
         <h2 class="clip">{visible(journey.from === "" ? "<> (a bounce)" : (journey.from ?? "Unknown sender"))}</h2>
         {journey.message_id && <code class="muted clip">{visible(journey.message_id)}</code>}
-        <time class="muted">{toSecond(journey.time, prefs.value.utc)}</time>
+        <time class="muted">{toSecond(journey.time, zone())}</time>
       </header>
       <ul class="recipients">
         {journey.recipients.map(({ to, status, relay, reply }) => (
@@ -98,20 +102,57 @@ function JourneyCard({ journey, alone }: { journey: Journey; alone: boolean }) {
   );
 }
 
+type Found = Awaited<ReturnType<typeof trace>>;
+
+function Journeys({ first, ask, scope }: { first: Found; ask(limit: number): Promise<Found>; scope: Scope }) {
+  const [{ journeys, more, warnings }, setFound] = useState(first);
+  const { busy, error, run } = useAction();
+  const showMore = () => ask(journeys.length + PAGE_JOURNEYS).then(setFound);
+  return (
+    <>
+      <Warnings texts={warnings} />
+      {journeys.length === 0 && <NothingFound scope={scope} title="No message matches" />}
+      {journeys.length > 1 && (
+        <p class="muted">
+          {more ? "The newest " : ""}
+          {plural(journeys.length, "message")}, newest first
+        </p>
+      )}
+      {journeys.map((journey) => (
+        <JourneyCard key={journey.events[0]?.position} journey={journey} alone={journeys.length === 1} />
+      ))}
+      <Problem error={error} />
+      {more && (
+        <div class="edge">
+          {journeys.length >= JOURNEYS_MAX ? (
+            "There are older ones; choose an earlier range to see them."
+          ) : (
+            <button type="button" aria-busy={busy} onClick={() => busy || run(showMore)}>
+              Show more
+            </button>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
 export function Mail() {
   const { find = "", status = "" } = address.value;
   const scope = { ...scopeOf(address.value), q: "" };
   const exact = EXACT_KEYS.filter((key) => address.value[key]);
   const filters = { ...Object.fromEntries(exact.map((key) => [key, address.value[key]])), status };
   const asked = Boolean(find || status || exact.length);
-  const loaded = useLoad([scope, filters, find], async (signal) => asked && trace(scope, filters, find, signal));
+  const ask = (limit: number, signal = new AbortController().signal) => trace(scope, filters, find, limit, signal);
+  const [round, setRound] = useState(0);
+  const loaded = useLoad([scope, filters, find, round], async (signal) => asked && ask(PAGE_JOURNEYS, signal));
   const [text, setText] = useState(find);
   useLayoutEffect(() => setText(find), [find]);
 
   function submit(event: Event) {
     event.preventDefault();
     change({ find: text.trim(), at: "" });
-    loaded.reload();
+    setRound(round + 1);
   }
   return (
     <>
@@ -123,7 +164,7 @@ export function Mail() {
             type="text"
             class="finder"
             aria-label="Address or id"
-            placeholder="A sender, a recipient, a queue id or a message id"
+            placeholder="An address, an @domain, a queue id or a message id"
             autocapitalize="off"
             spellcheck={false}
             value={text}
@@ -148,18 +189,7 @@ export function Mail() {
           <Await loaded={loaded}>
             {(found) =>
               found ? (
-                <>
-                  <Warnings texts={found.warnings} />
-                  {found.more && <Warnings texts={["There are more journeys than these; narrow the time range."]} />}
-                  {found.journeys.map((journey) => (
-                    <JourneyCard
-                      key={journey.events[0]?.position}
-                      journey={journey}
-                      alone={found.journeys.length === 1}
-                    />
-                  ))}
-                  {found.journeys.length === 0 && <NothingFound scope={scope} title="No message matches" />}
-                </>
+                <Journeys first={found} ask={ask} scope={scope} />
               ) : (
                 <Empty icon="mail" title="Where did a message go?">
                   <p>Enter an address or an id to follow it from hop to hop.</p>

@@ -11,16 +11,17 @@ import { ComparePicker, comparedSpan } from "../controls/ComparePicker";
 import { LogHead, useFields } from "../controls/LogHead";
 import { QueryBar } from "../controls/QueryBar";
 import { TimePicker } from "../controls/TimePicker";
-import { prefs } from "../prefs";
-import { instant, number, percent, toSecond } from "../text/format";
+import { number, percent } from "../text/format";
 import { narrowed } from "../text/query";
 import { command, rangeFlags } from "../text/quote";
 import { visible } from "../text/segments";
+import { instant, toSecond } from "../text/time";
 import { type Tone, toneOf } from "../text/tone";
 import { CopyCommand } from "../ui/Copy";
 import { Icon } from "../ui/Icon";
 import { Badge, Grid } from "../ui/parts";
 import { Await, Warnings } from "../ui/states";
+import { zone } from "../zone";
 import { NothingFound } from "./search/Search";
 
 const ROWS_MAX = 200;
@@ -29,8 +30,8 @@ const CHANGE_TONES: Record<string, Tone> = { new: "error", up: "warn", gone: "in
 
 async function patterns(scope: Scope, compare: string, signal: AbortSignal) {
   // Slices need a range with ends, and those of all time are its first and its last event.
-  const span = scope.since ? null : await spanOf(scope, signal);
-  const ends = span && { since: instant(span.fromMs), until: scope.until || instant(span.toMs + 1000) };
+  const span = scope.since ? null : await spanOf(scope, signal, 1);
+  const ends = span && { since: instant(span.fromMs), until: instant(span.toMs) };
   const params = { ...scope, ...ends, compare, top: ROWS_MAX, slices: scope.since || span ? SPARKLINE_SLICES : 0 };
   return collect<{ row: Pattern }>("patterns", params, signal);
 }
@@ -42,7 +43,7 @@ function Text({ pattern }: { pattern: string }) {
 
 function Row({ row, q }: { row: Pattern; q: string }) {
   const tone = toneOf(row.level ?? /^\S+ \S+ (\d{3})$/.exec(row.pattern)?.[1]);
-  const [first, last] = [row.first, row.last].map((time) => toSecond(time, prefs.value.utc));
+  const [first, last] = [row.first, row.last].map((time) => toSecond(time, zone()));
   // The lines of a pattern that is gone lie in the earlier range.
   const range = row.count ? {} : { since: row.first, until: instant(Date.parse(row.last) + 1000) };
   const counts = row.counts ?? [];

@@ -2,20 +2,20 @@
 
 import { useEffect, useMemo } from "preact/hooks";
 import { address, change, scopeOf } from "../address";
-import { ApiError, get } from "../api/client";
-import { useLoad } from "../api/hooks";
-import type { Status } from "../api/types";
+import { ApiError } from "../api/client";
 import { LogHead, useFields, WrapToggle } from "../controls/LogHead";
 import { QueryBar } from "../controls/QueryBar";
 import { WithDrawer } from "../lines/EventDetail";
 import { Lines } from "../lines/Lines";
 import { useObserved } from "../observable";
 import { isShortcut } from "../shell/keys";
+import { useSupply } from "../shell/logs";
 import { Scroller } from "../tail/Scroller";
 import { Tail, type TailState } from "../tail/tail";
 import { plural } from "../text/format";
 import { highlighter, term } from "../text/query";
 import { command } from "../text/quote";
+import { type Verdict, verdictOf } from "../text/supply";
 import { CopyCommand } from "../ui/Copy";
 import { Options } from "../ui/forms";
 import { Icon } from "../ui/Icon";
@@ -23,14 +23,14 @@ import { Empty, Loading, Problem, Warnings } from "../ui/states";
 
 const CONNECTIONS = {
   connecting: ["quiet", "Connecting"],
-  live: ["good", "Live"],
-  paused: ["info", "Paused"],
   reconnecting: ["warn", "Reconnecting"],
   refused: ["error", "Stopped"],
 };
 
-function ConnectionState({ state: { connection, following } }: { state: TailState }) {
-  const [tone, title] = CONNECTIONS[connection.is === "live" && !following ? "paused" : connection.is];
+/** A working connection is "Live" only while agents can send. */
+function ConnectionState({ state: { connection, following }, supply }: { state: TailState; supply: Verdict }) {
+  const working = following ? [supply.tone, supply.title] : ["info", "Paused"];
+  const [tone, title] = connection.is === "live" ? working : CONNECTIONS[connection.is];
   return (
     <span class={`connection ${tone}`} role="status">
       <i class={`dot ${tone}`} />
@@ -39,10 +39,7 @@ function ConnectionState({ state: { connection, following } }: { state: TailStat
   );
 }
 
-function ServerPicker({ log, agent }: { log: string; agent: string }) {
-  const { data } = useLoad(null, (signal) => get<Status>("status", {}, signal));
-  const files = data?.files.filter((file) => log.includes("*") || file.log === log) ?? [];
-  const names = [...new Set(files.map((file) => file.agent))].sort();
+function ServerPicker({ names, agent }: { names: string[]; agent: string }) {
   return (
     <select aria-label="Server" value={agent} onInput={(event) => change({ agent: event.currentTarget.value, at: "" })}>
       <Options options={[["", "All servers"], ...names]} value={agent} />
@@ -76,6 +73,8 @@ export function TailScreen() {
   const state = useObserved(tail.state);
   const pattern = useMemo(() => highlighter(typed), [typed]);
   const fields = useFields(log);
+  const supply = useSupply(log, agent);
+  const verdict = verdictOf(supply.error ? [] : supply.data?.logs);
   const { connection, following, rows, unseen } = state;
 
   function resume() {
@@ -100,13 +99,13 @@ export function TailScreen() {
   return (
     <>
       <LogHead>
-        <ConnectionState state={state} />
+        <ConnectionState state={state} supply={verdict} />
         <WrapToggle pref="wrap" />
         <CopyCommand text={command("tail", [log, q], { f: true })} />
       </LogHead>
       <div class="tools">
         <QueryBar label="Filter" fields={fields.data?.fields} error={fault} />
-        <ServerPicker log={log} agent={agent} />
+        <ServerPicker names={supply.data?.agents ?? []} agent={agent} />
         <button
           type="button"
           disabled={rows.length === 0}
@@ -121,6 +120,7 @@ export function TailScreen() {
       {connection.is === "reconnecting" && (
         <Warnings texts={[`${connection.error.message}. The tail will go on from where it stopped.`]} />
       )}
+      {connection.is === "live" && <Warnings texts={verdict.notices} />}
       <Warnings texts={state.warnings} />
       <Problem error={state.pageError} />
       <WithDrawer pattern={pattern}>
@@ -131,7 +131,7 @@ export function TailScreen() {
             {rows.length === 0 && connection.is === "connecting" && <Loading />}
             {rows.length === 0 && connection.is === "live" && (
               <Empty icon="logs" title={q ? "No line matches yet" : "No lines yet"}>
-                <p>New ones appear here as they are written.</p>
+                {verdict.notices.length === 0 && <p>New ones appear here as they are written.</p>}
               </Empty>
             )}
           </Scroller>

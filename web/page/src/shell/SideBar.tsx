@@ -8,6 +8,7 @@ import { prefer, prefs, themeOf } from "../prefs";
 import { signOut } from "../session";
 import { Icon, type IconName } from "../ui/Icon";
 import { Problem } from "../ui/states";
+import { isForeignZone, takeOwnZone } from "../zone";
 import { byProject, isMail, shortName, useLogs } from "./logs";
 
 function Link({ to, icon, title, current }: { to: Address; icon: IconName; title: string; current?: boolean }) {
@@ -32,10 +33,14 @@ export function SideBar({ user }: { user: Session }) {
   const { view, log: current = "*" } = address.value;
   const logs = useLogs().data ?? [];
   const mail = logs.filter(isMail);
-  const leaving = useAction();
+  const action = useAction();
   const [open, setOpen] = useState(false);
   useEffect(() => address.listen(() => setOpen(false)), []);
-  const { utc } = prefs.value;
+  const utc = prefs.value.utc && !isForeignZone();
+  function switchZone() {
+    prefer({ utc: !utc });
+    return takeOwnZone();
+  }
   const otherTheme = themeOf(prefs.value) === "dark" ? "light" : "dark";
   const logView = view === "search" || view === "report" ? view : "tail";
 
@@ -71,7 +76,7 @@ export function SideBar({ user }: { user: Session }) {
       <nav aria-label="Logs" class="log-list">
         {byProject(logs).map(([project, members]) => (
           <div key={project}>
-            <h2>{project || "Logs"}</h2>
+            <h2 class="clip">{project || "Logs"}</h2>
             {members.map((log) => (
               <a
                 key={log.name}
@@ -85,7 +90,7 @@ export function SideBar({ user }: { user: Session }) {
           </div>
         ))}
       </nav>
-      <Problem error={leaving.error} />
+      <Problem error={action.error} />
       <footer>
         <span class="clip" title={`${user.role} · logweir ${user.version} · ${user.store} store`}>
           {user.name}
@@ -95,7 +100,7 @@ export function SideBar({ user }: { user: Session }) {
           class="bare"
           title="Show times in UTC"
           aria-pressed={utc}
-          onClick={() => prefer({ utc: !utc })}
+          onClick={() => action.run(switchZone)}
         >
           UTC
         </button>
@@ -107,7 +112,7 @@ export function SideBar({ user }: { user: Session }) {
         >
           <Icon name="theme" />
         </button>
-        <button type="button" class="bare" title="Sign out" onClick={() => leaving.run(signOut)}>
+        <button type="button" class="bare" title="Sign out" onClick={() => action.run(signOut)}>
           <Icon name="out" />
         </button>
       </footer>

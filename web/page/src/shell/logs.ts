@@ -2,12 +2,18 @@
 
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import type { Loaded } from "../api/hooks";
-import type { LogOverview } from "../api/types";
+import { get } from "../api/client";
+import { type Loaded, useLoad } from "../api/hooks";
+import type { LogOverview, SupplyList } from "../api/types";
 
-export const LogsContext = createContext<Loaded<LogOverview[]>>({ reload() {} });
+const SUPPLY_POLL_MS = 3000;
 
-export function useLogs(): Loaded<LogOverview[]> {
+/** The warning says what is missing from the figures. */
+type LoadedLogs = Loaded<LogOverview[]> & { warning?: string };
+
+export const LogsContext = createContext<LoadedLogs>({ reload() {} });
+
+export function useLogs(): LoadedLogs {
   return useContext(LogsContext);
 }
 
@@ -26,4 +32,9 @@ export function byProject(logs: LogOverview[]): [string, LogOverview[]][] {
   return [...new Set(logs.map(projectOf))]
     .sort()
     .map((project) => [project, sorted.filter((log) => projectOf(log) === project)]);
+}
+
+/** Whether lines can arrive in some logs, from one agent or all. It keeps itself up to date. */
+export function useSupply(log: string, agent = ""): Loaded<SupplyList> {
+  return useLoad([log, agent], (signal) => get("supply", { log, agent }, signal), SUPPLY_POLL_MS);
 }

@@ -124,6 +124,7 @@ export class Tail {
         connection: (connection) => {
           // The next connection repeats the warnings that still hold.
           if (connection.is !== "live") this.warnings = [];
+          else this.pageError = undefined;
           this.connection = connection;
           this.drawSoon();
         },

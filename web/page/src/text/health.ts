@@ -1,54 +1,66 @@
-/** Judges agents and their files, so that the worst can be listed first. */
+/** Puts what the server holds against agents and their files into words, so that the worst can be listed first. */
 
 import type { Agent, FileStatus, Status } from "../api/types";
-import { plural } from "./format";
+import { plural, sum } from "./format";
 import type { Tone } from "./tone";
 
-/** A busy file is always a little ahead of the store. */
-const LAG_BYTES_MAX = 1_000_000;
+export interface Finding {
+  tone: Tone;
+  text: string;
+}
 
 export interface Health {
   agent: Agent;
   files: FileStatus[];
   lag: number;
-  verdict: string;
-  tone: Tone;
+  /** The worst first. Never empty. */
+  findings: Finding[];
+  /** Whether `logweir status --check` fails for it. */
+  isTroubled: boolean;
 }
 
-export function fileTone({ state, lag, gaps }: FileStatus): Tone {
-  if (state === "unreadable") return "error";
-  if (state === "missing" || gaps > 0 || lag > LAG_BYTES_MAX) return "warn";
+export function fileTone({ state, trouble }: FileStatus): Tone {
+  if (trouble.length) return trouble.includes("unreadable") ? "error" : "warn";
   return state === "reading" || state === "idle" ? "good" : "quiet";
 }
 
+function rank(tone?: Tone): number {
+  return ["error", "warn", "info", "good", "quiet"].indexOf(tone ?? "quiet");
+}
+
 function judge(agent: Agent, files: FileStatus[]): Health {
-  const lag = files.reduce((sum, file) => sum + file.lag, 0);
-  const gaps = files.reduce((sum, file) => sum + file.gaps, 0);
-  const count = (state: string) => files.filter((file) => file.state === state).length;
-  const findings: [unknown, Tone, string][] = [
-    [agent.revoked, "quiet", "revoked"],
-    [!agent.connected, "error", "offline"],
-    [count("unreadable"), "error", `${count("unreadable")} unreadable`],
-    [lag > LAG_BYTES_MAX, "warn", "behind"],
-    [gaps, "warn", plural(gaps, "gap")],
-    [count("missing"), "warn", `${count("missing")} missing`],
-    [agent.warnings.length, "warn", plural(agent.warnings.length, "warning")],
+  const troubled = (word: string) => files.filter((file) => file.trouble.includes(word)).length;
+  const inState = (state: string) => files.filter((file) => file.state === state).length;
+  const possible: [unknown, Tone, string][] = [
+    [agent.trouble, "error", agent.trouble ?? ""],
+    [troubled("unreadable"), "error", `${troubled("unreadable")} unreadable`],
+    [troubled("behind"), "warn", "behind"],
+    [troubled("gap"), "warn", "new gap"],
+    [!agent.connected && !agent.trouble, "warn", "master down"],
+    [agent.warnings.length, "info", plural(agent.warnings.length, "warning")],
+    [inState("missing"), "info", `${inState("missing")} missing`],
+    [inState("paused"), "info", "paused"],
   ];
-  const [, tone, verdict] = findings.find(([found]) => found) ?? [true, "good", "healthy"];
-  const sorted = files.toSorted((a, b) => rank(fileTone(a)) - rank(fileTone(b)) || a.file.localeCompare(b.file));
-  return { agent, files: sorted, lag, tone, verdict };
+  const found = possible.filter(([found]) => found).map(([, tone, text]) => ({ tone, text }));
+  const plain: Finding = agent.revoked ? { tone: "quiet", text: "revoked" } : { tone: "good", text: "healthy" };
+  const findings = found.length && !agent.revoked ? found : [plain];
+  return {
+    agent,
+    files: files.toSorted((a, b) => rank(fileTone(a)) - rank(fileTone(b)) || a.file.localeCompare(b.file)),
+    lag: sum(files.filter(({ state }) => state !== "paused").map(({ lag }) => lag)),
+    findings,
+    isTroubled: rank(findings[0]?.tone) <= rank("warn"),
+  };
 }
 
-function rank(tone: Tone): number {
-  return ["error", "warn", "good", "quiet"].indexOf(tone);
-}
-
-export function worstFirst({ agents, files }: Pick<Status, "agents" | "files">): Health[] {
+export function worstFirst({ agents, files, logs }: Status): Health[] {
+  const paused = new Set(logs.filter((log) => log.paused).map(({ name }) => name));
   const byAgent = new Map(agents.map(({ name }): [string, FileStatus[]] => [name, []]));
-  for (const file of files) byAgent.get(file.agent)?.push(file);
+  for (const file of files) byAgent.get(file.agent)?.push(paused.has(file.log) ? { ...file, state: "paused" } : file);
   // Healthy agents go by name alone, so that they do not change places at every refresh.
-  const weight = ({ lag }: Health) => (lag > LAG_BYTES_MAX ? lag : 0);
+  const weight = ({ lag, isTroubled }: Health) => (isTroubled ? lag : 0);
+  const worst = ({ findings }: Health) => rank(findings[0]?.tone);
   return agents
     .map((agent) => judge(agent, byAgent.get(agent.name) ?? []))
-    .sort((a, b) => rank(a.tone) - rank(b.tone) || weight(b) - weight(a) || a.agent.name.localeCompare(b.agent.name));
+    .sort((a, b) => worst(a) - worst(b) || weight(b) - weight(a) || a.agent.name.localeCompare(b.agent.name));
 }

@@ -28,6 +28,12 @@ export function term(field: string, value: unknown, negated = false): string {
   return `${negated ? "-" : ""}${field}=${quoted(valueText(value))}`;
 }
 
+/** As `term`, but it tells letter case apart, and an empty value from none. */
+export function exactTerm(field: string, value: unknown, negated = false): string {
+  const regex = literal(valueText(value)).replaceAll("\\/", "/").replaceAll('"', '\\"');
+  return `${negated ? "-" : ""}${field}~"^${regex}$"`;
+}
+
 /** `q`, and also `extra`. */
 export function narrowed(q: string, extra: string): string {
   if (/(^|[\s)])or[\s(]/i.test(q)) return `(${q}) ${extra}`;
@@ -39,7 +45,11 @@ function literal(text: string): string {
 }
 
 /** A regular expression with its repeats bounded, or nothing if it could still take long or is not JavaScript's. */
-function tamed(source: string): string | undefined {
+function tamed(rust: string): string | undefined {
+  // Highlighting ignores case and needs no captures, so flags and names go.
+  const source = rust.replace(/\\.|\(\?[a-zA-Z-]+\)|(\(\?(?:P?<\w+>|[a-zA-Z-]+:))/g, (all, group) =>
+    group ? "(?:" : all.startsWith("(") ? "" : all,
+  );
   const bare = source.replace(/\\.|\[(?:\\.|[^\]])*\]/g, "x");
   const count = (pattern: RegExp) => bare.match(pattern)?.length ?? 0;
   if (/\)[*+{]/.test(bare) || count(/[*+]|\{\d*,/g) > REPEATS_MAX || count(/[?|]/g) > BRANCHES_MAX) return undefined;
@@ -47,8 +57,7 @@ function tamed(source: string): string | undefined {
     sign || least ? `{${least ?? Number(sign === "+")},${REPEAT_CHARS_MAX}}` : all,
   );
   try {
-    // Twice over, as it will be joined to others: a named group may not be repeated.
-    new RegExp(bounded + bounded, "u");
+    new RegExp(bounded, "u");
     return bounded;
   } catch {
     return undefined;
@@ -60,10 +69,12 @@ function soughtBy(value: string, operator?: string): string | undefined {
   if (regex && operator !== "=") return tamed(regex);
   const phrase = /^"(.*)"$/.exec(value)?.[1]?.replace(/\\(["\\])/g, "$1");
   if (operator === "~") return tamed(phrase ?? value);
-  const text = phrase ?? value.replace(/\*$/, "");
-  const before = /^\w/.test(text) ? "(?<![A-Za-z0-9])" : "";
-  const after = /\w$/.test(text) && !value.endsWith("*") ? "(?![A-Za-z0-9])" : "";
-  return text && before + literal(text) + after;
+  const pieces = phrase === undefined ? value.split("*") : [phrase];
+  const before = /^\w/.test(pieces[0] ?? "") ? "(?<![A-Za-z0-9])" : "";
+  const after = /\w$/.test(pieces.at(-1) ?? "") ? "(?![A-Za-z0-9])" : "";
+  const given = pieces.filter(Boolean).map(literal);
+  if (given.length === 0 || given.length > REPEATS_MAX + 1) return undefined;
+  return before + given.join(`\\S{0,${REPEAT_CHARS_MAX}}?`) + after;
 }
 
 /** Matches the text that a query asks for. Negated terms and comparisons highlight nothing. */
@@ -80,7 +91,7 @@ export function highlighter(q: string): RegExp | undefined {
     else if (!operator || "=~".includes(operator)) sources.push(soughtBy(value, operator));
   }
   const given = sources.filter(Boolean);
-  return given.length ? new RegExp(given.join("|"), "giu") : undefined;
+  return given.length ? new RegExp(given.join("|"), "gimu") : undefined;
 }
 
 export interface Suggestion {

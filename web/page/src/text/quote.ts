@@ -1,6 +1,7 @@
 /** Keeps hostile text as text in a shell and in a spreadsheet. Quoting for queries is in query.ts. */
 
 import type { Value } from "../api/types";
+import { needsZone } from "./time";
 
 const CONTROL = /\p{Cc}/u;
 
@@ -28,9 +29,9 @@ export function command(verb: string, operands: string[], flags: Flags = {}): st
   return ["logweir", verb, ...words.map(shellWord)].join(" ");
 }
 
-export function rangeFlags({ since, until, tz }: { since: string; until: string; tz: string }): Flags {
-  const zoneless = [since, until].some((bound) => bound.includes("-") && !bound.endsWith("Z"));
-  return { since, until, tz: zoneless && tz };
+/** `zoned` says that something else in the command depends on the zone. */
+export function rangeFlags({ since, until, tz }: { since: string; until: string; tz: string }, zoned = false): Flags {
+  return { since, until, tz: (zoned || [since, until].some(needsZone)) && tz };
 }
 
 function csvCell(value: Value | undefined): string {

@@ -3,17 +3,34 @@
 import { ApiError } from "../api/client";
 import FORMATS from "../api/formats.json" with { type: "json" };
 
+type Unit = [symbol: string, name: string];
+
 export interface Setting {
   key: string;
   label: string;
   /** `list` and `labels` take one a line. */
-  kind?: "list" | "labels" | "number" | "code";
+  kind?: "list" | "labels" | "year" | "code";
   choices?: string[];
+  /** Makes it a number with one of these, of which the first is the default. */
+  units?: Unit[];
   /** An example, or the default. */
   placeholder?: string;
 }
 
 export type Texts = Record<string, string>;
+
+/** Minutes are not offered: `1m` is too easily meant as a month, and would delete a log. */
+const TIME_UNITS: Unit[] = [
+  ["d", "days"],
+  ["h", "hours"],
+  ["w", "weeks"],
+  ["y", "years"],
+];
+const SIZE_UNITS: Unit[] = [
+  ["GB", "GB"],
+  ["MB", "MB"],
+  ["TB", "TB"],
+];
 
 export const FORMAT: Setting[] = [
   { key: "format", label: "Format", choices: FORMATS },
@@ -25,7 +42,7 @@ export const FORMAT_DETAILS: Setting[] = [
   { key: "multiline_start", label: "An event starts with", kind: "code", placeholder: "^\\d{4}-" },
   { key: "time_format", label: "Time format", kind: "code", placeholder: "%d.%m.%Y %H:%M:%S" },
   { key: "timezone", label: "Time zone", placeholder: "the agent's" },
-  { key: "year", label: "Year", kind: "number", placeholder: "for times without one" },
+  { key: "year", label: "Year", kind: "year", placeholder: "for times without one" },
   { key: "encoding", label: "Encoding", placeholder: "utf-8" },
   { key: "key", label: "Key field", placeholder: "the format's" },
 ];
@@ -33,8 +50,8 @@ export const FORMAT_DETAILS: Setting[] = [
 export const COLLECTING: Setting[] = [
   { key: "paths", label: "Paths", kind: "list", placeholder: "/var/log/nginx/*.log" },
   { key: "agents", label: "Agents with these labels", kind: "labels", placeholder: "empty: every agent" },
-  { key: "from", label: "Read new files from", choices: ["start", "end"] },
-  { key: "retain", label: "Keep for", placeholder: "30d" },
+  { key: "from", label: "Read existing files from", choices: ["start", "end"] },
+  { key: "retain", label: "Keep for", units: TIME_UNITS, placeholder: "30" },
 ];
 
 export const COLLECTING_DETAILS: Setting[] = [
@@ -42,13 +59,31 @@ export const COLLECTING_DETAILS: Setting[] = [
   { key: "mask", label: "Patterns to mask", kind: "list" },
   { key: "index", label: "Fields to index", kind: "list" },
   { key: "drop", label: "Fields to drop", kind: "list" },
-  { key: "max_size", label: "Size cap", placeholder: "none; or 10GB" },
-  { key: "ignore_older", label: "Ignore files older than", placeholder: "none; or 7d" },
+  { key: "max_size", label: "Size cap", units: SIZE_UNITS, placeholder: "none" },
+  { key: "ignore_older", label: "Ignore files older than", units: TIME_UNITS, placeholder: "none" },
   { key: "ack", label: "Acknowledge when", choices: ["synced", "written", "stored"] },
   { key: "layout", label: "Layout on HBase", choices: ["lines", "blocks"] },
 ];
 
 const ALL = [...FORMAT, ...FORMAT_DETAILS, ...COLLECTING, ...COLLECTING_DETAILS];
+
+/** Those that decide what is stored of a line, and so what a preview shows and a reindex changes. */
+export const READING = ALL.filter(
+  (setting) => [...FORMAT, ...FORMAT_DETAILS].includes(setting) || ["mask", "index", "drop"].includes(setting.key),
+);
+
+/** Where a form keeps the unit of a setting. */
+export function unitKey(key: string): string {
+  return `${key} unit`;
+}
+
+/** The server names settings by their flags. This names them as the forms do, except in quoted text. */
+export function withLabels(message: string): string {
+  return message.replace(/"(?:\\.|[^"\\])*"|`[^`]*`|--([a-z-]+)/g, (all, flag?: string) => {
+    const label = ALL.find(({ key }) => key === flag?.replaceAll("-", "_"))?.label;
+    return label ? `“${label.replace("Or a pattern", "Pattern")}”` : all;
+  });
+}
 
 function textOf(value: unknown): string {
   if (value == null) return "";
@@ -57,7 +92,25 @@ function textOf(value: unknown): string {
 }
 
 export function textsOf(settings: Record<string, unknown>): Texts {
-  return Object.fromEntries(ALL.map(({ key }) => [key, textOf(settings[key])]));
+  const textsOfOne = ({ key, units }: Setting) => {
+    const text = textOf(settings[key]);
+    const [, number, unit] = (units && /^(\d+)(\D+)$/.exec(text)) ?? [];
+    return unit
+      ? [
+          [key, number],
+          [unitKey(key), unit],
+        ]
+      : [[key, text]];
+  };
+  return Object.fromEntries(ALL.flatMap(textsOfOne));
+}
+
+function amount({ label, units = [] }: Setting, text: string, chosen?: string): string {
+  const [, number, typed] = /^(\d+(?:\.\d+)?) *(\S*)$/.exec(text.trim()) ?? [];
+  const unit = typed ? units.find((unit) => unit.includes(typed))?.[0] : chosen || units[0]?.[0];
+  if (!Number(number) || !unit)
+    throw new ApiError(`“${label}” takes a number above zero, not "${text}"; choose its unit beside it`);
+  return number + unit;
 }
 
 function label(line: string): [string, string] {
@@ -67,22 +120,25 @@ function label(line: string): [string, string] {
   return [key.trim(), value.trim()];
 }
 
-function settingValue({ kind, label: title }: Setting, text: string): unknown {
+function settingValue(setting: Setting, texts: Texts): unknown {
+  const { key, kind, units } = setting;
+  const text = texts[key] ?? "";
   if (!text.trim()) return null;
+  if (units) return amount(setting, text, texts[unitKey(key)]);
   // Spaces matter in a pattern, so they are kept.
   const lines = text.split("\n").filter((line) => line.trim());
   if (kind === "list") return lines;
   if (kind === "labels") return Object.fromEntries(lines.map(label));
-  if (kind !== "number") return kind === "code" ? text : text.trim();
-  if (!/^\s*\d+\s*$/.test(text))
-    throw new ApiError(`${title.toLowerCase()} "${text}" is not a number; write digits only`);
+  if (kind !== "year") return kind === "code" ? text : text.trim();
+  if (!/^\d{4}$/.test(text.trim())) throw new ApiError(`"${text}" is not a year; write four digits`);
   return Number(text);
 }
 
 /** The settings whose texts differ from `before`, so that saving never undoes someone else's change to another. */
 export function changedSettings(texts: Texts, before: Texts = {}): Record<string, unknown> {
-  const changed = ALL.filter(({ key }) => (texts[key] ?? "") !== (before[key] ?? ""));
-  return Object.fromEntries(changed.map((setting) => [setting.key, settingValue(setting, texts[setting.key] ?? "")]));
+  const differs = (key: string) => (texts[key] ?? "") !== (before[key] ?? "");
+  const changed = ALL.filter(({ key }) => differs(key) || differs(unitKey(key)));
+  return Object.fromEntries(changed.map((setting) => [setting.key, settingValue(setting, texts)]));
 }
 
 /** A glob that matches this path alone. */

@@ -1,7 +1,7 @@
 /** Labelled inputs, and forms that show their own progress and failure. */
 
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import { useAction } from "../api/hooks";
 import { Problem } from "./states";
 
@@ -15,6 +15,8 @@ interface FieldProps {
   options?: Option[];
   /** Makes it take one value a line. */
   list?: boolean;
+  /** A choice that stands after the text. With no value, its first option holds. */
+  unit?: { options: [string, string][]; value: string; onChange(value: string): void };
   secret?: boolean;
   code?: boolean;
   required?: boolean;
@@ -37,7 +39,7 @@ export function Options({ options, value }: { options: Option[]; value: string }
   );
 }
 
-export function Field({ label, value, onChange, options, list, secret, code, hint, ...rest }: FieldProps) {
+export function Field({ label, value, onChange, options, list, unit, secret, code, hint, ...rest }: FieldProps) {
   const id = useId();
   const shared = {
     id,
@@ -45,6 +47,7 @@ export function Field({ label, value, onChange, options, list, secret, code, hin
     class: code || list ? "mono" : undefined,
     onInput: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
   };
+  const chosenUnit = unit?.value || (unit?.options[0]?.[0] ?? "");
   const typed = { autocomplete: "off", spellcheck: false, ...shared, ...rest };
   return (
     <div class="field">
@@ -55,6 +58,13 @@ export function Field({ label, value, onChange, options, list, secret, code, hin
         </select>
       ) : list ? (
         <textarea rows={Math.max(2, value.split("\n").length)} {...typed} />
+      ) : unit ? (
+        <div class="amount">
+          <input type="text" inputMode="decimal" {...typed} />
+          <select aria-label="Unit" value={chosenUnit} onInput={(event) => unit.onChange(event.currentTarget.value)}>
+            <Options options={unit.options} value={chosenUnit} />
+          </select>
+        </div>
       ) : secret ? (
         <input type="password" {...typed} />
       ) : (
@@ -107,34 +117,5 @@ export function Form({ submit, action, onCancel, danger, children, class: classe
       </div>
       <Problem error={error} />
     </form>
-  );
-}
-
-/** A button for something that cannot be undone. It asks first, in a dialog. */
-export function Confirm(props: {
-  verb: string;
-  what: string;
-  action(): Promise<unknown>;
-  children: ComponentChildren;
-}) {
-  const { verb, what, action, children } = props;
-  const [asking, setAsking] = useState(false);
-  const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => (asking ? dialog.current?.showModal() : undefined), [asking]);
-  const close = () => dialog.current?.close();
-  return (
-    <>
-      <button type="button" class="risky" aria-label={`${verb} ${what}`} onClick={() => setAsking(true)}>
-        {verb}
-      </button>
-      {asking && (
-        <dialog ref={dialog} aria-label={`${verb} ${what}?`} onClose={() => setAsking(false)}>
-          <Form danger submit={verb} onCancel={close} action={() => action().then(close)}>
-            <h2>{`${verb} ${what}?`}</h2>
-            {children}
-          </Form>
-        </dialog>
-      )}
-    </>
   );
 }

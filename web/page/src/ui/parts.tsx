@@ -1,17 +1,17 @@
 /** Small pieces that several screens share. */
 
 import type { ComponentChildren } from "preact";
-import { prefs } from "../prefs";
-import { ago, toSecond } from "../text/format";
 import { visible } from "../text/segments";
+import { ago, toSecond } from "../text/time";
 import type { Tone } from "../text/tone";
+import { zone } from "../zone";
 
 export function Badge({ tone = "quiet", children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
 export function Age({ time }: { time: string | null }) {
-  return <span title={time ? toSecond(time, prefs.value.utc) : undefined}>{ago(time)}</span>;
+  return <span title={time ? toSecond(time, zone()) : undefined}>{ago(time)}</span>;
 }
 
 export function Labels({ labels }: { labels: Record<string, string> }) {

@@ -40,8 +40,7 @@ export interface Visit {
 }
 
 /** One system and one browser for a file of tests. Each test gets a fresh tab, and fails if that tab misbehaves. */
-export function suite(prepare: (system: System) => Promise<unknown>) {
-  const system = new System();
+export function suite(prepare: (system: System) => Promise<unknown>, system = new System()) {
   let browser: Browser;
   before(async () => {
     [browser] = await Promise.all([launch(), system.start()]);
@@ -111,4 +110,14 @@ export async function copied(control: Locator): Promise<string> {
 export async function downloaded(control: Locator): Promise<string> {
   const [download] = await Promise.all([control.page().waitForEvent("download"), control.click()]);
   return readFile(await download.path(), "utf8");
+}
+
+export async function confirm(page: Page, verb: string, what: string) {
+  await button(page, `${verb} ${what}`).click();
+  await button(page.getByRole("dialog"), verb).click();
+  await page.getByRole("dialog").waitFor({ state: "detached" });
+}
+
+export function connectionIs(page: Page, state: string) {
+  return hasTexts(page.locator(".connection"), [state]);
 }

@@ -1,6 +1,6 @@
 /** A real server and real agents, in a folder of their own. LOGWEIR_BIN names the folder of the binaries. */
 
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
@@ -25,7 +25,7 @@ export async function eventually<T>(check: () => T | Promise<T>): Promise<T> {
 }
 
 /** Port 0 will not do: a restarted server must come back where the page and the agents look for it. */
-async function freeAddress(): Promise<string> {
+export async function freeAddress(): Promise<string> {
   const server = createServer().listen(0, "127.0.0.1");
   await once(server, "listening");
   const { port } = server.address() as AddressInfo;
@@ -43,12 +43,17 @@ export class System {
 
   async start() {
     const addresses = ["--http", await freeAddress(), "--grpc", await freeAddress()];
-    this.serveArgs = ["serve", "--data", join(this.folder, "data"), ...addresses];
     process.once("exit", () => {
       for (const child of this.running.values()) child.kill("SIGKILL");
     });
+    this.serveArgs = [...(await this.role()), "--data", join(this.folder, "data"), ...addresses];
     await this.serve();
     return this;
+  }
+
+  /** The server's command and options. It may first start what the server needs. */
+  protected async role(): Promise<string[]> {
+    return ["serve"];
   }
 
   async serve() {
@@ -58,6 +63,12 @@ export class System {
     const { url, token } = await this.awaited(() => JSON.parse(readFileSync(ready, "utf8")));
     this.url = url.replace(/\/$/, "");
     this.token = token;
+  }
+
+  /** Runs a command as the server's owner. */
+  command(...args: string[]) {
+    const env = { ...process.env, LOGWEIR_DATA: join(this.folder, "data") };
+    return spawnSync(join(BIN, "logweir"), args, { env, encoding: "utf8" });
   }
 
   /** Starts an agent that may read its own folder, and waits until it is connected. */
@@ -121,17 +132,21 @@ export class System {
     rmSync(this.folder, { recursive: true, force: true });
   }
 
-  private run(name: string, binary: string, args: string[]) {
+  protected run(name: string, binary: string, args: string[]) {
     if (!existsSync(join(BIN, binary))) throw new Error(`no ${binary} in ${BIN}; run cargo build, or set LOGWEIR_BIN`);
+    this.launch(name, join(BIN, binary), args);
+  }
+
+  protected launch(name: string, program: string, args: string[]) {
     const env = { ...process.env, LOGWEIR_PAGE_DIR: join(PAGE, "dist") };
-    const child = spawn(join(BIN, binary), args, { env, stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn(program, args, { env, stdio: ["ignore", "ignore", "pipe"] });
     child.stderr.on("data", (text) => {
       this.output = `${this.output}${name}: ${text}`.slice(-4000);
     });
     this.running.set(name, child);
   }
 
-  private awaited<T>(check: () => T | Promise<T>): Promise<T> {
+  protected awaited<T>(check: () => T | Promise<T>): Promise<T> {
     return eventually(check).catch((error) => Promise.reject(new Error(`${error}\n${this.output}`)));
   }
 }

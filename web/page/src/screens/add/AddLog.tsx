@@ -6,21 +6,21 @@ import { useLoad, useSettled } from "../../api/hooks";
 import type { Agent, Log, Preview, Session } from "../../api/types";
 import { SettingFields } from "../../controls/SettingFields";
 import { LogText } from "../../lines/LogText";
-import { prefs } from "../../prefs";
 import { useLogs } from "../../shell/logs";
-import { stamp, valueText } from "../../text/format";
+import { valueText } from "../../text/format";
 import { visible } from "../../text/segments";
 import * as settings from "../../text/settings";
+import { stamp } from "../../text/time";
 import { Field, Form, Options, useTexts } from "../../ui/forms";
 import { Badge, Card, Sheet } from "../../ui/parts";
 import { Await, Empty } from "../../ui/states";
+import { zone } from "../../zone";
 import { Browser } from "./Browser";
 import { JoinAgent } from "./JoinAgent";
 
 const POLL_MS = 2000;
 const TYPING_MS = 300;
 const PREVIEW_EVENTS_MAX = 20;
-const FORMAT_SETTINGS = [...settings.FORMAT, ...settings.FORMAT_DETAILS];
 
 function Parsed({ preview: { format, events } }: { preview: Preview }) {
   const fitting = events.filter((event) => !event.unparsed).length;
@@ -42,13 +42,11 @@ function Parsed({ preview: { format, events } }: { preview: Preview }) {
               </pre>
               <div class="chips">
                 {unparsed && <Badge tone="warn">does not fit</Badge>}
-                {Object.entries({ ...fields, time: time ? stamp(time, prefs.value.utc) : "on arrival" }).map(
-                  ([name, value]) => (
-                    <code key={name} class="clip">
-                      <span class="muted">{visible(name)}</span> {visible(valueText(value))}
-                    </code>
-                  ),
-                )}
+                {Object.entries({ ...fields, time: time ? stamp(time, zone()) : "on arrival" }).map(([name, value]) => (
+                  <code key={name} class="clip">
+                    <span class="muted">{visible(name)}</span> {visible(valueText(value))}
+                  </code>
+                ))}
               </div>
             </li>
           ))}
@@ -66,7 +64,7 @@ function Chosen({ user, agent, file }: { user: Session; agent: string; file: str
     agents: `name=${agent}`,
   });
   const asked = useSettled(
-    JSON.stringify(Object.fromEntries(FORMAT_SETTINGS.map(({ key }) => [key, texts[key]]))),
+    JSON.stringify(Object.fromEntries(settings.READING.map(({ key }) => [key, texts[key]]))),
     TYPING_MS,
   );
   const preview = useLoad(

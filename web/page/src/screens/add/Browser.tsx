@@ -4,8 +4,9 @@ import { hrefWith } from "../../address";
 import { get } from "../../api/client";
 import { useLoad } from "../../api/hooks";
 import type { Agent, Entry } from "../../api/types";
-import { ago, size } from "../../text/format";
+import { size } from "../../text/format";
 import { visible } from "../../text/segments";
+import { ago } from "../../text/time";
 import { Icon } from "../../ui/Icon";
 import { Await } from "../../ui/states";
 

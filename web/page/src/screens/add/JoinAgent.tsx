@@ -1,23 +1,36 @@
 /** The command that joins an agent, and the invite that it needs. */
 
-import { useState } from "preact/hooks";
 import { ApiError, send } from "../../api/client";
 import type { Session } from "../../api/types";
-import { prefs } from "../../prefs";
-import { isOwner } from "../../session";
-import { toSecond } from "../../text/format";
+import { Observable, useObserved } from "../../observable";
+import { isOwner, session } from "../../session";
 import { shellWord } from "../../text/quote";
+import { toSecond } from "../../text/time";
 import { Snippet } from "../../ui/Copy";
 import { Field, Form, useTexts } from "../../ui/forms";
+import { Warnings } from "../../ui/states";
+import { zone } from "../../zone";
+
+/** It outlives the screen, which changes when the first agent connects, but not the session. */
+const latest = new Observable<{ invite: string; expires: string } | undefined>(undefined);
+session.listen(() => latest.set(undefined));
+
+function loopbackWarnings(invite: string): string[] {
+  const [, master = ""] = invite.split(",");
+  if (!/^(127\.|localhost:|\[::1\])/.test(master)) return [];
+  return [
+    `This invite names ${master}, so it works only on the server's own machine. For other machines, start the server with --grpc 0.0.0.0:7041 --advertise HOST:7041, and create another.`,
+  ];
+}
 
 export function JoinAgent({ user }: { user: Session }) {
-  const [made, setMade] = useState<{ invite: string; expires: string }>();
+  const made = useObserved(latest);
   const { texts, bind } = useTexts({ uses: "", expires: "7d" });
   async function invite() {
-    if (!/^\d*$/.test(texts.uses.trim()))
-      throw new ApiError("uses is not a number; write digits, or nothing for any number");
+    if (!/^\d{0,9}$/.test(texts.uses.trim()))
+      throw new ApiError("“Uses” takes a whole number of up to nine digits, or nothing for any number");
     const uses = texts.uses.trim() ? Number(texts.uses) : undefined;
-    setMade(await send("POST", "invites", { uses, expires: texts.expires.trim() || undefined }));
+    latest.set(await send("POST", "invites", { uses, expires: texts.expires.trim() || undefined }));
   }
   return (
     <div class="padded stack">
@@ -27,9 +40,8 @@ export function JoinAgent({ user }: { user: Session }) {
       <Snippet
         text={`logweir-agent --state /var/lib/logweir-agent --allow /var/log --join ${shellWord(made?.invite ?? "INVITE")}`}
       />
-      {made && (
-        <p class="muted">The invite is shown only now, and works until {toSecond(made.expires, prefs.value.utc)}.</p>
-      )}
+      {made && <p class="muted">The invite is shown only now, and works until {toSecond(made.expires, zone())}.</p>}
+      {made && <Warnings texts={loopbackWarnings(made.invite)} />}
       {isOwner(user) ? (
         <Form class="inline" submit="Create an invite" action={invite}>
           <Field label="Uses" placeholder="any number" {...bind("uses")} />

@@ -1,29 +1,57 @@
 /** Users and tokens. They differ only in their secret: a password, or the token itself. */
 
 import { useState } from "preact/hooks";
-import { get, send } from "../../api/client";
+import { ApiError, get, send } from "../../api/client";
 import { useLoad } from "../../api/hooks";
-import type { Account } from "../../api/types";
+import type { Account, Warned } from "../../api/types";
+import { useLogs } from "../../shell/logs";
+import { Confirm } from "../../ui/Confirm";
 import { Snippet } from "../../ui/Copy";
-import { Confirm, Field, Form, useTexts } from "../../ui/forms";
+import { Field, Form, useTexts } from "../../ui/forms";
 import { Age, Badge, Card, Grid } from "../../ui/parts";
-import { Await } from "../../ui/states";
+import { Await, Warnings } from "../../ui/states";
 
 const KINDS = {
   users: { title: "Users", create: "Add a user", end: "Remove", secret: "password" },
   tokens: { title: "Tokens", create: "Create a token", end: "Revoke", secret: "token" },
 } as const;
 
+/** No list at all stands for every project, later ones too. */
+function Projects({ chosen, onChange }: { chosen?: string[]; onChange(chosen?: string[]): void }) {
+  const known = [...new Set(useLogs().data?.map(({ project }) => project))].sort();
+  const toggle = (project: string) =>
+    onChange(chosen?.includes(project) ? chosen.filter((other) => other !== project) : [...(chosen ?? []), project]);
+  return (
+    <fieldset class="ticks">
+      <legend>Projects</legend>
+      <label>
+        <input type="checkbox" checked={!chosen} onChange={() => onChange(chosen ? undefined : [])} />
+        All, later ones too
+      </label>
+      {known.map((project) => (
+        <label key={project}>
+          <input type="checkbox" checked={Boolean(chosen?.includes(project))} onChange={() => toggle(project)} />
+          {project}
+        </label>
+      ))}
+    </fieldset>
+  );
+}
+
 export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
   const { title, create, end, secret } = KINDS[kind];
   const loaded = useLoad(kind, async (signal) => (await get<Record<typeof kind, Account[]>>(kind, {}, signal))[kind]);
-  const { texts, bind, reset } = useTexts({ name: "", role: "read", projects: "", password: "" });
-  const [made, setMade] = useState<Account & { password?: string; token?: string }>();
+  const { texts, bind, reset } = useTexts({ name: "", role: "read", password: "" });
+  const [made, setMade] = useState<Account & Warned & { password?: string; token?: string }>();
+  const [projects, setProjects] = useState<string[]>();
   async function add() {
-    const projects = texts.projects.split(/[\s,]+/).filter(Boolean);
+    if (projects?.length === 0) throw new ApiError("tick the projects that it may see, or all");
     const password = texts.password || undefined;
-    setMade(await send("POST", kind, { name: texts.name.trim(), role: texts.role, projects, password }));
+    setMade(
+      await send("POST", kind, { name: texts.name.trim(), role: texts.role, projects: projects ?? [], password }),
+    );
     reset();
+    setProjects(undefined);
     loaded.reload();
   }
   const remove = (name: string) => send("DELETE", `${kind}/${encodeURIComponent(name)}`).then(loaded.reload);
@@ -34,7 +62,6 @@ export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
           <Form class="inline" submit={create} action={add}>
             <Field label="Name" required {...bind("name")} />
             <Field label="Role" options={["read", "admin"]} {...bind("role")} />
-            <Field label="Projects" placeholder="all; or shop, mail" {...bind("projects")} />
             {kind === "users" && (
               <Field
                 label="Password"
@@ -44,7 +71,9 @@ export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
                 {...bind("password")}
               />
             )}
+            <Projects chosen={projects} onChange={setProjects} />
           </Form>
+          <Warnings texts={made?.warnings} />
           {made?.[secret] && (
             <>
               <p role="status">
@@ -68,7 +97,7 @@ export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
                     <td>
                       <Badge tone={role === "admin" ? "info" : "quiet"}>{role}</Badge>
                     </td>
-                    <td>{projects.join(", ") || "all"}</td>
+                    <td>{projects.join(", ") || <i>all</i>}</td>
                     <td>{kind === "tokens" && <Age time={created ?? null} />}</td>
                     <td class="actions">
                       <Confirm verb={end} what={name} action={() => remove(name)}>

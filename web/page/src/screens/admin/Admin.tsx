@@ -4,13 +4,13 @@ import { address, href } from "../../address";
 import { get, send } from "../../api/client";
 import { useLoad } from "../../api/hooks";
 import type { Agent, Change, Session } from "../../api/types";
-import { prefs } from "../../prefs";
 import { isOwner } from "../../session";
-import { toSecond } from "../../text/format";
 import { visible } from "../../text/segments";
-import { Confirm } from "../../ui/forms";
+import { toSecond } from "../../text/time";
+import { Confirm } from "../../ui/Confirm";
 import { Age, Badge, Card, Grid, Labels, Sheet, Tabs } from "../../ui/parts";
 import { Await } from "../../ui/states";
+import { zone } from "../../zone";
 import { JoinAgent } from "../add/JoinAgent";
 import { Accounts } from "./Accounts";
 import { Logs } from "./Logs";
@@ -30,20 +30,22 @@ function Agents({ user }: { user: Session }) {
         <Await loaded={loaded}>
           {({ agents }) => (
             <Grid columns={["Name", "State", "Labels", "Last seen", ""]}>
-              {agents.map(({ name, connected, revoked, labels, last_seen }) => (
+              {agents.map(({ name, connected, revoked, labels, last_seen, trouble }) => (
                 <tr key={name}>
                   <th scope="row">{visible(name)}</th>
                   <td>
                     {revoked ? (
                       <Badge>revoked</Badge>
                     ) : (
-                      <Badge tone={connected ? "good" : "error"}>{connected ? "connected" : "offline"}</Badge>
+                      <Badge tone={trouble ? "error" : connected ? "good" : "warn"}>
+                        {trouble ?? (connected ? "connected" : "master down")}
+                      </Badge>
                     )}
                   </td>
                   <td>
                     <Labels labels={labels} />
                   </td>
-                  <td>{connected ? "now" : <Age time={last_seen} />}</td>
+                  <td>{connected ? "now" : last_seen ? <Age time={last_seen} /> : "unknown"}</td>
                   <td class="actions">
                     {!revoked && (
                       <Confirm verb="Revoke" what={name} action={() => revoke(name)}>
@@ -69,11 +71,13 @@ function Audit() {
     <Card title="Who changed what">
       <Await loaded={loaded}>
         {({ changes }) => (
-          <Grid columns={["Time", "Who", "Action", "Target", "Detail"]}>
-            {changes.map(({ time, who, action, target, detail }, index) => (
+          <Grid columns={[`Time (${zone()})`, "Who", "Action", "Target", "Detail"]}>
+            {changes.map(({ time, who, kind, action, target, detail }, index) => (
               <tr key={index}>
-                <td class="muted">{toSecond(time, prefs.value.utc)}</td>
-                <td>{visible(who)}</td>
+                <td class="muted">{toSecond(time, zone())}</td>
+                <td>
+                  {visible(who)} {kind && <Badge>{kind}</Badge>}
+                </td>
                 <td>{visible(action)}</td>
                 <th scope="row">{visible(target)}</th>
                 <td class="paths">

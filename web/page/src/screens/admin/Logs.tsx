@@ -1,40 +1,22 @@
 /** Changing, pausing and removing logs. */
 
 import { useState } from "preact/hooks";
-import { address, change, href, hrefWith } from "../../address";
-import { get, queryString, send } from "../../api/client";
+import { address, href, hrefWith } from "../../address";
+import { get, send } from "../../api/client";
 import { useAction, useLoad } from "../../api/hooks";
-import type { Log } from "../../api/types";
-import { SettingFields } from "../../controls/SettingFields";
+import type { Log, LogList, RemovedLog } from "../../api/types";
 import { useLogs } from "../../shell/logs";
-import * as settings from "../../text/settings";
-import { Confirm, Form, useTexts } from "../../ui/forms";
-import { Badge, Card, Grid, Labels } from "../../ui/parts";
+import { toSecond } from "../../text/time";
+import { Confirm } from "../../ui/Confirm";
+import { Age, Badge, Card, Grid, Labels } from "../../ui/parts";
 import { Await, Empty, Problem } from "../../ui/states";
+import { zone } from "../../zone";
+import { AfterSaving, Editor, type Saved } from "./LogSettings";
+import { type Change, deletion, Loss, make, pathOf } from "./loss";
 
-function pathOf({ name }: Log): string {
-  return `logs/${encodeURIComponent(name)}`;
-}
-
-function Editor({ log, changed }: { log: Log; changed(): void }) {
-  const [before] = useState(() => settings.textsOf(log));
-  const { texts, bind } = useTexts(before);
-  const close = () => change({ log: "" });
-  async function save() {
-    await send("PATCH", pathOf(log), settings.changedSettings(texts, before));
-    changed();
-    close();
-  }
-  return (
-    <Card title={`Settings of ${log.name}`}>
-      <Form class="padded" submit="Save" action={save} onCancel={close}>
-        <h3>Collecting</h3>
-        <SettingFields settings={[...settings.COLLECTING, ...settings.COLLECTING_DETAILS]} bind={bind} />
-        <h3>Parsing</h3>
-        <SettingFields settings={[...settings.FORMAT, ...settings.FORMAT_DETAILS]} bind={bind} />
-      </Form>
-    </Card>
-  );
+/** The id keeps it from hitting another log that has taken the name meanwhile. */
+function removal(log: Log | RemovedLog, purge: boolean): Change {
+  return { method: "DELETE", path: pathOf(log), params: { purge, id: log.id } };
 }
 
 function LogRow({ log, changed }: { log: Log; changed(): void }) {
@@ -42,7 +24,7 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
   const { busy, error, run } = useAction();
   const verb = log.paused ? "Resume" : "Pause";
   const toggle = () => run(() => send("PATCH", pathOf(log), { paused: !log.paused }).then(changed));
-  const remove = () => send("DELETE", pathOf(log) + queryString({ purge })).then(changed);
+  const remove = () => make(removal(log, purge)).then(changed);
   return (
     <tr>
       <th scope="row">
@@ -52,9 +34,11 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
       <td class="paths">
         {log.paths?.length ? <code>{log.paths.join("\n")}</code> : <span class="muted">imports only</span>}
       </td>
-      <td>{Object.keys(log.agents ?? {}).length ? <Labels labels={log.agents ?? {}} /> : "all"}</td>
-      <td>{log.pattern ? "pattern" : (log.format ?? "auto")}</td>
-      <td>{log.retain}</td>
+      <td data-before="Agents: ">
+        {Object.keys(log.agents ?? {}).length ? <Labels labels={log.agents ?? {}} /> : "all"}
+      </td>
+      <td data-before="Format: ">{log.pattern ? "pattern" : (log.format ?? "auto")}</td>
+      <td data-before="Kept for: ">{log.retain}</td>
       <td class="actions">
         <a class="button" href={hrefWith({ log: log.name })} aria-label={`Settings of ${log.name}`}>
           Settings
@@ -62,22 +46,61 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
         <button type="button" aria-label={`${verb} ${log.name}`} aria-busy={busy} onClick={toggle}>
           {verb}
         </button>
-        <Confirm verb="Remove" what={log.name} action={remove}>
-          <p>Agents stop reading its files, and it can no longer be searched. The files themselves stay.</p>
+        <Confirm verb="Remove" what={log.name} action={remove} onClose={() => setPurge(false)}>
+          <p>Agents stop reading its files. The files themselves stay.</p>
           <label class="row">
             <input type="checkbox" checked={purge} onChange={() => setPurge(!purge)} />
             Delete its stored lines at once
           </label>
+          {purge ? (
+            <Loss change={removal(log, true)} words={deletion} />
+          ) : (
+            <p>
+              Readers can still search and download its lines by its name, until they are {log.retain} old. You can
+              delete them sooner under “Removed logs”.
+            </p>
+          )}
         </Confirm>
       </td>
     </tr>
   );
 }
 
+function Removed({ logs, changed }: { logs: RemovedLog[]; changed(): void }) {
+  return (
+    <Card title="Removed logs">
+      <Grid columns={["Name", "Removed", "Readable until", ""]}>
+        {logs.map((log) => (
+          <tr key={log.id}>
+            <th scope="row">
+              <a href={href({ view: "search", log: log.name })}>{log.name}</a>
+            </th>
+            <td data-before="Removed ">
+              <Age time={log.removed} />
+            </td>
+            <td data-before="Readable until ">{toSecond(log.expires, zone())}</td>
+            <td class="actions">
+              <Confirm
+                verb="Delete"
+                what={`the lines of ${log.name}`}
+                action={() => make(removal(log, true)).then(changed)}
+              >
+                <Loss change={removal(log, true)} words={deletion} />
+              </Confirm>
+            </td>
+          </tr>
+        ))}
+      </Grid>
+    </Card>
+  );
+}
+
 export function Logs() {
   const overview = useLogs();
-  const loaded = useLoad(null, (signal) => get<{ logs: Log[] }>("logs", {}, signal));
-  function changed() {
+  const loaded = useLoad(null, (signal) => get<LogList>("logs", {}, signal));
+  const [saved, setSaved] = useState<Saved>();
+  function changed(saved?: Saved) {
+    setSaved(saved);
     loaded.reload();
     overview.reload();
   }
@@ -88,24 +111,27 @@ export function Logs() {
   );
   return (
     <Await loaded={loaded}>
-      {({ logs }) => {
+      {({ logs, removed }) => {
         const edited = logs.find(({ name }) => name === address.value.log);
-        if (edited) return <Editor key={edited.name} log={edited} changed={changed} />;
-        if (logs.length === 0) {
-          return (
-            <Empty icon="logs" title="No logs yet">
-              {add}
-            </Empty>
-          );
-        }
+        if (edited) return <Editor key={edited.name} log={edited} onSaved={changed} />;
         return (
-          <Card title="Logs" actions={add}>
-            <Grid columns={["Name", "Paths", "Agents", "Format", "Kept for", ""]}>
-              {logs.map((log) => (
-                <LogRow key={log.name} log={log} changed={changed} />
-              ))}
-            </Grid>
-          </Card>
+          <>
+            {saved && <AfterSaving saved={saved} />}
+            {logs.length === 0 ? (
+              <Empty icon="logs" title="No logs yet">
+                {add}
+              </Empty>
+            ) : (
+              <Card title="Logs" actions={add}>
+                <Grid columns={["Name", "Paths", "Agents", "Format", "Kept for", ""]}>
+                  {logs.map((log) => (
+                    <LogRow key={log.name} log={log} changed={() => changed()} />
+                  ))}
+                </Grid>
+              </Card>
+            )}
+            {removed.length > 0 && <Removed logs={removed} changed={() => changed()} />}
+          </>
         );
       }}
     </Await>

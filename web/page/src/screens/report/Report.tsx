@@ -165,7 +165,7 @@ export function Report() {
   const { every, top } = address.value;
   const sort = question.sort !== "count" && question.sort;
   const flags = {
-    ...rangeFlags(scope),
+    ...rangeFlags(scope, Boolean(address.value.every)),
     ...question,
     sort,
     ascending: Boolean(sort && question.ascending),

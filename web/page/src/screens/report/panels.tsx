@@ -4,19 +4,20 @@ import { useMemo, useState } from "preact/hooks";
 import type { Scope } from "../../address";
 import { ApiError } from "../../api/client";
 import { type Loaded, useLoad } from "../../api/hooks";
-import { stats, type Timeline, timeline } from "../../api/stats";
+import { stats, type Table, type Timeline, timeline } from "../../api/stats";
 import type { FieldList, StatsRow } from "../../api/types";
 import { useHistogram } from "../../charts/histogram";
 import { groupName, type Plot, plotOf } from "../../charts/series";
 import { TimeChart } from "../../charts/TimeChart";
-import { prefs } from "../../prefs";
-import { listed, number, toSecond } from "../../text/format";
+import { listed, number } from "../../text/format";
 import { csv } from "../../text/quote";
 import { visible } from "../../text/segments";
+import { inZone, toSecond } from "../../text/time";
 import { toneOf } from "../../text/tone";
 import { Icon } from "../../ui/Icon";
 import { Card, Grid } from "../../ui/parts";
 import { Await, Problem } from "../../ui/states";
+import { zone } from "../../zone";
 import { filterHref } from "../search/Facets";
 import {
   BEFORE,
@@ -35,7 +36,8 @@ const TOO_FINE = new ApiError("too many intervals to draw; choose a longer one, 
 function CsvButton({ name, columns, rows }: { name: string; columns: string[]; rows?: StatsRow[] }) {
   function save() {
     const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([csv(columns, rows ?? [])], { type: "text/csv" }));
+    const zoned = (row: StatsRow) => (columns[0] === "time" ? { ...row, time: inZone(String(row.time), zone()) } : row);
+    link.href = URL.createObjectURL(new Blob([csv(columns, rows?.map(zoned) ?? [])], { type: "text/csv" }));
     link.download = `${name.toLowerCase().replace(/\W+/g, "-")}.csv`;
     link.click();
     URL.revokeObjectURL(link.href);
@@ -53,21 +55,22 @@ function StatsTable({
   keys,
   figures,
   lead,
-  rows,
+  table,
 }: {
   scope: Scope;
   keys: string[];
   figures: string[];
   /** The figure that the bars show. */
   lead: string;
-  rows: StatsRow[];
+  table: Table;
 }) {
+  const { rows } = table;
   const most = rows.reduce((most, row) => Math.max(most, Number(row[lead])), Number.MIN_VALUE);
   const cell = (key: string, { [key]: value = null }: StatsRow) => {
-    if (key === "time") return toSecond(String(value), prefs.value.utc);
+    if (key === "time") return toSecond(String(value), zone());
     const name = visible(groupName([value]));
     return (
-      <a class="clip" title={name} href={value === null ? undefined : filterHref(scope, key, value)}>
+      <a class="clip" title={name} href={value === null ? undefined : filterHref(scope, table, key, value)}>
         {name}
       </a>
     );
@@ -107,14 +110,16 @@ interface PanelProps {
 }
 
 export function TopPanel({ title, scope, question, top }: PanelProps & { top: string }) {
-  const loaded = useLoad([scope, question, top], (signal) => stats(scope, { ...question, top }, signal));
+  const loaded = useLoad([scope, question, top], (signal) =>
+    stats(scope, { ...question, top, check_case: true }, signal),
+  );
   const keys = listed(question.by);
   const figures = figureColumns(question);
   return (
     <Card title={title} actions={<CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />}>
       <Await loaded={loaded}>
-        {({ rows }) => (
-          <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} rows={rows} />
+        {(table) => (
+          <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} table={table} />
         )}
       </Await>
     </Card>
@@ -141,9 +146,7 @@ function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: 
         {(data) => {
           if (!data) return <div class="edge">No events in this range.</div>;
           if (asTable)
-            return (
-              <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} rows={data.rows} />
-            );
+            return <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} table={data} />;
           return plot ? (
             <TimeChart plot={plot} label={title} heightPx={230} lines={lines} />
           ) : (
@@ -172,7 +175,8 @@ export function TrafficPanel({
 
 export function TimePanel({ title, scope, question, every, top }: PanelProps & { every?: string; top: string }) {
   // A line would run straight across intervals that have no row.
-  const params = { ...question, every, top: question.by && top, fill: Boolean(question.compare && !question.by) };
+  const fill = Boolean(question.compare && !question.by);
+  const params = { ...question, every, top: question.by && top, fill, check_case: Boolean(question.by) };
   const loaded = useLoad([scope, params], (signal) => timeline(scope, params, signal));
   const measure = leadMeasure(question);
   const plot = useMemo(() => {

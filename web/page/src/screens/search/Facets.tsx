@@ -3,11 +3,11 @@
 import { useState } from "preact/hooks";
 import { address, hrefTo, hrefWith, type Scope } from "../../address";
 import { useLoad } from "../../api/hooks";
-import { stats } from "../../api/stats";
+import { stats, type Table } from "../../api/stats";
 import type { FieldList, Value } from "../../api/types";
 import { groupName } from "../../charts/series";
 import { compact, number } from "../../text/format";
-import { isQueryable, narrowed, term } from "../../text/query";
+import { exactTerm, isQueryable, narrowed, term } from "../../text/query";
 import { visible } from "../../text/segments";
 import { toneOf } from "../../text/tone";
 import { Icon } from "../../ui/Icon";
@@ -18,30 +18,34 @@ const VALUES_SHOWN = 6;
 const OPEN_MAX = 3;
 const LIKELIEST = ["@log", "status", "level", "path", "@agent", "method", "client"];
 
-export function filterHref(scope: Scope, field: string, value: Value, negated = false): string {
-  const q = narrowed(scope.q, term(field, value, negated));
+/** Leads to the events that a table counted for a value. */
+export function filterHref(scope: Scope, table: Table, field: string, value: Value, negated = false): string {
+  const write = value === "" || table.mixedCase.includes(field) ? exactTerm : term;
+  const q = narrowed(scope.q, write(field, value, negated));
   return address.value.view === "search" ? hrefWith({ q, at: "" }) : hrefTo("search", { q });
 }
 
 function Values({ scope, field }: { scope: Scope; field: string }) {
-  const loaded = useLoad([scope, field], (signal) => stats(scope, { by: field, top: VALUES_SHOWN }, signal));
+  const loaded = useLoad([scope, field], (signal) =>
+    stats(scope, { by: field, top: VALUES_SHOWN, check_case: true }, signal),
+  );
   return (
     <Await loaded={loaded}>
-      {({ rows }) => (
+      {(table) => (
         <ul>
-          {rows.length === 0 && <li class="muted">No values</li>}
-          {rows.map(({ [field]: value = null, count }) => {
+          {table.rows.length === 0 && <li class="muted">No values</li>}
+          {table.rows.map(({ [field]: value = null, count }) => {
             const name = visible(groupName([value]));
             return (
-              <li key={name} class={toneOf(value)} style={{ "--share": Number(count) / Number(rows[0]?.count) }}>
+              <li key={name} class={toneOf(value)} style={{ "--share": Number(count) / Number(table.rows[0]?.count) }}>
                 <a
-                  href={value === null ? undefined : filterHref(scope, field, value)}
+                  href={value === null ? undefined : filterHref(scope, table, field, value)}
                   title={`${name}: ${number(Number(count))}`}
                 >
                   <span class="clip">{name}</span> <b>{compact(Number(count))}</b>
                 </a>
                 {value !== null && (
-                  <a class="without" href={filterHref(scope, field, value, true)} title={`Leave out ${name}`}>
+                  <a class="without" href={filterHref(scope, table, field, value, true)} title={`Leave out ${name}`}>
                     <Icon name="minus" />
                   </a>
                 )}

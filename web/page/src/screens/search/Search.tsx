@@ -77,7 +77,7 @@ export function NothingFound({ scope, title }: { scope: Scope; title: string }) 
           Words match whole. End one with <code>*</code> to match its start, or use a <code>/regex/</code>.
         </p>
       )}
-      {(scope.since || scope.until) && <a href={hrefWith({ since: "", until: "", tz: "" })}>Look through all time</a>}
+      {(scope.since || scope.until) && <a href={hrefWith({ since: "", until: "" })}>Look through all time</a>}
     </Empty>
   );
 }

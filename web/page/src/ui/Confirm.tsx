@@ -1,0 +1,46 @@
+/** Asking before something that cannot be undone. */
+
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { Form } from "./forms";
+
+interface Question {
+  verb: string;
+  what: string;
+  action(): Promise<unknown>;
+  onClose?(): void;
+  children: ComponentChildren;
+}
+
+/** It is open for as long as it is drawn. */
+export function Dialog({ verb, what, action, onClose, children }: Question) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
+  const close = () => dialog.current?.close();
+  return (
+    <dialog ref={dialog} aria-label={`${verb} ${what}?`} onClose={onClose}>
+      <Form danger submit={verb} onCancel={close} action={() => action().then(close)}>
+        <h2>{`${verb} ${what}?`}</h2>
+        {children}
+      </Form>
+    </dialog>
+  );
+}
+
+/** A button that opens such a dialog. */
+export function Confirm(question: Question) {
+  const { verb, what, onClose } = question;
+  const [asking, setAsking] = useState(false);
+  function close() {
+    setAsking(false);
+    onClose?.();
+  }
+  return (
+    <>
+      <button type="button" class="risky" aria-label={`${verb} ${what}`} onClick={() => setAsking(true)}>
+        {verb}
+      </button>
+      {asking && <Dialog {...question} onClose={close} />}
+    </>
+  );
+}
