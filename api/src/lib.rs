@@ -19,6 +19,8 @@
 
 pub mod access;
 pub mod agents;
+pub mod alerts;
+pub mod channels;
 mod endpoint;
 mod fields;
 pub mod health;
@@ -26,6 +28,7 @@ pub mod logs;
 mod openapi;
 pub mod reading;
 mod reply;
+pub mod saved;
 pub mod settings;
 pub mod transfer;
 

@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use http::{Method, StatusCode};
-use logweir_model::LogSettings;
+use logweir_model::{AlertSettings, LogSettings, ViewSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::openapi::schema::AnyOfBuilder;
 use utoipa::openapi::{Ref, RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
+use crate::saved::Keys;
 use crate::settings::{AllSettings, NamedSettings, SettingChanges};
 use crate::{Access, Empty, Endpoint, ReplyKind, RequestKind};
 
@@ -152,6 +153,14 @@ pub struct Reindexed {
 #[serde(deny_unknown_fields)]
 pub struct ApplyRequest {
     pub logs: Vec<NamedSettings>,
+    /// If there are none, none is pruned.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub alerts: Vec<Keys<AlertSettings>>,
+    /// The same.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(value_type = Vec<Object>)]
+    pub views: Vec<Keys<ViewSettings>>,
     #[serde(default)]
     pub dry_run: bool,
     /// Remove logs that are not listed.
@@ -166,7 +175,12 @@ pub struct Changes {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Change {
+    /// The name of the log; or of what `kind` says.
     pub log: String,
+    /// `alert` or `view`, if it is not a log that changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub kind: Option<String>,
     pub action: Action,
     /// The settings that it changes.
     pub keys: Vec<String>,

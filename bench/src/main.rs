@@ -1,5 +1,6 @@
 //! Benchmarks that drive the real binaries, and check their answers. `bench/README.md` has the method.
 
+mod alerts;
 mod collect;
 mod fleet;
 mod greed;
@@ -51,6 +52,8 @@ enum Command {
     Latency(latency::Options),
     /// The same for a single line in a quiet syslog or Java log
     Quiet(quiet::Options),
+    /// The CPU that many alerts take, and the time from a write to its notification
+    Alerts(alerts::Options),
     /// Greedy readers all at once, beside a live tail
     Greed(greed::Options),
     /// Sorting scattered times, and ten thousand logs
@@ -77,6 +80,7 @@ fn main() -> Result<()> {
         Command::Soak(options) => soak::run(&options),
         Command::Latency(options) => latency::run(&options),
         Command::Quiet(options) => quiet::run(&options),
+        Command::Alerts(options) => alerts::run(&options),
         Command::Greed(options) => greed::run(&options),
         Command::Scale(options) => scale::run(&options),
         Command::Fleet(options) => fleet::run(&options, &work),

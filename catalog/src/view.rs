@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use logweir_model::{Log, LogId};
+use logweir_model::{Alert, Log, LogId, SavedView};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -63,6 +63,9 @@ view! {
     sessions: SessionRecord,
     damage: DamageRecord,
     formats: FormatRecord,
+    /// Their settings alone. What they find changes too often to be here.
+    alerts: Alert,
+    views: SavedView,
 }
 
 impl View {

@@ -8,7 +8,7 @@ use logweir_model::check_local_path;
 use logweir_model::units::Size;
 use logweir_proto::Target;
 use logweir_store::hbase::Address;
-use logweir_web::{ArchiveEvery, READ_MEMORY_BYTES_DEFAULT};
+use logweir_web::{ArchiveEvery, READ_MEMORY_BYTES_DEFAULT, Sender, Smtp};
 use serde::Deserialize;
 
 /// Below this, the store's own files would leave no room for logs.
@@ -71,6 +71,11 @@ pub struct Flags {
     /// day or month [default: day]
     #[arg(long, value_name = "PERIOD")]
     archive_every: Option<ArchiveEvery>,
+    /// The page's address in notifications, such as https://logs.example.com [default: from --http]
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    #[arg(skip)]
+    smtp: Option<Smtp>,
     /// The same settings in TOML, with underscores; flags win
     #[arg(long, value_name = "FILE")]
     #[serde(skip)]
@@ -144,6 +149,8 @@ impl Settings {
             store_kind: if hbase.is_some() { "hbase" } else { "embedded" },
             api: true,
             archive_folder: flags.archive_folder.or(file.archive_folder),
+            public_url: flags.public_url.or(file.public_url).unwrap_or_default().trim_end_matches('/').into(),
+            sender: Sender::new(file.smtp.as_ref())?,
             archive_every: flags.archive_every.or(file.archive_every).unwrap_or_default(),
         };
         let settings = Settings {

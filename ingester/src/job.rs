@@ -102,6 +102,9 @@ impl Job {
             }
             if let Item::Frame(frame) = &item {
                 place.writer.note_correction(frame.header.correction());
+                if frame.header.imported {
+                    place.writer.note_imported(frame.header.stamp()..frame.header.end(), place.end);
+                }
             }
             if let Some(text) = Text::of(item, file, &mut place.end) {
                 place.writer.push_at(&text, range.start);

@@ -101,6 +101,19 @@ impl PartWriter {
         self.part.corrections.extend(new);
     }
 
+    /// Keeps the stamps of an imported frame in the summary. The frame before it ended at `previous_end`.
+    pub(crate) fn note_imported(&mut self, stamps: std::ops::Range<Stamp>, previous_end: Stamp) {
+        /// Past this many, the last one grows, and so takes in what agents sent in between.
+        const STRETCHES_MAX: usize = 1000;
+        let is_full = self.part.imported.len() == STRETCHES_MAX;
+        match self.part.imported.last_mut() {
+            // A replay may bring it again.
+            Some(last) if last.end >= stamps.end => {}
+            Some(last) if last.end == previous_end || is_full => last.end = stamps.end,
+            _ => self.part.imported.push(stamps),
+        }
+    }
+
     pub fn push(&mut self, text: &Text<'_>) {
         self.cutter.push(text);
     }
@@ -176,6 +189,7 @@ pub(crate) fn next_edition(old: &Part, reading: Reading, layout: Layout, retain:
         edition,
         earlier_masks,
         corrections: old.corrections.clone(),
+        imported: old.imported.clone(),
         ..Part::new(old.lane, old.number, reading, layout, retain)
     }
 }

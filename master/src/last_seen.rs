@@ -3,7 +3,7 @@
 //! The file is JSON: `{"version": 1, "agents": {NAME: MILLISECONDS}}`. It serves only for showing, so one that cannot be
 //! read or written is no failure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -31,15 +31,17 @@ pub(crate) fn load(path: &Path) -> BTreeMap<String, u64> {
 
 impl Master {
     pub(crate) fn keep_last_seen(&self) -> ! {
-        let (mut saved_names, mut saved_at) = (Vec::new(), Instant::now());
+        let (mut saved, mut saved_at) = (Default::default(), Instant::now());
         loop {
             thread::sleep(LOOK_EVERY);
-            let mut names = Vec::from_iter(self.sessions().iter().map(|session| session.name.clone()));
-            names.sort_unstable();
-            if names != saved_names || (!names.is_empty() && saved_at.elapsed() >= WRITE_EVERY) {
+            let names = BTreeSet::from_iter(self.sessions().iter().map(|session| session.name.clone()));
+            // This shows an agent that came and went between two looks.
+            let last_left_ms = self.agent_histories.lock().values().map(|history| history.left_ms).max();
+            let is_old = !names.is_empty() && saved_at.elapsed() >= WRITE_EVERY;
+            let present = (names, last_left_ms);
+            if present != saved || is_old {
                 self.save_last_seen();
-                saved_names = names;
-                saved_at = Instant::now();
+                (saved, saved_at) = (present, Instant::now());
             }
         }
     }

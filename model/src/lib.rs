@@ -11,11 +11,13 @@ pub mod fault;
 mod feed;
 mod files;
 mod ids;
+mod keyed;
 mod level;
 mod log;
 mod mask;
 mod role;
 mod run;
+mod saved;
 pub mod units;
 mod votes;
 
@@ -27,11 +29,13 @@ pub use decode::{Cut, Decoder, FRAME_SOURCE_BYTES_MAX, Flush};
 pub use feed::{Chunk, Feed, FeedError, Head, Heads, Order};
 pub use files::{padding, write_durably};
 pub use ids::{Lane, LogId, MasterId, Position, Stamp};
+pub use keyed::Keyed;
 pub use level::Level;
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
 pub use mask::Masks;
 pub use role::Role;
 pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
+pub use saved::{Alert, AlertSettings, Question, Saved, SavedView, ViewSettings};
 pub use votes::{Correction, FormatVotes, Votes};
 
 /// Raise it with any change that reads some stored line differently: its time, its fields, or where its event starts.

@@ -186,35 +186,7 @@ impl Default for LogSettings {
     }
 }
 
-impl LogSettings {
-    /// Each setting by its name, as JSON.
-    pub fn to_map(&self) -> serde_json::Map<String, serde_json::Value> {
-        match serde_json::to_value(self) {
-            Ok(serde_json::Value::Object(map)) => map,
-            _ => unreachable!("settings serialise as an object"),
-        }
-    }
-
-    /// These settings with the keys of `changes` replaced; `null` restores a key's default.
-    pub fn with(&self, changes: &serde_json::Map<String, serde_json::Value>) -> Result<LogSettings, Invalid> {
-        let defaults = LogSettings::default().to_map();
-        let mut settings = self.clone();
-        for (key, value) in changes {
-            let Some(default) = defaults.get(key) else {
-                let known: Vec<&str> = defaults.keys().map(String::as_str).collect();
-                return Err(Invalid(format!(
-                    "unknown setting {key:?}; the settings are {}",
-                    known.join(", ")
-                )));
-            };
-            let mut map = settings.to_map();
-            map.insert(key.clone(), if value.is_null() { default } else { value }.clone());
-            settings =
-                serde_json::from_value(map.into()).map_err(|error| Invalid(format!("bad {key}: {error}")))?;
-        }
-        Ok(settings)
-    }
-}
+impl crate::Keyed for LogSettings {}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Log {

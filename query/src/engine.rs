@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::Write;
+use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use logweir_api::End;
@@ -23,8 +24,8 @@ use crate::limits::{
 use crate::read::{Cores, Job, PreparedLog};
 use crate::tail::Recent;
 use crate::{
-    DifferenceSink, EventSink, JourneySink, PatternSink, Result, RowSink, Scope, Tail, Walk, contrast,
-    export, mail, patterns, search, stats,
+    Counted, DifferenceSink, EventSink, JourneySink, KnownPatterns, NewPattern, PatternSink, Result, RowSink,
+    Scope, Slices, Tail, Walk, contrast, export, mail, patterns, search, stats,
 };
 
 /// Is told of the damage that a query has met, before the query's answer ends.
@@ -86,6 +87,34 @@ impl Engine {
 
     pub fn stats(&self, scope: &Scope, request: &StatsRequest, sink: &mut dyn RowSink) -> Result<End> {
         self.run(scope, |job| stats::stats(job, request, sink))
+    }
+
+    /// For a request that is to be saved. See [`stats::window::check`].
+    pub fn check(&self, scope: &Scope, request: &StatsRequest) -> Result<Vec<String>> {
+        self.run(scope, |job| stats::window::check(job, request))
+    }
+
+    /// The rows of what agents sent in the milliseconds of `window`.
+    pub fn count_arrivals(
+        &self,
+        scope: &Scope,
+        request: &StatsRequest,
+        slices: &mut Slices,
+        window: &[Range<u64>],
+    ) -> Result<Counted> {
+        self.run(scope, |job| slices.count(job, request, window))
+    }
+
+    /// Adds what agents sent in these milliseconds to what is known. If `tells`, it gives what was new.
+    pub fn meet_patterns(
+        &self,
+        scope: &Scope,
+        q: &str,
+        known: &mut KnownPatterns,
+        ms: &Range<u64>,
+        tells: bool,
+    ) -> Result<Vec<NewPattern>> {
+        self.run(scope, |job| known.meet(job, q, ms, tells))
     }
 
     pub fn patterns(

@@ -116,3 +116,8 @@ pub const JOURNEY_HOPS_MAX: usize = 50;
 pub const HOP_US_MAX: i64 = 15 * 60_000_000;
 /// Unfinished journeys held in memory. Past this, the oldest is given as it stands.
 pub const JOURNEY_BYTES_MAX: usize = 64 << 20;
+
+/// For the slices of one alert's window.
+pub const WINDOW_BYTES_MAX: usize = 32 << 20;
+/// For the kinds of message that one alert remembers. Past it, those that it has not seen for longest go.
+pub const REMEMBERED_SHAPES_BYTES_MAX: usize = 2 << 20;

@@ -168,6 +168,9 @@ pub struct Part {
     /// Those that arrived within this part, and are still to be applied to it and to the parts before it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub corrections: Vec<Correction>,
+    /// The stamps of what was imported or restored, ascending. The first release did not record them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported: Vec<std::ops::Range<Stamp>>,
     #[serde(default, skip_serializing_if = "Packing::is_plain")]
     pub packing: Packing,
 }
@@ -237,6 +240,7 @@ impl Part {
             earlier_masks: Vec::new(),
             parser_version: PARSER_VERSION,
             corrections: Vec::new(),
+            imported: Vec::new(),
             packing: Packing::default(),
         }
     }

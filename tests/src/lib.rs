@@ -15,6 +15,7 @@ mod logrotate;
 mod numbered;
 mod process;
 mod proxy;
+mod receiver;
 mod server;
 mod wait;
 
@@ -29,6 +30,7 @@ pub use logrotate::{logrotate, logrotate_days_ago};
 pub use numbered::{Numbered, Tally};
 pub use process::{Process, free_address};
 pub use proxy::{Link, Proxy};
+pub use receiver::Receiver;
 pub use server::{Server, Store};
 pub use wait::{PATIENCE, wait_for, wait_until, wait_within};
 

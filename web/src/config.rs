@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use axum::http::HeaderName;
+use axum::http::{HeaderName, Uri};
 use logweir_archive::ArchiveEvery;
 use logweir_model::{Invalid, check_local_path};
 use rustls::pki_types::pem::PemObject;
@@ -30,6 +30,9 @@ pub struct Config {
     pub api: bool,
     pub archive_folder: Option<PathBuf>,
     pub archive_every: ArchiveEvery,
+    /// Where people reach the page, without a last slash. If it is empty, [`crate::serve`] takes its listener's address.
+    pub public_url: String,
+    pub sender: logweir_alerts::Sender,
 }
 
 impl Config {
@@ -47,6 +50,13 @@ impl Config {
                 )));
             }
         }
+        let is_url = |uri: Uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.query().is_none();
+        if !self.public_url.is_empty() && !self.public_url.parse().is_ok_and(is_url) {
+            return Err(Invalid(format!(
+                "--public-url is {:?}; write one such as https://logs.example.com",
+                self.public_url
+            )));
+        }
         self.archive_folder.iter().try_for_each(|folder| check_local_path("--archive-folder", folder))?;
         if let Some(folder) = self.archive_folder.as_ref().filter(|folder| folder.is_file()) {
             return Err(Invalid(format!(
@@ -55,6 +65,18 @@ impl Config {
             )));
         }
         self.acceptor().map(drop)
+    }
+
+    pub(crate) fn default_url(&self, address: std::net::SocketAddr) -> String {
+        let scheme = if self.tls.is_some() { "https" } else { "http" };
+        match address.ip().is_unspecified() {
+            true => format!(
+                "{scheme}://{}:{}",
+                rustix::system::uname().nodename().to_string_lossy(),
+                address.port()
+            ),
+            false => format!("{scheme}://{address}"),
+        }
     }
 
     pub(crate) fn acceptor(&self) -> Result<Option<TlsAcceptor>, Invalid> {

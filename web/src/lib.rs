@@ -32,9 +32,11 @@ mod table;
 mod threads;
 mod totals;
 mod upload;
+mod watch;
 
 pub use config::Config;
 pub use listen::serve;
+pub use logweir_alerts::{Sender, Smtp};
 pub use logweir_archive::ArchiveEvery;
 pub use logweir_query::limits::MEMORY_BYTES_DEFAULT as READ_MEMORY_BYTES_DEFAULT;
 

@@ -37,16 +37,20 @@ const FULL: &[u8] =
 /// Serves until `stop`, then ends open tails and returns within a second.
 pub async fn serve(
     listener: TcpListener,
-    config: Config,
+    mut config: Config,
     catalog: Arc<Catalog>,
     events: Arc<dyn Events>,
     masters: Arc<dyn Masters>,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
     let acceptor = config.acceptor().map_err(io::Error::other)?;
+    if config.public_url.is_empty() {
+        config.public_url = config.default_url(listener.local_addr()?);
+    }
     let (announce_stop, stopping) = watch::channel(false);
     let app = Arc::new(App::new(config, catalog, events, masters, stopping));
     let archiver = archiver::start(&app)?;
+    crate::watch::start(&app)?;
     let server = Server { router: router::new(app.clone()), stopping: app.stopping.clone() };
     let mut stop = pin!(stop);
     let mut connections = JoinSet::new();

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 
 /// Deep queries and regular expressions recurse.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// Not the runtime's pool: a master may share that, and the runtime would wait for it when it stops.
 pub fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {

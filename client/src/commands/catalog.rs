@@ -1,37 +1,71 @@
-//! The catalog as TOML: a table `[logs."NAME"]` for each log, holding the settings that are not defaults.
+//! The catalog as TOML: a table `[logs."NAME"]` for each log, holding the settings that are not defaults, and the same for
+//! alerts and views. Channels hold secrets, and are not in it.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
-use logweir_api::logs::Log;
+use logweir_api::alerts;
+use logweir_api::logs::{ApplyRequest, Log};
+use logweir_api::saved::{self, Keys};
 use logweir_api::settings::{NamedSettings, SettingMap};
-use logweir_model::{LogName, LogSettings};
+use logweir_model::{Keyed, LogName, LogSettings};
 use serde::{Deserialize, Serialize};
 
+use crate::api::{Api, Call, Failure};
+
+type Tables = BTreeMap<String, SettingMap>;
+
 /// `logs` is required, so that an empty or wrong file given to `--prune` removes nothing.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Catalog {
-    logs: BTreeMap<String, SettingMap>,
+    logs: Tables,
+    #[serde(default, skip_serializing_if = "Tables::is_empty")]
+    alerts: Tables,
+    #[serde(default, skip_serializing_if = "Tables::is_empty")]
+    views: Tables,
 }
 
-pub fn to_toml(logs: &[Log]) -> Result<String> {
-    let defaults = LogSettings::default().to_map();
-    let entry = |log: &Log| {
-        let own = log.settings.to_map().into_iter().filter(|(key, value)| defaults[key] != *value);
-        (log.name.clone(), own.collect())
-    };
-    Ok(toml::to_string(&Catalog { logs: logs.iter().map(entry).collect() })?)
+impl Catalog {
+    fn of_logs(logs: &[Log]) -> Catalog {
+        Catalog {
+            logs: logs.iter().map(|log| (log.name.clone(), log.settings.own_keys())).collect(),
+            ..Catalog::default()
+        }
+    }
 }
 
-/// The logs of a catalog, as the API takes them.
-pub fn from_toml(text: &str) -> Result<Vec<NamedSettings>> {
+pub fn export(api: &Api, logs: &[Log]) -> Result<String> {
+    let mut catalog = Catalog::of_logs(logs);
+    match api.ask(Call::to(&alerts::LIST)) {
+        // An older server has neither.
+        Err(error) if Failure::status_of(&error) == Some(404) => {}
+        listed => {
+            catalog.alerts.extend(
+                listed?.reply.alerts.into_iter().map(|alert| (alert.name, alert.settings.own_keys())),
+            );
+            let views = api.ask(Call::to(&saved::LIST_VIEWS))?.reply.views;
+            catalog.views.extend(views.into_iter().map(|view| (view.name, view.settings.own_keys())));
+        }
+    }
+    Ok(toml::to_string(&catalog)?)
+}
+
+/// All that a file lists, as the API takes it.
+pub fn from_toml(text: &str) -> Result<ApplyRequest> {
     let check = |(name, settings): (String, SettingMap)| {
         name.parse::<LogName>()?;
         LogSettings::default().with(&settings).with_context(|| format!("log {name}"))?;
         Ok(NamedSettings::new(&name, settings))
     };
-    toml::from_str::<Catalog>(text)?.logs.into_iter().map(check).collect()
+    let Catalog { logs, alerts, views } = toml::from_str(text)?;
+    Ok(ApplyRequest {
+        logs: logs.into_iter().map(check).collect::<Result<_>>()?,
+        alerts: alerts.into_iter().map(|(name, keys)| Keys::named(&name, keys)).collect(),
+        views: views.into_iter().map(|(name, keys)| Keys::named(&name, keys)).collect(),
+        dry_run: false,
+        prune: false,
+    })
 }
 
 #[cfg(test)]
@@ -63,11 +97,12 @@ role = "web"
             id: "7".into(),
             settings: serde_json::from_value(log.clone()).unwrap(),
         };
+        let to_toml = |logs: &[Log]| toml::to_string(&Catalog::of_logs(logs));
         assert_eq!(to_toml(&[log(&own), log(&plain)]).unwrap(), GOLDEN);
         for text in [GOLDEN.to_owned(), format!("\u{feff}{}", GOLDEN.replace('\n', "\r\n"))] {
-            assert_eq!(json!(from_toml(&text).unwrap()), json!([{"name": "plain"}, own]));
+            assert_eq!(json!(from_toml(&text).unwrap().logs), json!([{"name": "plain"}, own]));
         }
-        assert!(from_toml(&to_toml(&[]).unwrap()).unwrap().is_empty());
+        assert!(from_toml(&to_toml(&[]).unwrap()).unwrap().logs.is_empty());
     }
 
     #[test]

@@ -86,8 +86,14 @@ pub fn print(changes: &[Change], out: &mut Output) -> Result<()> {
     match changes {
         [] => out.notice("nothing to change"),
         _ if out.json => out.list(&columns, changes),
-        _ => out.list(&columns, changes.iter().map(|change| with(change, "values", values(change)))),
+        _ => out.list(&columns, changes.iter().map(row)),
     }
+}
+
+fn row(change: &Change) -> impl serde::Serialize {
+    let name =
+        change.kind.as_ref().map_or_else(|| change.log.clone(), |kind| format!("{kind} {}", change.log));
+    with(&with(change, "values", values(change)), "log", name)
 }
 
 fn values(change: &Change) -> String {

@@ -9,7 +9,7 @@ use clap::Args;
 use logweir_api::WithWarnings;
 use logweir_api::settings::SettingMap;
 use logweir_api::transfer::{IMPORT, ImportRequest, Imported};
-use logweir_model::{LogName, LogSettings};
+use logweir_model::{Keyed, LogName, LogSettings};
 use ring::digest;
 use serde_json::Value;
 

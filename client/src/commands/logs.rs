@@ -11,7 +11,6 @@ use logweir_api::health::{OVERVIEW, OverviewRequest};
 use logweir_api::logs::{self, ApplyRequest, DryRunOption, DryRunOr, Log, RemoveRequest};
 use logweir_api::settings::{NamedSettings, SettingChanges, SettingMap};
 use logweir_model::LogName;
-use serde::Serialize;
 
 use super::catalog;
 use super::changes::{self, Caution};
@@ -90,24 +89,24 @@ impl Logs {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         match self {
             Logs::Add { log, settings } => {
-                print(&add(api, &log, settings.given()?)?, format!("added log {log}"), out)
+                out.answer(&add(api, &log, settings.given()?)?, format!("added log {log}"))
             }
             Logs::Set { log, unset, caution, settings } => {
                 let changes = SettingChanges(settings.changes(&unset)?);
                 let Some(answer) = caution.run(out, |dry_run| change(api, &log, &changes, dry_run))? else {
                     return Ok(());
                 };
-                print(&answer, format!("changed log {log}"), out)
+                out.answer(&answer, format!("changed log {log}"))
             }
-            Logs::Pause { log } => print(&set_paused(api, &log, true)?, format!("paused log {log}"), out),
-            Logs::Resume { log } => print(&set_paused(api, &log, false)?, format!("resumed log {log}"), out),
+            Logs::Pause { log } => out.answer(&set_paused(api, &log, true)?, format!("paused log {log}")),
+            Logs::Resume { log } => out.answer(&set_paused(api, &log, false)?, format!("resumed log {log}")),
             Logs::Reindex { log, caution } => {
                 let send = |dry_run| {
                     let _waiting = progress::waiting("reindexing");
                     api.ask(Call::to(&logs::REINDEX).named(&log).parameters(&DryRunOption { dry_run }))
                 };
                 let Some(answer) = caution.run(out, send)? else { return Ok(()) };
-                print(&answer, format!("reindexed log {log}: {} events", answer.reply.events), out)
+                out.answer(&answer, format!("reindexed log {log}: {} events", answer.reply.events))
             }
             Logs::Remove { log, purge, caution } => {
                 let send = |dry_run| {
@@ -121,23 +120,18 @@ impl Logs {
                 let answer = WithWarnings { reply: with(&reply, "name", log.to_string()), warnings };
                 let kept =
                     if purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
-                print(&answer, format!("removed log {log}{kept}"), out)
+                out.answer(&answer, format!("removed log {log}{kept}"))
             }
             Logs::Show { log } => {
                 let answer = api.ask(Call::to(&logs::GET).named(&log))?;
-                print(&answer, describe(&answer.reply), out)
+                out.answer(&answer, describe(&answer.reply))
             }
             Logs::List => list(api, out),
             Logs::Export if out.json => out.list(&[], &all(api)?),
-            Logs::Export => out.bytes(catalog::to_toml(&all(api)?)?.as_bytes()),
+            Logs::Export => out.bytes(catalog::export(api, &all(api)?)?.as_bytes()),
             Logs::Apply { file, caution, prune } => apply(api, &file, &caution, prune, out),
         }
     }
-}
-
-fn print(answer: &WithWarnings<impl Serialize>, line: String, out: &mut Output) -> Result<()> {
-    out.either(answer, line)?;
-    out.warnings(&answer.warnings)
 }
 
 fn change(
@@ -195,10 +189,10 @@ fn apply(api: &Api, file: &Path, caution: &Caution, prune: bool, out: &mut Outpu
         ensure!(source.limit() > 0, "it is over {} MiB", CATALOG_BYTES_MAX >> 20);
         catalog::from_toml(&text)
     };
-    let logs = read()
+    let listed = read()
         .with_context(|| format!("cannot apply {} (`logweir logs export` shows the form)", file.display()))?;
     let send = |dry_run| {
-        let request = ApplyRequest { logs: logs.clone(), dry_run, prune };
+        let request = ApplyRequest { dry_run, prune, ..listed.clone() };
         let WithWarnings { reply, warnings } = api.ask(Call::to(&logs::APPLY).body(&request))?;
         Ok(WithWarnings {
             reply: if dry_run { DryRunOr::DryRun(reply) } else { DryRunOr::Done(reply) },

@@ -2,8 +2,10 @@
 
 mod access;
 mod agents;
+mod alerts;
 mod catalog;
 mod changes;
+mod channels;
 mod check;
 mod import;
 mod login;
@@ -12,6 +14,7 @@ mod parse;
 mod settings;
 mod status;
 mod transfer;
+mod views;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -56,6 +59,12 @@ pub enum Command {
     Download(reading::Download),
     /// Follow mails from hop to hop, to their final status
     Mail(reading::Mail),
+    /// Be told when something is wrong
+    Alerts(Box<Group<alerts::Alerts>>),
+    /// Say where alerts go: a webhook, Slack, Alertmanager or mail
+    Channels(Group<channels::Channels>),
+    /// Save reports, for dashboards and as metrics
+    Views(Box<Group<views::Views>>),
     /// Sign in to a server, and remember it for later commands
     Login(login::Login),
     /// Forget the saved login
@@ -118,6 +127,9 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
         Command::Contrast(contrast) => contrast.run(data, out),
         Command::Download(download) => download.run(data, out),
         Command::Mail(mail) => mail.run(data, out),
+        Command::Alerts(group) => group.open(out).run(&api()?, out),
+        Command::Channels(group) => group.open(out).run(&api()?, out),
+        Command::Views(group) => group.open(out).run(data, out),
         Command::Login(login) => login.run(data, out),
         Command::Logout => login::logout(data, out),
         Command::Users(group) => group.open(out).run(&api()?, out),

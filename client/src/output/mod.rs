@@ -73,6 +73,12 @@ impl<'a> Output<'a> {
         if self.json { self.json_line(&serde_json::to_string(object)?) } else { self.line(line) }
     }
 
+    /// The same for an answer, whose warnings follow.
+    pub fn answer(&mut self, answer: &logweir_api::WithWarnings<impl Serialize>, line: String) -> Result<()> {
+        self.either(answer, line)?;
+        self.warnings(&answer.warnings)
+    }
+
     /// Prints objects: one a line with `--json`, and else as a table.
     pub fn list(&mut self, columns: &[Column], rows: impl IntoIterator<Item = impl Serialize>) -> Result<()> {
         if self.json {

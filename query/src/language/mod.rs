@@ -1,5 +1,6 @@
 //! The query language: from text to a tree of terms, and what that tree says of events and of statistics.
 
+mod arrived;
 mod compiled;
 mod fragments;
 mod habits;
@@ -10,10 +11,13 @@ mod test;
 mod text;
 mod verdict;
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use logweir_model::Stamp;
 use logweir_parsers::Wanted;
 
+pub use arrived::arrived_term;
 pub use fragments::{Fragments, of_literal};
 pub use habits::Habit;
 pub use matcher::Matcher;
@@ -42,6 +46,8 @@ pub struct Query {
     pub fields: FieldSet,
     /// What in it may be meant as in another tool.
     pub habits: Vec<Habit>,
+    /// If set, it wants only what agents sent within these stamps.
+    pub arrived: Option<Range<Stamp>>,
     /// For all but its regexes, which count their own.
     _memory: Option<Arc<Lease>>,
 }
@@ -59,13 +65,17 @@ impl Query {
     /// A second query of this one's request. It may use this one's named groups, and is checked with it.
     pub fn parse_another(&mut self, text: &str, memory: &Account) -> Result<Query> {
         let mut other = Query::parse_with(text, Tree::And(Vec::new()), self.fields.clone(), memory)?;
+        if other.arrived.is_some() {
+            return Err(crate::Error::invalid("@arrived belongs in the main query"));
+        }
         self.fields = other.fields.clone();
         self.habits.append(&mut other.habits);
         Ok(other)
     }
 
     fn parse_with(text: &str, within: Tree<Term>, fields: FieldSet, memory: &Account) -> Result<Query> {
-        let written = syntax::parse(text)?;
+        let mut written = syntax::parse(text)?;
+        let arrived = arrived::take(&mut written)?;
         let habits = habits::find(&written);
         let mut regexes = 0;
         let mut lease = memory.claim(text.len() * CHARACTER_BYTES)?;
@@ -75,7 +85,7 @@ impl Query {
         })?;
         let is_everything = matches!(&within, Tree::And(all) if all.is_empty());
         let tree = if is_everything { tree } else { Tree::And(vec![tree, within]) };
-        Ok(Query { habits, _memory: Some(lease.into()), ..Query::with_fields(tree, fields) })
+        Ok(Query { habits, arrived, _memory: Some(lease.into()), ..Query::with_fields(tree, fields) })
     }
 
     pub fn everything() -> Query {
@@ -98,7 +108,7 @@ impl Query {
         terms.iter_mut().for_each(|term| term.bind(&mut fields));
         cheapest_first(&mut tree, &terms);
         let wanted = FieldSet::wanted(terms.iter().filter_map(Term::field));
-        Query { tree, terms, wanted, fields, habits: Vec::new(), _memory: None }
+        Query { tree, terms, wanted, fields, habits: Vec::new(), arrived: None, _memory: None }
     }
 
     /// Whether it looks for a word, a phrase or a regex in the events' text.

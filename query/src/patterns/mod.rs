@@ -7,6 +7,7 @@
 mod assign;
 mod change;
 mod join;
+pub mod known;
 mod tally;
 pub mod template;
 

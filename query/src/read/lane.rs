@@ -66,7 +66,9 @@ impl<'a> LaneScan<'a> {
             lane,
             prepared,
             order,
-            window: window.start.max(plan.job.first_stamp(prepared, plan.selection.times))..window.end,
+            window: plan.selection.narrowed(
+                &(window.start.max(plan.job.first_stamp(prepared, plan.selection.times))..window.end),
+            ),
             feed: None,
             recent: None,
             ahead_bytes_max: SCAN_BYTES_MAX,
@@ -270,7 +272,13 @@ impl<'a> LaneScan<'a> {
                 None => stored.unlisted = 0..0,
             }
             stored.parts_at_once = (stored.parts_at_once * 4).min(LISTED_PARTS_MAX);
-            stored.parts = plan.parts(self.prepared, &stored.window, parts)?.into();
+            let mut planned = plan.parts(self.prepared, &stored.window, parts)?;
+            if !is_forward {
+                planned
+                    .chunk_by_mut(|one, other| one.part.number == other.part.number)
+                    .for_each(<[_]>::reverse);
+            }
+            stored.parts = planned.into();
         } else if let Some(done) = self.stored.take() {
             self.pass(done.window);
         }

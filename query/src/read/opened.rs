@@ -24,7 +24,7 @@ pub struct Opened<'a> {
 
 enum Form<'a> {
     Columns(Box<Columns<'a>>),
-    Whole(Batch),
+    Whole(Box<Batch>),
 }
 
 impl Plan<'_> {
@@ -41,7 +41,9 @@ impl Plan<'_> {
             return (!opened.picks.is_empty()).then(|| work(&opened)).transpose();
         }
         let (batch, picks) = self.open_whole(run, stored)?;
-        (!picks.is_empty()).then(|| work(&Opened { place, picks, run, form: Form::Whole(batch) })).transpose()
+        (!picks.is_empty())
+            .then(|| work(&Opened { place, picks, run, form: Form::Whole(batch.into()) }))
+            .transpose()
     }
 }
 

@@ -59,9 +59,14 @@ impl Plan<'_> {
     /// The parts of all the job's logs.
     pub fn all_parts(self) -> Result<Vec<Arc<Planned>>> {
         let lanes = self.job.cores.map(&self.job.stored_lanes()?, |&(lane, prepared)| {
-            let window = self.job.first_stamp(prepared, self.selection.times)..Stamp::MAX;
-            let parts =
-                self.job.parts(lane, Job::part_numbers(&window), Order::NewestFirst, LANE_PARTS_MAX)?;
+            let window =
+                self.selection.narrowed(&(self.job.first_stamp(prepared, self.selection.times)..Stamp::MAX));
+            let list = |limit| self.job.parts(lane, Job::part_numbers(&window), Order::NewestFirst, limit);
+            // Alerts ask for the last few seconds again and again, and a busy log has many parts in an hour.
+            let newest = self.selection.query.arrived.as_ref().map(|_| list(2)).transpose()?;
+            let reach_start =
+                |parts: &Vec<Part>| parts.get(1).is_none_or(|part| part.number < window.start.millis);
+            let parts = newest.filter(reach_start).map_or_else(|| list(LANE_PARTS_MAX), Ok)?;
             self.parts(prepared, &window, parts)
         })?;
         Ok(lanes.into_iter().flatten().collect())
@@ -74,24 +79,25 @@ impl Plan<'_> {
         window: &Window,
         parts: Vec<Part>,
     ) -> Result<Vec<Arc<Planned>>> {
-        let plan = |part: Part| {
+        let mut planned = Vec::new();
+        for part in parts {
             let trusted = prepared.trusts(&part);
-            let window = window.start..window.end.min(part.digest.last.plus(1));
-            let wanted = self.selection.may_want(&part.digest, &window, self.job.place(prepared), trusted);
-            wanted.then(|| {
-                let _memory = self.job.memory.claim(summary_bytes(&part))?;
-                let part = Part { minutes: Vec::new(), ..part };
-                Ok(Planned {
-                    part,
-                    prepared: prepared.clone(),
-                    trusted,
-                    window,
-                    indexed: BTreeMap::new(),
-                    _memory,
-                })
-            })
-        };
-        let mut planned: Vec<Planned> = parts.into_iter().filter_map(plan).collect::<Result<_>>()?;
+            let part = Part { minutes: Vec::new(), ..part };
+            for window in self.selection.stretches(&part, window) {
+                if self.selection.may_want(&part.digest, &window, self.job.place(prepared), trusted) {
+                    let _memory = self.job.memory.claim(summary_bytes(&part))?;
+                    let (part, prepared) = (Part { imported: Vec::new(), ..part.clone() }, prepared.clone());
+                    planned.push(Planned {
+                        part,
+                        prepared,
+                        trusted,
+                        window,
+                        indexed: BTreeMap::new(),
+                        _memory,
+                    });
+                }
+            }
+        }
         probe::look_up(self.job, &self.selection.query, &mut planned)?;
         Ok(planned.into_iter().map(Arc::new).collect())
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use logweir_model::{Flags, Origin, Stamp};
-use logweir_store::Digest;
+use logweir_store::{Digest, Part};
 
 use super::Batch;
 use crate::Labels;
@@ -44,6 +44,21 @@ impl Selection {
     /// Like [`Selection::with_uncounted`], for those who copy the stored bytes.
     pub fn for_export(query: Query, times: TimeRange) -> Selection {
         Selection { in_file_order: true, ..Selection::with_uncounted(query, times) }
+    }
+
+    /// What the query leaves of a window.
+    pub fn narrowed(&self, window: &Window) -> Window {
+        let Some(arrived) = &self.query.arrived else { return window.clone() };
+        window.start.max(arrived.start)..window.end.min(arrived.end)
+    }
+
+    /// The stretches of a part that are read: one, unless what was imported is to be left out.
+    pub fn stretches(&self, part: &Part, window: &Window) -> Vec<Window> {
+        let Range { start, end } = self.narrowed(&(window.start..window.end.min(part.digest.last.plus(1))));
+        let holes = if self.query.arrived.is_some() { &part.imported[..] } else { &[] };
+        let starts = [start].into_iter().chain(holes.iter().map(|hole| hole.end.max(start)));
+        let ends = holes.iter().map(|hole| hole.start.min(end)).chain([end]);
+        starts.zip(ends).map(|(start, end)| start..end).filter(|stretch| !stretch.is_empty()).collect()
     }
 
     /// The ascending indexes of the wanted events.

@@ -11,11 +11,13 @@ mod report;
 mod rows;
 mod scan;
 mod table;
+pub mod window;
 
 use logweir_api::End;
 use logweir_api::reading::StatsRequest;
 use logweir_store::Digest;
 
+use crate::budget::Lease;
 use crate::language::Query;
 use crate::range::TimeRange;
 use crate::read::{Gathered, Gatherer, Job, Opened, Plan, Planned, Selection};
@@ -30,13 +32,7 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> R
     let earlier = times.earlier(&request.compare, now_ms)?;
     let mut query = Query::parse(&request.q, &job.memory)?;
     let report = Report::new(request, &mut query, &job.memory)?;
-    let gather = |report: &Report, times| {
-        let selection = Selection::new(query.clone(), times);
-        let Gathered { sums, has_gaps, memory } = Plan { job, selection: &selection }.gather(report)?;
-        let mut tables = sums.into_iter();
-        let first = tables.next().unwrap_or_default();
-        Result::Ok((tables.try_fold(first, |all, table| all.merge(report, table))?, has_gaps, memory))
-    };
+    let gather = |report: &Report, times| gather(job, report, Selection::new(query.clone(), times));
     let (table, mut has_gaps, _memory) = gather(&report, times)?;
     let mut warnings = job.slips(&query, times)?;
     warnings.extend(report.lacking_numbers());
@@ -54,6 +50,14 @@ pub fn stats(job: &Job<'_>, request: &StatsRequest, sink: &mut dyn RowSink) -> R
     sink.warnings(warnings)?;
     let (more, mixed_case) = rows.each(|row| Ok(sink.row(row)?))?;
     Ok(End { mixed_case, ..job.end(sink, more, None)? })
+}
+
+/// With whether lines were lost near the selection, and the table's memory.
+fn gather(job: &Job<'_>, report: &Report, selection: Selection) -> Result<(Table, bool, Lease)> {
+    let Gathered { sums, has_gaps, memory } = Plan { job, selection: &selection }.gather(report)?;
+    let mut tables = sums.into_iter();
+    let first = tables.next().unwrap_or_default();
+    Ok((tables.try_fold(first, |all, table| all.merge(report, table))?, has_gaps, memory))
 }
 
 impl Gatherer for Report {

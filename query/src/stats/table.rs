@@ -215,6 +215,15 @@ impl Table {
         )))
     }
 
+    /// Like [`Table::merge`], for a table that is kept.
+    pub fn add_table(&mut self, report: &Report, other: &Table) {
+        for entry in &other.entries {
+            let number = self.count(report, entry.id, other.key(entry.group()), entry.count);
+            let measures = other.measures(report, entry.group());
+            self.measure(report, number, |index, known| known.merge(measures[index].clone()));
+        }
+    }
+
     pub fn merge(mut self, report: &Report, mut other: Table) -> Result<Table> {
         let width = report.measures.len();
         for Entry { id, number, count } in other.entries {

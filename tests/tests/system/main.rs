@@ -13,10 +13,12 @@ macro_rules! on_both_stores {
 }
 
 mod access;
+mod alerts;
 mod archives;
 mod asking;
 mod bad_input;
 mod catalog;
+mod channels;
 mod cluster;
 mod crashes;
 mod damage;
@@ -52,3 +54,4 @@ mod rotation;
 mod running;
 mod setup;
 mod time;
+mod views;

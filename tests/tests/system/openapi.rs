@@ -102,6 +102,7 @@ fn every_route_gives_what_the_document_says() {
     let mut api = Checker { http: rig.server.http(), document, called: BTreeSet::new() };
 
     read(&mut api, &rig);
+    manage_alerts(&mut api);
     manage_logs(&mut api, &rig);
     manage_people(&mut api, &rig);
     api.get("listAgents", "", "web1");
@@ -209,4 +210,31 @@ fn a_wrong_method_or_path_is_refused_in_json() {
         assert_eq!((reply.status, reply.json()["error"].is_string()), (status, true), "{path}");
     }
     assert_eq!(server.http().send("HEAD", "/api/v1/logs", b"").status, 200);
+}
+
+fn manage_alerts(api: &mut Checker) {
+    let hook = Receiver::start();
+    api.call("addChannel", "", "", json!({ "name": "hook", "webhook": hook.url }), "webhook");
+    api.get("listChannels", "", "127.0.0.1");
+    api.call("testChannel", "hook", "", Value::Null, "{}");
+    let alert = json!({ "name": "errors", "log": "app", "by": "level", "when": "count>0", "check_every": "1s", "notify": ["hook"] });
+    api.call("addAlert", "", "force=true", alert, "state");
+    hook.wait_for("errors", &["firing"]);
+    api.get("listAlerts", "", "firing");
+    api.call("getAlert", "errors", "", Value::Null, "examples");
+    api.call("tryAlert", "", "", json!({ "name": "errors", "settings": { "over": "1m" } }), "fired");
+    api.call("changeAlert", "errors", "", json!({ "for": "1m" }), "1m");
+    api.call("muteAlert", "errors", "", json!({ "for": "1h" }), "muted_until");
+    api.call("removeAlert", "errors", "", Value::Null, "{");
+    api.call("removeChannel", "hook", "", Value::Null, "{}");
+    api.call(
+        "saveView",
+        "",
+        "",
+        json!({ "name": "levels", "log": "app", "by": "level", "top": 3 }),
+        "levels",
+    );
+    api.get("listViews", "", "levels");
+    api.call("getView", "levels", "", Value::Null, "top");
+    api.call("removeView", "levels", "", Value::Null, "{}");
 }

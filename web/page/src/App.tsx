@@ -11,7 +11,10 @@ import { useObserved } from "./observable";
 import { prefs } from "./prefs";
 import { AddLog } from "./screens/add/AddLog";
 import { Admin } from "./screens/admin/Admin";
+import { AlertEditor } from "./screens/alerts/AlertEditor";
+import { Alerts } from "./screens/alerts/Alerts";
 import { Contrast } from "./screens/Contrast";
+import { Dashboard } from "./screens/Dashboard";
 import { Fleet } from "./screens/Fleet";
 import { Home } from "./screens/Home";
 import { Mail } from "./screens/Mail";
@@ -37,11 +40,14 @@ const SCREENS = new Map<string, ComponentType<{ user: Session }>>([
   ["event", EventScreen],
   ["report", Report],
   ["mail", Mail],
+  ["dashboard", Dashboard],
+  ["alerts", Alerts],
+  ["alert", AlertEditor],
   ["fleet", Fleet],
   ["add", AddLog],
   ["admin", Admin],
 ]);
-const ADMIN_VIEWS = ["add", "admin"];
+const ADMIN_VIEWS = ["add", "admin", "alert"];
 
 function Screen({ view, user }: { view: string; user: Session }) {
   const [crash, retry] = useErrorBoundary(reportError);

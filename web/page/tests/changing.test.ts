@@ -74,8 +74,11 @@ visit("errors name the form's fields, and a changed format offers to reindex", a
   await refused("“Pattern”");
   await page.getByLabel("log format").fill("");
   await button(page, "Save").click();
+  await page.getByText("Saved.").waitFor();
   await confirm(page, "Reindex", "odd");
   await page.getByText("Reindexed 1 event of odd.").waitFor();
+  await link(page, "Settings of odd").click();
+  await button(page, "Reindex odd").waitFor();
 });
 
 visit("the audit tells a token from a user of the same name", async ({ page, open }) => {

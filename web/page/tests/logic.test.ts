@@ -7,10 +7,11 @@ import { plotOf } from "../src/charts/series";
 import { originsOf } from "../src/lines/origins";
 import { LIVE_ROWS, TailBuffer, WINDOW_ROWS_MAX } from "../src/tail/buffer";
 import type { Row } from "../src/tail/row";
+import { inPageWords } from "../src/text/cures";
 import { highlighter, narrowed, suggest, term } from "../src/text/query";
 import { command, shellWord } from "../src/text/quote";
 import { segments } from "../src/text/segments";
-import { changedSettings, globOf, textsOf, unitKey, withLabels } from "../src/text/settings";
+import { changedSettings, globOf, textsOf, unitKey } from "../src/text/settings";
 import { verdictOf } from "../src/text/supply";
 import { seeded } from "./support/samples";
 
@@ -124,7 +125,7 @@ test("a form sends only the settings that changed", () => {
   for (const retain of ["1m", "0", "-1", "1 month"])
     assert.throws(() => changedSettings({ retain }), /choose its unit/);
   assert.equal(
-    withLabels('bad --mask "--key": use `--year` or --allow'),
+    inPageWords('bad --mask "--key": use `--year` or --allow'),
     'bad “Patterns to mask” "--key": use `--year` or --allow',
   );
   assert.equal(globOf("/a[1]*.log"), "/a[[]1[]][*].log");

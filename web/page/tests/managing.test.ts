@@ -103,7 +103,7 @@ visit(
     await page.getByRole("alert").waitFor();
     await signIn(page, "reader", password);
     await hasTexts(lines(page), ["warn|7|low stock", "something else"]);
-    await hasTexts(page.locator(".side nav a"), ["Home", "Search all", "Fleet", "orders"]);
+    await hasTexts(page.locator(".side nav a"), ["Home", "Search all", "Dashboard", "Alerts", "Fleet", "orders"]);
     await system.api("DELETE", "users/reader");
     await page.getByRole("heading", { name: "Sign in" }).waitFor();
     await page.getByRole("alert").getByText("your session has ended").waitFor();

@@ -1,7 +1,9 @@
 /** What the page says when lines cannot arrive. */
 
 import assert from "node:assert/strict";
-import { truncateSync } from "node:fs";
+import { readFileSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { inPageWords } from "../src/text/cures";
 import { button, connectionIs, hasTexts, link, region, suite } from "./support/browser";
 import { numbered } from "./support/samples";
 import { eventually } from "./support/system";
@@ -61,18 +63,23 @@ visit("the fleet lists what fails the check, and one fault does not hide another
   await eventually(async () => {
     const { status, stderr } = system.command("status", "--check");
     const listed = await region(page, "What is wrong").locator(".notice").allTextContents();
-    assert.ok(status === 1 && listed.length === 2 && listed.every((line) => stderr.includes(line)), stderr);
+    assert.ok(
+      status === 1 && listed.length === 2 && listed.every((line) => inPageWords(stderr).includes(line)),
+      stderr,
+    );
   });
 
   await open({ view: "tail", log: "lossy" });
   await connectionIs(page, "Not collected");
   await page.getByText("agent web-2 is offline").waitFor();
+  await link(page.locator(".side"), "Not collected lossy").locator(".dot.error").waitFor();
 });
 
 visit("after a restart, an offline agent has still been seen, and a paused tail recovers", async ({ page, open }) => {
   await system.collect("long", { "web-1": numbered(0, 400) });
   await open({ view: "tail", log: "long" });
   await connectionIs(page, "Live");
+  await eventually(() => assert.match(readFileSync(join(system.folder, "data/agents-seen.json"), "utf8"), /web-2/));
   await system.kill("server");
   await button(page, "Older lines").click();
   await page.getByRole("alert").getByText("cannot reach the server").waitFor();

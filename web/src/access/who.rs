@@ -3,7 +3,7 @@
 use globset::{Glob, GlobSetBuilder};
 use logweir_api::Access;
 use logweir_catalog::{AgentRecord, View};
-use logweir_model::{Log, LogName, Role};
+use logweir_model::{Log, LogName, Role, Saved};
 
 use crate::error::{Error, Result};
 use crate::limits::GLOB_BYTES_MAX;
@@ -34,15 +34,31 @@ impl Who {
         self.projects.is_empty() || self.projects.contains(&name.project)
     }
 
+    pub fn sees_saved<S>(&self, saved: &Saved<S>) -> bool {
+        self.projects.is_empty() || (self.sees(&saved.name) && !saved.spans_projects)
+    }
+
+    /// A reader of all projects, or of one. The server's own work reads as such a one.
+    pub fn reader_of(project: Option<&str>) -> Who {
+        Who {
+            name: "the server".into(),
+            is_user: false,
+            role: Role::Read,
+            projects: Vec::from_iter(project.map(String::from)),
+        }
+    }
+
+    /// The reader as whom an alert or a view reads, whoever made it.
+    pub fn of_saved<S>(saved: &Saved<S>) -> Who {
+        Who::reader_of((!saved.spans_projects).then_some(&saved.name.project))
+    }
+
     /// Checks a name to give a log. The answer does not depend on what exists.
     pub fn claim(&self, name: &str) -> Result<LogName> {
         let name: LogName = name.parse()?;
         self.sees(&name).then_some(name).ok_or_else(|| {
             let projects = self.projects.join(", ");
-            Error::forbidden(format!(
-                "{} is an admin only of {projects}; name the log PROJECT/NAME",
-                self.name
-            ))
+            Error::forbidden(format!("{} is an admin only of {projects}; name it PROJECT/NAME", self.name))
         })
     }
 

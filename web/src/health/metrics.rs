@@ -34,7 +34,12 @@ struct Family {
 }
 
 pub fn metrics(call: &Call, out: &mut dyn Write) -> Result<()> {
-    let mut metrics = Metrics::of(&Survey::begin(call).with_masters(call, true).with_totals(call, false));
+    let survey = Survey::begin(call).with_masters(call, true).with_totals(call, false);
+    // A counter that is not known is left out.
+    if call.app.config.api && survey.store_trouble.is_none() {
+        out.write_all(crate::watch::counters_text(&call.app).unwrap_or_default().as_bytes())?;
+    }
+    let mut metrics = Metrics::of(&survey);
     let held = [(Labels::new(), call.app.engine.held_bytes() as u64)];
     metrics.add("read_memory_bytes", "How much of --read-memory queries and tails hold.", held);
     Ok(out.write_all(metrics.into_text().as_bytes())?)

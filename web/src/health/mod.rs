@@ -11,5 +11,5 @@ mod trouble;
 pub use metrics::metrics;
 pub use overview::overview;
 pub use status::{agents, status};
-pub use supply::supply;
+pub use supply::{doubts, supply};
 pub use survey::{RecentMasters, Survey};

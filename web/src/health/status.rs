@@ -23,11 +23,16 @@ pub fn status(call: &Call, request: StatusRequest) -> Result<Status> {
     if request.wait {
         settle(call, &focus, request.timeout)?;
     }
+    let is_whole = focus.logs.is_none() && focus.agent.is_none();
     let survey = Survey::begin(call).focused(focus).with_masters(call, true).with_totals(call, request.wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
     let zones = survey.logs().filter_map(|(log, totals)| totals.newest.zone_warning(log));
     shortened(unmatched.chain(zones).collect()).into_iter().for_each(|warning| call.warn(warning));
-    Ok(describe(&survey))
+    let mut status = describe(&survey);
+    if is_whole && survey.store_trouble.is_none() {
+        status.trouble.extend(shortened(crate::watch::trouble(call)));
+    }
+    Ok(status)
 }
 
 fn focus(call: &Call, StatusRequest { log, agent, .. }: &StatusRequest) -> Result<Focus> {

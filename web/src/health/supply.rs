@@ -7,8 +7,10 @@ use logweir_model::{Log, LogId};
 use logweir_peer::FileReport;
 
 use super::sources;
-use super::survey::{Agent, Focus, Survey};
+use super::survey::{Agent, Focus, Survey, ask_masters};
 use super::trouble::{AgentTrouble, of_agent};
+use crate::access::Who;
+use crate::app::App;
 use crate::call::Call;
 use crate::error::Result;
 
@@ -31,6 +33,30 @@ pub fn supply(call: &Call, request: SupplyRequest) -> Result<SupplyList> {
     let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
     let survey = Survey::new(call.who().clone(), call.app.catalog.view(), logweir_model::now_ms());
     Ok(describe(&survey.focused(focus).with_recent_masters(call), &logs, &request.agent))
+}
+
+/// For each log that may lack lines, why. Logs that get only imports are not among them. Without `files` it knows only
+/// of agents and masters that are away; with them it tells only of the rest.
+pub fn doubts(app: &App, files: bool) -> HashMap<LogId, String> {
+    let mut survey = Survey::new(Who::reader_of(None), app.catalog.view(), logweir_model::now_ms());
+    survey.masters = ask_masters(app, files);
+    let logs = Vec::from_iter(survey.seen_logs().filter(|log| !log.settings.paths.is_empty()).cloned());
+    if files {
+        let mut doubts = HashMap::from_iter(sources::unreadable_files(&survey));
+        for agent in survey.agents().filter(Agent::is_unresponsive) {
+            let collected = logs.iter().filter(|log| agent.record.collects(agent.name, log));
+            doubts.extend(
+                collected
+                    .map(|log| (log.id, format!("log {}: agent {} does not answer", log.name, agent.name))),
+            );
+        }
+        return doubts;
+    }
+    let supplies =
+        logs.iter().zip(describe(&survey, &logs, "").logs).filter(|(_, supply)| !supply.reasons.is_empty());
+    supplies
+        .map(|(log, supply)| (log.id, format!("log {}: {}", log.name, supply.reasons.join("; "))))
+        .collect()
 }
 
 /// An empty `only_agent` stands for all.

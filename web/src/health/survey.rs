@@ -10,6 +10,7 @@ use logweir_peer::{AgentReport, FileReport, LaneReport, Report};
 use logweir_store::damage::Damage;
 
 use crate::access::Who;
+use crate::app::App;
 use crate::call::Call;
 use crate::threads::{timed_out, within};
 use crate::totals::LogTotals;
@@ -69,6 +70,14 @@ pub struct Focus {
     pub agent: Option<String>,
 }
 
+pub fn ask_masters(app: &App, files: bool) -> Vec<Master> {
+    let answers = app.ask_masters(|peer| peer.report(files).map_err(|error| error.to_string()));
+    answers
+        .into_iter()
+        .map(|(peer, report)| Master { id: peer.master(), address: peer.name(), report })
+        .collect()
+}
+
 /// Bytes that are to be stored and are not yet.
 pub fn lag_bytes(file: &FileReport) -> u64 {
     if file.state == "skipped" { 0 } else { file.size.saturating_sub(file.stored) }
@@ -124,13 +133,8 @@ impl Survey {
         Survey { focus, ..self }
     }
 
-    pub fn with_masters(mut self, call: &Call, files: bool) -> Survey {
-        for (peer, report) in
-            call.app.ask_masters(|peer| peer.report(files).map_err(|error| error.to_string()))
-        {
-            self.masters.push(Master { id: peer.master(), address: peer.name(), report });
-        }
-        self
+    pub fn with_masters(self, call: &Call, files: bool) -> Survey {
+        Survey { masters: ask_masters(&call.app, files), ..self }
     }
 
     /// With their files. Open pages ask often and every agent is asked in turn, so callers share what is fresh enough.

@@ -1,4 +1,4 @@
-//! Making the catalog match a list of logs.
+//! Making the catalog match a list of logs, alerts and views.
 
 use std::collections::BTreeMap;
 
@@ -8,6 +8,7 @@ use logweir_catalog::View;
 
 use super::changes::{self, Step, differences};
 use super::logs::named_settings;
+use super::saved;
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -38,11 +39,20 @@ fn plan<'a>(who: &Who, view: &'a View, logs: Vec<NamedSettings>, prune: bool) ->
 pub fn apply(call: &Call, request: ApplyRequest) -> Result<Changes> {
     let view = call.app.catalog.fresh_view();
     let steps = plan(call.who(), &view, request.logs, request.prune)?;
-    if request.dry_run {
-        return changes::dry_run(call, &steps);
+    let coming = Vec::from_iter(
+        steps.iter().filter_map(|step| if let Step::Add(name, _) = step { Some(name.clone()) } else { None }),
+    );
+    let alerts = saved::plan(call, &view, request.alerts, request.prune, &coming)?;
+    let views = saved::plan(call, &view, request.views, request.prune, &coming)?;
+    let mut changes = match request.dry_run {
+        true => changes::dry_run(call, &steps)?.changes,
+        false => changes::make(call, &steps)?.into_iter().map(|made| made.description).collect(),
+    };
+    let alerts = alerts.into_iter().map(|step| step.make(call, request.dry_run));
+    for change in alerts.chain(views.into_iter().map(|step| step.make(call, request.dry_run))) {
+        changes.push(change?);
     }
-    let made = changes::make(call, &steps)?;
-    Ok(Changes { changes: made.into_iter().map(|made| made.description).collect() })
+    Ok(Changes { changes })
 }
 
 #[cfg(test)]

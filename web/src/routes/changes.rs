@@ -3,7 +3,7 @@
 use logweir_api::logs::{Action, Change, Changes, ValueChange};
 use logweir_api::settings::SettingMap;
 use logweir_catalog::Batch;
-use logweir_model::{Log, LogId, LogName, LogSettings, now_ms};
+use logweir_model::{Keyed, Log, LogId, LogName, LogSettings, now_ms};
 use logweir_store::Part;
 use logweir_store::retention::Loss;
 use serde_json::Value;
@@ -56,6 +56,7 @@ impl Step<'_> {
             (key, ValueChange { old, new })
         });
         Ok(Change {
+            kind: None,
             log: self.name().to_string(),
             action,
             keys,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use globset::{Glob, GlobSetBuilder};
 use logweir_api::agents::{BrowseRequest, Entry, Listing, Preview, PreviewEvent, PreviewRequest};
 use logweir_catalog::View;
-use logweir_model::{Decoder, FormatOptions, Log, LogSettings, Masks, Reading, now_ms};
+use logweir_model::{Decoder, FormatOptions, Keyed, Log, LogSettings, Masks, Reading, now_ms};
 use logweir_peer::Peer;
 
 use super::agents::no_agent;

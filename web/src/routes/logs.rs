@@ -5,7 +5,7 @@ use logweir_api::logs::{
     self as api, Action, Change, Changes, DryRunOption, DryRunOr, LogList, Reindexed, RemoveRequest,
 };
 use logweir_api::settings::{NamedSettings, SettingChanges};
-use logweir_model::{Log, LogName, LogSettings};
+use logweir_model::{Keyed, Log, LogName, LogSettings};
 use serde_json::Value;
 
 use super::changes::{self, Step};
@@ -107,6 +107,7 @@ pub fn reindex(call: &Call, option: DryRunOption) -> Result<DryRunOr<Reindexed>>
     let altered = loss::of_reindex(&*call.app.events, &log)?;
     if option.dry_run {
         let change = Change {
+            kind: None,
             log: log.name.to_string(),
             action: Action::Reindex,
             keys: Vec::new(),

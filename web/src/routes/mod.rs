@@ -2,9 +2,11 @@
 
 mod advice;
 mod agents;
+mod alerts;
 mod apply;
 mod archives;
 mod changes;
+mod channels;
 mod check;
 mod delivery;
 mod files;
@@ -13,8 +15,10 @@ mod logs;
 mod loss;
 mod people;
 mod reading;
+mod saved;
 mod session;
 mod tail;
+mod views;
 
 use std::sync::LazyLock;
 
@@ -58,6 +62,23 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.json(&api::transfer::RESTORE, |call, request, _| archives::restore(call, request));
     table.json(&api::agents::PREVIEW, |call, _, body| files::preview(call, body));
     table.json(&api::agents::BROWSE, |call, request, _| files::browse(call, request));
+
+    table.section("alerts and views");
+    table.json(&api::alerts::LIST, |call, _, _| alerts::list(call));
+    table.json(&api::alerts::ADD, alerts::add);
+    table.json(&api::alerts::GET, |call, _, _| alerts::get(call));
+    table.json(&api::alerts::CHANGE, alerts::change);
+    table.json(&api::alerts::MUTE, |call, _, body| alerts::mute(call, body));
+    table.json(&api::alerts::REMOVE, |call, _, _| alerts::remove(call));
+    table.json(&api::alerts::TRY, |call, _, body| alerts::trial(call, body));
+    table.json(&api::channels::LIST, |call, _, _| channels::list(call));
+    table.json(&api::channels::ADD, |call, _, body| channels::add(call, body));
+    table.json(&api::channels::TEST, |call, _, _| channels::test(call));
+    table.json(&api::channels::REMOVE, |call, _, _| channels::remove(call));
+    table.json(&api::saved::LIST_VIEWS, |call, _, _| views::list(call));
+    table.json(&api::saved::SAVE_VIEW, views::save);
+    table.json(&api::saved::GET_VIEW, |call, _, _| views::get(call));
+    table.json(&api::saved::REMOVE_VIEW, |call, _, _| views::remove(call));
 
     table.section("agents");
     table.json(&api::agents::LIST, |call, _, _| health::agents(call));

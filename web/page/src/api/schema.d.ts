@@ -428,6 +428,186 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/alerts": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List alerts, the firing ones first */
+        get: operations["listAlerts"];
+        put?: never;
+        /**
+         * Add an alert
+         * @description 409 if it exists.
+         */
+        post: operations["addAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alerts/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** An alert and its history */
+        get: operations["getAlert"];
+        put?: never;
+        post?: never;
+        /** Remove an alert */
+        delete: operations["removeAlert"];
+        options?: never;
+        head?: never;
+        /**
+         * Change an alert
+         * @description Only the keys given are changed.
+         */
+        patch: operations["changeAlert"];
+        trace?: never;
+    };
+    "/api/v1/alerts/{name}/mute": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Mute an alert, or end that */
+        post: operations["muteAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/alert-trials": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * When an alert would have fired
+         * @description Nothing is saved or sent.
+         */
+        post: operations["tryAlert"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/channels": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List channels */
+        get: operations["listChannels"];
+        put?: never;
+        /**
+         * Add a channel
+         * @description 409 if it exists.
+         */
+        post: operations["addChannel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/channels/{name}/test": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a test notification
+         * @description 503 if it is not delivered.
+         */
+        post: operations["testChannel"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/channels/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Remove a channel
+         * @description 409 while an alert names it.
+         */
+        delete: operations["removeChannel"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/views": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List saved views */
+        get: operations["listViews"];
+        put?: never;
+        /** Save a view, or replace it */
+        post: operations["saveView"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/views/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * A saved view
+         * @description To run it, give its settings but `metric` to `stats`.
+         */
+        get: operations["getView"];
+        put?: never;
+        post?: never;
+        /** Remove a view */
+        delete: operations["removeView"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/agents": {
         parameters: {
             query?: never;
@@ -740,6 +920,97 @@ export interface components {
         AgentList: {
             agents: components["schemas"]["Agent"][];
         };
+        Alert: components["schemas"]["AlertSettings"] & {
+            name: string;
+            project: string;
+            /** @description `firing`, `unknown` (it cannot be judged), `pending` (the condition has not held for long enough), `learning` or `ok`. */
+            state: string;
+            /** @description Why it cannot be judged, or only in part. While this is set, nothing resolves. */
+            reason: string | null;
+            /** @description It is slow, or its notifications are not delivered. */
+            trouble: string[];
+            /**
+             * Format: date-time
+             * @description The end of a recent window that was judged. It is renewed at each change, and otherwise once a minute.
+             */
+            checked: string | null;
+            /**
+             * Format: double
+             * @description In that window, of the group that is nearest to firing, or furthest past it.
+             */
+            value: number | null;
+            /** Format: date-time */
+            muted_until: string | null;
+            /** @description How many groups fire. */
+            firing: number;
+            /** @description The first 20 of those. */
+            groups: components["schemas"]["Finding"][];
+        };
+        AlertList: {
+            alerts: components["schemas"]["Alert"][];
+        };
+        AlertSettings: ({
+            /**
+             * @description A log's name, or a glob.
+             * @default
+             */
+            log?: string;
+            /** @default  */
+            q?: string;
+            /** @default  */
+            by?: string;
+            /** @default  */
+            sum?: string;
+            /** @default  */
+            avg?: string;
+            /** @default  */
+            percentiles?: string;
+            /** @default  */
+            distinct?: string;
+            /** @default  */
+            min?: string;
+            /** @default  */
+            max?: string;
+            /**
+             * @description A query.
+             * @default
+             */
+            ratio?: string;
+        } & Record<string, never>) & {
+            /**
+             * @description The window, such as 5m.
+             * @default 5m
+             */
+            over?: string;
+            /**
+             * @description Such as `count>20`. Empty with `new_patterns`.
+             * @default
+             */
+            when?: string;
+            /** @default false */
+            new_patterns?: boolean;
+            /**
+             * @description With `new_patterns`: how old the log must be.
+             * @default 1h
+             */
+            learn?: string;
+            /**
+             * @description How long the condition must hold.
+             * @default null
+             */
+            for?: string | null;
+            /** @default 15s */
+            check_every?: string;
+            /**
+             * @description Names of channels.
+             * @default []
+             */
+            notify?: string[];
+        };
+        AlertWithHistory: components["schemas"]["Alert"] & {
+            /** @description The newest first. */
+            history: components["schemas"]["Happening"][];
+        };
         AllSettings: {
             /**
              * @description A format's name, as `logweir parse --help` lists them.
@@ -848,6 +1119,10 @@ export interface components {
         };
         ApplyRequest: {
             logs: components["schemas"]["NamedLogSettings"][];
+            /** @description If there are none, none is pruned. */
+            alerts?: Record<string, never>[];
+            /** @description The same. */
+            views?: Record<string, never>[];
             dry_run?: boolean;
             /** @description Remove logs that are not listed. */
             prune?: boolean;
@@ -873,7 +1148,10 @@ export interface components {
             folder: string;
         };
         Change: {
+            /** @description The name of the log; or of what `kind` says. */
             log: string;
+            /** @description `alert` or `view`, if it is not a log that changes. */
+            kind?: string;
             action: components["schemas"]["Action"];
             /** @description The settings that it changes. */
             keys: string[];
@@ -888,6 +1166,29 @@ export interface components {
         };
         Changes: {
             changes: components["schemas"]["Change"][];
+        };
+        Channel: {
+            name: string;
+            /** @description `webhook`, `slack`, `alertmanager` or `email`. */
+            kind: string;
+            /** @description The host of its URL, whose rest is secret, or its mail address. Empty for an admin of only some projects. */
+            to: string;
+        };
+        ChannelList: {
+            channels: components["schemas"]["Channel"][];
+        };
+        /** @description It takes exactly one of the four addresses. */
+        ChannelRequest: {
+            /** @default  */
+            name?: string;
+            /** @default null */
+            webhook?: string | null;
+            /** @default null */
+            slack?: string | null;
+            /** @default null */
+            alertmanager?: string | null;
+            /** @default null */
+            email?: string | null;
         };
         CheckLine: {
             checked: components["schemas"]["Checked"];
@@ -1077,10 +1378,35 @@ export interface components {
             /** @description What `logweir status --check` fails on in this file: unreadable, behind or gap. */
             trouble: string[];
         };
+        /** @description One group of an alert, as a notification has it. */
         Finding: {
-            /** @description For people. */
-            damage: string;
-            outcome: components["schemas"]["Outcome"];
+            group: Record<string, never>;
+            /**
+             * Format: double
+             * @description Null if there were no events to measure.
+             */
+            value: number | null;
+            /**
+             * Format: date-time
+             * @description When it began to fire.
+             */
+            since: string;
+            /** @description Masked. */
+            examples: string[];
+            /** @description To the lines for which it fired. */
+            link: string;
+        };
+        Firing: {
+            group: Record<string, never>;
+            /** Format: double */
+            value: number | null;
+            /** Format: date-time */
+            fired: string;
+            /**
+             * Format: date-time
+             * @description Null if it still fired at the end.
+             */
+            resolved: string | null;
         };
         /** @description A line of JSON in a body of raw bytes. */
         Frame: {
@@ -1107,6 +1433,14 @@ export interface components {
              */
             bytes: number | null;
             reason: string;
+        };
+        Happening: {
+            /** Format: date-time */
+            time: string;
+            /** @description `firing`, `resolved`, `unknown`, `judged`, `delivered`, `retrying` or `undelivered`. */
+            what: string;
+            detail: string;
+            link: string | null;
         };
         Imported: {
             /** Format: int64 */
@@ -1274,6 +1608,13 @@ export interface components {
         MoveRequest: {
             master: string;
         };
+        MuteRequest: {
+            /**
+             * @description A span such as 1h. Without it, the alert is no longer muted.
+             * @default null
+             */
+            for?: string | null;
+        };
         /** @description The flags of `logweir logs add`, with underscores; `--path` is `paths`. Null means the default. */
         NamedLogSettings: {
             format?: (string | null) | null;
@@ -1366,6 +1707,19 @@ export interface components {
         PatternLine: {
             row: components["schemas"]["Pattern"];
         };
+        Point: {
+            /**
+             * Format: date-time
+             * @description The end of a window.
+             */
+            time: string;
+            /**
+             * Format: double
+             * @description As an alert's `value`.
+             */
+            value: number | null;
+            firing: boolean;
+        };
         Preview: {
             format: string;
             events: components["schemas"]["PreviewEvent"][];
@@ -1455,6 +1809,116 @@ export interface components {
             password?: string | null;
             token?: string | null;
         };
+        SomeAlertSettings: (({
+            /**
+             * @description A log's name, or a glob.
+             * @default
+             */
+            log?: string;
+            /** @default  */
+            q?: string;
+            /** @default  */
+            by?: string;
+            /** @default  */
+            sum?: string;
+            /** @default  */
+            avg?: string;
+            /** @default  */
+            percentiles?: string;
+            /** @default  */
+            distinct?: string;
+            /** @default  */
+            min?: string;
+            /** @default  */
+            max?: string;
+            /**
+             * @description A query.
+             * @default
+             */
+            ratio?: string;
+        } & Record<string, never>) & {
+            /**
+             * @description The window, such as 5m.
+             * @default 5m
+             */
+            over?: string;
+            /**
+             * @description Such as `count>20`. Empty with `new_patterns`.
+             * @default
+             */
+            when?: string;
+            /** @default false */
+            new_patterns?: boolean;
+            /**
+             * @description With `new_patterns`: how old the log must be.
+             * @default 1h
+             */
+            learn?: string;
+            /**
+             * @description How long the condition must hold.
+             * @default null
+             */
+            for?: string | null;
+            /** @default 15s */
+            check_every?: string;
+            /**
+             * @description Names of channels.
+             * @default []
+             */
+            notify?: string[];
+        }) & {
+            /** @description PROJECT/NAME. */
+            name?: string;
+        };
+        SomeViewSettings: (({
+            /**
+             * @description A log's name, or a glob.
+             * @default
+             */
+            log?: string;
+            /** @default  */
+            q?: string;
+            /** @default  */
+            by?: string;
+            /** @default  */
+            sum?: string;
+            /** @default  */
+            avg?: string;
+            /** @default  */
+            percentiles?: string;
+            /** @default  */
+            distinct?: string;
+            /** @default  */
+            min?: string;
+            /** @default  */
+            max?: string;
+            /**
+             * @description A query.
+             * @default
+             */
+            ratio?: string;
+        } & Record<string, never>) & {
+            /** @default  */
+            every?: string;
+            /** @default 0 */
+            top?: number;
+            /** @default  */
+            sort?: string;
+            /** @default false */
+            ascending?: boolean;
+            /** @default false */
+            fill?: boolean;
+            /** @default  */
+            compare?: string;
+            /**
+             * @description The name of a counter on `/metrics`.
+             * @default
+             */
+            metric?: string;
+        }) & {
+            /** @description PROJECT/NAME. */
+            name?: string;
+        };
         /**
          * @description Where to begin in the files that exist when an agent first gets the log.
          * @enum {string}
@@ -1487,6 +1951,38 @@ export interface components {
         TokenList: {
             tokens: components["schemas"]["Token"][];
         };
+        Trial: {
+            /** Format: date-time */
+            since: string;
+            /** Format: date-time */
+            until: string;
+            /**
+             * Format: int64
+             * @description How far apart its checks were, which for a long range is further than the alert's own.
+             */
+            step_ms: number;
+            points: components["schemas"]["Point"][];
+            /** @description The oldest first, and at most 1000. */
+            firings: components["schemas"]["Firing"][];
+        };
+        TrialRequest: {
+            /**
+             * @description The saved alert to start from, if any.
+             * @default
+             */
+            name?: string;
+            /** @description Settings that replace its own. */
+            settings?: Record<string, never>;
+            /**
+             * @description As in a search, but by arrival. Default: 1d.
+             * @default
+             */
+            since?: string;
+            /** @default  */
+            until?: string;
+            /** @default  */
+            tz?: string;
+        };
         /** @description A user or a token. */
         User: {
             name: string;
@@ -1500,6 +1996,59 @@ export interface components {
         ValueChange: {
             old: unknown;
             new: unknown;
+        };
+        View: components["schemas"]["ViewSettings"] & {
+            name: string;
+            project: string;
+        };
+        ViewList: {
+            views: components["schemas"]["View"][];
+        };
+        ViewSettings: ({
+            /**
+             * @description A log's name, or a glob.
+             * @default
+             */
+            log?: string;
+            /** @default  */
+            q?: string;
+            /** @default  */
+            by?: string;
+            /** @default  */
+            sum?: string;
+            /** @default  */
+            avg?: string;
+            /** @default  */
+            percentiles?: string;
+            /** @default  */
+            distinct?: string;
+            /** @default  */
+            min?: string;
+            /** @default  */
+            max?: string;
+            /**
+             * @description A query.
+             * @default
+             */
+            ratio?: string;
+        } & Record<string, never>) & {
+            /** @default  */
+            every?: string;
+            /** @default 0 */
+            top?: number;
+            /** @default  */
+            sort?: string;
+            /** @default false */
+            ascending?: boolean;
+            /** @default false */
+            fill?: boolean;
+            /** @default  */
+            compare?: string;
+            /**
+             * @description The name of a counter on `/metrics`.
+             * @default
+             */
+            metric?: string;
         };
         /** @description What any answer that is one object may also have. */
         Warnings: {
@@ -2344,6 +2893,378 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Listing"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listAlerts: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertList"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    addAlert: {
+        parameters: {
+            query?: {
+                /** @description Accepts a field that the log has not had yet, and other likely slips. */
+                force?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SomeAlertSettings"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["AlertWithHistory"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    changeAlert: {
+        parameters: {
+            query?: {
+                /** @description Accepts a field that the log has not had yet, and other likely slips. */
+                force?: boolean;
+            };
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SomeAlertSettings"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    muteAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MuteRequest"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Alert"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    tryAlert: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["TrialRequest"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Trial"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listChannels: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ChannelList"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    addChannel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ChannelRequest"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Channel"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    testChannel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeChannel: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listViews: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ViewList"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    saveView: {
+        parameters: {
+            query?: {
+                /** @description Accepts a field that the log has not had yet, and other likely slips. */
+                force?: boolean;
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["SomeViewSettings"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["View"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    getView: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["View"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeView: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
                 };
             };
             default: components["responses"]["Error"];

@@ -12,6 +12,7 @@ import { zone } from "../zone";
 import { barSpan, type Plot, type Span } from "./series";
 
 const DRAG_PX_MIN = 5;
+const BAR_SHARE = 0.86;
 const DAY_MS = 86_400_000;
 
 /** What a drag or a click does instead of zooming, and the stretch that it has chosen; NaN for an open end. */
@@ -28,6 +29,8 @@ interface Props {
   heightPx: number;
   lines?: boolean;
   choice?: Choice;
+  /** It is of no range in the address, so dragging does nothing. */
+  still?: boolean;
 }
 
 function choose({ fromMs, toMs }: Span, choice?: Choice) {
@@ -69,7 +72,7 @@ function stacked({ series, startsMs }: Plot): Plot["series"] {
 
 function draw(
   box: HTMLElement,
-  { plot, heightPx, lines, choice }: Props,
+  { plot, heightPx, lines, choice, still }: Props,
   zone: string,
   onHover: (slot?: number) => void,
 ) {
@@ -83,15 +86,21 @@ function draw(
   const drawn = lines ? plot.series : stacked(plot);
   const [text, rule] = [colour("muted"), colour("rule")];
   const axis = { stroke: text, font: `11px ${getComputedStyle(box).fontFamily}`, ticks: { show: false } };
-  const bars = uPlot.paths.bars?.({ size: [0.86, 80] });
+  // uPlot makes all bars as narrow as the closest two are, and where the clocks change, two may all but meet.
+  const isEven = startsMs.every((ms, slot) => ms === firstMs + slot * stepMs);
+  const disp = {
+    x0: { unit: 1, values: () => startsMs.map((ms) => ms + (stepMs * (1 - BAR_SHARE)) / 2) },
+    size: { unit: 1, values: () => [stepMs * BAR_SHARE] },
+  };
+  const bars = uPlot.paths.bars?.(isEven ? { size: [BAR_SHARE, 80] } : { disp });
   const options: uPlot.Options = {
     width: box.clientWidth,
     height: heightPx,
     ms: 1,
-    padding: [8, 24, 0, 0],
+    padding: [8, 36, 0, 0],
     tzDate: (ms) => uPlot.tzDate(new Date(ms), zone),
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { x: true, setScale: false, dist: DRAG_PX_MIN } },
+    cursor: { y: false, points: { show: false }, drag: { x: !still, setScale: false, dist: DRAG_PX_MIN } },
     scales: {
       x: { range: [firstMs, firstMs + startsMs.length * stepMs] },
       y: { range: (_, least, most) => [Math.min(0, least), Math.max(0, most) || 1] },
@@ -111,7 +120,7 @@ function draw(
       {},
       ...drawn.map((one) =>
         lines
-          ? { stroke: colour(one.colour), width: 2, spanGaps: true, points: { size: 4, fill: colour(one.colour) } }
+          ? { stroke: colour(one.colour), width: 2, spanGaps: !still, points: { size: 4, fill: colour(one.colour) } }
           : { fill: colour(one.colour), width: 0, paths: bars, points: { show: false } },
       ),
     ],
@@ -131,7 +140,7 @@ function draw(
   const chart = new uPlot(options, [startsMs.map((ms) => ms + stepMs / 2), ...drawn.map((one) => one.values)], box);
   chart.over.addEventListener("click", ({ offsetX }) => {
     const slot = startsMs.findLastIndex((ms) => ms <= chart.posToVal(offsetX, "x"));
-    if (slot >= 0 && chart.select.width < DRAG_PX_MIN) choose(barSpan(plot, slot), choice);
+    if (!still && slot >= 0 && chart.select.width < DRAG_PX_MIN) choose(barSpan(plot, slot), choice);
   });
   return chart;
 }
@@ -174,7 +183,7 @@ export function TimeChart(props: Props) {
         })}
         {plot.strays > 0 && <span class="tone warn">Not drawn: {plural(plot.strays, "event")} far from the rest</span>}
         <span class="hint">
-          {hoveredMs === undefined ? (choice?.hint ?? "Drag to zoom") : toSecond(hoveredMs, zone())}
+          {hoveredMs === undefined ? !props.still && (choice?.hint ?? "Drag to zoom") : toSecond(hoveredMs, zone())}
         </span>
       </figcaption>
     </figure>

@@ -5,6 +5,7 @@ import { href } from "../address";
 import type { LogOverview, Session, Supply } from "../api/types";
 import { Sparkline } from "../charts/Sparkline";
 import { byProject, shortName, useLogs, useSupply } from "../shell/logs";
+import { inPageWords } from "../text/cures";
 import { compact, percent, plural, size, sum } from "../text/format";
 import { visible } from "../text/segments";
 import { verdictOf } from "../text/supply";
@@ -12,6 +13,7 @@ import { Icon } from "../ui/Icon";
 import { Age, Badge, Card, Finder, Grid, includesText, Sheet } from "../ui/parts";
 import { Await, Empty, Warnings } from "../ui/states";
 import { JoinAgent } from "./add/JoinAgent";
+import { Firing } from "./alerts/Alerts";
 
 /** A few odd lines are normal. Past this share, the format is probably wrong. */
 const UNPARSED_SHARE_MAX = 0.05;
@@ -32,7 +34,7 @@ function LogRow({ log, supply }: { log: LogOverview; supply?: Supply }) {
         {log.paused && <Badge tone="warn">paused</Badge>}{" "}
         {log.gaps > 0 && <Badge tone="warn">{plural(log.gaps, "gap")}</Badge>}{" "}
         {log.unparsed > log.events * UNPARSED_SHARE_MAX && <Badge>{percent(log.unparsed, log.events)} unparsed</Badge>}
-        {isTroubled && <p class={`why tone ${tone}`}>{visible(supply?.reasons.join("; ") ?? "")}</p>}
+        {isTroubled && <p class={`why tone ${tone}`}>{visible(inPageWords(supply?.reasons.join("; ") ?? ""))}</p>}
       </th>
       <td>
         <Sparkline
@@ -41,14 +43,18 @@ function LogRow({ log, supply }: { log: LogOverview; supply?: Supply }) {
           title={`${plural(sum(log.minute_events), "event")} in the last hour`}
         />
       </td>
-      <td class={`figure ${errors ? "tone error" : "muted"}`} data-unit=" errors">
+      <td class={`figure ${errors ? "tone error" : "muted"}`} data-unit={errors === 1 ? " error" : " errors"}>
         {compact(errors)}
       </td>
       <td class="figure">{compact(log.events_per_second)}/s</td>
       <td class="figure">
         <Age time={log.last_arrival} />
       </td>
-      <td class="figure" title={`${size(log.raw_bytes)} of text in ${size(log.stored_bytes)}`} data-unit=" events">
+      <td
+        class="figure"
+        title={`${size(log.raw_bytes)} of text in ${size(log.stored_bytes)}`}
+        data-unit={log.events === 1 ? " event" : " events"}
+      >
         {compact(log.events)}
       </td>
       <td class="actions">
@@ -100,6 +106,7 @@ export function Home({ user }: { user: Session }) {
   const finder = Boolean(loaded.data?.length) && <Finder label="Find a log" value={sought} onChange={setSought} />;
   return (
     <Sheet title="Logs" actions={finder}>
+      <Firing user={user} />
       {loaded.warning && <Warnings texts={[loaded.warning]} />}
       {isUnknown && <Warnings texts={[`Whether lines can arrive is not known: ${supply.error?.message}`]} />}
       <Await loaded={loaded}>

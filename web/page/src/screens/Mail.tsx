@@ -26,7 +26,9 @@ const JOURNEYS_MAX = 1000;
 const EXACT_KEYS = ["from", "to", "id", "message_id"] as const;
 
 /** What is typed could be several things, so each is asked for and the answers are merged. */
-async function trace({ q: _, ...range }: Scope, filters: Address, find: string, limit: number, signal: AbortSignal) {
+async function trace({ q: _, ...range }: Scope, filters: Address, typed: string, limit: number, signal: AbortSignal) {
+  // No queue id has a dot, so this is a domain.
+  const find = /^[\w-]+(\.[\w-]+)*\.[a-z]{2,}$/i.test(typed) ? `@${typed}` : typed;
   const keys = find.includes("@") ? ["to", "from", "message_id"] : ["id", "message_id"];
   const guesses = find ? keys.map((key) => ({ [key]: find.replace(/^<(.+)>$/, "$1") })) : [{}];
   const answers = await Promise.all(

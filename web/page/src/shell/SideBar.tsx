@@ -3,13 +3,16 @@
 import { useEffect, useState } from "preact/hooks";
 import { type Address, address, href } from "../address";
 import { useAction } from "../api/hooks";
-import type { Session } from "../api/types";
+import type { LogOverview, Session, Supply } from "../api/types";
 import { prefer, prefs, themeOf } from "../prefs";
 import { signOut } from "../session";
+import { verdictOf } from "../text/supply";
 import { Icon, type IconName } from "../ui/Icon";
 import { Problem } from "../ui/states";
 import { isForeignZone, takeOwnZone } from "../zone";
-import { byProject, isMail, shortName, useLogs } from "./logs";
+import { byProject, isMail, shortName, useLogs, useSupply } from "./logs";
+
+const SUPPLY_POLL_MS = 10_000;
 
 function Link({ to, icon, title, current }: { to: Address; icon: IconName; title: string; current?: boolean }) {
   return (
@@ -18,6 +21,12 @@ function Link({ to, icon, title, current }: { to: Address; icon: IconName; title
       {title}
     </a>
   );
+}
+
+/** Green only while lines come and nothing keeps others from coming. */
+function Dot({ log, supply }: { log: LogOverview; supply?: Supply }) {
+  const { tone, title } = verdictOf(supply && [supply]);
+  return <i class={`dot ${tone === "good" && !log.events_per_second ? "quiet" : tone}`} title={supply && title} />;
 }
 
 export function Brand() {
@@ -32,6 +41,7 @@ export function Brand() {
 export function SideBar({ user }: { user: Session }) {
   const { view, log: current = "*" } = address.value;
   const logs = useLogs().data ?? [];
+  const supplies = new Map(useSupply("*", "", SUPPLY_POLL_MS).data?.logs.map((one) => [one.log, one]));
   const mail = logs.filter(isMail);
   const action = useAction();
   const [open, setOpen] = useState(false);
@@ -69,6 +79,8 @@ export function SideBar({ user }: { user: Session }) {
         {mail.length > 0 && (
           <Link to={{ view: "mail", log: mail.length > 1 ? "*" : mail[0]?.name }} icon="mail" title="Trace mail" />
         )}
+        <Link to={{ view: "dashboard", since: "1h" }} icon="board" title="Dashboard" />
+        <Link to={{ view: "alerts" }} icon="bell" title="Alerts" />
         <Link to={{ view: "fleet" }} icon="fleet" title="Fleet" />
         {user.role === "admin" && <Link to={{ view: "add" }} icon="plus" title="Add a log" />}
         {user.role === "admin" && <Link to={{ view: "admin" }} icon="admin" title="Admin" />}
@@ -83,7 +95,7 @@ export function SideBar({ user }: { user: Session }) {
                 href={href({ view: logView, log: log.name })}
                 aria-current={log.name === current && view !== "admin" && view !== "mail" ? "page" : undefined}
               >
-                <i class={`dot ${log.paused ? "warn" : log.events_per_second ? "good" : "quiet"}`} />
+                <Dot log={log} supply={supplies.get(log.name)} />
                 <span class="clip">{shortName(log)}</span>
               </a>
             ))}

@@ -35,6 +35,6 @@ export function byProject(logs: LogOverview[]): [string, LogOverview[]][] {
 }
 
 /** Whether lines can arrive in some logs, from one agent or all. It keeps itself up to date. */
-export function useSupply(log: string, agent = ""): Loaded<SupplyList> {
-  return useLoad([log, agent], (signal) => get("supply", { log, agent }, signal), SUPPLY_POLL_MS);
+export function useSupply(log: string, agent = "", pollMs = SUPPLY_POLL_MS): Loaded<SupplyList> {
+  return useLoad([log, agent], (signal) => get("supply", { log, agent }, signal), pollMs);
 }

@@ -77,12 +77,8 @@ export function unitKey(key: string): string {
   return `${key} unit`;
 }
 
-/** The server names settings by their flags. This names them as the forms do, except in quoted text. */
-export function withLabels(message: string): string {
-  return message.replace(/"(?:\\.|[^"\\])*"|`[^`]*`|--([a-z-]+)/g, (all, flag?: string) => {
-    const label = ALL.find(({ key }) => key === flag?.replaceAll("-", "_"))?.label;
-    return label ? `“${label.replace("Or a pattern", "Pattern")}”` : all;
-  });
+export function labelOf(key: string): string | undefined {
+  return ALL.find((setting) => setting.key === key)?.label.replace("Or a pattern", "Pattern");
 }
 
 function textOf(value: unknown): string {

@@ -1,4 +1,4 @@
-/** Asking before something that cannot be undone. */
+/** Dialogs, mostly to ask before something that cannot be undone. */
 
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
@@ -9,18 +9,21 @@ interface Question {
   what: string;
   action(): Promise<unknown>;
   onClose?(): void;
+  /** It asks for details, not for leave. */
+  isHarmless?: boolean;
   children: ComponentChildren;
 }
 
 /** It is open for as long as it is drawn. */
-export function Dialog({ verb, what, action, onClose, children }: Question) {
+export function Dialog({ verb, what, action, onClose, isHarmless, children }: Question) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => dialog.current?.showModal(), []);
   const close = () => dialog.current?.close();
+  const title = `${verb} ${what}${isHarmless ? "" : "?"}`;
   return (
-    <dialog ref={dialog} aria-label={`${verb} ${what}?`} onClose={onClose}>
-      <Form danger submit={verb} onCancel={close} action={() => action().then(close)}>
-        <h2>{`${verb} ${what}?`}</h2>
+    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+      <Form danger={!isHarmless} submit={verb} onCancel={close} action={() => action().then(close)}>
+        <h2>{title}</h2>
         {children}
       </Form>
     </dialog>

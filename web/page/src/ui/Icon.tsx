@@ -23,6 +23,8 @@ const PATHS = {
   folder: "M2 3.5h4l1.5 2H14v7H2z",
   file: "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
   alert: "M8 2.5 14 13H2zM8 6.5V9M8 11.1v.1",
+  bell: "M4 11V7a4 4 0 0 1 8 0v4l1.5 1.5h-11zM6.8 14.2h2.4",
+  board: "M2.5 2.5h4.5v6H2.5zM9 2.5h4.5v3H9zM9 7.5h4.5v6H9zM2.5 10.5H7v3H2.5z",
   hide: "M2 8s2.2-4 6-4 6 4 6 4-2.2 4-6 4-6-4-6-4M3 13 13 3",
   up: "M8 13V3M4 7l4-4 4 4",
   menu: "M2.5 4h11M2.5 8h11M2.5 12h11",

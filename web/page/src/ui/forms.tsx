@@ -119,3 +119,43 @@ export function Form({ submit, action, onCancel, danger, children, class: classe
     </form>
   );
 }
+
+export function Tick({
+  label,
+  checked,
+  onChange,
+}: {
+  label: string;
+  checked: boolean;
+  onChange(checked: boolean): void;
+}) {
+  return (
+    <label class="tick">
+      <input type="checkbox" checked={checked} onChange={() => onChange(!checked)} />
+      {label}
+    </label>
+  );
+}
+
+interface TicksProps {
+  legend: string;
+  options: string[];
+  chosen: string[];
+  onChange(chosen: string[]): void;
+  /** Stands before the options. */
+  children?: ComponentChildren;
+}
+
+export function Ticks({ legend, options, chosen, onChange, children }: TicksProps) {
+  const set = (option: string, on: boolean) =>
+    onChange(on ? [...chosen, option] : chosen.filter((other) => other !== option));
+  return (
+    <fieldset class="ticks">
+      <legend>{legend}</legend>
+      {children}
+      {options.map((option) => (
+        <Tick key={option} label={option} checked={chosen.includes(option)} onChange={(on) => set(option, on)} />
+      ))}
+    </fieldset>
+  );
+}

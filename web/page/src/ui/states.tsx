@@ -3,8 +3,8 @@
 import type { ComponentChildren } from "preact";
 import type { ApiError } from "../api/client";
 import type { Loaded } from "../api/hooks";
+import { inPageWords } from "../text/cures";
 import { visible } from "../text/segments";
-import { withLabels } from "../text/settings";
 import { Icon, type IconName } from "./Icon";
 
 export function Loading() {
@@ -32,7 +32,7 @@ export function Problem({ error, retry }: { error?: ApiError; retry?: () => void
   return (
     <div class="notice error" role="alert">
       <Icon name="alert" />
-      <span>{visible(withLabels(error.message))}</span>
+      <span>{visible(inPageWords(error.message))}</span>
       {retry && (
         <button type="button" onClick={retry}>
           Try again
@@ -48,7 +48,7 @@ export function Warnings({ texts = [] }: { texts?: string[] }) {
       {[...new Set(texts)].map((text) => (
         <div key={text} class="notice warn" role="status">
           <Icon name="alert" />
-          <span>{visible(withLabels(text))}</span>
+          <span>{visible(inPageWords(text))}</span>
         </div>
       ))}
     </>

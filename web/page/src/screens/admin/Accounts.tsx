@@ -7,7 +7,7 @@ import type { Account, Warned } from "../../api/types";
 import { useLogs } from "../../shell/logs";
 import { Confirm } from "../../ui/Confirm";
 import { Snippet } from "../../ui/Copy";
-import { Field, Form, useTexts } from "../../ui/forms";
+import { Field, Form, Tick, Ticks, useTexts } from "../../ui/forms";
 import { Age, Badge, Card, Grid } from "../../ui/parts";
 import { Await, Warnings } from "../../ui/states";
 
@@ -19,22 +19,10 @@ const KINDS = {
 /** No list at all stands for every project, later ones too. */
 function Projects({ chosen, onChange }: { chosen?: string[]; onChange(chosen?: string[]): void }) {
   const known = [...new Set(useLogs().data?.map(({ project }) => project))].sort();
-  const toggle = (project: string) =>
-    onChange(chosen?.includes(project) ? chosen.filter((other) => other !== project) : [...(chosen ?? []), project]);
   return (
-    <fieldset class="ticks">
-      <legend>Projects</legend>
-      <label>
-        <input type="checkbox" checked={!chosen} onChange={() => onChange(chosen ? undefined : [])} />
-        All, later ones too
-      </label>
-      {known.map((project) => (
-        <label key={project}>
-          <input type="checkbox" checked={Boolean(chosen?.includes(project))} onChange={() => toggle(project)} />
-          {project}
-        </label>
-      ))}
-    </fieldset>
+    <Ticks legend="Projects" options={known} chosen={chosen ?? []} onChange={onChange}>
+      <Tick label="All, later ones too" checked={!chosen} onChange={(all) => onChange(all ? undefined : [])} />
+    </Ticks>
   );
 }
 

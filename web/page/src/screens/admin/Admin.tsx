@@ -13,6 +13,7 @@ import { Await } from "../../ui/states";
 import { zone } from "../../zone";
 import { JoinAgent } from "../add/JoinAgent";
 import { Accounts } from "./Accounts";
+import { Channels } from "./Channels";
 import { Logs } from "./Logs";
 
 const AGENTS_POLL_MS = 3000;
@@ -95,7 +96,7 @@ function Audit() {
 }
 
 export function Admin({ user }: { user: Session }) {
-  const titles = isOwner(user) ? ["Logs", "Users", "Tokens", "Agents", "Audit"] : ["Logs"];
+  const titles = isOwner(user) ? ["Logs", "Users", "Tokens", "Agents", "Channels", "Audit"] : ["Logs"];
   const tab = titles.map((title) => title.toLowerCase()).find((name) => name === address.value.tab) ?? "logs";
   const tabs = titles.map((title) => {
     const name = title.toLowerCase();
@@ -106,6 +107,7 @@ export function Admin({ user }: { user: Session }) {
       {tab === "logs" && <Logs />}
       {(tab === "users" || tab === "tokens") && <Accounts key={tab} kind={tab} />}
       {tab === "agents" && <Agents user={user} />}
+      {tab === "channels" && <Channels />}
       {tab === "audit" && <Audit />}
     </Sheet>
   );

@@ -1,7 +1,7 @@
 /** Changing a log's settings, and applying them to what is stored. */
 
 import { useState } from "preact/hooks";
-import { change } from "../../address";
+import { change, href } from "../../address";
 import type { Log, Warned } from "../../api/types";
 import { SettingFields } from "../../controls/SettingFields";
 import { plural } from "../../text/format";
@@ -16,6 +16,8 @@ export interface Saved extends Warned {
   name: string;
   /** Whether the stored lines were read with other settings than new ones will be. */
   isStale: boolean;
+  /** How many have just been reindexed. */
+  events?: number;
 }
 
 export function Editor({ log, onSaved }: { log: Log; onSaved(saved: Saved): void }) {
@@ -23,10 +25,13 @@ export function Editor({ log, onSaved }: { log: Log; onSaved(saved: Saved): void
   const { texts, bind } = useTexts(before);
   const [asked, setAsked] = useState<{ edit: Change; loss: string }>();
   const close = () => change({ log: "" });
+  function done(saved: Saved) {
+    onSaved(saved);
+    close();
+  }
   async function save(edit: Change) {
     const { warnings } = await make<Warned>(edit);
-    onSaved({ name: log.name, warnings, isStale: settings.READING.some(({ key }) => key in (edit.body ?? {})) });
-    close();
+    done({ name: log.name, warnings, isStale: settings.READING.some(({ key }) => key in (edit.body ?? {})) });
   }
   async function saveOrAsk() {
     const edit: Change = { method: "PATCH", path: pathOf(log), body: settings.changedSettings(texts, before) };
@@ -35,7 +40,7 @@ export function Editor({ log, onSaved }: { log: Log; onSaved(saved: Saved): void
     else await save(edit);
   }
   return (
-    <Card title={`Settings of ${log.name}`}>
+    <Card title={`Settings of ${log.name}`} actions={<Reindex name={log.name} onDone={done} />}>
       <Form class="padded" submit="Save" action={saveOrAsk} onCancel={close}>
         <h3>Collecting</h3>
         <SettingFields settings={[...settings.COLLECTING, ...settings.COLLECTING_DETAILS]} bind={bind} />
@@ -60,30 +65,40 @@ function alteration(loss: string): string {
   return loss ? `What new masks and drops take from ${loss} is gone for good.` : "No text is lost.";
 }
 
-export function AfterSaving({ saved }: { saved: Saved }) {
-  const [done, setDone] = useState<Warned & { events: number }>();
-  const reindex: Change = { method: "POST", path: `${pathOf(saved)}/reindex` };
+function Reindex({ name, onDone }: { name: string; onDone(saved: Saved): void }) {
+  const reindex: Change = { method: "POST", path: `${pathOf({ name })}/reindex` };
+  const action = async () => onDone({ name, isStale: false, ...(await make<Warned & { events: number }>(reindex)) });
+  return (
+    <Confirm verb="Reindex" what={name} action={action}>
+      <p>
+        Every stored line is written again with the saved settings. That takes a while for a large log, and collection
+        goes on.
+      </p>
+      <Loss change={reindex} words={alteration} />
+    </Confirm>
+  );
+}
+
+export function AfterSaving({ saved, onSaved }: { saved: Saved; onSaved(saved: Saved): void }) {
+  const { name, isStale, events, warnings } = saved;
   return (
     <>
-      <Warnings texts={(done ?? saved).warnings} />
-      {saved.isStale && (
+      <Warnings texts={warnings} />
+      {events !== undefined && (
+        <div class="notice good" role="status">
+          <span>
+            Reindexed {plural(events, "event")} of {name}.
+          </span>
+        </div>
+      )}
+      {isStale && (
         <div class="notice info" role="status">
-          {done ? (
-            <span>
-              Reindexed {plural(done.events, "event")} of {saved.name}.
-            </span>
-          ) : (
-            <>
-              <span>
-                Saved. The stored lines of {saved.name} were indexed with the old settings, and are slower to search
-                until they are reindexed.
-              </span>
-              <Confirm verb="Reindex" what={saved.name} action={async () => setDone(await make(reindex))}>
-                <p>Every stored line is written again, which takes a while for a large log. Collection goes on.</p>
-                <Loss change={reindex} words={alteration} />
-              </Confirm>
-            </>
-          )}
+          <span>
+            Saved. The stored lines of {name} are read with the new settings too, and lose their times and fields if
+            those do not fit: <a href={href({ view: "search", log: name })}>look at them</a>. Until they are reindexed,
+            searches are slower, and masked text stays on disk.
+          </span>
+          <Reindex name={name} onDone={onSaved} />
         </div>
       )}
     </>

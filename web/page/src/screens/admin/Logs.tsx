@@ -8,6 +8,7 @@ import type { Log, LogList, RemovedLog } from "../../api/types";
 import { useLogs } from "../../shell/logs";
 import { toSecond } from "../../text/time";
 import { Confirm } from "../../ui/Confirm";
+import { Tick } from "../../ui/forms";
 import { Age, Badge, Card, Grid, Labels } from "../../ui/parts";
 import { Await, Empty, Problem } from "../../ui/states";
 import { zone } from "../../zone";
@@ -48,10 +49,7 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
         </button>
         <Confirm verb="Remove" what={log.name} action={remove} onClose={() => setPurge(false)}>
           <p>Agents stop reading its files. The files themselves stay.</p>
-          <label class="row">
-            <input type="checkbox" checked={purge} onChange={() => setPurge(!purge)} />
-            Delete its stored lines at once
-          </label>
+          <Tick label="Delete its stored lines at once" checked={purge} onChange={setPurge} />
           {purge ? (
             <Loss change={removal(log, true)} words={deletion} />
           ) : (
@@ -116,7 +114,7 @@ export function Logs() {
         if (edited) return <Editor key={edited.name} log={edited} onSaved={changed} />;
         return (
           <>
-            {saved && <AfterSaving saved={saved} />}
+            {saved && <AfterSaving saved={saved} onSaved={changed} />}
             {logs.length === 0 ? (
               <Empty icon="logs" title="No logs yet">
                 {add}

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { address, change, type Scope, scopeOf } from "../../address";
 import { useLoad } from "../../api/hooks";
 import { stats } from "../../api/stats";
-import type { FieldList } from "../../api/types";
+import type { FieldList, Session } from "../../api/types";
 import { ComparePicker, comparedSpan } from "../../controls/ComparePicker";
 import { LogHead, useFields } from "../../controls/LogHead";
 import { QueryBar } from "../../controls/QueryBar";
@@ -15,6 +15,7 @@ import { CopyCommand } from "../../ui/Copy";
 import { Field, type Option } from "../../ui/forms";
 import { Tiles } from "../../ui/parts";
 import { Await, Warnings } from "../../ui/states";
+import { KeepActions } from "../alerts/Actions";
 import { groupableFields } from "../search/Facets";
 import { NothingFound } from "../search/Search";
 import { TimePanel, TopPanel, TrafficPanel } from "./panels";
@@ -149,7 +150,7 @@ function Answered({ scope, question }: { scope: Scope; question: Question }) {
   );
 }
 
-export function Report() {
+export function Report({ user }: { user: Session }) {
   const scope = scopeOf(address.value);
   const question = questionOf(address.value, comparedSpan());
   const asked = Object.values(question).some(Boolean);
@@ -175,6 +176,7 @@ export function Report() {
   return (
     <>
       <LogHead>
+        <KeepActions user={user} scope={scope} question={question} />
         <CopyCommand text={command("stats", [scope.log, scope.q], flags)} />
       </LogHead>
       <div class="tools">

@@ -1,6 +1,7 @@
 /** The panels of a report. Each asks its own question, and gives its answer as CSV too. */
 
-import { useMemo, useState } from "preact/hooks";
+import { type ComponentChildren, createContext } from "preact";
+import { useContext, useMemo, useState } from "preact/hooks";
 import type { Scope } from "../../address";
 import { ApiError } from "../../api/client";
 import { type Loaded, useLoad } from "../../api/hooks";
@@ -16,7 +17,7 @@ import { inZone, toSecond } from "../../text/time";
 import { toneOf } from "../../text/tone";
 import { Icon } from "../../ui/Icon";
 import { Card, Grid } from "../../ui/parts";
-import { Await, Problem } from "../../ui/states";
+import { Await, Problem, Warnings } from "../../ui/states";
 import { zone } from "../../zone";
 import { filterHref } from "../search/Facets";
 import {
@@ -32,6 +33,9 @@ import {
 
 const TABLE_ROWS_MAX = 1000;
 const TOO_FINE = new ApiError("too many intervals to draw; choose a longer one, or a shorter range");
+
+/** On a dashboard, a panel refreshes, has actions of its own, and shows its own warnings. */
+export const Board = createContext<{ refreshMs?: number; actions?: ComponentChildren }>({});
 
 function CsvButton({ name, columns, rows }: { name: string; columns: string[]; rows?: StatsRow[] }) {
   function save() {
@@ -110,13 +114,20 @@ interface PanelProps {
 }
 
 export function TopPanel({ title, scope, question, top }: PanelProps & { top: string }) {
-  const loaded = useLoad([scope, question, top], (signal) =>
-    stats(scope, { ...question, top, check_case: true }, signal),
-  );
+  const board = useContext(Board);
+  const params = { ...question, top, check_case: true };
+  const loaded = useLoad([scope, params], (signal) => stats(scope, params, signal), board.refreshMs);
   const keys = listed(question.by);
   const figures = figureColumns(question);
+  const actions = (
+    <>
+      <CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />
+      {board.actions}
+    </>
+  );
   return (
-    <Card title={title} actions={<CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />}>
+    <Card title={title} actions={actions}>
+      {board.refreshMs && <Warnings texts={loaded.data?.warnings} />}
       <Await loaded={loaded}>
         {(table) => (
           <StatsTable scope={scope} keys={keys} figures={figures} lead={leadColumn(question)} table={table} />
@@ -128,6 +139,7 @@ export function TopPanel({ title, scope, question, top }: PanelProps & { top: st
 
 function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: Plot; lines?: boolean }) {
   const { title, scope, question, loaded, plot, lines } = props;
+  const board = useContext(Board);
   const [asTable, setAsTable] = useState(false);
   const keys = ["time", ...listed(question.by)];
   const figures = figureColumns(question);
@@ -138,10 +150,12 @@ function OverTime(props: PanelProps & { loaded: Loaded<Timeline | null>; plot?: 
         Table
       </button>
       <CsvButton name={title} columns={[...keys, ...figures]} rows={loaded.data?.rows} />
+      {board.actions}
     </>
   );
   return (
-    <Card class="full" title={title} actions={actions}>
+    <Card class={board.refreshMs ? "" : "full"} title={title} actions={actions}>
+      {board.refreshMs && <Warnings texts={loaded.data?.warnings} />}
       <Await loaded={loaded}>
         {(data) => {
           if (!data) return <div class="edge">No events in this range.</div>;
@@ -177,7 +191,7 @@ export function TimePanel({ title, scope, question, every, top }: PanelProps & {
   // A line would run straight across intervals that have no row.
   const fill = Boolean(question.compare && !question.by);
   const params = { ...question, every, top: question.by && top, fill, check_case: Boolean(question.by) };
-  const loaded = useLoad([scope, params], (signal) => timeline(scope, params, signal));
+  const loaded = useLoad([scope, params], (signal) => timeline(scope, params, signal), useContext(Board).refreshMs);
   const measure = leadMeasure(question);
   const plot = useMemo(() => {
     const groups = listed(question.by);

@@ -22,7 +22,7 @@ const LIKELIEST = ["@log", "status", "level", "path", "@agent", "method", "clien
 export function filterHref(scope: Scope, table: Table, field: string, value: Value, negated = false): string {
   const write = value === "" || table.mixedCase.includes(field) ? exactTerm : term;
   const q = narrowed(scope.q, write(field, value, negated));
-  return address.value.view === "search" ? hrefWith({ q, at: "" }) : hrefTo("search", { q });
+  return address.value.view === "search" ? hrefWith({ q, at: "" }) : hrefTo("search", { log: scope.log, q });
 }
 
 function Values({ scope, field }: { scope: Scope; field: string }) {

@@ -4,7 +4,7 @@ import { useMemo, useState } from "preact/hooks";
 import { address, change, hrefWith, type Scope, scopeOf } from "../../address";
 import { type Answer, apiUrl, collect, type Params } from "../../api/client";
 import { useAction, useLoad } from "../../api/hooks";
-import type { LogEvent } from "../../api/types";
+import type { LogEvent, Session } from "../../api/types";
 import { Histogram } from "../../charts/HistogramChart";
 import { LogHead, useFields, WrapToggle } from "../../controls/LogHead";
 import { QueryBar } from "../../controls/QueryBar";
@@ -19,6 +19,7 @@ import { command, rangeFlags } from "../../text/quote";
 import { CopyCommand } from "../../ui/Copy";
 import { Icon } from "../../ui/Icon";
 import { Await, Empty, Loading, Problem, Warnings } from "../../ui/states";
+import { KeepActions } from "../alerts/Actions";
 import { contrastHref } from "../Contrast";
 import { ColumnHeading, ColumnPicker, columnsOf } from "./columns";
 import { Facets } from "./Facets";
@@ -82,7 +83,7 @@ export function NothingFound({ scope, title }: { scope: Scope; title: string }) 
   );
 }
 
-export function Search() {
+export function Search({ user }: { user: Session }) {
   const scope = scopeOf(address.value);
   const oldest = address.value.order === "oldest";
   const { sort } = address.value;
@@ -100,6 +101,7 @@ export function Search() {
   return (
     <>
       <LogHead>
+        <KeepActions user={user} scope={scope} />
         <WrapToggle pref="wrapMatches" />
         <CopyCommand
           text={command("search", [scope.log, scope.q], {

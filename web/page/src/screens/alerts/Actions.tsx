@@ -1,0 +1,66 @@
+/** The ways from a search or a report to an alert and to a dashboard. */
+
+import { useState } from "preact/hooks";
+import { address, href, open, type Scope } from "../../address";
+import type { SavedView, Session } from "../../api/types";
+import { Dialog } from "../../ui/Confirm";
+import { Field, useTexts } from "../../ui/forms";
+import { Icon } from "../../ui/Icon";
+import type { Question } from "../report/question";
+import { projectPrefix, useSaving } from "./saving";
+
+interface Props {
+  user: Session;
+  scope: Scope;
+  question?: Question;
+}
+
+function SaveView({ user, scope: { log, q, since, until, tz }, question = {}, onClose }: Props & { onClose(): void }) {
+  const { texts, bind } = useTexts({ name: projectPrefix(log, user), metric: "" });
+  const { save, overrule } = useSaving();
+  const { every, top = "8" } = address.value;
+  async function action() {
+    const shape = { every, top: question.by ? Number(top) : 0, ascending: Boolean(question.ascending) };
+    const body = { name: texts.name.trim(), log, q, ...question, ...shape, metric: texts.metric.trim() };
+    const { project } = await save<SavedView>("POST", "views", body);
+    open(href({ view: "dashboard", project, since, until, tz }));
+  }
+  return (
+    <Dialog verb="Save" what="this view" isHarmless action={action} onClose={onClose}>
+      <Field
+        label="Name"
+        required
+        hint="PROJECT/NAME. It joins that project's dashboard, and replaces a view of the same name."
+        {...bind("name")}
+      />
+      <Field
+        label="Metric"
+        code
+        placeholder="none; or shop_errors_total"
+        hint="A counter of its events, for Prometheus."
+        {...bind("metric")}
+      />
+      {overrule}
+    </Dialog>
+  );
+}
+
+export function KeepActions(props: Props) {
+  const { user, scope, question = {} } = props;
+  const [saving, setSaving] = useState(false);
+  if (user.role !== "admin") return null;
+  const alert = href({ view: "alert", log: scope.log, q: scope.q, ...question, compare: "", sort: "", ascending: "" });
+  return (
+    <>
+      <a class="button" href={alert} aria-label="Alert on this" title="Alert on this">
+        <Icon name="bell" />
+        <span class="widest-only">Alert on this</span>
+      </a>
+      <button type="button" aria-label="Save view" title="Save view" onClick={() => setSaving(true)}>
+        <Icon name="board" />
+        <span class="widest-only">Save view</span>
+      </button>
+      {saving && <SaveView {...props} onClose={() => setSaving(false)} />}
+    </>
+  );
+}
