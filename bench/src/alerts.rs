@@ -85,7 +85,7 @@ fn measure(options: &Options, server: &Server, hook: &Receiver, probed: &str) ->
         ensure!(answer.status == 201, "{}", answer.text());
     }
     server.run(
-        "alerts add probe log0 status=599 --by path --when count>0 --check-every 1s --notify hook --force",
+        "alerts add probe log0 status=299 --by path --when count>0 --check-every 1s --notify hook --force",
     );
     logweir_tests::wait_until("the first checks", || {
         server.json("alerts list").iter().all(|alert| alert["state"] == "ok")
@@ -96,7 +96,7 @@ fn measure(options: &Options, server: &Server, hook: &Receiver, probed: &str) ->
         let start = Instant::now();
         while start.elapsed() < options.duration.duration() {
             let written = Instant::now();
-            append(probed, line(&format!("/probe{}", delays.len()), 599, 1));
+            append(probed, line(&format!("/probe{}", delays.len()), 299, 1));
             hook.wait_for("probe", &vec!["firing"; delays.len() + 1]);
             delays.push(written.elapsed());
             thread::sleep(PROBE_PAUSE);

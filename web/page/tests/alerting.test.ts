@@ -113,7 +113,6 @@ visit("saved views make a dashboard, which has one range and refreshes", async (
 visit("an alert that cannot be judged is on Home, with the cause", async ({ page, open }) => {
   await system.api("PATCH", "alerts/shop%2Fcalm", { check_every: "1s" });
   await system.kill("web-1");
-  await open({});
-  if (process.env.DBG) { await page.waitForTimeout(4000); console.error(await page.locator("main").innerText(), await system.api("GET","alerts")); }
+  await open({ view: "home" });
   await region(page, "Alerts").getByText("It cannot be judged: log shop/app: agent web-1 is offline").waitFor();
 });

@@ -10,7 +10,7 @@ use logweir_api::reading::{Event, SearchRequest, listed};
 use logweir_api::{FieldValue, Fields};
 use logweir_model::{AlertSettings, Log, Question, Saved};
 use logweir_query::{EventSink, KnownPatterns, Scope, Sink, Slices, arrived_term, is_name, quoted};
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -24,6 +24,7 @@ const WEEK_MS: u64 = 7 * 86_400_000;
 /// Old lines are learnt in pieces of this length.
 const LESSON_MS: u64 = 600_000;
 const VALUE_CHARS_MAX: usize = 200;
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const EXAMPLES: usize = 3;
 const EXAMPLE_CHARS_MAX: usize = 500;
 
@@ -187,7 +188,7 @@ impl Observer {
         let bracketed = |part: &str| if part.contains(' ') { format!("({part})") } else { part.into() };
         let terms = parts.into_iter().filter(|part| !part.is_empty()).map(bracketed);
         let q = Vec::from_iter(terms.chain([arrived_term(&(end_ms - self.rule.over_ms..end_ms))])).join(" ");
-        let [log_text, q_text] = [log, &q].map(|text| utf8_percent_encode(text, NON_ALPHANUMERIC));
+        let [log_text, q_text] = [log, &q].map(|text| utf8_percent_encode(text, ESCAPED));
         let link = format!("{}/?view=search&log={log_text}&q={q_text}", app.config.public_url);
         let mut examples = Examples(Vec::new());
         let request = SearchRequest { q, limit: EXAMPLES, fields: false, ..SearchRequest::default() };
