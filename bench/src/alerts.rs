@@ -43,7 +43,7 @@ pub struct Options {
     #[arg(long, value_name = "SPAN", default_value = "15s")]
     check_every: Span,
     /// Of each measurement
-    #[arg(long, value_name = "SPAN", default_value = "60s")]
+    #[arg(long, value_name = "SPAN", default_value = "150s")]
     duration: Span,
 }
 
@@ -77,6 +77,7 @@ fn measure(options: &Options, server: &Server, hook: &Receiver, probed: &str) ->
         (server.process().cpu() - before).div_duration_f64(start.elapsed())
     };
     let without = cores(&mut || thread::sleep(options.duration.duration()));
+    let memory_without = server.process().memory("VmHWM");
     for (number, question) in (0..options.alerts).zip(QUESTIONS.iter().cycle()) {
         let log = format!("log{}", (number / QUESTIONS.len()) as u64 % options.logs);
         let mut alert = json!({"name": format!("a{number}"), "log": log, "check_every": options.check_every, "notify": ["hook"]});
@@ -114,7 +115,8 @@ fn measure(options: &Options, server: &Server, hook: &Receiver, probed: &str) ->
     ));
     fact("Server's CPU without alerts", Figure::new(without, " cores"));
     row("What the alerts add", Figure::new(with - without, " cores"), AtMost(0.25));
-    fact("Server's peak memory", Figure::megabytes(server.process().memory("VmHWM")));
+    fact("Server's peak memory without alerts", Figure::megabytes(memory_without));
+    fact("With them", Figure::megabytes(server.process().memory("VmHWM")));
     fact("Notifications that were timed", Figure::new(delays.len() as f64, ""));
     fact("From a line's write to its notification, median", Figure::millis(percentile(&mut delays, 0.5)));
     row("The slowest", Figure::millis(percentile(&mut delays, 1.0)), AtMost(3000.0));

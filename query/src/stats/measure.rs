@@ -10,6 +10,7 @@ use crate::limits::EXACT_VALUES_MAX;
 
 const PERCENTILES: [usize; 3] = [50, 90, 99];
 const SKETCH_BYTES: usize = 32 << 10;
+const KEPT_VALUES_MAX: usize = SKETCH_BYTES / size_of::<f64>();
 
 /// Ordered by its size, and among large integers that round alike by their exact value.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -88,14 +89,21 @@ impl Measure {
                 values.extend(std::iter::repeat_n(number, count as usize));
             }
             Measure::Values(values) => {
-                let mut sketch = Box::new(DDSketch::new(Config::defaults()));
-                values.iter().for_each(|&value| sketch.add(value));
-                sketch.add_with_count(number, count);
-                *self = Measure::Sketch(sketch);
+                *self = sketch_of(values);
+                self.add_number(number, count);
             }
             Measure::Sketch(sketch) => sketch.add_with_count(number, count),
             Measure::Extremes(extremes) => widen(extremes, Number(number, None)),
             Measure::Distinct(_) => {}
+        }
+    }
+
+    /// For one that is kept: many values give way to a sketch, which is smaller and quicker to merge.
+    pub fn shrink(&mut self) {
+        match self {
+            Measure::Values(values) if values.len() > KEPT_VALUES_MAX => *self = sketch_of(values),
+            Measure::Values(values) => values.shrink_to_fit(),
+            _ => {}
         }
     }
 
@@ -160,6 +168,12 @@ impl Measure {
     }
 }
 
+fn sketch_of(values: &[f64]) -> Measure {
+    let mut sketch = Box::new(DDSketch::new(Config::defaults()));
+    values.iter().for_each(|&value| sketch.add(value));
+    Measure::Sketch(sketch)
+}
+
 fn widen(extremes: &mut Option<[Number; 2]>, number: Number) {
     let [least, greatest] = extremes.get_or_insert([number; 2]);
     if number < *least {
@@ -191,6 +205,15 @@ fn number(value: f64) -> FieldValue<'static> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn shrinking_bounds_the_memory_and_keeps_percentiles_within_a_hundredth() {
+        let mut measure = Measure::new(Function::Percentiles);
+        (1..=10_000).for_each(|value| measure.add_number(value.into(), 1));
+        measure.shrink();
+        let median = serde_json::json!(measure.results(Function::Percentiles)[0]).as_f64().unwrap();
+        assert!(measure.bytes() <= SKETCH_BYTES && (median - 5000.0).abs() <= 50.0, "{median}");
+    }
 
     #[test]
     fn percentiles_of_few_values_keep_all_their_digits() {

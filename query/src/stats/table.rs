@@ -215,6 +215,15 @@ impl Table {
         )))
     }
 
+    /// See [`Measure::shrink`].
+    pub fn shrink(&mut self) {
+        for measure in &mut self.measures {
+            self.bytes -= measure.bytes();
+            measure.shrink();
+            self.bytes += measure.bytes();
+        }
+    }
+
     /// Like [`Table::merge`], for a table that is kept.
     pub fn add_table(&mut self, report: &Report, other: &Table) {
         for entry in &other.entries {

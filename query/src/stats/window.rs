@@ -57,8 +57,11 @@ impl Slices {
                 None => {
                     let mut query = query.clone();
                     query.arrived = Some(Stamp::at(slice.start)..Stamp::at(slice.end));
-                    gather(job, report, Selection::new(query, TimeRange::ALL))
-                        .map(|(table, _, memory)| (table, memory))?
+                    let (mut table, _, mut memory) =
+                        gather(job, report, Selection::new(query, TimeRange::ALL))?;
+                    table.shrink();
+                    memory.resize(table.bytes())?;
+                    (table, memory)
                 }
             };
             bytes += table.bytes();

@@ -30,7 +30,7 @@ fn each_query_finds_exactly_its_events_whatever_the_messages_are() {
     for seed in 0..8 {
         let random = &mut Rng::with_seed(seed);
         let line = |random: &mut Rng| {
-            let mut message = vec!["the", "job", "was", "run", "by"];
+            let mut message = ["the", "job", "was", "run", "by"];
             for _ in 0..random.usize(..3) {
                 let place = random.usize(..message.len());
                 message[place] = random.choice(words).unwrap();

@@ -54,11 +54,11 @@ export function KeepActions(props: Props) {
     <>
       <a class="button" href={alert} aria-label="Alert on this" title="Alert on this">
         <Icon name="bell" />
-        <span class="widest-only">Alert on this</span>
+        <span class="wide-only keep">Alert on this</span>
       </a>
       <button type="button" aria-label="Save view" title="Save view" onClick={() => setSaving(true)}>
         <Icon name="board" />
-        <span class="widest-only">Save view</span>
+        <span class="wide-only keep">Save view</span>
       </button>
       {saving && <SaveView {...props} onClose={() => setSaving(false)} />}
     </>

@@ -125,7 +125,7 @@ function Groups({ alert: { groups, firing } }: { alert: Alert }) {
                 </p>
               ))}
             </td>
-            <td class="figure">{valueText(value)}</td>
+            <td class="figure" data-before="Value ">{valueText(value)}</td>
             <td>
               <Age time={since} />
             </td>
