@@ -27,8 +27,10 @@ impl Condition {
             )));
         };
         let number = rest.strip_prefix('=').unwrap_or(rest).trim();
+        let is_count = column == "count" || column.starts_with("distinct_");
         let limit = match number.strip_suffix('%').filter(|_| column == "ratio") {
             Some(percent) => percent.trim().parse().ok().map(|percent: f64| percent / 100.0),
+            None if is_count || column == "ratio" => number.parse().ok(),
             None => Value::Text(number.as_bytes()).as_amount(),
         };
         let limit = limit
@@ -42,7 +44,7 @@ impl Condition {
         };
         let (least, most) = match column.as_str() {
             "ratio" => (0.0, 1.0),
-            _ if column == "count" || column.starts_with("distinct_") => (0.0, f64::MAX),
+            _ if is_count => (0.0, f64::MAX),
             _ => return Ok(condition),
         };
         match [least, most].map(|value| condition.holds(Some(value))) {
@@ -103,6 +105,7 @@ mod tests {
             ("count=5", "one of >"),
             ("p90>2", "p99_took"),
             ("count>many", "not a number"),
+            ("count>5ms", "not a number"),
             ("count>NaN", "not a number"),
             ("count<0", "never hold"),
             ("count>=0", "always"),

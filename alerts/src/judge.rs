@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Rule;
 
 /// Further groups wait until some of these resolve.
-const GROUPS_MAX: usize = 1000;
+pub const GROUPS_MAX: usize = 1000;
 /// A group that has fallen silent is forgotten after this long.
 const SILENCE_MS_MAX: u64 = 7 * 86_400_000;
 /// How well that time is kept, so that the state need not be written for each window.
@@ -58,6 +58,8 @@ pub struct Turn {
     pub resolved: Vec<(Finding, bool)>,
     /// Of the worst group.
     pub value: Option<f64>,
+    /// Some groups had to be left out.
+    pub is_overfull: bool,
 }
 
 impl Groups {
@@ -70,7 +72,6 @@ impl Groups {
     ) -> Turn {
         let Window { end_ms, readings, is_sure, is_whole } = window;
         let condition = rule.condition.as_ref();
-        let is_below = condition.is_some_and(|condition| condition.is_below);
         let of_no_events = condition.and_then(|condition| condition.of_no_events());
         let fires_on_silence = condition.is_some_and(|condition| condition.holds(of_no_events));
 
@@ -82,9 +83,7 @@ impl Groups {
             all.entry(key.clone()).or_insert_with(silent);
         }
         let mut all = Vec::from_iter(all);
-        let badness =
-            |reading: &Reading| reading.value.map_or(f64::MIN, |value| if is_below { -value } else { value });
-        all.sort_by(|(_, (one, _)), (_, (other, _))| badness(other).total_cmp(&badness(one)));
+        all.sort_by(|(_, (one, _)), (_, (other, _))| rule.order(one.value, other.value));
 
         let mut turn = Turn {
             value: all.first().map_or(of_no_events, |(_, (reading, _))| reading.value),
@@ -93,6 +92,8 @@ impl Groups {
         for (key, (reading, is_present)) in all {
             let known = self.0.remove(&key);
             if known.is_none() && self.0.len() >= GROUPS_MAX {
+                turn.is_overfull |=
+                    condition.is_none_or(|condition| fires_on_silence || condition.holds(reading.value));
                 continue;
             }
             let Reading { group, term, value } = reading.clone();
@@ -109,7 +110,9 @@ impl Groups {
             }
             let is_forgotten = end_ms - watched.seen_ms.min(end_ms) > SILENCE_MS_MAX;
             let holds = match condition {
-                Some(condition) => condition.holds(value) && !is_forgotten && (is_whole || !is_below),
+                Some(condition) => {
+                    condition.holds(value) && !is_forgotten && (is_whole || !condition.is_below)
+                }
                 // A pattern is new for one window.
                 None => {
                     is_present || watched.holds_ms.is_some_and(|since_ms| end_ms < since_ms + rule.over_ms)
@@ -141,6 +144,13 @@ impl Groups {
             watched.finding.clone()
         });
         findings.collect()
+    }
+
+    pub fn forget_examples(&mut self) {
+        self.0
+            .values_mut()
+            .filter_map(|watched| watched.finding.as_mut())
+            .for_each(|finding| finding.examples.clear());
     }
 
     pub fn firing(&self) -> impl Iterator<Item = &Finding> {
@@ -229,6 +239,7 @@ mod tests {
     fn the_worst_groups_come_first_and_their_number_is_bounded() {
         let counts = Vec::from_iter((0..3000).map(|host| (host, host as u32 + 1)));
         let turn = judge(&mut Groups::default(), &rule("count>0", None), 0, &counts, true);
+        assert!(turn.is_overfull);
         assert_eq!(
             (turn.fired.len(), turn.fired[0].value, turn.value),
             (GROUPS_MAX, Some(3000.0), Some(3000.0))

@@ -13,7 +13,7 @@ mod send;
 
 pub use channel::Channel;
 pub use condition::Condition;
-pub use judge::{Groups, Reading, Turn, Window};
+pub use judge::{GROUPS_MAX, Groups, Reading, Turn, Window};
 pub use message::{Notification, State, summary};
 pub use rule::Rule;
 pub use send::{Sender, Smtp};

@@ -1,5 +1,6 @@
 //! An alert's settings, checked, and the windows that they make.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use logweir_api::reading::StatsRequest;
@@ -52,6 +53,24 @@ impl Rule {
         let step_ms = check_every.0.min(over.0);
         let hold_ms = holds_for.map_or(0, |span| span.0);
         Ok(Rule { request, condition, over_ms: over.0, step_ms, hold_ms, phase_ms: u64::from(id) % step_ms })
+    }
+
+    /// Whether it fires on too little, not on too much.
+    pub fn is_below(&self) -> bool {
+        self.condition.as_ref().is_some_and(|condition| condition.is_below)
+    }
+
+    /// The field whose amounts the condition is about, if any.
+    pub fn measured_field(&self) -> Option<&str> {
+        let (prefix, field) = self.condition.as_ref()?.column.split_once('_')?;
+        (prefix != "distinct").then_some(field)
+    }
+
+    /// Puts the worst first.
+    pub fn order(&self, one: Option<f64>, other: Option<f64>) -> Ordering {
+        let badness =
+            |value: Option<f64>| value.map_or(f64::MIN, |value| if self.is_below() { -value } else { value });
+        badness(other).total_cmp(&badness(one))
     }
 
     /// The end of the last window that is over by then.

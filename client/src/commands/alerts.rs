@@ -79,7 +79,7 @@ pub struct Options {
     #[arg(long)]
     new_patterns: bool,
     /// With --new-patterns: only learn, until the log is this old [default: 1h]
-    #[arg(long, value_name = "SPAN")]
+    #[arg(long, value_name = "SPAN", conflicts_with = "when")]
     learn: Option<Span>,
     /// Fire only once the condition has held for this long
     #[arg(long = "for", value_name = "SPAN")]

@@ -210,11 +210,14 @@ fn delivery_outlives_a_kill_and_a_receiver_that_is_down(store: &Store) {
 #[test]
 fn nothing_resolves_while_an_agent_is_away_and_silence_fires() {
     let mut shop = Shop::new(&Store::Embedded);
-    shop.alert("shop/errors", "level=error --when count>0 --over 4s");
-    shop.alert("shop/quiet", "--by @agent --when count<1 --over 4s");
+    shop.alert("shop/errors", "level=error --when count>0 --over 8s");
+    shop.alert("shop/quiet", "--by @agent --when count<1 --over 8s");
     shop.alert("shop/rare", "level=fatal --when count>0");
-    shop.write(line("error", "pay", "declined"));
-    shop.hook.wait_for("shop/errors", &["firing"]);
+    wait_until("errors to fire", || {
+        shop.write(line("error", "pay", "declined"));
+        shop.settle();
+        !shop.hook.about("shop/errors").is_empty()
+    });
     shop.rig.kill_agent();
 
     let quiet =
@@ -229,8 +232,76 @@ fn nothing_resolves_while_an_agent_is_away_and_silence_fires() {
 
     shop.rig.restart_agent();
     shop.hook.wait_for("shop/errors", &["firing", "resolved"]);
-    shop.run("logs remove shop/app");
+    assert!(shop.attempt("logs remove shop/app").ok().stderr.contains("alert shop/rare watches"));
     shop.wait_for("shop/rare", |alert| alert["reason"].to_string().contains("is being collected"));
+}
+
+#[test]
+fn odd_groups_stay_apart_and_each_links_to_its_own_lines() {
+    let shop = Shop::new(&Store::Embedded);
+    let long = |end| format!("user={}{end}", "x".repeat(300));
+    let users =
+        ["user=Bob", "user=bob", r#"user="""#, "", r#"user="a.\"b\\""#, &long(1), &long(2)].map(String::from);
+    let lines =
+        users.iter().zip(1..).map(|(user, count)| format!("level=error msg=failed {user}\n").repeat(count));
+    shop.write(String::from_iter(lines));
+    shop.settle();
+    shop.alert("shop/users", "level=error --by user --when count>0 --over 10m");
+    let fired = shop.hook.wait_for("shop/users", &["firing"]);
+    let found = |group: &Value| {
+        (group["value"].as_f64().unwrap() as usize, linked_lines(&shop.rig.server, &group["link"]).len())
+    };
+    // The link of a long value finds all that start as it does.
+    assert_eq!(
+        Vec::from_iter(fired["groups"].as_array().unwrap().iter().map(found)),
+        [(7, 13), (6, 13), (5, 5), (4, 4), (3, 3), (2, 2), (1, 1)]
+    );
+}
+
+#[test]
+fn the_slowest_lines_are_the_examples_and_go_when_a_mask_is_added() {
+    let shop = Shop::new(&Store::Embedded);
+    shop.write(["level=info pin=1234 took=900ms\n".repeat(9), "level=info took=5ms\n".repeat(3)].concat());
+    shop.settle();
+    shop.alert("shop/slow", "--percentiles took --when p99_took>500ms --over 10m");
+    assert_eq!(
+        shop.hook.wait_for("shop/slow", &["firing"])["examples"],
+        json!(vec!["level=info pin=1234 took=900ms"; 3])
+    );
+    shop.run("logs set shop/app --mask pin=[0-9]+");
+    shop.wait_for("shop/slow", |alert| alert["groups"][0]["examples"] == json!([]));
+    shop.run("alerts set shop/slow --when p99_took>1s");
+    assert!(!shop.hook.wait_for("shop/slow", &["firing", "resolved"]).to_string().contains("pin="));
+}
+
+#[test]
+fn a_change_of_channels_tells_the_new_one_and_still_resolves_the_old() {
+    let (shop, other) = (Shop::new(&Store::Embedded), Receiver::start());
+    shop.run(&format!("channels add other --webhook {}", other.url));
+    shop.alert("shop/any", "--when count>0 --over 10m");
+    shop.hook.wait_for("shop/any", &["firing"]);
+    shop.run("alerts set shop/any --notify other");
+    other.wait_for("shop/any", &["firing"]);
+    shop.run("alerts set shop/any --when count>9");
+    for receiver in [&shop.hook, &other] {
+        receiver.wait_for("shop/any", &["firing", "resolved"]);
+    }
+}
+
+#[test]
+fn the_servers_own_outage_is_not_taken_for_silence() {
+    let mut shop = Shop::new(&Store::Embedded);
+    shop.alert("shop/quiet", "nothing --when count<1 --over 1s --for 1h");
+    shop.wait_for("shop/quiet", |alert| alert["state"] == "pending");
+    shop.rig.server.kill();
+    let killed = jiff::Timestamp::now();
+    wait_until("the outage to outlast --for", || jiff::Timestamp::now().duration_since(killed).as_secs() > 9);
+    let restarted = jiff::Timestamp::now();
+    shop.rig.server.start();
+    shop.run("alerts set shop/quiet --for 8s");
+    let fired: jiff::Timestamp =
+        shop.hook.wait_for("shop/quiet", &["firing"])["since"].as_str().unwrap().parse().unwrap();
+    assert!(fired.duration_since(restarted).as_secs() >= 8, "{fired} {restarted}");
 }
 
 #[test]

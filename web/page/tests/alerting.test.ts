@@ -56,6 +56,7 @@ visit(
     await hasTexts(region(page, "What fires").locator("b"), ["route=pay"]);
     await hasTexts(region(page, "History").locator(".badge"), ["delivered", "firing"]);
     await page.goto(received.at(-1)?.link ?? "");
+    assert.doesNotMatch((await link(page, "Alert on this").getAttribute("href")) ?? "arrived", /arrived/);
     await hasTexts(lines(page), FAILED.slice(0, 2));
 
     await system.api("POST", "alerts", { name: "shop/calm", log: "shop/app", when: "count>99", notify: ["oncall"] });
@@ -115,4 +116,12 @@ visit("an alert that cannot be judged is on Home, with the cause", async ({ page
   await system.kill("web-1");
   await open({ view: "home" });
   await region(page, "Alerts").getByText("It cannot be judged: log shop/app: agent web-1 is offline").waitFor();
+});
+
+visit("saving over a view says first that its metric ends", async ({ page, open }) => {
+  await system.api("POST", "views", { name: "shop/all", log: "shop/app", metric: "shop_total" });
+  await open({ view: "search", log: "shop/app" });
+  await button(page, "Save view").click();
+  await page.getByLabel("Name").fill("shop/all");
+  await page.getByText("This replaces the view shop/all, and ends its metric shop_total.").waitFor();
 });

@@ -137,8 +137,22 @@ impl Step<'_> {
     }
 }
 
+fn warn_of_alerts(call: &Call, steps: &[Step<'_>]) {
+    let removed = std::collections::BTreeSet::from_iter(steps.iter().filter_map(|step| match step {
+        Step::Remove { log, .. } => Some(log.name.to_string()),
+        _ => None,
+    }));
+    for alert in call.app.catalog.view().alerts.values().filter(|alert| call.who().sees_saved(alert)) {
+        let log = &alert.settings.question.log;
+        if removed.contains(log) {
+            call.warn(format!("alert {} watches log {log}, and cannot be judged without it", alert.name));
+        }
+    }
+}
+
 /// What the steps would do, with how much each would delete.
 pub fn dry_run(call: &Call, steps: &[Step<'_>]) -> Result<Changes> {
+    warn_of_alerts(call, steps);
     let moved = Vec::from_iter(steps.iter().filter(|step| step.changes_sources()).filter_map(Step::outcome));
     advice::warn_of_missing_agents(call, &Vec::from_iter(&moved));
     let describe =
@@ -154,6 +168,7 @@ pub struct Made {
 
 /// Makes the steps in order, and warns of what they delete and of logs to which nothing can come.
 pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
+    warn_of_alerts(call, steps);
     let mut made = Vec::new();
     let expiry_ms = expiry_ms(&call.app, steps);
     for steps_of_batch in steps.chunks(BATCH_STEPS_MAX) {

@@ -1,22 +1,21 @@
 //! Judging one alert up to its logs' mark.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use logweir_alerts::{Notification, State as Said, Turn, summary};
-use logweir_api::alerts::{Finding, Happening};
+use logweir_api::alerts::Happening;
 use logweir_model::{Alert, LogId, now_ms};
 use logweir_query::{Scope, Slices};
 
+use super::announce::announce;
 use super::marks::Mark;
 use super::observe::{Learnt, Observer};
-use super::outbox;
 use super::state::{Slot, State, Verdict, WRITE_EVERY_MS, happening};
 use super::stored::Stored;
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::timestamp;
 
 /// After an outage, it goes back this far.
 const CATCH_UP_MS_MAX: u64 = 86_400_000;
@@ -37,8 +36,10 @@ pub struct Checker {
     learnt: Option<(Stored<Learnt>, Instant)>,
     /// What the observer's slices were read from: they are read again if a master may have added to them.
     source: (Vec<LogId>, Option<String>),
-    /// The last moment at which lines may have been missing. Of an alert that is not new, that includes all before this server watched.
-    doubted_ms: Option<u64>,
+    /// When it was last taken up again, after a restart or a failure; 0 if it has been watched from its start.
+    resumed_ms: Option<u64>,
+    /// The last moment at which lines may have been missing.
+    doubted_ms: u64,
 }
 
 /// What the slot has of the last check.
@@ -54,7 +55,8 @@ impl Checker {
             observer: None,
             learnt: None,
             source: Default::default(),
-            doubted_ms: None,
+            resumed_ms: None,
+            doubted_ms: 0,
         }
     }
 
@@ -68,7 +70,7 @@ impl Checker {
         });
         judged.unwrap_or_else(|error| {
             // What has been learnt may be ahead of what was recorded.
-            (self.learnt, self.doubted_ms) = (None, None);
+            (self.learnt, self.resumed_ms) = (None, None);
             let recorded = self.slot.change(app, |state, happenings| {
                 let verdict = Verdict {
                     failure: Some(error.message.clone()),
@@ -93,10 +95,10 @@ impl Checker {
         };
         let rule = observer.rule.clone();
         let last_ms = rule.last_end(stored_ms);
-        let Progress { mut verdict, judged_ms } = progress(app, slot)?;
-        let before_ms = self.doubted_ms.or((judged_ms == 0).then_some(0));
-        let doubted_ms =
-            *self.doubted_ms.insert(before_ms.filter(|_| mark.doubt.is_none()).unwrap_or(stored_ms));
+        let Progress { mut verdict, judged_ms } = progress(app, slot, scope)?;
+        let resumed_ms = *self.resumed_ms.get_or_insert(if judged_ms == 0 { 0 } else { stored_ms });
+        self.doubted_ms = if mark.doubt.is_some() { stored_ms } else { self.doubted_ms.max(resumed_ms) };
+        let doubted_ms = self.doubted_ms;
         // A clock that has stepped back must not stop it.
         let mut judged_ms = match judged_ms == 0 || judged_ms > last_ms + rule.step_ms + WRITE_EVERY_MS {
             // No pattern from before the alert is new, but a condition that holds already fires at once.
@@ -114,35 +116,29 @@ impl Checker {
             return Ok(now_ms());
         }
         // Settings that have just changed take effect without a new window.
-        let mut turn = None;
         loop {
+            let mut turn = None;
             if judged_ms < last_ms {
                 let (began, end_ms) = (Instant::now(), rule.next_end(judged_ms, last_ms));
                 let mut window = observer.window(app, scope, judged_ms, end_ms)?;
-                window.is_sure =
-                    verdict.doubt.is_none() && end_ms >= doubted_ms + rule.over_ms.min(GRACE_MS_MAX);
+                let has_recovered = |since_ms| end_ms >= since_ms + rule.over_ms.min(GRACE_MS_MAX);
+                window.is_sure = verdict.doubt.is_none() && has_recovered(doubted_ms);
+                // Hosts were not silent just because nobody was there to listen.
+                window.is_whole &= has_recovered(resumed_ms);
                 verdict.is_slow = began.elapsed().as_millis() as u64 > rule.step_ms.max(SLOW_MS_MIN);
                 verdict.is_learning = observer.is_learning(scope, end_ms);
                 let mut scopes = std::iter::repeat_n(scope, GROUPS_WITH_EXAMPLES);
-                turn =
-                    Some(verdict.groups.judge(&rule, window, |reading| {
-                        observer.finding(app, scopes.next(), reading, end_ms)
-                    }));
+                let describe = |reading: &_| observer.finding(app, scopes.next(), reading, end_ms);
+                verdict.is_overfull = turn.insert(verdict.groups.judge(&rule, window, describe)).is_overfull;
                 judged_ms = end_ms;
             }
-            let untold = if alert.muted_until_ms > now_ms() { Vec::new() } else { verdict.groups.tell() };
             slot.change(app, |state, happenings| {
-                state.judged_ms = judged_ms;
+                (state.judged_ms, state.value) =
+                    (judged_ms, turn.as_ref().map_or(state.value, |turn| turn.value));
                 let is_due = take_verdict(state, verdict.clone(), happenings);
-                announce(
-                    alert,
-                    rule.condition.as_ref().is_some_and(|when| when.is_below),
-                    turn.take(),
-                    untold,
-                    state,
-                    happenings,
-                );
-                is_due
+                let has_posted = announce(alert, &rule, turn.unwrap_or_default(), state, happenings);
+                verdict = state.verdict.clone();
+                is_due || has_posted
             })?;
             if judged_ms >= last_ms || Instant::now() > deadline {
                 break;
@@ -189,11 +185,23 @@ impl Checker {
     }
 }
 
-fn progress(app: &App, slot: &Slot) -> Result<Progress> {
+/// Examples that were taken under other masks than the logs have now are dropped on the way.
+fn progress(app: &App, slot: &Slot, scope: &Scope) -> Result<Progress> {
+    let masks = BTreeSet::from_iter(scope.logs.iter().flat_map(|log| &log.settings.reading.mask).cloned());
     let mut progress = Progress { verdict: Verdict::default(), judged_ms: 0 };
     slot.change(app, |state, _| {
+        let is_remasked = state.masks != masks;
+        if is_remasked {
+            state.masks = masks;
+            state.verdict.groups.forget_examples();
+            state
+                .outbox
+                .iter_mut()
+                .flat_map(|letter| &mut letter.notification.groups)
+                .for_each(|finding| finding.examples.clear());
+        }
         progress = Progress { verdict: state.verdict.clone(), judged_ms: state.judged_ms };
-        false
+        is_remasked
     })?;
     Ok(progress)
 }
@@ -211,40 +219,4 @@ fn take_verdict(state: &mut State, verdict: Verdict, happenings: &mut Vec<Happen
         (state.verdict, state.written_ms) = (verdict, now_ms());
     }
     is_due
-}
-
-/// Puts what has changed into the history and the outbox.
-fn announce(
-    alert: &Alert,
-    is_below: bool,
-    turn: Option<Turn>,
-    mut untold: Vec<Finding>,
-    state: &mut State,
-    happenings: &mut Vec<Happening>,
-) {
-    let Turn { fired, resolved, value } = turn.unwrap_or(Turn { value: state.value, ..Turn::default() });
-    state.value = value;
-    let ended = Vec::from_iter(resolved.iter().map(|(finding, _)| finding.clone()));
-    for (said, groups) in [(Said::Resolved, &ended), (Said::Firing, &fired)] {
-        happenings.extend(groups.first().map(|first| Happening {
-            time: timestamp(state.judged_ms),
-            link: Some(first.link.clone()),
-            ..happening(said.word(), &summary(groups))
-        }));
-    }
-    let sign = if is_below { 1.0 } else { -1.0 };
-    untold.sort_by(|one, other| {
-        (sign * one.value.unwrap_or(0.0)).total_cmp(&(sign * other.value.unwrap_or(0.0)))
-    });
-    let told_ended =
-        Vec::from_iter(resolved.into_iter().filter(|(_, was_told)| *was_told).map(|(finding, _)| finding));
-    for (said, groups) in [(Said::Resolved, told_ended), (Said::Firing, untold)] {
-        if !groups.is_empty() {
-            let notification = Notification {
-                doubt: state.verdict.doubt.clone(),
-                ..outbox::notification(alert, said, state.judged_ms, groups)
-            };
-            outbox::post(state, notification, &alert.settings.notify, happenings);
-        }
-    }
 }

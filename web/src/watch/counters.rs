@@ -11,8 +11,8 @@ use logweir_query::{Scope, Slices};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::groups::group_of;
 use super::marks::Mark;
-use super::observe::group_of;
 use super::state::WRITE_EVERY_MS;
 use super::stored::{self, Record, Stored};
 use crate::app::App;
@@ -69,7 +69,7 @@ impl Counts {
                 )
             };
             let mut key = labels(
-                group_of(&row, &request.by).0.iter().map(|(field, value)| (field.as_str(), text(value))),
+                group_of(&row, &request.by).iter().map(|(field, value)| (field.as_str(), text(value))),
             );
             if self.series.len() >= SERIES_MAX && !self.series.contains_key(&key) {
                 key = labels(listed(&request.by).into_iter().map(|field| (field, OTHER.into())));

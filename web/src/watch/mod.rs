@@ -5,9 +5,11 @@
 //! changed together with the notifications that tell of it (`state`). So nothing fires twice, even if two servers think that
 //! they lead: only one's write succeeds. `outbox` sends the notifications. Any server can `report` from the stored states.
 
+mod announce;
 pub mod channels;
 mod check;
 mod counters;
+mod groups;
 mod lease;
 mod marks;
 mod observe;

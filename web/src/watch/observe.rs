@@ -5,15 +5,15 @@ use std::ops::Range;
 use std::time::Instant;
 
 use logweir_alerts::{Reading, Rule, Window};
-use logweir_api::alerts::{Finding, Group};
-use logweir_api::reading::{Event, SearchRequest, listed};
+use logweir_api::alerts::Finding;
+use logweir_api::reading::{Event, SearchRequest};
 use logweir_api::{FieldValue, Fields};
 use logweir_model::{AlertSettings, Log, Question, Saved};
-use logweir_query::{EventSink, KnownPatterns, Scope, Sink, Slices, arrived_term, is_name, quoted};
+use logweir_query::{EventSink, KnownPatterns, Scope, Sink, Slices, arrived_term};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
+use super::groups::{group_of, terms_of};
 use super::stored::Record;
 use crate::access::Who;
 use crate::app::App;
@@ -23,7 +23,6 @@ use crate::timestamp;
 const WEEK_MS: u64 = 7 * 86_400_000;
 /// Old lines are learnt in pieces of this length.
 const LESSON_MS: u64 = 600_000;
-const VALUE_CHARS_MAX: usize = 200;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 const EXAMPLES: usize = 3;
 const EXAMPLE_CHARS_MAX: usize = 500;
@@ -78,26 +77,6 @@ fn first_added_ms(scope: &Scope) -> u64 {
     scope.logs.iter().map(|log| log.created_ms).min().unwrap_or(scope.now_ms)
 }
 
-/// A row's group, and a query for its events. A long value is cut, and is left out of the query.
-pub fn group_of(row: &Fields<'_>, by: &str) -> (Group, String) {
-    let (mut group, mut terms) = (Group::new(), Vec::new());
-    for field in listed(by) {
-        let mut value = serde_json::json!(row.get(field));
-        let text = match &value {
-            Value::String(text) => text.clone(),
-            Value::Null => String::new(),
-            value => value.to_string(),
-        };
-        if text.chars().count() > VALUE_CHARS_MAX {
-            value = format!("{}…", String::from_iter(text.chars().take(VALUE_CHARS_MAX))).into();
-        } else if is_name(field) {
-            terms.push(format!("{field}={}", quoted(&text)));
-        }
-        group.insert(field.into(), value);
-    }
-    (group, terms.join(" "))
-}
-
 impl Observer {
     pub fn new(settings: &AlertSettings, id: u32) -> Result<Observer> {
         Ok(Observer {
@@ -146,11 +125,12 @@ impl Observer {
                 if let Some(damage) = counted.damage.into_iter().next() {
                     return Err(Error::internal(damage));
                 }
-                let reading = |row| {
-                    let (group, term) = group_of(row, &request.by);
-                    Reading { group, term, value: number(row, &condition.column) }
+                let reading = |(row, term)| Reading {
+                    group: group_of(row, &request.by),
+                    term,
+                    value: number(row, &condition.column),
                 };
-                counted.rows.iter().map(reading).collect()
+                counted.rows.iter().zip(terms_of(&counted.rows, &request.by)).map(reading).collect()
             }
             None => self.new_patterns(app, scope, judged_ms..end_ms)?,
         };
@@ -179,19 +159,26 @@ impl Observer {
     /// Examples are looked for only with a scope.
     pub fn finding(&self, app: &App, scope: Option<&Scope>, reading: &Reading, end_ms: u64) -> Finding {
         let Question { log, q, ratio, .. } = &self.settings.question;
-        let is_of_ratio = self
-            .rule
-            .condition
-            .as_ref()
-            .is_some_and(|condition| condition.column == "ratio" && !condition.is_below);
+        let ascending = self.rule.is_below();
+        let is_of_ratio =
+            !ascending && self.rule.condition.as_ref().is_some_and(|condition| condition.column == "ratio");
         let parts = [q.trim(), if is_of_ratio { ratio.trim() } else { "" }, &reading.term];
         let bracketed = |part: &str| if part.contains(' ') { format!("({part})") } else { part.into() };
         let terms = parts.into_iter().filter(|part| !part.is_empty()).map(bracketed);
         let q = Vec::from_iter(terms.chain([arrived_term(&(end_ms - self.rule.over_ms..end_ms))])).join(" ");
-        let [log_text, q_text] = [log, &q].map(|text| utf8_percent_encode(text, ESCAPED));
-        let link = format!("{}/?view=search&log={log_text}&q={q_text}", app.config.public_url);
+        // The lines that weigh most come first: for a percentile of times, the slowest.
+        let sort = self.rule.measured_field().unwrap_or_default().to_owned();
+        let ascending = ascending && !sort.is_empty();
+        let keys =
+            [("log", &**log), ("q", &q), ("sort", &sort), ("ascending", if ascending { "true" } else { "" })];
+        let keys = keys
+            .iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(key, text)| format!("&{key}={}", utf8_percent_encode(text, ESCAPED)));
+        let link = format!("{}/?view=search{}", app.config.public_url, String::from_iter(keys));
         let mut examples = Examples(Vec::new());
-        let request = SearchRequest { q, limit: EXAMPLES, fields: false, ..SearchRequest::default() };
+        let request =
+            SearchRequest { q, sort, ascending, limit: EXAMPLES, fields: false, ..SearchRequest::default() };
         if let Some(Err(error)) = scope.map(|scope| app.engine.search(scope, &request, &mut examples)) {
             tracing::warn!(%error, "a notification goes without examples");
         }

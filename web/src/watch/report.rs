@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use logweir_alerts::Rule;
 use logweir_api::alerts as api;
 use logweir_model::{Alert, now_ms};
 
+use super::announce::overfull;
 use super::counters::Counts;
 use super::state::{State, Verdict, WRITE_EVERY_MS};
 use super::stored::{self, Record};
@@ -46,9 +48,9 @@ fn unattended(since_ms: u64) -> String {
 
 fn describe(alert: &Alert, state: std::result::Result<Option<&State>, &Error>, now_ms: u64) -> api::Alert {
     let blank = State::default();
-    let State { verdict, judged_ms, value, written_ms, outbox, errors } =
+    let State { verdict, judged_ms, value, written_ms, outbox, errors, .. } =
         state.ok().flatten().unwrap_or(&blank);
-    let Verdict { groups, failure, doubt, is_learning, is_slow, settings_ms } = verdict;
+    let Verdict { groups, failure, doubt, is_learning, is_slow, is_overfull, settings_ms, .. } = verdict;
     let late_ms = written_ms.saturating_sub(judged_ms + alert.settings.check_every.0);
     let reason = match state {
         Err(error) => Some(error.to_string()),
@@ -61,7 +63,11 @@ fn describe(alert: &Alert, state: std::result::Result<Option<&State>, &Error>, n
         _ => (late_ms > WRITE_EVERY_MS && !is_learning)
             .then(|| format!("it is catching up, and is at {:.0}", timestamp(*judged_ms))),
     };
-    let firing = groups.firing().count();
+    let mut findings = Vec::from_iter(groups.firing());
+    if let Ok(rule) = Rule::new(&alert.settings, alert.id) {
+        findings.sort_by(|one, other| rule.order(one.value, other.value));
+    }
+    let firing = findings.len();
     let is_state = [firing > 0, reason.is_some(), groups.is_pending(), *is_learning, true];
     let undelivered =
         errors.iter().filter(|(name, _)| outbox.iter().any(|letter| letter.channels.contains(name)));
@@ -76,12 +82,15 @@ fn describe(alert: &Alert, state: std::result::Result<Option<&State>, &Error>, n
         settings: alert.settings.clone(),
         state: STATES[is_state.iter().position(|is| *is).unwrap_or_default()].into(),
         reason,
-        trouble: undelivered.chain(slow).collect(),
+        trouble: undelivered
+            .chain(slow)
+            .chain(is_overfull.then(|| format!("misses groups: {}", overfull())))
+            .collect(),
         checked: (*judged_ms > 0).then(|| timestamp(*judged_ms)),
         value: *value,
         muted_until: (alert.muted_until_ms > now_ms).then(|| timestamp(alert.muted_until_ms)),
         firing,
-        groups: groups.firing().take(GROUPS_SHOWN).cloned().collect(),
+        groups: findings.into_iter().take(GROUPS_SHOWN).cloned().collect(),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What is kept of each alert, under its id.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use logweir_alerts::{Groups, Notification};
 use logweir_api::alerts::Happening;
@@ -27,6 +27,9 @@ pub struct Verdict {
     pub doubt: Option<String>,
     pub is_learning: bool,
     pub is_slow: bool,
+    pub is_overfull: bool,
+    /// The channels that know of what fires.
+    pub notified: Vec<String>,
     /// When the settings that it goes by were made.
     pub settings_ms: u64,
 }
@@ -39,6 +42,8 @@ pub struct State {
     pub judged_ms: u64,
     pub value: Option<f64>,
     pub written_ms: u64,
+    /// Those that its examples have had.
+    pub masks: BTreeSet<String>,
     /// The oldest first.
     pub outbox: VecDeque<Letter>,
     /// For each channel that is failing, why.

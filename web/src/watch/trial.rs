@@ -67,10 +67,12 @@ pub fn trial(
         call.warn(format!("the log is younger than --learn {}, so no pattern counts as new", settings.learn));
     }
     let (mut groups, mut points, mut firings) = (Groups::default(), Vec::new(), Vec::<Firing>::new());
+    let mut is_overfull = false;
     for end_ms in (start_ms..=until_ms).step_by(rule.step_ms as usize).skip(1) {
         let window = observer.window(app, scope, end_ms - rule.step_ms, end_ms)?;
         let turn = groups.judge(&rule, window, |reading| observer.finding(app, None, reading, end_ms));
         let time = timestamp(end_ms);
+        is_overfull |= turn.is_overfull;
         for (ended, _) in turn.resolved {
             let open =
                 firings.iter_mut().rfind(|firing| firing.group == ended.group && firing.resolved.is_none());
@@ -85,6 +87,9 @@ pub fn trial(
             break;
         }
         points.push(Point { time, value: turn.value, firing: groups.firing().next().is_some() });
+    }
+    if is_overfull {
+        call.warn(super::announce::overfull());
     }
     Ok(Trial {
         since: timestamp(start_ms),

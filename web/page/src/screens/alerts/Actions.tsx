@@ -2,10 +2,13 @@
 
 import { useState } from "preact/hooks";
 import { address, href, open, type Scope } from "../../address";
+import { get } from "../../api/client";
+import { useLoad } from "../../api/hooks";
 import type { SavedView, Session } from "../../api/types";
 import { Dialog } from "../../ui/Confirm";
 import { Field, useTexts } from "../../ui/forms";
 import { Icon } from "../../ui/Icon";
+import { Warnings } from "../../ui/states";
 import type { Question } from "../report/question";
 import { projectPrefix, useSaving } from "./saving";
 
@@ -18,6 +21,9 @@ interface Props {
 function SaveView({ user, scope: { log, q, since, until, tz }, question = {}, onClose }: Props & { onClose(): void }) {
   const { texts, bind } = useTexts({ name: projectPrefix(log, user), metric: "" });
   const { save, overrule } = useSaving();
+  const views = useLoad(null, (signal) => get<{ views: SavedView[] }>("views", {}, signal)).data?.views;
+  const old = views?.find(({ name }) => name === texts.name.trim());
+  const lost = old?.metric && old.metric !== texts.metric.trim() ? `, and ends its metric ${old.metric}` : "";
   const { every, top = "8" } = address.value;
   async function action() {
     const shape = { every, top: question.by ? Number(top) : 0, ascending: Boolean(question.ascending) };
@@ -27,12 +33,7 @@ function SaveView({ user, scope: { log, q, since, until, tz }, question = {}, on
   }
   return (
     <Dialog verb="Save" what="this view" isHarmless action={action} onClose={onClose}>
-      <Field
-        label="Name"
-        required
-        hint="PROJECT/NAME. It joins that project's dashboard, and replaces a view of the same name."
-        {...bind("name")}
-      />
+      <Field label="Name" required hint="PROJECT/NAME. It joins that project's dashboard." {...bind("name")} />
       <Field
         label="Metric"
         code
@@ -40,13 +41,16 @@ function SaveView({ user, scope: { log, q, since, until, tz }, question = {}, on
         hint="A counter of its events, for Prometheus."
         {...bind("metric")}
       />
+      {old && <Warnings texts={[`This replaces the view ${old.name}${lost}.`]} />}
       {overrule}
     </Dialog>
   );
 }
 
 export function KeepActions(props: Props) {
-  const { user, scope, question = {} } = props;
+  const { user, question = {} } = props;
+  // The link of a notification has such a term, which would tie what is kept to that one window.
+  const scope = { ...props.scope, q: props.scope.q.replace(/(^|\s)@arrived=\S+/g, "").trim() };
   const [saving, setSaving] = useState(false);
   if (user.role !== "admin") return null;
   const alert = href({ view: "alert", log: scope.log, q: scope.q, ...question, compare: "", sort: "", ascending: "" });
@@ -60,7 +64,7 @@ export function KeepActions(props: Props) {
         <Icon name="board" />
         <span class="wide-only keep">Save view</span>
       </button>
-      {saving && <SaveView {...props} onClose={() => setSaving(false)} />}
+      {saving && <SaveView {...props} scope={scope} onClose={() => setSaving(false)} />}
     </>
   );
 }

@@ -125,7 +125,9 @@ function Groups({ alert: { groups, firing } }: { alert: Alert }) {
                 </p>
               ))}
             </td>
-            <td class="figure" data-before="Value ">{valueText(value)}</td>
+            <td class="figure" data-before="Value ">
+              {valueText(value)}
+            </td>
             <td>
               <Age time={since} />
             </td>
