@@ -55,7 +55,7 @@ pub static TRY: Endpoint<Empty, TrialRequest, Trial> = Endpoint::new(
     "tryAlert",
     Method::POST,
     "/api/v1/alert-trials",
-    Access::Reader,
+    Access::Admin,
     "When an alert would have fired",
 )
 .note("Nothing is saved or sent.")

@@ -375,7 +375,7 @@ fn a_projects_admin_alerts_on_its_own_logs_only() {
     assert_eq!(shop.hook.wait_for("shop/all", &["firing"])["value"], 1.0);
     assert_eq!(column(&admin.json("alerts list"), "name"), ["shop/all"]);
     admin.attempt("alerts show shop/fleet").refused(&["no alert"]);
-    token("--role read --project bank").attempt("alerts try shop/all").refused(&["no alert"]);
+    token("--role admin --project bank").attempt("alerts try shop/all").refused(&["no alert"]);
 }
 
 #[test]
@@ -397,6 +397,15 @@ fn on_hbase_another_web_server_takes_over_and_catches_up_without_firing_again() 
     second.start();
     shop.let_checks_pass();
     shop.hook.wait_for("shop/long", &["firing"]);
+
+    // One that is frozen wakes with an old state, and must not fire for what the other has seen.
+    shop.alert("shop/once", "level=warn --when count>0 --over 10m");
+    shop.rig.server.process().frozen(|| {
+        shop.write(line("warn", "pay", "slow"));
+        shop.hook.wait_for("shop/once", &["firing"]);
+    });
+    shop.let_checks_pass();
+    shop.hook.wait_for("shop/once", &["firing"]);
 
     master.kill();
     shop.wait_for("shop/brief", |alert| {

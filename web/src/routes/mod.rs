@@ -145,8 +145,8 @@ mod tests {
         assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
         assert_eq!(
             refused(who(Role::Admin, &["shop"])).join(" "),
-            "revokeAgent moveAgent invite listUsers addUser removeUser listTokens createToken revokeToken \
-             replaceToken audit backup metrics"
+            "addChannel testChannel removeChannel revokeAgent moveAgent invite listUsers addUser removeUser \
+             listTokens createToken revokeToken replaceToken audit backup metrics"
         );
         let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
         for operation in

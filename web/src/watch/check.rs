@@ -106,16 +106,18 @@ impl Checker {
             true => last_ms - rule.step_ms,
             false => judged_ms.max(last_ms - CATCH_UP_MS_MAX),
         };
+        let mut known = verdict.clone();
         verdict = Verdict { failure: None, doubt: mark.doubt, settings_ms: alert.changed_ms, ..verdict };
 
         if !observer.learn(app, scope, judged_ms, deadline)? {
             slot.change(app, |state, happenings| {
-                state.judged_ms = judged_ms;
-                take_verdict(state, Verdict { is_learning: true, ..verdict }, happenings)
+                let is_current = state.verdict == known;
+                state.judged_ms = if is_current { judged_ms } else { state.judged_ms };
+                is_current && take_verdict(state, Verdict { is_learning: true, ..verdict }, happenings)
             })?;
             return Ok(now_ms());
         }
-        // Settings that have just changed take effect without a new window.
+        // It runs once even without a new window, since a mute may have ended or the channels changed.
         loop {
             let mut turn = None;
             if judged_ms < last_ms {
@@ -132,20 +134,31 @@ impl Checker {
                 verdict.is_overfull = turn.insert(verdict.groups.judge(&rule, window, describe)).is_overfull;
                 judged_ms = end_ms;
             }
+            let mut is_overtaken = false;
             slot.change(app, |state, happenings| {
+                // A delivery may have met another server's write, and loaded that.
+                is_overtaken = state.verdict != known;
+                if is_overtaken {
+                    return false;
+                }
                 (state.judged_ms, state.value) =
                     (judged_ms, turn.as_ref().map_or(state.value, |turn| turn.value));
                 let is_due = take_verdict(state, verdict.clone(), happenings);
                 let has_posted = announce(alert, &rule, turn.unwrap_or_default(), state, happenings);
-                verdict = state.verdict.clone();
+                (verdict, known) = (state.verdict.clone(), state.verdict.clone());
                 is_due || has_posted
             })?;
+            if is_overtaken {
+                self.learnt = None;
+                return Ok(now_ms() + RETRY_FAILURE_MS);
+            }
             if judged_ms >= last_ms || Instant::now() > deadline {
                 break;
             }
         }
         self.keep_learnt(app)?;
-        // If the masters' clocks lag behind this server's, it asks again shortly. If they are ahead, it does not wait for its own.
+        // If the masters' clocks lag behind this server's, it asks again shortly. If they are ahead, it does not wait
+        // for its own.
         let next_ms =
             rule.last_end(judged_ms + rule.step_ms).min(now_ms() + rule.step_ms.min(WRITE_EVERY_MS));
         Ok(next_ms.max(scope.now_ms + RETRY_MS))
