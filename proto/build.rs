@@ -1,8 +1,7 @@
 //! Generates the gRPC code, without `protoc`.
 
 /// The messages of `peer.proto` that older servers exchange as JSON.
-const ALSO_JSON: &str =
-    "Report AgentReport LaneReport Incident StreamReport FileReport Listing Entry Sample Reindexed";
+const ALSO_JSON: &str = "Report AgentReport LaneReport Incident StreamReport FileReport Listing Entry Sample Reindexed SenderReport RuleTrouble";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=logweir.proto");

@@ -1,7 +1,7 @@
 //! The thread that reads: it gives each log its turn, and answers the master.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
@@ -10,19 +10,22 @@ use logweir_model::units::Size;
 use logweir_model::{fault, now_ms};
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::Question;
-use logweir_proto::{Answer, Ask, FromAgent, Report, Task, from_agent, from_master};
+use logweir_proto::{Answer, Ask, FromAgent, Report, Roster, Task, from_agent, from_master};
 use tokio::sync::mpsc::UnboundedSender;
 
 use crate::allow::Allow;
 use crate::browse;
+use crate::collected_log::CollectedLog;
 use crate::disk::{RealDisk, Watch};
 use crate::files::{Follower, Now};
-use crate::outbox::{Outbox, weight};
+use crate::outbox::weight;
 use crate::pace::Pace;
+use crate::rules::RuleSearch;
 
 /// A scan is the truth, whatever inotify says or fails to say.
 const RESCAN_MS: u64 = 5000;
 const RESCAN_UNWATCHED_MS: u64 = 1000;
+const RULES_MS: u64 = 1000;
 /// How often the buffers that a backlog needed are given back.
 const RELEASE_MS: u64 = 10_000;
 /// Scans are at least this far apart, and take at most this share of the time.
@@ -47,21 +50,11 @@ pub enum Input {
     Hinted,
 }
 
-struct CollectedLog {
-    follower: Follower,
-    outbox: Outbox,
-    /// Whether this session has given its task, without a hold.
-    may_send: bool,
-    paused: bool,
-    scanned_ms: u64,
-    /// The earliest time for its next scan.
-    rested_ms: u64,
-    /// The frame that a flush waits for, once it has been read.
-    flushed_seq: Option<u64>,
-}
-
 struct Collector {
     disk: Rc<RealDisk>,
+    journal_folders: Vec<PathBuf>,
+    rules: Vec<RuleSearch>,
+    rules_due_ms: u64,
     /// What was last logged about inotify.
     watch_failure: Option<String>,
     pace: Pace,
@@ -74,7 +67,7 @@ struct Collector {
 }
 
 /// The queue of inputs holds no more than answers to what the collector has sent, and the master's tasks.
-pub fn start(allow: Allow, max_rate: Option<Size>) -> Sender<Input> {
+pub fn start(allow: Allow, journal_folders: Vec<PathBuf>, max_rate: Option<Size>) -> Sender<Input> {
     let open_files_max = crate::process::raise_file_limit() / 2;
     let (sender, inputs) = mpsc::channel();
     let waker = sender.clone();
@@ -83,6 +76,9 @@ pub fn start(allow: Allow, max_rate: Option<Size>) -> Sender<Input> {
     std::thread::spawn(move || {
         let collector = Collector {
             disk: Rc::new(RealDisk::new(allow, watch, open_files_max)),
+            journal_folders,
+            rules: Vec::new(),
+            rules_due_ms: u64::MAX,
             watch_failure: None,
             pace: Pace::new(max_rate.map(|rate| rate.0)),
             started: Instant::now(),
@@ -106,8 +102,12 @@ impl Collector {
         let mut release_ms = 0;
         loop {
             self.scan();
-            let read_due_ms = self.read();
-            let due_ms = self.logs.values().map(|log| self.scan_due_ms(log)).fold(read_due_ms, u64::min);
+            if self.now().ms >= self.rules_due_ms {
+                self.look_for_values();
+            }
+            let due_ms = self.read().min(self.rules_due_ms);
+            let of_logs = self.logs.values().map(|log| self.scan_due_ms(log).min(log.journal.due_ms()));
+            let due_ms = of_logs.fold(due_ms, u64::min);
             self.answer_flushes();
             if self.now().ms >= release_ms {
                 release_ms = self.now().ms + RELEASE_MS;
@@ -132,6 +132,7 @@ impl Collector {
             Input::Disconnected => {
                 self.link = None;
                 self.flushes = Vec::new();
+                self.rules = Vec::new();
                 self.logs.values_mut().for_each(|log| log.may_send = false);
             }
             Input::Hinted => {
@@ -144,8 +145,8 @@ impl Collector {
 
     fn obey(&mut self, message: from_master::Message) {
         match message {
-            from_master::Message::Task(task) => self.take_task(&task),
-            from_master::Message::Roster(roster) => self.logs.retain(|id, _| roster.logs.contains(id)),
+            from_master::Message::Task(task) => self.take_task(task),
+            from_master::Message::Roster(roster) => self.take_roster(roster),
             from_master::Message::Ack(ack) => {
                 let now_ms = self.now().ms;
                 if let Some(log) = self.logs.get_mut(&ack.log) {
@@ -160,25 +161,39 @@ impl Collector {
         }
     }
 
-    fn take_task(&mut self, task: &Task) {
-        let mut known = self.logs.remove(&task.log);
-        let resumed = known.take_if(|log| log.outbox.resume(task) && log.follower.trouble().is_none());
-        let mut log = resumed.unwrap_or_else(|| CollectedLog {
-            follower: Follower::new(task, self.disk.clone(), self.now()),
-            outbox: Outbox::new(task),
-            may_send: false,
-            paused: false,
-            scanned_ms: 0,
-            rested_ms: 0,
-            flushed_seq: None,
-        });
-        log.follower.set_task(task).inspect(|masks| log.outbox.mask(masks));
-        log.may_send = task.hold.is_none();
-        log.paused = task.paused;
+    fn take_roster(&mut self, Roster { logs, rules }: Roster) {
+        self.logs.retain(|id, _| logs.contains(id));
+        let mut known = std::mem::take(&mut self.rules);
+        for rule in rules {
+            let same = known.extract_if(.., |search| search.rule == rule).next();
+            self.rules.push(same.unwrap_or_else(|| RuleSearch::new(rule)));
+        }
+        self.look_for_values();
+    }
+
+    fn look_for_values(&mut self) {
+        let started_ms = self.now().ms;
+        for found in self.rules.iter_mut().filter_map(|search| search.look(&*self.disk)) {
+            send(self.link.as_ref(), from_agent::Message::Found(found));
+        }
+        // At most a hundredth of the time.
+        let pause_ms = RULES_MS.max((self.now().ms - started_ms) * 100);
+        self.rules_due_ms = if self.rules.is_empty() { u64::MAX } else { started_ms + pause_ms };
+    }
+
+    fn take_task(&mut self, task: Task) {
+        let (id, now) = (task.log, self.now());
+        let mut log = CollectedLog::with_task(
+            self.logs.remove(&id),
+            task,
+            self.disk.clone(),
+            &self.journal_folders,
+            now,
+        );
         if !self.flushes.is_empty() {
             log.begin_flush();
         }
-        self.logs.insert(task.log, log);
+        self.logs.insert(id, log);
     }
 
     fn take_question(&mut self, Ask { id, question }: Ask) {
@@ -199,7 +214,10 @@ impl Collector {
                 Ok(bytes) => Reply::Sample(bytes.into()),
                 Err(error) => named(&path, error),
             }),
-            Some(Question::Ping(_)) | None => None,
+            Some(Question::Ping(_)) | None => {
+                self.look_for_values();
+                None
+            }
         };
         send(self.link.as_ref(), from_agent::Message::Answer(Answer { id, reply }));
     }
@@ -210,12 +228,7 @@ impl Collector {
         report.warnings.extend(self.watch_failure.clone());
         for (&id, log) in &mut self.logs {
             report.pinned_bytes += log.follower.pinned_bytes();
-            report.files.extend(
-                log.follower
-                    .report(now)
-                    .into_iter()
-                    .map(|file| logweir_proto::FileReport { log: id, ..file }),
-            );
+            report.files.extend(log.report(now).map(|file| logweir_proto::FileReport { log: id, ..file }));
         }
         let size = |file: &logweir_proto::FileReport| 2 * file.location.len().max(file.path.len()) + 200;
         if report.files.iter().map(size).sum::<usize>() > REPORT_BYTES_MAX {
@@ -280,6 +293,7 @@ impl Collector {
         for id in order {
             let now = self.now();
             let log = self.logs.get_mut(&id).expect("it was just listed");
+            log.journal.look(now);
             let mut taken = 0;
             while log.outbox.has_room() {
                 if taken >= TURN_BYTES || self.pace.ready_ms() > now.ms {
@@ -289,7 +303,7 @@ impl Collector {
                 let crowded = unacked > UNACKED_BYTES_MAX && log.outbox.bytes() > 0;
                 let bulk_bytes =
                     if crowded { 0 } else { log.outbox.bulk_bytes().min(self.pace.frame_bytes_max()) };
-                let Some(frame) = log.follower.next_frame(bulk_bytes as usize, now) else {
+                let Some(frame) = log.next_frame(bulk_bytes as usize, now) else {
                     due_ms = due_ms.min(log.follower.due_ms());
                     break;
                 };
@@ -316,20 +330,6 @@ impl Collector {
         for id in self.flushes.extract_if(.., |_| waiting == 0) {
             send(self.link.as_ref(), from_agent::Message::Answer(Answer { id, reply: None }));
         }
-    }
-}
-
-impl CollectedLog {
-    fn begin_flush(&mut self) {
-        self.flushed_seq = None;
-        self.follower.begin_flush();
-    }
-
-    fn is_flushed(&mut self) -> bool {
-        if self.flushed_seq.is_none() && self.follower.is_flushed() {
-            self.flushed_seq = Some(self.outbox.last());
-        }
-        self.paused || self.flushed_seq.is_some_and(|seq| self.outbox.acked() >= seq)
     }
 }
 

@@ -6,13 +6,16 @@
 
 mod allow;
 mod browse;
+mod collected_log;
 mod collector;
 mod disk;
 mod files;
+pub mod journal;
 mod link;
 mod outbox;
 mod pace;
 pub mod process;
+mod rules;
 #[cfg(test)]
 mod simulation;
 mod state;
@@ -20,6 +23,7 @@ mod state;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub use link::zone;
 use logweir_model::units::Size;
 use logweir_model::{Invalid, LogName};
 use logweir_proto::Invite;
@@ -28,6 +32,8 @@ use logweir_proto::Invite;
 pub struct Config {
     pub state: PathBuf,
     pub allow: Vec<PathBuf>,
+    /// The folders of the journal, if it may be read.
+    pub journal: Vec<PathBuf>,
     pub join: Option<Invite>,
     /// The default is the name in the state folder, or else the host name.
     pub name: Option<String>,
@@ -40,14 +46,19 @@ pub struct Config {
 
 /// Collects until it is dropped. It returns only if it cannot start, or if the master turns it away for good.
 pub async fn run(config: Config) -> anyhow::Result<std::convert::Infallible> {
-    if config.allow.is_empty() {
-        return Err(
-            Invalid("no folder may be read; name one with --allow, such as --allow /var/log".into()).into()
-        );
+    if config.allow.is_empty() && config.journal.is_empty() {
+        return Err(Invalid(
+            "no folder may be read; name one with --allow, such as --allow /var/log, or give --journal"
+                .into(),
+        )
+        .into());
     }
     config.name.iter().try_for_each(|name| LogName::check_word("an agent", name))?;
     let allow = allow::Allow::new(&config.allow, config.built_in)?;
     let state = state::State::open(&config)?;
-    let collector = collector::start(allow.clone(), config.max_rate);
+    if let Some(cause) = journal::shortcoming(&config.journal) {
+        tracing::warn!("not all of the journal can be read: {cause}");
+    }
+    let collector = collector::start(allow.clone(), config.journal.clone(), config.max_rate);
     link::keep(&config, &allow, state, &collector).await
 }

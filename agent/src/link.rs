@@ -49,6 +49,7 @@ pub async fn keep(
         allow: allow.folders().iter().map(|folder| folder.to_string_lossy().into()).collect(),
         zone: zone(),
         process: fastrand::u32(..),
+        journal: !config.journal.is_empty(),
     };
     let joined = state.has_joined();
     let mut link =
@@ -147,7 +148,7 @@ async fn in_time<T>(call: impl Future<Output = Result<T, Status>>) -> Result<T, 
 }
 
 /// This machine's time zone: its name, or else its present offset.
-fn zone() -> String {
+pub fn zone() -> String {
     let now = jiff::Zoned::now();
     now.time_zone().iana_name().map_or_else(|| now.strftime("%:z").to_string(), String::from)
 }

@@ -11,7 +11,7 @@ use logweir_model::units::Size;
 use serde::Deserialize;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Tails log files and sends them to a logweir master.
+/// Tails log files and the journal, and sends them to a logweir master.
 #[derive(Parser)]
 #[command(name = "logweir-agent", version)]
 struct Flags {
@@ -21,6 +21,9 @@ struct Flags {
     /// A folder below which it may read; repeat for more
     #[arg(long, value_name = "DIR", num_args = 1..)]
     allow: Vec<PathBuf>,
+    /// Let it read systemd's journal [default DIR: /var/log/journal and /run/log/journal]
+    #[arg(long, value_name = "DIR")]
+    journal: Option<Option<PathBuf>>,
     /// The line that `logweir agents invite` prints
     #[arg(long, value_name = "INVITE", conflicts_with = "join_file")]
     join: Option<String>,
@@ -52,6 +55,8 @@ struct Flags {
 struct File {
     state: Option<PathBuf>,
     allow: Vec<PathBuf>,
+    journal: bool,
+    journal_folder: Option<PathBuf>,
     join: Option<String>,
     join_file: Option<PathBuf>,
     name: Option<String>,
@@ -98,8 +103,11 @@ fn config(flags: Flags) -> Result<Config> {
         (_, Some(path), ..) | (.., Some(path)) => read_invite(&path, state.join("agent.json").exists())?,
         _ => None,
     };
+    let journal =
+        flags.journal.or((file.journal || file.journal_folder.is_some()).then_some(file.journal_folder));
     Ok(Config {
         state,
+        journal: journal.map_or(Ok(Vec::new()), |named| logweir_agent::journal::folders(named.as_deref()))?,
         allow: if flags.allow.is_empty() { file.allow } else { flags.allow },
         join: invite.map(|invite| invite.parse()).transpose()?,
         name: flags.name.or(file.name),

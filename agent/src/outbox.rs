@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use logweir_model::Masks;
+use logweir_model::{JOURNAL_PATH, Masks, envelope};
 use logweir_proto::{Batch, Frame, Task, frame};
 
 const WINDOW_BYTES_MIN: u64 = 32 << 10;
@@ -33,6 +33,13 @@ pub struct Outbox {
 
 pub fn weight(frame: &Frame) -> u64 {
     (frame.text.len() + frame.fingerprint.len() + frame.path.len() + size_of::<Frame>()) as u64
+}
+
+pub fn mask(frame: &mut Frame, masks: &Masks) {
+    if frame.kind() == frame::Kind::Data {
+        let format = if frame.path == JOURNAL_PATH { envelope::JOURNAL_FORMAT } else { "" };
+        frame.text = masks.apply_in(format, &frame.text).into_owned().into();
+    }
 }
 
 impl Outbox {
@@ -65,9 +72,9 @@ impl Outbox {
 
     /// Hides secrets in frames that were read before a mask was set.
     pub fn mask(&mut self, masks: &Masks) {
-        for (frame, _) in self.frames.iter_mut().filter(|(frame, _)| frame.kind() == frame::Kind::Data) {
+        for (frame, _) in &mut self.frames {
             self.bytes -= weight(frame);
-            frame.text = masks.apply(&frame.text).into_owned().into();
+            mask(frame, masks);
             self.bytes += weight(frame);
         }
     }

@@ -79,6 +79,10 @@ pub struct Account {
     pub role: Role,
     /// Empty means all projects.
     pub projects: Vec<String>,
+    /// Of a write token.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub log: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -116,8 +120,13 @@ pub struct NewSession {
 pub struct AccountRequest {
     pub name: String,
     pub role: Role,
-    /// Empty means all projects, which is why it cannot be left out.
-    pub projects: Vec<String>,
+    /// Empty means all projects, which is why only a write token may leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub projects: Option<Vec<String>>,
+    /// Only for a write token. A missing log is added.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
     /// Only for a user. Without it, one is generated.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,

@@ -67,6 +67,14 @@ pub struct Agent {
     pub master: String,
     /// The folders that it may read.
     pub allow: Vec<String>,
+    /// It may read the journal.
+    #[serde(default)]
+    #[schema(required)]
+    pub journal: bool,
+    /// Its invite holds it to these. Empty means all projects.
+    #[serde(default)]
+    #[schema(required)]
+    pub projects: Vec<String>,
     pub revoked: bool,
     /// Bytes of deleted files that it holds open to finish them.
     pub pinned_bytes: u64,
@@ -96,6 +104,12 @@ pub struct InviteRequest {
     /// Default: the one with the fewest agents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub master: Option<String>,
+    /// Its agents write to no other projects. Default: all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub projects: Vec<String>,
+    /// Its agents have these labels, and none of their own.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

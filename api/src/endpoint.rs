@@ -9,6 +9,8 @@ use http::{Method, StatusCode};
 pub enum Access {
     /// Also without signing in.
     Anyone,
+    /// A write token, and nobody else.
+    Writer,
     /// A reader or an admin, within their own projects.
     Reader,
     ReaderOfAllProjects,
@@ -45,7 +47,7 @@ pub enum ReplyKind {
     Lines,
     /// Of this media type, or in [`crate::Frame`]s if the client asks for those.
     Bytes(&'static str),
-    /// Of this media type, with no room for warnings.
+    /// Of this media type, with no room for warnings. An empty one stands for no body.
     Text(&'static str),
 }
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::agents::Agent;
+use crate::sending::Sender;
 use crate::{Access, Empty, Endpoint, ReplyKind};
 
 const PLAIN_TEXT: ReplyKind = ReplyKind::Text("text/plain");
@@ -135,6 +136,9 @@ pub struct Status {
     pub agents: Vec<Agent>,
     pub logs: Vec<LogStatus>,
     pub files: Vec<FileStatus>,
+    #[serde(default)]
+    #[schema(required)]
+    pub senders: Vec<Sender>,
     /// What `logweir status --check` fails on.
     pub trouble: Vec<String>,
 }
@@ -192,6 +196,8 @@ pub struct SupplyRequest {
     pub log: String,
     /// Only what comes from this agent counts.
     pub agent: String,
+    /// Give `containers` too.
+    pub containers: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -199,12 +205,15 @@ pub struct SupplyList {
     pub logs: Vec<Supply>,
     /// All that collect any of the logs, by name.
     pub agents: Vec<String>,
+    /// Up to 10,000 whose logs agents have now: each one's `@namespace`, `@workload`, `@pod` and `@container`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub containers: Vec<Vec<String>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Supply {
     pub log: String,
-    /// flowing, partial, stopped, paused, imported or unknown.
+    /// flowing, partial, stopped, paused, imported or unknown; or open, for a log that only senders write to.
     pub state: String,
     /// For people. Empty if it is flowing.
     pub reasons: Vec<String>,

@@ -29,6 +29,7 @@ mod openapi;
 pub mod reading;
 mod reply;
 pub mod saved;
+pub mod sending;
 pub mod settings;
 pub mod transfer;
 

@@ -76,6 +76,10 @@ pub struct LogList {
     #[serde(default)]
     #[schema(required)]
     pub removed: Vec<RemovedLog>,
+    /// Their names have a placeholder, as in `{namespace}/pods`, and they have no ids. The routes of logs take them too.
+    #[serde(default)]
+    #[schema(required)]
+    pub rules: Vec<Log>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -94,6 +98,10 @@ pub struct Log {
     pub project: String,
     /// Never reused.
     pub id: String,
+    /// The rule that it is a log of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub rule: Option<String>,
     #[serde(flatten)]
     #[schema(value_type = AllSettings)]
     pub settings: LogSettings,
@@ -177,7 +185,7 @@ pub struct Changes {
 pub struct Change {
     /// The name of the log; or of what `kind` says.
     pub log: String,
-    /// `alert` or `view`, if it is not a log that changes.
+    /// `rule`, `alert` or `view`, if it is not a log that changes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     pub kind: Option<String>,

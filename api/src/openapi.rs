@@ -16,7 +16,7 @@ use crate::{
 };
 
 const DESCRIPTION: &str = "Each operation's `x-role` is the least role that may call it: `none`, `read`, `admin` (of \
-    the log's project) or `owner` (an admin of all projects). Unknown query parameters are refused. Times are RFC 3339 \
+    the log's project) or `owner` (an admin of all projects). `write` is for write tokens alone. Unknown query parameters are refused. Times are RFC 3339 \
     in UTC, and sizes are bytes.";
 const ERRORS: &str = "400 bad input, 401 not signed in, 403 not allowed, 404 not found, 405 wrong method, 409 conflict, 413 too large, \
     429 over a limit, 503 the store or a master is away.";
@@ -84,6 +84,7 @@ impl Document {
     fn reply<Reply: ToSchema>(&mut self, kind: ReplyKind) -> Response {
         let schemas = &mut self.schemas;
         let content = match kind {
+            ReplyKind::Text("") => return ResponseBuilder::new().description("It has no body.").build(),
             ReplyKind::Json => {
                 let all =
                     AllOfBuilder::new().item(collect::<Reply>(schemas)).item(collect::<Warnings>(schemas));
@@ -160,6 +161,7 @@ fn roles(access: Access) -> ExtensionsBuilder {
     let role = |role| ExtensionsBuilder::new().add("x-role", role);
     match access {
         Access::Anyone => role("none"),
+        Access::Writer => role("write"),
         Access::Reader => role("read"),
         Access::ReaderOfAllProjects => role("read").add("x-all-projects", true),
         Access::Admin => role("admin"),

@@ -10,6 +10,7 @@ mod expired;
 mod formats;
 mod logs;
 mod records;
+mod rules;
 mod shared;
 mod view;
 
@@ -17,9 +18,10 @@ pub use batch::Batch;
 pub use expired::Expired;
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, DamageRecord, FormatRecord, Holder, InviteRecord, MasterRecord, PeerRecord, RemovedLog,
-    SessionRecord, TokenRecord, UserRecord,
+    AgentRecord, Binding, DamageRecord, FormatRecord, Holder, InviteRecord, MasterRecord, PeerRecord,
+    RemovedLog, SessionRecord, TokenRecord, UserRecord, WriterRecord,
 };
+pub use rules::{Unmade, check_rule};
 pub use shared::Catalog;
 pub use view::{Record, Table, View};
 

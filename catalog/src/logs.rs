@@ -12,7 +12,8 @@ const SETTINGS_BYTES_MAX: usize = 96 << 10;
 /// Checks everything that a user can type about a log.
 pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid> {
     let reading = &settings.reading;
-    let lists = [&settings.paths, &settings.exclude, &reading.index, &reading.mask, &reading.drop];
+    let lists =
+        [&settings.paths, &settings.exclude, &settings.units, &reading.index, &reading.mask, &reading.drop];
     if lists.iter().any(|list| list.len() > ITEMS_MAX)
         || serde_json::to_vec(settings).is_ok_and(|json| json.len() > SETTINGS_BYTES_MAX)
     {
@@ -20,7 +21,7 @@ pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid
             "a log's settings may take {SETTINGS_BYTES_MAX} bytes, with {ITEMS_MAX} items in a list; split the log"
         )));
     }
-    for glob in settings.paths.iter().chain(&settings.exclude) {
+    for glob in settings.paths.iter().chain(&settings.exclude).chain(&settings.units) {
         globset::Glob::new(glob).map_err(|error| {
             Invalid(format!(
                 "bad glob {glob:?}: {}; put \\ before a character that is meant literally",
@@ -34,6 +35,9 @@ pub fn check_settings(settings: &LogSettings) -> std::result::Result<(), Invalid
         return Err(Invalid(format!(
             "bad path {path:?}: agents have no current folder; write it from /, without `..`"
         )));
+    }
+    if !settings.units.is_empty() && !settings.journal {
+        return Err(Invalid("--unit chooses entries of the journal; give --journal too".into()));
     }
     if reading.index.iter().chain(&reading.drop).any(String::is_empty) {
         return Err(Invalid("--index and --drop need the name of a field".into()));
@@ -51,6 +55,17 @@ impl Catalog {
     pub fn fresh_batch(&self) -> Batch<'_> {
         self.fresh_view();
         self.batch()
+    }
+
+    /// Adds a log with the default settings if there is none of this name, and says whether it did.
+    pub fn ensure_log(&self, name: &LogName) -> Result<bool> {
+        if self.view().logs.contains_key(&name.to_string()) {
+            return Ok(false);
+        }
+        match self.fresh_batch().add_log(name, LogSettings::default()) {
+            Err(Error::Conflict(_)) => Ok(false),
+            added => added.map(|_| true),
+        }
     }
 
     /// Records that a size limit is removing what arrived before `before_ms`.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use logweir_model::{Log, MasterId, Role};
+use logweir_model::{Log, LogName, LogSettings, MasterId, Role};
 use logweir_store::damage::Damage;
 use serde::{Deserialize, Serialize};
 
@@ -37,15 +37,45 @@ pub struct AgentRecord {
     pub version: String,
     pub labels: BTreeMap<String, String>,
     pub allow: Vec<String>,
+    #[serde(default)]
+    pub reads_journal: bool,
+    /// That of its invite.
+    #[serde(default)]
+    pub binding: Binding,
 }
 
 impl AgentRecord {
-    /// Whether the agent called `name` has all the labels that `log` asks for.
+    /// Whether the agent called `name` is one of those of `log`.
     pub fn collects(&self, name: &str, log: &Log) -> bool {
+        self.binding.admits(&log.name.project) && self.fits(name, &log.settings)
+    }
+
+    /// Whether it has all the labels that `settings` ask for, and may read some of what they name.
+    pub fn fits(&self, name: &str, settings: &LogSettings) -> bool {
         let has = |(key, value): (&String, &String)| {
             self.labels.get(key) == Some(value) || (key == "name" && value == name)
         };
-        !log.settings.paths.is_empty() && log.settings.agents.iter().all(has)
+        (!settings.paths.is_empty() || (settings.journal && self.reads_journal))
+            && settings.agents.iter().all(has)
+    }
+}
+
+/// What an invite holds its agents to, whatever they say of themselves.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Binding {
+    /// They write to no others. Empty means all projects.
+    pub projects: Vec<String>,
+    /// They have these and no others. Empty leaves their labels to them.
+    pub labels: BTreeMap<String, String>,
+}
+
+impl Binding {
+    pub fn admits(&self, project: &str) -> bool {
+        self.projects.is_empty() || self.projects.iter().any(|own| own == project)
+    }
+
+    pub fn labels_of(&self, claimed: &BTreeMap<String, String>) -> BTreeMap<String, String> {
+        if self.labels.is_empty() { claimed } else { &self.labels }.clone()
     }
 }
 
@@ -56,6 +86,8 @@ pub struct InviteRecord {
     pub uses_max: Option<u64>,
     /// The credential hashes of those who used it, if uses are limited.
     pub used_by: BTreeSet<String>,
+    #[serde(default)]
+    pub binding: Binding,
 }
 
 /// By the master's id.
@@ -100,6 +132,14 @@ pub struct TokenRecord {
     pub role: Role,
     /// Empty means all projects.
     pub projects: Vec<String>,
+    pub secret_hash: String,
+    pub created_ms: u64,
+}
+
+/// A token that pushes to one log, by its name. It is no [`TokenRecord`], since older servers know no such role.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WriterRecord {
+    pub log: LogName,
     pub secret_hash: String,
     pub created_ms: u64,
 }

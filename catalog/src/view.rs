@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use logweir_model::{Alert, Log, LogId, SavedView};
+use logweir_model::{Alert, Log, LogId, Rule, SavedView};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     AgentRecord, DamageRecord, FormatRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog,
-    SessionRecord, TokenRecord, UserRecord,
+    SessionRecord, TokenRecord, UserRecord, WriterRecord,
 };
 
 /// Records of one kind, by name. Views share the tables and the records that did not change.
@@ -54,12 +54,14 @@ view! {
     /// By the name as it is shown: `NAME` or `PROJECT/NAME`.
     logs: Log,
     removed: RemovedLog,
+    rules: Rule,
     agents: AgentRecord,
     invites: InviteRecord,
     masters: MasterRecord,
     peers: PeerRecord,
     users: UserRecord,
     tokens: TokenRecord,
+    writers: WriterRecord,
     sessions: SessionRecord,
     damage: DamageRecord,
     formats: FormatRecord,

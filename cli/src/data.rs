@@ -31,6 +31,9 @@ pub struct Identity {
     pub grpc_port: Option<u16>,
     /// The folders of the files that have been named to `serve`.
     pub allow: Vec<PathBuf>,
+    /// Those of the last `serve --journal`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub journal: Vec<PathBuf>,
     /// The last `--max-disk`, to tell when it is lowered.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_disk: Option<u64>,
@@ -96,6 +99,7 @@ impl DataFolder {
             peer_secret: new_secret(),
             grpc_port: None,
             allow: Vec::new(),
+            journal: Vec::new(),
             max_disk: None,
         });
         let mut folder = DataFolder { path: path.into(), identity, saved, lock: None, announced: json!({}) };

@@ -11,9 +11,10 @@ mod settings;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::named_files::NamedFiles;
 use crate::server::Mode;
 use crate::settings::{Flags, Settings};
 
@@ -34,6 +35,9 @@ enum Command {
     Serve {
         #[arg(value_name = "FILE|GLOB")]
         files: Vec<PathBuf>,
+        /// Collect this machine's journal, as the log `journal` [default DIR: /var/log/journal and /run/log/journal]
+        #[arg(long, value_name = "DIR")]
+        journal: Option<Option<PathBuf>>,
         #[command(flatten)]
         flags: Flags,
     },
@@ -51,10 +55,13 @@ enum Command {
 }
 
 fn run(Cli { data, command }: Cli) -> Result<ExitCode> {
-    let (mode, files, flags) = match command {
-        Command::Serve { files, flags } => (Mode::Everything, files, flags),
-        Command::Master(flags) => (Mode::Master, Vec::new(), flags),
-        Command::Web(flags) => (Mode::Web, Vec::new(), flags),
+    let (mode, (files, journal), flags) = match command {
+        Command::Serve { files, journal, flags } => (Mode::Everything, (files, journal), flags),
+        Command::Master(flags) => (Mode::Master, Default::default(), flags),
+        Command::Web(flags) if flags.has_syslog() => {
+            bail!("masters receive syslog; give --syslog to `logweir master`")
+        }
+        Command::Web(flags) => (Mode::Web, Default::default(), flags),
         Command::Client(command) => return logweir_client::run(*command, data.as_deref()),
         Command::Hbase(command) => return hbase::run(command, data),
         Command::Completions { shell } => {
@@ -68,7 +75,10 @@ fn run(Cli { data, command }: Cli) -> Result<ExitCode> {
         .with_target(false)
         .log_internal_errors(false)
         .init();
-    server::run(mode, &Settings::new(flags, data)?, &files).map(|()| ExitCode::SUCCESS)
+    let settings = Settings::new(flags, data)?;
+    let journal = journal.map(|named| logweir_agent::journal::folders(named.as_deref())).transpose()?;
+    server::run(mode, &settings, &NamedFiles::check(&files, journal.unwrap_or_default())?)
+        .map(|()| ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {

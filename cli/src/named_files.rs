@@ -1,4 +1,4 @@
-//! Files named to `serve`: each becomes a log, and an agent inside the server collects them.
+//! Files named to `serve`, and the journal: each becomes a log, and an agent inside the server collects them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -13,6 +13,7 @@ use crate::data::DataFolder;
 
 /// The built-in agent's name. It is not the host name, which a separate agent on this machine would want.
 pub const AGENT: &str = "local";
+const JOURNAL_LOG: &str = "journal";
 const WILDCARDS: [char; 4] = ['*', '?', '[', '{'];
 const NAME_CHARS_MAX: usize = 64;
 
@@ -20,6 +21,8 @@ const NAME_CHARS_MAX: usize = 64;
 pub struct NamedFiles {
     globs: BTreeMap<LogName, Vec<String>>,
     pub folders: BTreeSet<PathBuf>,
+    /// The journal's folders, if it is wanted.
+    pub journal: Vec<PathBuf>,
 }
 
 /// `access` for `access.log.2.gz`. A glob with no stem of its own is named by its folder.
@@ -46,8 +49,11 @@ fn log_name(path: &Path, is_glob: bool) -> LogName {
 
 impl NamedFiles {
     /// It changes nothing.
-    pub fn check(arguments: &[PathBuf]) -> Result<NamedFiles> {
-        let mut named = NamedFiles::default();
+    pub fn check(arguments: &[PathBuf], journal: Vec<PathBuf>) -> Result<NamedFiles> {
+        let mut named = NamedFiles { journal, ..NamedFiles::default() };
+        if !named.journal.is_empty() {
+            named.globs.insert(JOURNAL_LOG.parse()?, Vec::new());
+        }
         for argument in arguments {
             let shown = argument.display();
             if argument.is_dir() {
@@ -68,7 +74,10 @@ impl NamedFiles {
             let glob = format!("{}/{rest}", globset::escape(start.to_string_lossy().trim_end_matches('/')));
             check_settings(&LogSettings { paths: vec![glob.clone()], ..LogSettings::default() })?;
             if !is_glob && !path.exists() {
-                tracing::warn!("{shown} does not exist; it will be collected when it does");
+                let is_of_syslog =
+                    ["/var/log/syslog", "/var/log/messages"].iter().any(|usual| path == Path::new(usual));
+                let hint = if is_of_syslog { ". Without rsyslog it never will; give --journal" } else { "" };
+                tracing::warn!("{shown} does not exist; it will be collected when it does{hint}");
             }
             named.folders.extend(path.canonicalize().ok().and_then(|file| Some(file.parent()?.into())));
             named.folders.insert(real);
@@ -83,12 +92,12 @@ impl NamedFiles {
             let extend = |old: &LogSettings| {
                 let mut paths = old.paths.clone();
                 paths.extend(globs.iter().filter(|glob| !old.paths.contains(glob)).cloned());
-                let agents = if old.paths.is_empty() {
-                    [("name".into(), AGENT.into())].into()
-                } else {
-                    old.agents.clone()
+                let journal = old.journal || (!self.journal.is_empty() && name.to_string() == JOURNAL_LOG);
+                let agents = match old.needs_agents() {
+                    true => old.agents.clone(),
+                    false => [("name".into(), AGENT.into())].into(),
                 };
-                LogSettings { paths, agents, ..old.clone() }
+                LogSettings { paths, journal, agents, ..old.clone() }
             };
             match catalog.view().logs.get(&name.to_string()) {
                 None => drop(catalog.fresh_batch().add_log(name, extend(&LogSettings::default()))?),
@@ -116,6 +125,7 @@ pub fn built_in_agent(
                 expires_ms: now_ms() + 3_600_000,
                 uses_max: Some(1),
                 used_by: BTreeSet::new(),
+                binding: Default::default(),
             };
             catalog.update(&digest(&secret), |_| Ok(Some(invite.clone())))?;
         }
@@ -129,6 +139,7 @@ pub fn built_in_agent(
     Ok(logweir_agent::Config {
         state: data.path.join("agent"),
         allow: data.identity.allow.clone(),
+        journal: data.identity.journal.clone(),
         join: Some(Invite { target: Target { address, ..node.target() }, secret }),
         name: Some(AGENT.into()),
         built_in: true,

@@ -2,12 +2,12 @@
 
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
 use logweir_catalog::Catalog;
-use logweir_cluster::{Cluster, Node, NodeConfig};
+use logweir_cluster::{Cluster, Node, NodeConfig, syslog};
 use logweir_model::MasterId;
 use logweir_store::embedded::Age;
 use logweir_store::{Store, embedded, hbase};
@@ -29,12 +29,11 @@ pub enum Mode {
     Web,
 }
 
-pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
+pub fn run(mode: Mode, settings: &Settings, named: &NamedFiles) -> Result<()> {
     if mode != Mode::Everything && settings.hbase.is_none() {
         bail!("`master` and `web` share HBase; give --store hbase://HOST:PORT, or run `logweir serve`");
     }
     settings.web.check()?;
-    let named = NamedFiles::check(files)?;
     let store_name =
         settings.hbase.as_ref().map_or("embedded".into(), |address| format!("hbase/{}", address.prefix));
     if settings.rebuild_index && !settings.data.join(EMBEDDED_FOLDER).is_dir() {
@@ -51,6 +50,9 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     }
     let grpc =
         (mode != Mode::Web).then(|| listen(&settings.grpc, "--grpc", data.identity.grpc_port)).transpose()?;
+    // A web server may share its settings file with masters.
+    let syslog = settings.syslog.iter().filter(|_| mode != Mode::Web).map(listen_for_syslog);
+    let syslog = syslog.collect::<Result<Vec<_>>>()?;
     let remote_store = settings.hbase.as_ref().map(|address| open_hbase(address, &data.path)).transpose()?;
 
     logweir_agent::process::raise_file_limit();
@@ -60,6 +62,9 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let new_folders =
         Vec::from_iter(named.folders.iter().filter(|folder| !data.identity.allow.contains(folder)).cloned());
     data.identity.allow.extend(new_folders);
+    if !named.journal.is_empty() {
+        data.identity.journal = named.journal.clone();
+    }
     data.save()?;
     data.withdraw();
     let age = if data.identity.master.is_some() { Age::Used } else { Age::MayBeNew };
@@ -69,6 +74,9 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let store = remote_store.map_or_else(|| embedded::open_as(&data.path.join(EMBEDDED_FOLDER), age), Ok)?;
     let catalog = Catalog::open(store.catalog.clone(), &data.path.join(Node::CATALOG_FILE))?;
     named.add_logs(&catalog)?;
+    for listener in &syslog {
+        catalog.ensure_log(&listener.address.log)?;
+    }
 
     // Agents have a runtime of their own, so that no query can delay them. It has half the cores, since handing small
     // messages from thread to thread costs more than a thread saves, and storing them needs the other half.
@@ -77,6 +85,14 @@ pub fn run(mode: Mode, settings: &Settings, files: &[PathBuf]) -> Result<()> {
     let answering = Runtime::new()?;
     let node =
         grpc.map(|grpc| start_node(settings, &mut data, &catalog, &store, grpc, &collecting)).transpose()?;
+    for (listener, node) in syslog.into_iter().zip(node.iter().cycle()) {
+        let tls = settings.web.tls()?;
+        if listener.address.transport == syslog::Transport::Tls && tls.is_none() {
+            tracing::warn!("without --tls-cert, syslog's TLS has a certificate that senders cannot verify");
+        }
+        tracing::info!("receiving syslog at {} into the log {}", listener.address, listener.address.log);
+        node.listen(listener, &logweir_agent::zone(), tls)?;
+    }
     let secret =
         settings.hbase.as_ref().filter(|_| mode != Mode::Master).map(|_| data.identity.peer_secret.clone());
     let cluster = Cluster::new(catalog.clone(), node.clone(), secret, answering.handle().clone())?;
@@ -136,6 +152,17 @@ fn listen(address: &str, flag: &str, last_port: Option<u16>) -> Result<TcpListen
     Ok(listener)
 }
 
+fn listen_for_syslog(address: &syslog::Address) -> Result<syslog::Listener> {
+    syslog::Listener::bind(address).map_err(|error| {
+        let cure = match error.kind() {
+            std::io::ErrorKind::AddrInUse => "stop what listens there, or give another port",
+            std::io::ErrorKind::PermissionDenied => "give a port above 1023, or grant CAP_NET_BIND_SERVICE",
+            _ => "give --syslog an address of this machine",
+        };
+        anyhow!("cannot listen for syslog on {address}: {error}; {cure}")
+    })
+}
+
 /// A server that has run before starts while HBase is down.
 fn open_hbase(address: &hbase::Address, data: &Path) -> Result<Store> {
     match hbase::connect(address) {
@@ -183,7 +210,7 @@ fn start_node(
     let node = Node::start(config, catalog.clone(), store.events.clone())?;
     let _entered = runtime.enter();
     tokio::spawn(node.clone().serve(tokio::net::TcpListener::from_std(grpc)?));
-    if !data.identity.allow.is_empty() {
+    if !data.identity.allow.is_empty() || !data.identity.journal.is_empty() {
         let agent = built_in_agent(data, catalog, &node, reachable(local).to_string())?;
         tokio::spawn(async {
             let Err(error) = logweir_agent::run(agent).await;

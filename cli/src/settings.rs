@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use logweir_cluster::syslog;
 use logweir_model::check_local_path;
 use logweir_model::units::Size;
 use logweir_proto::Target;
@@ -30,6 +31,9 @@ pub struct Flags {
     /// The gRPC address that invites carry
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<String>,
+    /// Receive syslog into a log, which is added if it is missing; repeat for more. TLS uses --tls-cert
+    #[arg(long, value_name = "udp|tcp|tls://ADDR/LOG")]
+    syslog: Vec<String>,
     /// hbase://HOST:PORT[,HOST:PORT]...[/TABLE_PREFIX] [default for `serve`: embedded]
     #[arg(long, value_name = "ADDRESS")]
     store: Option<String>,
@@ -87,6 +91,7 @@ pub struct Settings {
     pub http: String,
     pub grpc: String,
     pub advertise: Option<String>,
+    pub syslog: Vec<syslog::Address>,
     pub hbase: Option<Address>,
     pub max_disk: Option<Size>,
     pub yes: bool,
@@ -108,6 +113,10 @@ fn network(text: &String) -> Result<ipnet::IpNet> {
 }
 
 impl Flags {
+    pub fn has_syslog(&self) -> bool {
+        !self.syslog.is_empty()
+    }
+
     pub fn for_store(store: Option<String>, config: Option<PathBuf>) -> Flags {
         Flags { store, config, ..Flags::default() }
     }
@@ -153,7 +162,9 @@ impl Settings {
             sender: Sender::new(file.smtp.as_ref())?,
             archive_every: flags.archive_every.or(file.archive_every).unwrap_or_default(),
         };
+        let syslog = if flags.syslog.is_empty() { file.syslog } else { flags.syslog };
         let settings = Settings {
+            syslog: syslog.iter().map(|address| address.parse()).collect::<Result<_, _>>()?,
             data: std::path::absolute(data)?,
             http: flags.http.or(file.http).unwrap_or_else(|| "127.0.0.1:7040".into()),
             grpc: flags.grpc.or(file.grpc).unwrap_or_else(|| "127.0.0.1:7041".into()),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use logweir_master::Handover;
 use logweir_model::{Chunk, Feed, FeedError, Head, Heads, LogId, MasterId, Order, Stamp};
-use logweir_peer::{Checked, Error, Listing, Peer, Piece, Reindexed, Report, Result, Sample};
+use logweir_peer::{Checked, Error, Listing, Peer, Piece, Push, Pushed, Reindexed, Report, Result, Sample};
 use serde::{Deserialize, Serialize};
 
 /// The JSON of this and of [`Answer`] is what older servers speak, so it stays as it is. Newer cases have none.
@@ -58,6 +58,11 @@ pub(crate) enum Call {
     Heads {
         logs: Vec<LogId>,
     },
+    #[serde(skip)]
+    Push {
+        log: LogId,
+        push: Arc<Push>,
+    },
     Release {
         agent: String,
     },
@@ -86,6 +91,8 @@ pub(crate) enum Answer {
     Heads(Heads),
     #[serde(skip)]
     Checked(Checked),
+    #[serde(skip)]
+    Pushed(Pushed),
     Report(Report),
     Listing(Listing),
     Sample(Sample),
@@ -183,6 +190,10 @@ impl Peer for Caller {
 
     fn import(&self, log: LogId, file: u64, masked: &[String], pieces: Vec<Piece>) -> Result<()> {
         ask!(self, Call::Import { log, file, masked: Some(masked.into()), pieces }, Answer::Done => ())
+    }
+
+    fn push(&self, log: LogId, push: Arc<Push>) -> Result<Pushed> {
+        ask!(self, Call::Push { log, push }, Answer::Pushed(pushed) => pushed)
     }
 
     fn reindex(&self, log: LogId) -> Result<Reindexed> {

@@ -14,4 +14,5 @@ mod service;
 mod signals;
 
 pub use cluster::Cluster;
+pub use logweir_master::syslog;
 pub use node::{Node, NodeConfig};

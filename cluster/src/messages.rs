@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use logweir_model::{Head, Heads, Level, LogId, Origin, Rest, Run, Stamp};
-use logweir_peer::{Error, Piece, Result};
+use logweir_peer::{Error, Piece, Push, Result};
 use logweir_proto::peer::answer::{self, Kind as AnswerKind};
 use logweir_proto::peer::call::{self, Kind as CallKind};
 use logweir_proto::peer::{self as proto, StampRange};
@@ -42,6 +42,11 @@ pub fn encode_call(call: &Call) -> proto::Call {
             masked: masked.clone().unwrap_or_default(),
             pieces: pieces.iter().cloned().map(encode_piece).collect(),
         }),
+        Call::Push { log, push } => {
+            let Push { sender, protocol, key, body_hash, pieces, refusal } = Push::clone(push);
+            let pieces = pieces.into_iter().map(encode_piece).collect();
+            CallKind::Push(call::Push { log: log.0, sender, protocol, key, body_hash, pieces, refusal })
+        }
         Call::Reindex { log } => CallKind::Reindex(log.0),
         Call::Check { log, repair } => CallKind::Check(call::Check { log: log.0, repair: *repair }),
         Call::Release { agent } => CallKind::Release(agent.clone()),
@@ -72,6 +77,11 @@ pub fn decode_call(call: proto::Call) -> Decoded<Call> {
             let pieces = pieces.into_iter().map(decode_piece).collect();
             Call::Import { log: LogId(log), file, masked: Some(masked), pieces }
         }
+        CallKind::Push(call::Push { log, sender, protocol, key, body_hash, pieces, refusal }) => {
+            let pieces = pieces.into_iter().map(decode_piece).collect();
+            let push = Push { sender, protocol, key, body_hash, pieces, refusal };
+            Call::Push { log: LogId(log), push: push.into() }
+        }
         CallKind::Reindex(log) => Call::Reindex { log: LogId(log) },
         CallKind::Check(call::Check { log, repair }) => Call::Check { log: LogId(log), repair },
         CallKind::Release(agent) => Call::Release { agent },
@@ -101,6 +111,7 @@ pub fn encode_answer(answer: Result<Answer>) -> proto::Answer {
         Ok(Answer::Sample(sample)) => AnswerKind::Sample(sample),
         Ok(Answer::Offset(offset)) => AnswerKind::Offset(offset),
         Ok(Answer::Reindexed(reindexed)) => AnswerKind::Reindexed(reindexed),
+        Ok(Answer::Pushed(pushed)) => AnswerKind::Pushed(pushed.into()),
         Ok(Answer::Checked(checked)) => AnswerKind::Checked(checked),
         Ok(Answer::Handover(handover)) => {
             AnswerKind::Handover(serde_json::to_vec(&handover).expect("marks serialise"))
@@ -132,6 +143,7 @@ pub fn decode_answer(answer: proto::Answer) -> Decoded<Result<Answer>> {
         AnswerKind::Sample(sample) => Ok(Answer::Sample(sample)),
         AnswerKind::Offset(offset) => Ok(Answer::Offset(offset)),
         AnswerKind::Reindexed(reindexed) => Ok(Answer::Reindexed(reindexed)),
+        AnswerKind::Pushed(pushed) => Ok(Answer::Pushed(pushed.try_into()?)),
         AnswerKind::Checked(checked) => Ok(Answer::Checked(checked)),
         AnswerKind::Handover(handover) => Ok(Answer::Handover(serde_json::from_slice(&handover)?)),
     })

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use logweir_catalog::{Catalog, MasterRecord};
 use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Housekeeper, Ingester, Refresher, Rewrites, Tailer};
-use logweir_master::{Certificates, Config, Master};
+use logweir_master::{Certificates, Config, Master, syslog};
 use logweir_model::{Heads, Lane, Log, LogId, MasterId, Order};
 use logweir_peer::{Checked, Error, Finding, Incident, Outcome, Result};
 use logweir_proto::Target;
@@ -126,6 +126,16 @@ impl Node {
     /// What an invite to this master carries.
     pub fn target(&self) -> Target {
         Target { address: self.record.address.clone(), fingerprints: self.record.fingerprints.clone() }
+    }
+
+    /// See [`Master::listen`].
+    pub fn listen(
+        &self,
+        listener: syslog::Listener,
+        zone: &str,
+        tls: Option<Arc<rustls::ServerConfig>>,
+    ) -> io::Result<()> {
+        self.master.listen(listener, zone, tls)
     }
 
     /// Gives an agent that is just starting a few seconds to connect.
@@ -261,6 +271,7 @@ impl Callee for Node {
             Call::Import { log, file, masked, pieces } => {
                 master.import(log, file, masked.as_deref(), &pieces).map(|()| Answer::Done)?
             }
+            Call::Push { log, push } => Answer::Pushed(master.push(log, &push)?),
             Call::Reindex { log } => {
                 master.finish(log, FINISH_TIMEOUT)?;
                 Answer::Reindexed(self.housekeeper.reindex(&self.kept_log(log)?)?)

@@ -17,7 +17,7 @@ use crate::{Node, envelope, messages};
 
 pub(crate) const SECRET_KEY: &str = "logweir-peer";
 pub(crate) const TOO_OLD: &str = "it is too old for this; upgrade it";
-/// An import's pieces are a few megabytes; the marks of an agent with very many files come closest.
+/// The largest push, and the marks of an agent with very many files, come closest.
 const CALL_BYTES_MAX: usize = 128 << 20;
 
 struct Service(Arc<Node>);

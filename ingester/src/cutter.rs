@@ -69,8 +69,7 @@ impl RunCutter {
         ingest.parser.look_ahead(&text.bytes, &mut clock);
         self.close_run_if_over(text.stamp);
         let is_gap = text.flags.intersects(Flags::GAP);
-        let one_line_each = ingest.parser.boundary() == logweir_model::Boundary::Line
-            && self.parsers.reading.options.multiline_start.is_none();
+        let one_line_each = ingest.parser.splitter().is_by_line();
         let mut unread = &*text.bytes;
         let mut stamp = text.stamp;
         let mut source = None;

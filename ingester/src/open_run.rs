@@ -46,6 +46,7 @@ pub(crate) struct OpenRun {
     key_of: Vec<u16>,
     errors: u64,
     doubtful_times: Counter,
+    own_pod_fields: Counter,
     scratch: Vec<u8>,
 }
 
@@ -155,6 +156,9 @@ impl OpenRun {
         if let Some(zone) = parsed.unknown_zone() {
             self.doubtful_times.add(zone.as_bytes(), 1);
         }
+        if parsed.has_pod_field(bytes) {
+            self.own_pod_fields.add(b"", 1);
+        }
         for (field, counter) in self.tallies.iter_mut().filter(|(_, counter)| !counter.has_overflowed) {
             if let Some(value) = parsed.text_of(bytes, field, &mut self.scratch) {
                 counter.add(value, 1);
@@ -248,6 +252,7 @@ impl OpenRun {
                 ("@key", &self.keys),
                 (Digest::FORMATS, &formats),
                 (Digest::DOUBTFUL_TIMES, &doubtful_times),
+                (Digest::OWN_POD_FIELDS, &self.own_pod_fields),
             ]))
             .filter_map(|(field, counter)| Some((field.into(), counter.tally()?)))
             .collect(),

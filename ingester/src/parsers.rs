@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{FormatOptions, Reading, Source};
+use logweir_model::{FormatOptions, PodField, Reading, Source};
 use logweir_parsers::{FieldName, Parser, Wanted};
 use parking_lot::Mutex;
 
@@ -44,12 +44,14 @@ impl IngestParsers {
         let parser =
             Parser::new(&self.reading.options, &source.format, &source.zone).unwrap_or_else(|error| {
                 tracing::error!(%error, "storing a log as plain text");
-                Parser::new(&FormatOptions::default(), "plain", "").expect("the default options are valid")
+                let format = if source.is_enveloped() { &source.format } else { "plain" };
+                Parser::new(&FormatOptions::default(), format, "").expect("the default options are valid")
             });
         let mut indexed = [parser.indexed(), &self.reading.index].concat();
         indexed.sort();
         indexed.dedup();
-        let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed].concat());
+        let of_pods = PodField::ALL.map(|field| field.name().to_owned());
+        let wanted = Wanted::new(&[parser.tallied(), parser.summed(), &indexed, &of_pods].concat());
         let indexed = indexed.iter().map(|field| FieldName::new(field)).collect();
         Arc::new(IngestParser { parser, wanted, indexed })
     }

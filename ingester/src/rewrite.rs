@@ -305,7 +305,7 @@ impl Rewriter<'_> {
             self.ends.remove(&text.source.origin);
             return self.writer.push(&text);
         }
-        text.bytes = self.masks.apply(&text.bytes).into_owned().into();
+        text.bytes = self.masks.apply_in(&text.source.format, &text.bytes).into_owned().into();
         if is_corrected {
             self.tie_to_earlier(&mut text);
         } else if self.settings == Settings::OfLog && matches!(text.source.format.as_str(), "" | "plain") {

@@ -107,6 +107,8 @@ mod tests {
             version: String::new(),
             labels: Default::default(),
             allow: Vec::new(),
+            reads_journal: false,
+            binding: Default::default(),
         };
         let judge = |credential: &str, place: &str, invite, known: &AgentRecord, connected| {
             let identity = Identity {
@@ -129,7 +131,12 @@ mod tests {
 
     #[test]
     fn an_invite_counts_each_user_once_and_expires() {
-        let invite = InviteRecord { expires_ms: 10, uses_max: Some(1), used_by: Default::default() };
+        let invite = InviteRecord {
+            expires_ms: 10,
+            uses_max: Some(1),
+            used_by: Default::default(),
+            binding: Default::default(),
+        };
         let used = use_invite(Some(invite), "a", 0).unwrap();
         assert_eq!(use_invite(Some(used.clone()), "a", 0), Ok(used.clone()));
         assert!(use_invite(Some(used.clone()), "b", 0).unwrap_err().contains("used up"));

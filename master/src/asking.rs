@@ -21,6 +21,8 @@ impl Master {
         let deadline = Instant::now() + timeout;
         self.catch_up();
         if agents {
+            self.settle_rules(deadline)?;
+            self.settle_syslog(logs, deadline)?;
             let collects =
                 |session: &Arc<Session>| session.logs.lock().iter().flatten().any(|log| logs.contains(log));
             let sessions: Vec<_> = self.sessions().into_iter().filter(collects).collect();

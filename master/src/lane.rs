@@ -1,10 +1,10 @@
 //! One log at this master: its hourly files, and the agents that write to them.
 
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, mpsc};
 use std::time::{Duration, Instant};
 
-use logweir_model::{AckLevel, Log, Run, Stamp, now_ms};
+use logweir_model::{AckLevel, Log, Masks, Run, Stamp, now_ms};
 use logweir_proto::Batch;
 use logweir_spool::format::FrameHeader;
 use logweir_spool::{FileRegistry, LaneWriter, Ledger, PartSettings};
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 
 use crate::parsers::Parsers;
 use crate::pressure::Allowance;
+use crate::senders::{Refusals, Streams};
 use crate::session::Session;
 use crate::subscriber::Subscriber;
 
@@ -20,6 +21,7 @@ const FAILURE_HOLD: Duration = Duration::from_secs(1);
 const REFUSAL_HOLD: Duration = Duration::from_secs(10);
 /// Holding back acknowledgements for less than this is ordinary flow control, and is not reported.
 const THROTTLE_REPORTED: Duration = Duration::from_secs(10);
+const THROTTLED: &str = "its hourly files have used their room, because the store is down or too slow";
 /// A part is sealed early for the sake of a correction no more often than this, so that parts stay few.
 const CORRECTION_SPACING: Duration = Duration::from_secs(60);
 const BACKLOG_SAMPLES_MAX: usize = 10_000;
@@ -38,6 +40,14 @@ pub(crate) struct Lane {
     pub syncing: bool,
     pub unsynced_bytes: u64,
     pub last_sync: Instant,
+    /// Whether the next sync is not to wait for more frames.
+    pub is_sync_urgent: bool,
+    pub streams: Streams,
+    pub refusals: Refusals,
+    /// Each is told when the lane is synced up to its stamp, and dropped untold if a write fails first.
+    sync_waiters: VecDeque<(Stamp, mpsc::SyncSender<()>)>,
+    /// The log's, once a sender has needed them.
+    masks: Option<Arc<Masks>>,
     registry: Arc<FileRegistry>,
     parsers: Parsers,
     allowance: Allowance,
@@ -77,6 +87,11 @@ impl Lane {
             syncing: false,
             unsynced_bytes: 0,
             last_sync: Instant::now(),
+            is_sync_urgent: false,
+            streams: Streams::default(),
+            refusals: Refusals::default(),
+            sync_waiters: VecDeque::new(),
+            masks: None,
             registry,
             parsers: Parsers::default(),
             allowance: Allowance::UNLIMITED,
@@ -93,8 +108,15 @@ impl Lane {
     pub fn set_log(&mut self, log: &Arc<Log>) {
         if std::mem::replace(&mut self.log, log.clone()).settings != log.settings {
             self.settings = self.allowance.part_settings(&log.settings);
+            self.masks = None;
             self.push_tasks(None);
         }
+    }
+
+    pub fn masks(&mut self) -> crate::Result<Arc<Masks>> {
+        let masks =
+            self.masks.take().map_or_else(|| Masks::new(&self.log.settings.reading.mask).map(Arc::new), Ok);
+        Ok(self.masks.insert(masks.map_err(|invalid| crate::Error::Refused(invalid.0))?).clone())
     }
 
     pub fn subscribe(&mut self, session: &Arc<Session>) {
@@ -114,12 +136,15 @@ impl Lane {
         self.failure.as_ref().map(|(failure, _)| failure.clone()).or_else(|| self.allowance.full.then(full))
     }
 
+    /// Why nothing should be written for now.
+    pub fn why_no_room(&self) -> Option<String> {
+        self.blockage().or_else(|| self.is_throttled().then(|| THROTTLED.into()))
+    }
+
     /// Why agents are held back, for people.
     pub fn held(&self) -> Option<String> {
-        self.blockage().or_else(|| {
-            let cause = "its hourly files have used their room, because the store is down or too slow";
-            self.throttled_since.filter(|since| since.elapsed() > THROTTLE_REPORTED).map(|_| cause.into())
-        })
+        let is_long = |since: &Instant| since.elapsed() > THROTTLE_REPORTED;
+        self.blockage().or_else(|| self.throttled_since.filter(is_long).map(|_| THROTTLED.into()))
     }
 
     pub fn is_crowded(&self) -> bool {
@@ -211,10 +236,30 @@ impl Lane {
             tracing::error!(log = %self.log.name, %error, "cannot write an hourly file; agents will send again");
             self.failure = Some((format!("the master cannot write: {error}"), Instant::now()));
         }
+        self.release_sync_waiters();
         if self.told != (self.hold(), self.writer.write_failures()) {
             self.push_tasks(None);
         }
         outcome.ok()
+    }
+
+    /// The result gets a message once all that is written now is synced. If the disk fails first, it is disconnected.
+    pub fn await_sync(&mut self, is_urgent: bool) -> mpsc::Receiver<()> {
+        let (sender, synced) = mpsc::sync_channel(1);
+        self.is_sync_urgent |= is_urgent;
+        self.sync_waiters.push_back((self.writer.end(), sender));
+        self.release_sync_waiters();
+        synced
+    }
+
+    fn release_sync_waiters(&mut self) {
+        let synced = self.writer.lane_files().end();
+        while let Some((_, waiter)) = self.sync_waiters.pop_front_if(|(end, _)| *end <= synced) {
+            // It may have given up.
+            let _ = waiter.try_send(());
+        }
+        // A failure takes the written watermark back to the synced one.
+        self.sync_waiters.retain(|(end, _)| *end <= self.writer.end());
     }
 
     /// Acknowledges what has passed the log's watermark, to one agent or to all.

@@ -17,9 +17,10 @@ use parking_lot::{Mutex, RwLock};
 use tonic::Status;
 
 use crate::lane::{Lane, SharedLane};
+use crate::rules::{self, Rules};
 use crate::session::Session;
 use crate::upkeep::SyncQueue;
-use crate::{Certificates, admission};
+use crate::{Certificates, admission, syslog};
 
 /// Sealing waits for the disk, and there may be thousands of lanes.
 const SEAL_THREADS: usize = 16;
@@ -54,6 +55,8 @@ pub struct Master {
     pub(crate) writing_last_seen: Mutex<()>,
     /// Why a log's hourly files could not be opened.
     pub(crate) broken: Mutex<HashMap<LogId, String>>,
+    pub(crate) rules: Rules,
+    pub(crate) listeners: RwLock<Vec<Arc<syslog::Queue>>>,
     lanes: RwLock<HashMap<LogId, SharedLane>>,
     sessions: RwLock<HashMap<String, Arc<Session>>>,
     /// The view that lanes and sessions follow. Held while either changes.
@@ -77,6 +80,8 @@ impl Master {
             agent_histories,
             writing_last_seen,
             broken,
+            rules: Rules::default(),
+            listeners: RwLock::default(),
             lanes,
             sessions,
             applied,
@@ -93,6 +98,7 @@ impl Master {
 
     /// Ends all sessions, and syncs and seals all hourly files.
     pub fn stop(&self) {
+        self.stop_syslog();
         let applied = self.applied.lock();
         self.is_stopping.store(true, Ordering::Relaxed);
         drop(applied);
@@ -146,9 +152,11 @@ impl Master {
     pub(crate) fn follow_catalog(&self) {
         let mut applied = self.applied.lock();
         let view = self.catalog.view();
-        let logs_changed = (&view.logs, &view.removed) != (&applied.logs, &applied.removed);
+        let logs_changed =
+            (&view.logs, &view.removed, &view.rules) != (&applied.logs, &applied.removed, &applied.rules);
         if logs_changed {
             self.follow_logs(&view);
+            self.rules.is_stale.store(true, Ordering::Relaxed);
         }
         for session in self.sessions() {
             if !self.may_stay(&session, &view) {
@@ -204,6 +212,7 @@ impl Master {
         if let Err(error) = lane.writer.destroy() {
             tracing::warn!(log = %lane.log.name, %error, "cannot delete a removed log's files");
         }
+        lane.check(Ok(()));
         self.lanes.write().remove(&lane.log.id);
     }
 
@@ -244,8 +253,10 @@ impl Master {
         let wanted: BTreeSet<LogId> =
             collected.map(|log| log.id).filter(|&log| self.lane(log).is_some()).collect();
         let old = session.logs.lock().replace(wanted.clone());
-        if old.as_ref() != Some(&wanted) {
-            session.send(Message::Roster(Roster { logs: wanted.iter().map(|log| log.0).collect() }));
+        let rules = rules::of_session(session, view);
+        let have_rules_changed = session.set_rules(&rules, old.is_none());
+        if old.as_ref() != Some(&wanted) || have_rules_changed {
+            session.send(Message::Roster(Roster { logs: wanted.iter().map(|log| log.0).collect(), rules }));
         }
         let old = old.unwrap_or_default();
         old.difference(&wanted)
@@ -292,6 +303,7 @@ impl Master {
             let history = agent_histories.entry(session.name.clone()).or_default();
             history.left_ms = now_ms();
             history.left = Some(Instant::now());
+            self.rules.is_stale.store(true, Ordering::Relaxed);
         }
     }
 

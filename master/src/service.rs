@@ -95,6 +95,7 @@ async fn converse(master: Arc<Master>, session: Arc<Session>, mut incoming: Stre
                 }
             }
             Some(Message::Answer(answer)) => session.take_answer(answer),
+            Some(Message::Found(found)) => master.take_found(&session, found),
             // A newer agent may say things that this master does not know.
             _ => {}
         }
@@ -156,6 +157,9 @@ impl Master {
                 self.catalog.update(&invite_hash, |old| take(old).map(Some)).map_err(status_of)?;
             }
         }
+        // An agent that comes back with its old invite keeps its binding, even if that invite is gone.
+        let binding = view.invites.get(&invite_hash).map(|invite| &invite.binding);
+        let binding = binding.or(known.map(|known| &known.binding)).cloned().unwrap_or_default();
         let enrol = |old: Option<AgentRecord>| {
             admission::judge_join(&identity, &invite_hash, old.as_ref(), false)
                 .map_err(CatalogError::Conflict)?;
@@ -169,8 +173,10 @@ impl Master {
                 machine_hash: digest(&identity.machine),
                 place_hash: digest(&identity.place),
                 version: String::new(),
-                labels: old.map(|old| old.labels).unwrap_or_default(),
+                labels: binding.labels_of(&old.map(|old| old.labels).unwrap_or_default()),
                 allow: Vec::new(),
+                reads_journal: false,
+                binding: binding.clone(),
             }))
         };
         self.catalog.update(name, enrol).map_err(status_of)?;
@@ -180,7 +186,7 @@ impl Master {
 
     /// `None`: the agent was sent on to its own master.
     fn admit(&self, hello: Hello, outbox: Outbox) -> Result<Option<Arc<Session>>, Status> {
-        let Hello { identity, version, labels, allow, zone, process } = hello;
+        let Hello { identity, version, labels, allow, zone, process, journal } = hello;
         let said = labels.iter().flat_map(|(key, value)| [key, value]).chain(&allow).chain([&version]);
         if said.map(|text| text.len() + 1).sum::<usize>() > HELLO_BYTES_MAX || zone.len() > ZONE_BYTES_MAX {
             return Err(Status::invalid_argument(format!(
@@ -200,8 +206,13 @@ impl Master {
         let refuse =
             |refusal| self.catalog.trouble().map_or(Status::permission_denied(refusal), Status::unavailable);
         let known = judge(&view).map_err(refuse)?;
-        let record = AgentRecord { version, labels, allow, ..known.clone() };
-        let session = Arc::new(Session::new(name.clone(), record, zone, process, outbox));
+        let claimed = labels;
+        let labels = known.binding.labels_of(&claimed);
+        let has_ignored_labels = claimed.iter().any(|(key, value)| labels.get(key) != Some(value));
+        let record = AgentRecord { version, labels, allow, reads_journal: journal, ..known.clone() };
+        let mut session = Session::new(name.clone(), record, zone, process, outbox);
+        session.has_ignored_labels = has_ignored_labels;
+        let session = Arc::new(session);
         if !self.welcome(&session, &view) {
             return Ok(None);
         }
@@ -216,6 +227,7 @@ impl Master {
             version: version.clone(),
             labels: labels.clone(),
             allow: allow.clone(),
+            reads_journal: journal,
             ..old
         };
         // Collection goes on while the store is down.

@@ -10,11 +10,12 @@ use logweir_model::LogId;
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::Question;
 use logweir_proto::from_master::Message;
-use logweir_proto::{Answer, Ask, FromMaster};
+use logweir_proto::{Answer, Ask, FromMaster, roster};
 use parking_lot::Mutex;
 use tokio::sync::{Notify, mpsc};
 use tonic::Status;
 
+use crate::rules::FoundValues;
 use crate::{Error, Result};
 
 /// Room for a task and an ack for each of the most logs that there may be. An agent that lets this much wait
@@ -31,6 +32,11 @@ pub(crate) struct Session {
     pub process: u32,
     /// `None` until it has had its first roster.
     pub logs: Mutex<Option<BTreeSet<LogId>>>,
+    /// Those of its last roster.
+    pub rules: Mutex<Vec<roster::Rule>>,
+    pub found: Mutex<FoundValues>,
+    /// Whether it claims labels that its invite does not give it.
+    pub has_ignored_labels: bool,
     pub ended: Notify,
     /// When the agent's session before this one ended.
     pub left_before: OnceLock<Instant>,
@@ -48,8 +54,21 @@ pub(crate) struct Asked<'a> {
 
 impl Session {
     pub fn new(name: String, record: AgentRecord, zone: String, process: u32, outbox: Outbox) -> Session {
-        let (logs, ended, left_before, asked, last_ask) = Default::default();
-        Session { name, record, zone, process, outbox, logs, ended, left_before, asked, last_ask }
+        Session {
+            name,
+            record,
+            zone,
+            process,
+            outbox,
+            logs: Mutex::default(),
+            rules: Mutex::default(),
+            found: Mutex::default(),
+            has_ignored_labels: false,
+            ended: Notify::new(),
+            left_before: OnceLock::new(),
+            asked: Mutex::default(),
+            last_ask: AtomicU64::new(0),
+        }
     }
 
     pub fn send(&self, message: Message) {

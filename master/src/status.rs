@@ -7,10 +7,11 @@ use logweir_model::{LogId, now_ms};
 use logweir_peer::{AgentReport, FileReport, LaneReport, Report, StreamReport};
 use logweir_proto::answer::Reply;
 use logweir_proto::ask::{Nothing, Question};
+use logweir_spool::Ledgers;
 
-use crate::Master;
 use crate::asking::ANSWER_TIMEOUT;
-use crate::lane::Lane;
+use crate::lane::{Lane, ledger_of};
+use crate::{Master, senders};
 
 /// A refused copy tries again more often than this.
 const COPY_REPORTED_MS: u64 = 120_000;
@@ -57,6 +58,10 @@ impl Master {
             });
             let log = lane.log.id;
             let held = lane.held();
+            let senders = ledger_of(&lane.writer, Ledgers::SENDERS).senders.as_deref();
+            if files {
+                report.senders.extend(senders::reports(log, senders, &lane.refusals));
+            }
             report.lanes.push(LaneReport {
                 log: log.0,
                 held,
@@ -64,6 +69,8 @@ impl Master {
                 last_incident: None,
                 behind_bytes,
                 streams: streams.collect(),
+                listeners: self.listeners_of(&lane.log.name),
+                last_syslog_gap_ms: senders.and_then(|senders| senders.last_gap_ms),
             });
             let is_ours = |name: &str| {
                 view.agents
@@ -83,11 +90,9 @@ impl Master {
         report.lanes.extend(self.broken.lock().iter().map(|(&log, error)| LaneReport {
             log: log.0,
             held: Some(error.clone()),
-            store_error: None,
-            last_incident: None,
-            behind_bytes: 0,
-            streams: Vec::new(),
+            ..LaneReport::default()
         }));
+        report.rule_troubles = self.rules.troubles.lock().clone();
         report
     }
 
@@ -123,6 +128,9 @@ impl Master {
             agent.name = session.name.clone();
             agent.connected = true;
             agent.last_seen_ms = now_ms();
+            if session.has_ignored_labels {
+                agent.warnings.push("its invite gives it its labels, so its own --label is ignored".into());
+            }
             if !logweir_parsers::is_known_zone(&session.zone) {
                 agent.warnings.push(format!(
                     "its time zone {:?} is unknown here, so times without a zone are taken for UTC; give its logs a \
@@ -137,7 +145,7 @@ impl Master {
 
 /// Joins what an agent says of its files with their marks. Without its word, the marks stand alone.
 fn file_reports(lane: &Lane, agent: &str, told: Option<Vec<logweir_proto::FileReport>>) -> Vec<FileReport> {
-    let ledger = crate::lane::ledger_of(&lane.writer, agent);
+    let ledger = ledger_of(&lane.writer, agent);
     let stored = lane.writer.lane_files().stored();
     let stand_in = |file, path: &String, size, state: &str, reason: &str| logweir_proto::FileReport {
         file,

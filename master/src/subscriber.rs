@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_model::{Gap, Log, Stamp, StartFrom};
+use logweir_model::{Gap, JOURNAL_PATH, Log, Stamp, StartFrom, envelope};
 use logweir_parsers::{Continuation, Detection, Parser, needs_detection};
 use logweir_proto::from_master::Message;
 use logweir_proto::{Ack, Batch, Frame, Mark, Task, frame};
@@ -74,6 +74,8 @@ impl Subscriber {
             name: log.name.to_string(),
             paths: settings.paths.clone(),
             exclude: settings.exclude.clone(),
+            journal: settings.journal,
+            units: settings.units.clone(),
             from_end: settings.from == StartFrom::End,
             ignore_older_ms: settings.ignore_older.map(|span| span.0),
             encoding: settings.reading.options.encoding.clone(),
@@ -121,6 +123,10 @@ impl Subscriber {
                 .or_insert_with(|| ledger.ends.get(&frame.path).cloned().unwrap_or_default());
             let mut continuation = Continuation { continued: frame.continued, ..Continuation::default() };
             match kind {
+                Kind::Data if frame.path == JOURNAL_PATH => {
+                    self.count_bytes(frame);
+                    detection.format = envelope::JOURNAL_FORMAT.into();
+                }
                 Kind::Data => {
                     self.count_bytes(frame);
                     detected = detection::add_frame(detection, options, frame, ledger, end);

@@ -45,6 +45,7 @@ impl Master {
             master.tick();
         }));
         spawn(Box::new(|master| master.keep_last_seen()));
+        spawn(Box::new(Master::follow_found_values));
         let (changed, changes) = mpsc::sync_channel(1);
         // One signal that is waiting covers any number of changes, those before this line included.
         let _ = changed.try_send(());
@@ -67,20 +68,21 @@ impl Master {
             self.sync_queue.filled.wait_while(&mut lanes, |lanes| lanes.is_empty());
             lanes.pop_front().expect("the queue is not empty")
         };
-        let (waiting, last_sync, spacing) = {
+        let (is_urgent, last_sync, spacing) = {
             let lane = shared.lock();
             (
-                lane.unsynced_bytes,
+                lane.is_sync_urgent || lane.unsynced_bytes >= SYNC_AT_ONCE_BYTES,
                 lane.last_sync,
                 if lane.is_crowded() { CROWDED_SYNC_SPACING } else { SYNC_SPACING },
             )
         };
-        if waiting < SYNC_AT_ONCE_BYTES {
+        if !is_urgent {
             thread::sleep(spacing.saturating_sub(last_sync.elapsed()));
         }
         let job = {
             let mut lane = shared.lock();
             lane.unsynced_bytes = 0;
+            lane.is_sync_urgent = false;
             lane.last_sync = Instant::now();
             lane.writer.begin_sync()
         };

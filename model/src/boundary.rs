@@ -22,7 +22,7 @@ use std::str::FromStr;
 use memchr::{memchr, memrchr};
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::{FRAME_SOURCE_BYTES_MAX, Invalid, visible_text};
+use crate::{FRAME_SOURCE_BYTES_MAX, Invalid, envelope, visible_text};
 use container::OpenLines;
 pub use interleaved::{Interleaved, TextEvent};
 use trace::LineKind;
@@ -93,6 +93,7 @@ enum Rule {
     BuiltIn(Boundary),
     Start(Regex),
     Cautious,
+    Enveloped,
 }
 
 /// Finds the ends of events.
@@ -125,15 +126,25 @@ impl Splitter {
         Splitter(Rule::Cautious)
     }
 
+    /// For events that came whole, and are stored in [`envelope`]s.
+    pub fn enveloped() -> Splitter {
+        Splitter(Rule::Enveloped)
+    }
+
+    /// Whether each line is an event.
+    pub fn is_by_line(&self) -> bool {
+        matches!(self.0, Rule::BuiltIn(Boundary::Line))
+    }
+
     /// The length of the first event of non-empty `text`, which ends where an event ends. Never zero.
     /// Where a container's streams interleave, it is a stretch of several events: see [`Splitter::separate`].
     #[inline]
     pub fn first_event_len(&self, text: &[u8]) -> usize {
-        let first_len = line_len(text);
         match self.0 {
-            Rule::BuiltIn(Boundary::Line) => first_len,
-            Rule::BuiltIn(Boundary::Csv) => csv::record_len(text).unwrap_or(first_len),
-            _ => self.extend(text, first_len),
+            Rule::BuiltIn(Boundary::Line) => line_len(text),
+            Rule::BuiltIn(Boundary::Csv) => csv::record_len(text).unwrap_or_else(|| line_len(text)),
+            Rule::Enveloped => envelope::first_len(text),
+            _ => self.extend(text, line_len(text)),
         }
     }
 
@@ -146,7 +157,7 @@ impl Splitter {
             return lines.len();
         }
         match self.0 {
-            Rule::BuiltIn(Boundary::Line) => lines.len(),
+            Rule::BuiltIn(Boundary::Line) | Rule::Enveloped => lines.len(),
             Rule::BuiltIn(Boundary::Csv) => csv::complete_len(lines),
             Rule::BuiltIn(Boundary::Container) => self.container_len(lines),
             // A frame must not end in a divider that opens a document: there it would close the one before.
@@ -294,6 +305,7 @@ impl Splitter {
             Rule::BuiltIn(Boundary::Yaml) => is_divider(line) && !is_blank(after),
             Rule::Start(regex) => regex.is_match(line),
             Rule::Cautious => is_unindented(line),
+            Rule::Enveloped => line.first() == Some(&envelope::START),
         }
     }
 }

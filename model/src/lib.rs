@@ -7,6 +7,7 @@ mod boundary;
 mod colours;
 pub mod compression;
 mod decode;
+pub mod envelope;
 pub mod fault;
 mod feed;
 mod files;
@@ -15,9 +16,12 @@ mod keyed;
 mod level;
 mod log;
 mod mask;
+mod pod;
 mod role;
+mod rule;
 mod run;
 mod saved;
+mod sender;
 pub mod units;
 mod votes;
 
@@ -33,9 +37,12 @@ pub use keyed::Keyed;
 pub use level::Level;
 pub use log::{AckLevel, FormatOptions, Layout, Log, LogName, LogSettings, Reading, StartFrom};
 pub use mask::Masks;
+pub use pod::PodField;
 pub use role::Role;
+pub use rule::{Rule, RuleName};
 pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
 pub use saved::{Alert, AlertSettings, Question, Saved, SavedView, ViewSettings};
+pub use sender::{JOURNAL_PATH, Protocol, labels_of};
 pub use votes::{Correction, FormatVotes, Votes};
 
 /// Raise it with any change that reads some stored line differently: its time, its fields, or where its event starts.

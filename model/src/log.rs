@@ -148,6 +148,10 @@ pub struct LogSettings {
     /// Globs of the files to collect.
     pub paths: Vec<String>,
     pub exclude: Vec<String>,
+    /// Collect systemd's journal, on the agents that may read it.
+    pub journal: bool,
+    /// Only the entries of these units, which may be globs. Empty means all.
+    pub units: Vec<String>,
     /// Labels that an agent must all have. `name` matches the agent's name.
     pub agents: BTreeMap<String, String>,
     pub from: StartFrom,
@@ -173,6 +177,8 @@ impl Default for LogSettings {
         LogSettings {
             paths: Vec::new(),
             exclude: Vec::new(),
+            journal: false,
+            units: Vec::new(),
             agents: BTreeMap::new(),
             from: StartFrom::default(),
             ignore_older: None,
@@ -187,6 +193,13 @@ impl Default for LogSettings {
 }
 
 impl crate::Keyed for LogSettings {}
+
+impl LogSettings {
+    /// Whether agents have anything to collect. If not, the log has only what is sent or imported.
+    pub fn needs_agents(&self) -> bool {
+        !self.paths.is_empty() || self.journal
+    }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Log {

@@ -6,6 +6,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::Invalid;
+use crate::envelope::{self, Envelope};
 
 const REGEX_BYTES_MAX: usize = 1 << 20;
 const REPLACEMENT: &[u8] = b"***";
@@ -52,6 +53,35 @@ impl Masks {
     pub fn apply<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
         self.0.iter().fold(Cow::Borrowed(text), |text, regex| hide(regex, &text).map_or(text, Cow::Owned))
     }
+
+    /// The same for whole events of a source with this format. Envelopes stay well formed.
+    pub fn apply_in<'a>(&self, format: &str, mut text: &'a [u8]) -> Cow<'a, [u8]> {
+        if self.is_empty() || !envelope::is_format(format) {
+            return self.apply(text);
+        }
+        let mut masked = Vec::with_capacity(text.len());
+        while let Some(event) = text.split_off(..envelope::first_len(text)).filter(|event| !event.is_empty())
+        {
+            let envelope = Envelope::of(event);
+            let hide = |name: &[u8], value: &[u8]| self.of_field(name, value);
+            envelope.write_changed(hide, &self.apply(envelope.body), &mut masked);
+        }
+        masked.into()
+    }
+
+    /// What becomes of a field's or a label's value, if a mask matches it, or matches `name=value`.
+    pub fn of_field(&self, name: &[u8], value: &[u8]) -> Option<Vec<u8>> {
+        let hide_one = |value: &[u8], regex| {
+            hide(regex, value).or_else(|| {
+                let pair = hide(regex, &[name, b"=", value].concat())?;
+                let kept = pair.strip_prefix(name).and_then(|rest| rest.strip_prefix(b"="));
+                Some(kept.unwrap_or(REPLACEMENT).to_vec())
+            })
+        };
+        self.0
+            .iter()
+            .fold(None, |hidden, regex| hide_one(hidden.as_deref().unwrap_or(value), regex).or(hidden))
+    }
 }
 
 /// Whether a pattern has `\n`, `(?s).` or `[\s\S]`. It would hide nothing, and nobody would know.
@@ -93,6 +123,14 @@ mod tests {
         assert_eq!(&*masks.apply(b"a key=1\r\n42\nb key=2 c"), b"a ***\r\n***\nb *** c");
         assert!(matches!(masks.apply(b"nothing\n"), Cow::Borrowed(_)));
         assert!(Masks::new(&["a*".into()]).unwrap_err().0.contains("empty"));
+    }
+
+    #[test]
+    fn an_envelope_keeps_its_time_and_its_form() {
+        let masks = Masks::new(&[r"\d{6,}".into(), r"^\w+:".into(), r"key=\S+".into()]).unwrap();
+        let event = "\x1e1798221600000000 card=41111111 key=\"a\\\"b\" n=1\tann: key=2\n";
+        let masked = masks.apply_in(envelope::ANY_FORMAT, event.as_bytes());
+        assert_eq!(&*masked, b"\x1e1798221600000000 card=\"***\" key=\"***\" n=1\t*** ***\n");
     }
 
     #[test]

@@ -5,10 +5,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// A reader reads. An admin also changes what is collected.
+/// A reader reads. An admin also changes what is collected. A writer is a token that pushes to one log, and reads nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
+    Write,
     Read,
     Admin,
 }

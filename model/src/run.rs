@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::envelope::{self, Envelope};
 use crate::{Level, Rest, Stamp};
 
 /// The stream that an event belongs to, within its log.
@@ -22,6 +23,19 @@ pub struct Source {
     pub format: String,
     /// The agent's time zone. A log's own `--timezone` overrides it.
     pub zone: String,
+}
+
+impl Source {
+    #[inline]
+    pub fn is_enveloped(&self) -> bool {
+        envelope::is_format(&self.format)
+    }
+
+    /// One of its events without any [`envelope`].
+    #[inline]
+    pub fn body<'a>(&self, event: &'a [u8]) -> &'a [u8] {
+        if self.is_enveloped() { Envelope::of(event).body } else { event }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -127,6 +141,12 @@ impl Run {
     #[inline]
     pub fn source(&self, index: usize) -> &Source {
         &self.sources[usize::from(self.events[index].source)]
+    }
+
+    /// The bytes of the event at `index` that were written as its text.
+    #[inline]
+    pub fn body(&self, index: usize) -> &[u8] {
+        self.source(index).body(self.bytes(index))
     }
 }
 

@@ -90,6 +90,19 @@ pub fn names_a_time(name: &str) -> bool {
     matches!(role(name.as_bytes()), Some(KeyRole::Time | KeyRole::SecondTime))
 }
 
+/// The level that a field stands for, if its name is one of a level's.
+pub fn level_of(name: &[u8], text: &[u8]) -> Option<Level> {
+    match role(name)? {
+        KeyRole::Level => Level::of_value(text),
+        KeyRole::OwnLevel(read) => read(text),
+        _ => None,
+    }
+}
+
+pub fn is_status(name: &[u8], text: &[u8]) -> bool {
+    matches!(text, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) && matches!(role(name), Some(KeyRole::Status))
+}
+
 /// 1 to 24, four to a level.
 fn open_telemetry_level(number: &[u8]) -> Option<Level> {
     Level::ALL.get(parse::<usize>(number)?.checked_sub(1)? / 4).copied()
@@ -237,9 +250,7 @@ impl<'t> Pairs<'t> {
             KeyRole::Message if self.message.is_none() || name == b"msg" => {
                 self.message = Some((value, source))
             }
-            KeyRole::Status if matches!(value.raw, [b'1'..=b'5', b'0'..=b'9', b'0'..=b'9']) => {
-                sink.note_status(value.raw)
-            }
+            KeyRole::Status if is_status(name, value.raw) => sink.note_status(value.raw),
             _ => {}
         }
         false

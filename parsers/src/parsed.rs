@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use logweir_model::PodField;
+
 use crate::field::{Field, FieldName};
 use crate::matcher::Matcher;
 use crate::time::WrittenTime;
@@ -104,7 +106,7 @@ pub struct Parsed {
 }
 
 impl Parsed {
-    /// Whether the event fits its format. If not, it has no fields and no time.
+    /// Whether the event fits its format. If not, it has no fields and no time, but for those of an envelope.
     #[inline]
     pub fn is_parsed(&self) -> bool {
         self.parsed
@@ -215,6 +217,15 @@ impl Parsed {
             }
             Place::Scratch | Place::Copy => None,
         }
+    }
+
+    /// Whether the event has a field of its own with the name of a [`PodField`].
+    #[inline]
+    pub fn has_pod_field(&self, event: &[u8]) -> bool {
+        self.entries.iter().any(|entry| {
+            matches!(entry.name, Name::Other(span)
+                if matches!(self.bytes(event, span), name @ [b'@', ..] if PodField::named(name).is_some()))
+        })
     }
 
     /// The name of a zone that the event's time has, if logweir cannot tell its offset. The time was then read in the

@@ -3,18 +3,19 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use logweir_model::envelope::{self, Envelope};
 use logweir_model::{Boundary, Flags, FormatOptions, Invalid, Splitter, uncoloured, visible_text};
 
 use crate::field::{self, Field, Wanted};
 use crate::formats::table::Table;
-use crate::formats::{Format, Keys, access, container, formats, plain, split_columns};
+use crate::formats::{Format, Keys, access, container, formats, plain, sent, split_columns};
 use crate::parsed::{ByteSpan, Place};
 use crate::pattern::Pattern;
 use crate::sink::FieldSink;
 use crate::template::Template;
 use crate::text::{first_line, trimmed};
 use crate::text_pairs::text_pairs;
-use crate::time::TimeRules;
+use crate::time::{TimeRules, WrittenTime};
 use crate::{Clock, Parsed, Value};
 
 /// Far above the size at which events are split. It lets offsets be 32 bits.
@@ -38,6 +39,9 @@ pub struct Parser {
     method: Method,
     /// Adds fields to those of a built-in format.
     extra: Option<Arc<Pattern>>,
+    /// Its events are in envelopes, and `format` is that of their bodies.
+    is_enveloped: bool,
+    is_journal: bool,
     splitter: Splitter,
     times: TimeRules,
     key: Option<String>,
@@ -92,7 +96,9 @@ fn choose(options: &FormatOptions, detected: &str) -> Result<(&'static Format, M
         (Some(name), _, None) => Format::named(name).map(built_in).ok_or_else(|| {
             Invalid(format!("unknown format {name:?}; use --pattern, or one of {}", formats().join(", ")))
         }),
-        (None, None, None) => Ok(built_in(Format::named(detected).unwrap_or(&plain::FORMAT))),
+        (None, None, None) => {
+            Ok(built_in(sent::format_of(detected).or(Format::named(detected)).unwrap_or(&plain::FORMAT)))
+        }
     }
 }
 
@@ -111,9 +117,13 @@ impl Parser {
         };
         let mut tallied = own(format.tallied);
         tallied.extend(options.key.clone().filter(|key| !tallied.contains(key)));
+        let is_enveloped = envelope::is_format(detected);
+        let splitter = Splitter::new(format.boundary, options.multiline_start.as_deref())?;
         Ok(Parser {
             format,
-            splitter: Splitter::new(format.boundary, options.multiline_start.as_deref())?,
+            is_enveloped,
+            is_journal: detected == envelope::JOURNAL_FORMAT,
+            splitter: if is_enveloped { Splitter::enveloped() } else { splitter },
             times: TimeRules::new(options, zone)?,
             key: options.key.clone(),
             key_bit: options.key.as_deref().map_or(0, field::bit_of),
@@ -142,6 +152,12 @@ impl Parser {
         self.format.boundary
     }
 
+    /// An event without any envelope.
+    #[inline]
+    pub fn body<'a>(&self, event: &'a [u8]) -> &'a [u8] {
+        if self.is_enveloped { Envelope::of(event).body } else { event }
+    }
+
     /// Fields of few distinct values, worth counting at ingest.
     pub fn tallied(&self) -> &[String] {
         &self.tallied
@@ -162,6 +178,7 @@ impl Parser {
     pub fn is_verbatim(&self, field: &str) -> bool {
         let is_only_sought = matches!(self.format.keys, Keys::Fixed(_)) && self.seeks_in_text(field);
         matches!(self.method, Method::BuiltIn)
+            && !self.is_enveloped
             && (self.format.verbatim.contains(&field) || is_only_sought)
             && !self.extra.as_ref().is_some_and(|pattern| pattern.has_field(field))
     }
@@ -178,7 +195,7 @@ impl Parser {
 
     /// Whether no field of an event lies inside its message.
     pub fn keeps_message_whole(&self) -> bool {
-        matches!(self.format.name, "json" | "logfmt") && self.extra.is_none()
+        matches!(self.format.name, "json" | "logfmt") && self.extra.is_none() && !self.is_enveloped
     }
 
     /// Whether its messages hold SQL statements.
@@ -199,7 +216,8 @@ impl Parser {
             _ => None,
         };
         // What a runtime wraps around a program's line is not the program's.
-        let whole = (message.is_none() || self.format.name != container::FORMAT.name).then(|| trimmed(event));
+        let whole = (message.is_none() || self.format.name != container::FORMAT.name)
+            .then(|| trimmed(self.body(event)));
         [message, whole].into_iter().flatten().try_for_each(|text| {
             text_pairs(&uncoloured(text)).try_for_each(|(name, value)| visit(name, value))
         })
@@ -246,7 +264,9 @@ impl Parser {
     ) {
         out.clear();
         let event = &event[..event.len().min(EVENT_BYTES_MAX)];
-        let text = trimmed(event);
+        let envelope = self.is_enveloped.then(|| Envelope::of(event));
+        let body = envelope.map_or(event, |envelope| envelope.body);
+        let text = trimmed(body);
         // The pattern needs the message, under whichever name the event has it.
         let wanted = if self.extra.is_some() { &field::ALL } else { wanted };
         let mut sink = FieldSink {
@@ -266,28 +286,35 @@ impl Parser {
                 Method::BuiltIn => (self.format.parse)(text, &mut sink),
                 Method::Table(table) => table.parse(text, &mut sink),
                 Method::Template(template) => template.parse(text, &mut sink).is_some(),
-                Method::Pattern(pattern) => pattern.parse(visible_text(event), &mut sink),
+                Method::Pattern(pattern) => pattern.parse(visible_text(body), &mut sink),
             };
         if let Some(pattern) = self.extra.as_ref().filter(|_| fits) {
             pattern.add_to_message(text, &mut sink);
         }
+        if !fits {
+            sink.out.clear();
+            sink.stamp = None;
+        }
         if flags.is_rest() {
             if !fits {
-                sink.out.clear();
                 sink.text(Field::Message, text);
             }
             if let Some(level) = flags.inherited_level() {
                 sink.replace_level(event, level);
             }
-        } else if !fits {
-            return out.clear();
+        } else if !fits && envelope.is_none() {
+            return;
+        }
+        if let Some(envelope) = &envelope {
+            sent::add_fields(event, envelope, self.is_journal, &mut sink);
+            sink.stamp = envelope.time_us().map(WrittenTime::at_epoch).or(sink.stamp);
         }
         let stamp = match sink.stamp {
             _ if flags.is_rest() => None,
             None if self.times.has_format() => self.times.find_own(first_line(text)),
             stamp => stamp,
         };
-        out.parsed = true;
+        out.parsed = fits || flags.is_rest();
         out.time_us = stamp.and_then(|stamp| clock.resolve(stamp, &self.times));
         if let Some(name) = stamp.and_then(|stamp| stamp.unknown_zone).filter(|_| !self.times.is_zone_given) {
             out.unknown_zone =

@@ -33,7 +33,8 @@ impl Parsed {
         match (self.is_parsed(), self.time_us()) {
             (true, Some(_)) => Flags::default(),
             (true, None) => Flags::TIMELESS,
-            (false, _) => Flags::UNPARSED | Flags::TIMELESS,
+            (false, Some(_)) => Flags::UNPARSED,
+            (false, None) => Flags::UNPARSED | Flags::TIMELESS,
         }
     }
 }

@@ -9,8 +9,8 @@ mod piece;
 
 pub use error::{Error, Result};
 pub use logweir_proto::peer::{
-    AgentReport, Checked, Entry, FileReport, Finding, Incident, LaneReport, Listing, Outcome, Reindexed,
-    Report, Sample, StreamReport,
+    AgentReport, Checked, Entry, FileReport, Finding, Incident, LaneReport, Listing, Outcome, Pushed,
+    Reindexed, Report, RuleTrouble, Sample, SenderReport, StreamReport,
 };
 pub use peer::{Masters, Peer};
-pub use piece::Piece;
+pub use piece::{Piece, Push};

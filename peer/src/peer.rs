@@ -7,7 +7,7 @@ use std::time::Duration;
 use logweir_model::{Feed, LogId, MasterId};
 use tokio::sync::Notify;
 
-use crate::{Checked, Listing, Piece, Reindexed, Report, Result, Sample};
+use crate::{Checked, Listing, Piece, Push, Pushed, Reindexed, Report, Result, Sample};
 
 /// All the masters in the catalog.
 pub trait Masters: Send + Sync {
@@ -44,6 +44,9 @@ pub trait Peer: Feed {
     /// Adds a few megabytes to an import, waiting while the spool is full. Refused if they do not start where
     /// [`Peer::imported`] says, or if `masked` are not the log's masks.
     fn import(&self, log: LogId, file: u64, masked: &[String], pieces: Vec<Piece>) -> Result<()>;
+
+    /// Returns once the push is synced. While the log is paused or the spool is full, it soon gives up.
+    fn push(&self, log: LogId, push: Arc<Push>) -> Result<Pushed>;
 
     /// Rewrites its parts of a log under the log's present settings.
     fn reindex(&self, log: LogId) -> Result<Reindexed>;

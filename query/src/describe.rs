@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use logweir_api::reading::Event;
 use logweir_api::{FieldValue, Fields};
-use logweir_model::{Flags, Gap, readable, visible_text};
+use logweir_model::{Flags, Gap, JOURNAL_PATH, readable, visible_text};
 use logweir_parsers::{Clock, Parsed, Value, Wanted};
 
 use crate::range::timestamp;
@@ -13,6 +13,8 @@ use crate::read::EventView;
 
 /// The fields that colour a line, and are given even with `fields=false`.
 const FEW_FIELDS: [&str; 2] = ["level", "status"];
+/// So are these of an entry of the journal, whose text does not say what wrote it.
+const JOURNAL_FIELDS: [&str; 2] = ["unit", "program"];
 
 pub struct Describer {
     pub all_fields: bool,
@@ -22,7 +24,8 @@ pub struct Describer {
 
 impl Describer {
     pub fn new(all_fields: bool) -> Describer {
-        let wanted = if all_fields { Wanted::all() } else { Wanted::new(&FEW_FIELDS) };
+        let wanted =
+            if all_fields { Wanted::all() } else { Wanted::new(&[FEW_FIELDS, JOURNAL_FIELDS].concat()) };
         Describer { all_fields, wanted, parsed: Parsed::default() }
     }
 
@@ -33,7 +36,7 @@ impl Describer {
 
     pub fn without_cursor<'a>(&'a mut self, view: EventView<'a>) -> Event<'a> {
         let flags = view.event.flags;
-        let text = visible_text(view.bytes);
+        let text = visible_text(view.source.body(view.bytes));
         let mut event = Event {
             log: view.log.into(),
             agent: view.source.origin.agent.as_str().into(),
@@ -69,9 +72,11 @@ impl Describer {
         view.parse(&self.wanted, &mut clock, &mut self.parsed);
         let mut fields = Fields::default();
         let mut names = BTreeSet::new();
+        let is_journal = view.source.origin.path == JOURNAL_PATH;
+        let is_few = |name| FEW_FIELDS.contains(&name) || (is_journal && JOURNAL_FIELDS.contains(&name));
         for (name, value) in self.parsed.fields(view.bytes) {
             // If the event repeats a name, the first counts.
-            if (self.all_fields || FEW_FIELDS.contains(&name)) && names.insert(name) {
+            if (self.all_fields || is_few(name)) && names.insert(name) {
                 let value = match value {
                     Value::Text(text) => FieldValue::Text(readable(text, view.bytes)),
                     Value::Int(value) => FieldValue::Int(value),

@@ -59,7 +59,7 @@ pub fn download(
             {
                 out.write_all(b"\n")?;
             }
-            out.write_all(view.bytes)?;
+            out.write_all(view.source.body(view.bytes))?;
             unended = (!view.bytes.ends_with(b"\n")).then(|| (view.lane, view.source.origin.clone()));
         }
     }

@@ -11,7 +11,7 @@
 //! frame that is cut short or fails its checksum is damage if a seal or a later frame's `synced` lies beyond it.
 //! Otherwise a crash tore it: it ends recovery, and agents send it again.
 //!
-//! Version 1 has no `rests`, `open`, `votes`, `corrected` or `synced` in its frames.
+//! Version 1 has no `rests`, `open`, `votes`, `corrected`, `sent` or `synced` in its frames.
 
 use std::io::Write;
 
@@ -118,6 +118,9 @@ pub struct FrameHeader {
     /// Set on what is imported or restored, whose mark is kept apart from every agent's.
     #[serde(skip_serializing_if = "is_default")]
     pub imported: bool,
+    /// Set on what is pushed or comes by syslog, which has no marks. [`crate::Senders`] says what its other keys mean.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sent: bool,
     /// For restored events: the time to use in place of the arrival time when parsing.
     #[serde(skip_serializing_if = "is_default")]
     pub then_ms: Option<u64>,

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, HashSet};
 use logweir_model::{Stamp, Votes};
 use serde::{Deserialize, Serialize};
 
-use crate::StreamEnd;
 use crate::format::{FrameHeader, Kind, is_default};
+use crate::{Senders, StreamEnd};
 
 /// How far one file has been received.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -75,6 +75,9 @@ pub struct Ledger {
     /// gone before the next one has a line.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub ends: BTreeMap<String, StreamEnd>,
+    /// In the ledger [`Ledgers::SENDERS`] alone.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub senders: Option<Box<Senders>>,
 }
 
 impl Ledger {
@@ -90,6 +93,8 @@ impl Ledger {
         let offset = mark.map_or(0, |mark| mark.offset);
         if frame.seq != self.seq + 1 {
             Some(format!("frame {} cannot follow frame {}", frame.seq, self.seq))
+        } else if frame.sent {
+            None
         } else if frame.kind == Kind::Data && (frame.from != offset || frame.to <= frame.from) {
             Some(format!(
                 "bytes {}..{} of {:?} do not start at its mark, {offset}",
@@ -105,6 +110,9 @@ impl Ledger {
     pub fn apply(&mut self, frame: &FrameHeader, stored: Stamp) {
         self.seq = frame.seq;
         self.writer = frame.writer;
+        if frame.sent {
+            return self.senders.get_or_insert_default().apply(frame);
+        }
         match frame.kind {
             Kind::Begun => self.begun.clone_from(&frame.fingerprint),
             Kind::End => drop(self.marks.remove(&frame.file)),
@@ -156,11 +164,16 @@ impl Ledger {
 pub struct Ledgers(pub hashbrown::HashMap<String, Ledger>);
 
 impl Ledgers {
-    /// The ledger of imports. No agent can have this name.
+    /// The ledgers of imports, and of pushes and syslog. No agent can have these names.
     pub const IMPORTS: &str = "(import)";
+    pub const SENDERS: &str = "(senders)";
 
     pub(crate) fn of(&mut self, frame: &FrameHeader) -> &mut Ledger {
-        let name = if frame.imported { Ledgers::IMPORTS } else { &frame.agent };
+        let name = match (frame.imported, frame.sent) {
+            (true, _) => Ledgers::IMPORTS,
+            (_, true) => Ledgers::SENDERS,
+            _ => &frame.agent,
+        };
         self.0.entry_ref(name).or_default()
     }
 }

@@ -14,6 +14,7 @@ mod part_file;
 mod recovery;
 mod registry;
 mod scanner;
+mod senders;
 mod stream_end;
 mod writer;
 
@@ -25,6 +26,7 @@ pub use ledger::{Ledger, Ledgers, Mark};
 pub use recovery::header_of;
 pub use registry::{FileRegistry, LaneFiles};
 pub use scanner::Item;
+pub use senders::{Sender, Senders};
 pub use stream_end::StreamEnd;
 pub use writer::{LaneWriter, PartSettings, SyncJob};
 

@@ -57,6 +57,14 @@ impl Digest {
     pub const DOUBTFUL_TIMES: &str = "@doubtful times";
     pub const NO_TIME: &str = "";
 
+    /// The tally of events that have a field such as `@pod` of their own. It is empty if none has.
+    pub const OWN_POD_FIELDS: &str = "@own pods";
+
+    /// Whether `@pod` and its like are known to follow from the events' origins alone.
+    pub fn has_pods_by_origin(&self) -> bool {
+        self.tallies.get(Digest::OWN_POD_FIELDS).is_some_and(Tally::is_empty)
+    }
+
     pub fn formats(&self) -> Option<&Tally> {
         self.tallies.get(Digest::FORMATS)
     }

@@ -13,7 +13,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use crate::Config;
 use crate::access::{Attempts, Authenticator};
 use crate::error::{Error, Result};
-use crate::limits::{ANONYMOUS_CALLS_MAX, CALLS_MAX, IMPORTS_MAX};
+use crate::limits::{ANONYMOUS_CALLS_MAX, CALLS_MAX, IMPORTS_MAX, PUSHES_BYTES_MAX, PUSHES_MAX};
 use crate::totals::Totals;
 
 pub struct App {
@@ -27,6 +27,8 @@ pub struct App {
     pub totals: Arc<Totals>,
     pub calls: Slots,
     pub imports: Slots,
+    pub pushes: Slots,
+    pub push_bytes: Slots,
     pub anonymous_calls: Arc<Semaphore>,
     /// True once the server is stopping.
     pub stopping: watch::Receiver<bool>,
@@ -47,7 +49,11 @@ impl Slots {
     }
 
     pub fn take(&self) -> Result<OwnedSemaphorePermit> {
-        self.free.clone().try_acquire_owned().map_err(|_| {
+        self.take_many(1)
+    }
+
+    pub fn take_many(&self, count: usize) -> Result<OwnedSemaphorePermit> {
+        self.free.clone().try_acquire_many_owned(count.try_into().unwrap_or(u32::MAX)).map_err(|_| {
             Error::over_limit(format!(
                 "the server has {} {}, its limit; try again shortly",
                 self.max, self.what
@@ -73,6 +79,8 @@ impl App {
             attempts: Mutex::default(),
             calls: Slots::new(CALLS_MAX, "requests at work"),
             imports: Slots::new(IMPORTS_MAX, "imports at work"),
+            pushes: Slots::new(PUSHES_MAX, "pushes at work"),
+            push_bytes: Slots::new(PUSHES_BYTES_MAX, "bytes of pushes in hand"),
             anonymous_calls: Arc::new(Semaphore::new(ANONYMOUS_CALLS_MAX)),
             recent_masters: Mutex::default(),
             labels: Mutex::default(),

@@ -8,7 +8,6 @@ use logweir_archive::ArchiveEvery;
 use logweir_model::{Invalid, check_local_path};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::TlsAcceptor;
 
 /// Keeps a new owner's token for the next start, and for commands on this machine. Its error is for people.
 pub type SaveToken = Arc<dyn Fn(&str) -> Result<(), String> + Send + Sync>;
@@ -64,7 +63,7 @@ impl Config {
                 folder.display()
             )));
         }
-        self.acceptor().map(drop)
+        self.tls().map(drop)
     }
 
     pub(crate) fn default_url(&self, address: std::net::SocketAddr) -> String {
@@ -79,7 +78,8 @@ impl Config {
         }
     }
 
-    pub(crate) fn acceptor(&self) -> Result<Option<TlsAcceptor>, Invalid> {
+    /// From the certificate and the key, if there are any.
+    pub fn tls(&self) -> Result<Option<Arc<rustls::ServerConfig>>, Invalid> {
         let Some((chain_path, key_path)) = &self.tls else { return Ok(None) };
         let unreadable = |what: &str, path: &Path, cause: &dyn std::fmt::Display| {
             Invalid(format!(
@@ -103,6 +103,6 @@ impl Config {
                 let key = key_path.display();
                 Invalid(format!("cannot use {chain} with {key}: {error}; name a certificate and its own key"))
             })?;
-        Ok(Some(Arc::new(tls).into()))
+        Ok(Some(Arc::new(tls)))
     }
 }

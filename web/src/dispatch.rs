@@ -43,6 +43,7 @@ pub async fn run(call: Call, handler: &'static Handler) -> Result<Response> {
     let cancel = CancelOnDrop(call.cancel.clone());
     let mut chunks = match handler {
         Handler::Fixed(text) => return Ok(reply::success(call.operation, text().into())),
+        Handler::Push(_) => unreachable!("the router gives pushes to `push`"),
         Handler::Blocking(handle) => start_thread(call.clone(), &**handle).await?,
         Handler::Tail(start) => {
             let (sender, chunks) = mpsc::channel(TAIL_CHUNKS_MAX);

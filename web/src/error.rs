@@ -33,6 +33,8 @@ impl Error {
         wrong_method: METHOD_NOT_ALLOWED,
         conflict: CONFLICT,
         too_large: PAYLOAD_TOO_LARGE,
+        unsupported: UNSUPPORTED_MEDIA_TYPE,
+        unprocessable: UNPROCESSABLE_ENTITY,
         over_limit: TOO_MANY_REQUESTS,
         internal: INTERNAL_SERVER_ERROR,
         unavailable: SERVICE_UNAVAILABLE,
@@ -57,6 +59,15 @@ impl fmt::Display for Error {
 impl From<Invalid> for Error {
     fn from(invalid: Invalid) -> Error {
         Error::invalid(invalid)
+    }
+}
+
+impl From<logweir_intake::Error> for Error {
+    fn from(error: logweir_intake::Error) -> Error {
+        match error {
+            logweir_intake::Error::Invalid(message) => Error::invalid(message),
+            logweir_intake::Error::TooLarge(message) => Error::too_large(message),
+        }
     }
 }
 

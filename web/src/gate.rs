@@ -28,9 +28,8 @@ pub async fn pass(app: Arc<App>, route: &'static Route, from: IpAddr, request: R
     let credential = app.authenticator.credential(&head.headers, from);
     let who = match operation.access {
         Access::Anyone => None,
-        _ => Some(identify(&app, &credential).await?),
+        access => Some(admit(&app, &credential, access).await?),
     };
-    who.as_ref().map_or(Ok(()), |who| who.check(operation.access))?;
     check_origin(operation, &credential, &head.headers)?;
 
     for (name, _) in parameters::<Vec<(String, String)>>(&head.uri)? {
@@ -40,7 +39,7 @@ pub async fn pass(app: Arc<App>, route: &'static Route, from: IpAddr, request: R
         head.extract::<Option<Path<String>>>().await.map_err(|error| Error::invalid(error.body_text()))?;
     let json = match operation.request {
         RequestKind::Json => {
-            upload.whole(if who.is_some() { JSON_BYTES_MAX } else { SIGN_IN_BYTES_MAX }).await?
+            upload.whole(if who.is_some() { JSON_BYTES_MAX } else { SIGN_IN_BYTES_MAX }, |_| Ok(())).await?
         }
         RequestKind::None | RequestKind::Bytes(_) => Vec::new(),
     };
@@ -64,6 +63,11 @@ pub async fn pass(app: Arc<App>, route: &'static Route, from: IpAddr, request: R
         json,
     };
     dispatch::run(call, &route.handler).await
+}
+
+pub async fn admit(app: &Arc<App>, credential: &Credential, access: Access) -> Result<Who> {
+    let who = identify(app, credential).await?;
+    who.check(access).map(|()| who)
 }
 
 async fn identify(app: &Arc<App>, credential: &Credential) -> Result<Who> {

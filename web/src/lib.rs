@@ -6,7 +6,7 @@
 //!
 //! A request goes from `listen` through `router` to `gate`, the one place where roles are checked. `dispatch` then runs
 //! its handler on a thread of its own, where it may block. Handlers reach logs only through `access::Who`, which hides
-//! other projects.
+//! other projects. Pushes speak other programs' protocols, so after the gate they go through `push` instead.
 
 mod access;
 mod app;
@@ -23,6 +23,7 @@ mod lines;
 mod listen;
 mod newest;
 mod page;
+mod push;
 mod reply;
 mod router;
 mod routes;

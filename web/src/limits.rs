@@ -10,6 +10,11 @@ pub const ANONYMOUS_CALLS_MAX: usize = 16;
 /// Imports and restores at work.
 pub const IMPORTS_MAX: usize = 32;
 
+/// Pushes that are being decoded or written. They have threads of their own, so that they cannot crowd out readers.
+pub const PUSHES_MAX: usize = 512;
+/// What all pushes together may hold: their bodies, and their events.
+pub const PUSHES_BYTES_MAX: usize = 384 << 20;
+
 pub const JSON_BYTES_MAX: usize = 16 << 20;
 pub const SIGN_IN_BYTES_MAX: usize = 8 << 10;
 /// An archive is checked in a temporary file before any of it is restored.

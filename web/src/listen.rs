@@ -43,7 +43,7 @@ pub async fn serve(
     masters: Arc<dyn Masters>,
     stop: impl Future<Output = ()> + Send + 'static,
 ) -> io::Result<()> {
-    let acceptor = config.acceptor().map_err(io::Error::other)?;
+    let acceptor = config.tls().map_err(io::Error::other)?.map(TlsAcceptor::from);
     if config.public_url.is_empty() {
         config.public_url = config.default_url(listener.local_addr()?);
     }

@@ -15,9 +15,9 @@ use tower::ServiceExt;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::routes::TABLE;
-use crate::table::Route;
+use crate::table::{Handler, Route};
 use crate::upload::Upload;
-use crate::{gate, page};
+use crate::{gate, page, push};
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; \
     connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; \
@@ -61,8 +61,14 @@ fn methods(routes: &[&'static Route]) -> MethodRouter<Arc<App>> {
     for &route in routes {
         let method =
             MethodFilter::try_from(route.operation.method.clone()).expect("the method is a usual one");
-        methods = methods
-            .on(method, move |State(app), Extension(from), request| gate::pass(app, route, from, request));
+        methods = match route.handler {
+            Handler::Push(protocol) => {
+                methods.on(method, move |State(app), request| push::answer(app, route, protocol, request))
+            }
+            _ => methods.on(method, move |State(app), Extension(from), request| {
+                gate::pass(app, route, from, request)
+            }),
+        };
     }
     let allowed = Vec::from_iter(routes.iter().map(|route| route.operation.method.as_str())).join(" or ");
     methods.fallback(async move |request: Request| {
@@ -79,6 +85,9 @@ async fn page_or_not_found(State(app): State<Arc<App>>, request: Request) -> Res
         return Err(Error::not_found(
             "this is a master, with only /healthz and /metrics; ask a `logweir web`",
         ));
+    }
+    if let Some(answer) = push::set_up::answer(&app, &head).await {
+        return Ok(answer);
     }
     match matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/") {
         true => page::file(head.uri.path(), &head.headers),

@@ -27,6 +27,7 @@ pub fn who(role: Role, projects: &[&str]) -> Who {
         name: "someone".into(),
         is_user: true,
         role,
+        log: None,
         projects: projects.iter().map(|&project| project.into()).collect(),
     }
 }
@@ -43,6 +44,8 @@ pub fn view() -> View {
         version: "1".into(),
         labels: Default::default(),
         allow: vec!["/var/log/shop".into(), "/var/log/bank".into()],
+        reads_journal: false,
+        binding: Default::default(),
     };
     let master = MasterRecord {
         id: MasterId(1),

@@ -4,6 +4,7 @@ use std::io::Write;
 use std::sync::Arc;
 
 use logweir_api::{Control, Document, Empty, End, Endpoint, Operation, ReplyKind, RequestKind, WithWarnings};
+use logweir_model::Protocol;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::mpsc;
@@ -25,6 +26,8 @@ pub enum Handler {
     Blocking(Box<Blocking>),
     /// It may wait for days, so it starts a task and holds no thread. The engine limits their number.
     Tail(Box<StartTail>),
+    /// It answers as that protocol does.
+    Push(Protocol),
 }
 
 pub struct Route {
@@ -119,6 +122,10 @@ impl TableBuilder {
 
     pub fn fixed(&mut self, endpoint: &'static Endpoint<Empty, Empty, Empty>, text: fn() -> &'static str) {
         self.add(endpoint, Handler::Fixed(text));
+    }
+
+    pub fn push<R: ToSchema>(&mut self, endpoint: &'static Endpoint<Empty, Empty, R>, protocol: Protocol) {
+        self.add(endpoint, Handler::Push(protocol));
     }
 
     fn add<P: IntoParams, B: ToSchema, R: ToSchema>(

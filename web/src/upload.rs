@@ -62,7 +62,12 @@ impl Upload {
         Ok(())
     }
 
-    pub async fn whole(&mut self, bytes_max: usize) -> Result<Vec<u8>> {
+    /// `reserve` is asked for the memory of each piece.
+    pub async fn whole(
+        &mut self,
+        bytes_max: usize,
+        mut reserve: impl FnMut(usize) -> Result<()>,
+    ) -> Result<Vec<u8>> {
         self.start();
         let gather = async {
             let mut bytes = Vec::new();
@@ -74,6 +79,7 @@ impl Upload {
                         "the body is over {bytes_max} bytes; send less at once"
                     )));
                 }
+                reserve(self.piece.len())?;
                 bytes.extend_from_slice(&std::mem::take(&mut self.piece));
             }
             Ok(bytes)

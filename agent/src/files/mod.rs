@@ -42,6 +42,7 @@ mod tracked;
 mod upkeep;
 
 pub use follower::Follower;
+pub use globs::Globs;
 #[cfg(test)]
 pub use life::GapReason;
 

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
+use logweir_api::WithWarnings;
 use logweir_api::access::{self, Account, AccountRequest, AuditRequest};
 use logweir_model::Role;
 use serde::Serialize;
@@ -16,7 +17,7 @@ use crate::prompt;
 #[derive(Debug, Args)]
 pub struct Grant {
     name: String,
-    /// A reader reads; an admin also changes what is collected
+    /// A reader reads; an admin also changes what is collected; a write token pushes to one log
     #[arg(long, value_parser = role_parser())]
     role: Role,
     /// Only in this project [default: all]
@@ -25,13 +26,16 @@ pub struct Grant {
 }
 
 fn role_parser() -> impl TypedValueParser<Value = Role> {
-    PossibleValuesParser::new(["read", "admin"])
-        .map(|role| if role == "admin" { Role::Admin } else { Role::Read })
+    PossibleValuesParser::new(["read", "admin", "write"]).map(|role| match role.as_str() {
+        "admin" => Role::Admin,
+        "write" => Role::Write,
+        _ => Role::Read,
+    })
 }
 
 impl Grant {
-    fn request(self, password: Option<String>) -> AccountRequest {
-        AccountRequest { name: self.name, role: self.role, projects: self.projects, password }
+    fn request(self, password: Option<String>, log: Option<String>) -> AccountRequest {
+        AccountRequest { name: self.name, role: self.role, projects: Some(self.projects), log, password }
     }
 }
 
@@ -56,7 +60,7 @@ impl Users {
         match self {
             Users::Add { grant, password_stdin } => {
                 let password = password_stdin.then(|| prompt::secret("password")).transpose()?;
-                let user = api.ask(Call::to(&access::ADD_USER).body(&grant.request(password)))?.reply;
+                let user = api.ask(Call::to(&access::ADD_USER).body(&grant.request(password, None)))?.reply;
                 match &user.password {
                     Some(password) => show_once("password", &user.account.name, password, &user, out),
                     None => out.either(&user, format!("added user {}", user.account.name)),
@@ -77,7 +81,13 @@ impl Users {
 #[derive(Debug, Subcommand)]
 pub enum Tokens {
     /// Create a token, and print it
-    Create(Grant),
+    Create {
+        #[command(flatten)]
+        grant: Grant,
+        /// The log that a write token pushes to; it is added if it is missing
+        #[arg(long, required_if_eq("role", "write"))]
+        log: Option<String>,
+    },
     /// List tokens
     List,
     /// Give a token a new secret, and print it; `owner` is the server's own
@@ -89,13 +99,16 @@ pub enum Tokens {
 impl Tokens {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         match self {
-            Tokens::Create(grant) => {
-                let new = api.ask(Call::to(&access::CREATE_TOKEN).body(&grant.request(None)))?.reply;
+            Tokens::Create { grant, log } => {
+                let WithWarnings { reply: new, warnings } =
+                    api.ask(Call::to(&access::CREATE_TOKEN).body(&grant.request(None, log)))?;
+                out.warnings(&warnings)?;
                 show_once("token", &new.account.name, &new.token, &new, out)
             }
             Tokens::List => {
                 let tokens = api.ask(Call::to(&access::LIST_TOKENS))?.reply.tokens;
-                let columns = [Plain("name"), Plain("role"), Plain("projects"), Time("created")];
+                let columns =
+                    [Plain("name"), Plain("role"), Plain("projects"), Time("created"), Plain("log")];
                 list(&columns, &tokens, |token| &token.account, out)
             }
             Tokens::Replace { name } => {

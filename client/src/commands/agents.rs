@@ -23,6 +23,12 @@ pub enum Agents {
         /// The master to join, when there are several
         #[arg(long)]
         master: Option<String>,
+        /// Its agents may write only to this project; repeat for more [default: all]
+        #[arg(long = "project", value_name = "PROJECT", value_delimiter = ',')]
+        projects: Vec<String>,
+        /// Its agents get this label, and can claim no others; repeat for more
+        #[arg(long = "label", value_name = "KEY=VALUE", value_parser = super::settings::label)]
+        labels: Vec<(String, String)>,
     },
     /// List agents, with their labels and when they were last seen
     List,
@@ -40,11 +46,12 @@ pub enum Agents {
 impl Agents {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         match self {
-            Agents::Invite { uses, expires, master } => {
+            Agents::Invite { uses, expires, master, projects, labels } => {
+                let (uses, expires) = (uses.map(u64::from), Some(expires.into()));
                 let request =
-                    InviteRequest { uses: uses.map(u64::from), expires: Some(expires.into()), master };
-                let new = api.ask(Call::to(&agents::INVITE).body(&request))?.reply;
-                out.either(&new, &new.invite)
+                    InviteRequest { uses, expires, master, projects, labels: labels.into_iter().collect() };
+                let new = api.ask(Call::to(&agents::INVITE).body(&request))?;
+                out.answer(&new, new.reply.invite.clone())
             }
             Agents::List => list(&api.ask(Call::to(&agents::LIST))?.reply.agents, out),
             Agents::Revoke { name } => {
@@ -73,6 +80,8 @@ pub(super) fn list(agents: &[Agent], out: &mut Output) -> Result<()> {
         Plain("master"),
         Plain("labels"),
         Plain("allow"),
+        Plain("journal"),
+        Plain("projects"),
     ];
     out.list(&columns, agents.iter().map(|agent| with(agent, "state", state(agent))))?;
     for agent in agents {

@@ -8,7 +8,7 @@ use logweir_api::alerts;
 use logweir_api::logs::{ApplyRequest, Log};
 use logweir_api::saved::{self, Keys};
 use logweir_api::settings::{NamedSettings, SettingMap};
-use logweir_model::{Keyed, LogName, LogSettings};
+use logweir_model::{Keyed, LogSettings};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Api, Call, Failure};
@@ -28,8 +28,21 @@ struct Catalog {
 
 impl Catalog {
     fn of_logs(logs: &[Log]) -> Catalog {
+        // A rule's log is left out unless it has settings of its own.
+        let is_implied = |log: &&Log| {
+            let rule = log.rule.as_ref().and_then(|name| logs.iter().rfind(|rule| rule.name == *name));
+            rule.is_some_and(|Log { settings: of_rule, .. }| {
+                let (paths, exclude) = (of_rule.paths.clone(), of_rule.exclude.clone());
+                log.settings.exclude.len() == exclude.len()
+                    && LogSettings { paths, exclude, from: of_rule.from, ..log.settings.clone() } == *of_rule
+            })
+        };
         Catalog {
-            logs: logs.iter().map(|log| (log.name.clone(), log.settings.own_keys())).collect(),
+            logs: logs
+                .iter()
+                .filter(|log| !is_implied(log))
+                .map(|log| (log.name.clone(), log.settings.own_keys()))
+                .collect(),
             ..Catalog::default()
         }
     }
@@ -54,7 +67,7 @@ pub fn export(api: &Api, logs: &[Log]) -> Result<String> {
 /// All that a file lists, as the API takes it.
 pub fn from_toml(text: &str) -> Result<ApplyRequest> {
     let check = |(name, settings): (String, SettingMap)| {
-        name.parse::<LogName>()?;
+        name.parse::<super::logs::Name>()?;
         LogSettings::default().with(&settings).with_context(|| format!("log {name}"))?;
         Ok(NamedSettings::new(&name, settings))
     };
@@ -92,6 +105,7 @@ role = "web"
         });
         let plain = json!({"name": "plain", "retain": "30d", "format": null, "drop": []});
         let log = |log: &serde_json::Value| Log {
+            rule: None,
             name: log["name"].as_str().unwrap().into(),
             project: String::new(),
             id: "7".into(),

@@ -1,6 +1,7 @@
 //! `logweir logs`.
 
 use std::collections::HashMap;
+use std::fmt::{self, Display};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use logweir_api::WithWarnings;
 use logweir_api::health::{OVERVIEW, OverviewRequest};
 use logweir_api::logs::{self, ApplyRequest, DryRunOption, DryRunOr, Log, RemoveRequest};
 use logweir_api::settings::{NamedSettings, SettingChanges, SettingMap};
-use logweir_model::LogName;
+use logweir_model::{Invalid, LogName, RuleName};
 
 use super::catalog;
 use super::changes::{self, Caution};
@@ -23,23 +24,55 @@ use crate::output::{Output, items, progress, text, to_map, with};
 /// Room for tens of thousands of logs.
 const CATALOG_BYTES_MAX: u64 = 16 << 20;
 
+/// A log's or a rule's.
+#[derive(Clone, Debug)]
+pub struct Name(String);
+
+impl std::str::FromStr for Name {
+    type Err = Invalid;
+
+    fn from_str(text: &str) -> Result<Name, Invalid> {
+        Ok(Name(if RuleName::is_meant(text) {
+            text.parse::<RuleName>()?.into()
+        } else {
+            text.parse::<LogName>()?.into()
+        }))
+    }
+}
+
+impl Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Name {
+    fn with_kind(&self) -> String {
+        format!("{} {self}", if RuleName::is_meant(&self.0) { "rule" } else { "log" })
+    }
+}
+
 #[derive(Debug, Subcommand)]
 pub enum Logs {
-    /// Start collecting files as a log
-    #[command(mut_arg("paths", |arg| arg.required(true)), override_usage = "logweir logs add <LOG> --path <GLOB>... [OPTIONS]")]
+    /// Start collecting files or the journal as a log
+    #[command(
+        mut_arg("paths", |arg| arg.required_unless_present("journal")),
+        override_usage = "logweir logs add <LOG> --path <GLOB>... [OPTIONS]\n       logweir logs add <LOG> --journal [OPTIONS]"
+    )]
     Add {
-        /// NAME or PROJECT/NAME
-        log: LogName,
+        /// NAME or PROJECT/NAME. With a placeholder that its paths have too, as in '{namespace}/pods', it is a rule that
+        /// adds a log for each value
+        log: Name,
         #[command(flatten)]
         settings: SettingFlags,
     },
     /// List logs
     List,
     /// Print a log's settings
-    Show { log: LogName },
+    Show { log: Name },
     /// Change a log's settings; a list that is given replaces the old one
     Set {
-        log: LogName,
+        log: Name,
         /// Return a setting, such as mask or max-size, to its default
         #[arg(long, value_name = "SETTING", value_delimiter = ',')]
         unset: Vec<String>,
@@ -49,9 +82,9 @@ pub enum Logs {
         settings: SettingFlags,
     },
     /// Stop collecting a log for now
-    Pause { log: LogName },
+    Pause { log: Name },
     /// Go on collecting a log from where it was paused
-    Resume { log: LogName },
+    Resume { log: Name },
     /// Apply a log's present format, indexes, masks and drops to what is already stored
     Reindex {
         log: LogName,
@@ -60,7 +93,7 @@ pub enum Logs {
     },
     /// Remove a log
     Remove {
-        log: LogName,
+        log: Name,
         /// Delete its data at once
         #[arg(long)]
         purge: bool,
@@ -81,7 +114,7 @@ pub enum Logs {
     },
 }
 
-pub fn add(api: &Api, log: &LogName, settings: SettingMap) -> Result<WithWarnings<Log>> {
+pub fn add(api: &Api, log: &impl Display, settings: SettingMap) -> Result<WithWarnings<Log>> {
     api.ask(Call::to(&logs::ADD).body(&NamedSettings::new(&log.to_string(), settings)))
 }
 
@@ -89,17 +122,21 @@ impl Logs {
     pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
         match self {
             Logs::Add { log, settings } => {
-                out.answer(&add(api, &log, settings.given()?)?, format!("added log {log}"))
+                out.answer(&add(api, &log, settings.given()?)?, format!("added {}", log.with_kind()))
             }
             Logs::Set { log, unset, caution, settings } => {
                 let changes = SettingChanges(settings.changes(&unset)?);
                 let Some(answer) = caution.run(out, |dry_run| change(api, &log, &changes, dry_run))? else {
                     return Ok(());
                 };
-                out.answer(&answer, format!("changed log {log}"))
+                out.answer(&answer, format!("changed {}", log.with_kind()))
             }
-            Logs::Pause { log } => out.answer(&set_paused(api, &log, true)?, format!("paused log {log}")),
-            Logs::Resume { log } => out.answer(&set_paused(api, &log, false)?, format!("resumed log {log}")),
+            Logs::Pause { log } => {
+                out.answer(&set_paused(api, &log, true)?, format!("paused {}", log.with_kind()))
+            }
+            Logs::Resume { log } => {
+                out.answer(&set_paused(api, &log, false)?, format!("resumed {}", log.with_kind()))
+            }
             Logs::Reindex { log, caution } => {
                 let send = |dry_run| {
                     let _waiting = progress::waiting("reindexing");
@@ -120,7 +157,7 @@ impl Logs {
                 let answer = WithWarnings { reply: with(&reply, "name", log.to_string()), warnings };
                 let kept =
                     if purge { "" } else { "; its data is kept until it expires, unless you add --purge" };
-                out.answer(&answer, format!("removed log {log}{kept}"))
+                out.answer(&answer, format!("removed {}{kept}", log.with_kind()))
             }
             Logs::Show { log } => {
                 let answer = api.ask(Call::to(&logs::GET).named(&log))?;
@@ -136,19 +173,21 @@ impl Logs {
 
 fn change(
     api: &Api,
-    log: &LogName,
+    log: &Name,
     changes: &SettingChanges,
     dry_run: bool,
 ) -> Result<WithWarnings<DryRunOr<Log>>> {
     api.ask(Call::to(&logs::CHANGE).named(log).parameters(&DryRunOption { dry_run }).body(changes))
 }
 
-fn set_paused(api: &Api, log: &LogName, paused: bool) -> Result<WithWarnings<DryRunOr<Log>>> {
+fn set_paused(api: &Api, log: &Name, paused: bool) -> Result<WithWarnings<DryRunOr<Log>>> {
     change(api, log, &SettingChanges(SettingMap::from_iter([("paused".into(), paused.into())])), false)
 }
 
+/// The logs, and then the rules.
 fn all(api: &Api) -> Result<Vec<Log>> {
-    Ok(api.ask(Call::to(&logs::LIST))?.reply.logs)
+    let list = api.ask(Call::to(&logs::LIST))?.reply;
+    Ok([list.logs, list.rules].concat())
 }
 
 fn list(api: &Api, out: &mut Output) -> Result<()> {
@@ -160,6 +199,14 @@ fn list(api: &Api, out: &mut Output) -> Result<()> {
             _ => "auto",
         };
         options.format.get_or_insert_with(|| implied.into());
+    }
+    for settings in
+        logs.iter_mut().map(|log| &mut log.settings).filter(|settings| settings.journal && !out.json)
+    {
+        settings.paths.push(format!(
+            "(journal{})",
+            String::from_iter(settings.units.iter().map(|unit| format!(" {unit}")))
+        ));
     }
     let overview = api.ask(Call::to(&OVERVIEW).parameters(&OverviewRequest { compact: true }));
     // The first release knows no `compact`.

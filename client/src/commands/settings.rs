@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::output::to_map;
 
-const FILES: &str = "Which files to collect";
+const FILES: &str = "What to collect";
 const STORING: &str = "What to keep";
 const HBASE: &str = "Rows in HBase";
 
@@ -52,6 +52,12 @@ pub struct SettingFlags {
     /// Files to leave out
     #[arg(long, value_name = "GLOB", help_heading = FILES)]
     exclude: Vec<String>,
+    /// Collect systemd's journal, on the agents that were started with --journal
+    #[arg(long, help_heading = FILES)]
+    journal: bool,
+    /// Only the journal's entries of this unit, such as ssh or 'postgresql@*'; repeat for more
+    #[arg(long = "unit", value_name = "UNIT", value_delimiter = ',', help_heading = FILES)]
+    units: Vec<String>,
     /// Collect only on agents with all these labels; name=NAME picks one agent
     #[arg(long, value_name = "KEY=VALUE", value_parser = label, help_heading = FILES)]
     #[serde(skip)]
@@ -92,7 +98,9 @@ pub struct SettingFlags {
 impl SettingFlags {
     pub fn given(&self) -> Result<SettingMap> {
         let mut changes = to_map(self);
-        changes.retain(|_, value| !value.is_null() && value.as_array().is_none_or(|items| !items.is_empty()));
+        changes.retain(|_, value| {
+            !value.is_null() && *value != false && value.as_array().is_none_or(|items| !items.is_empty())
+        });
         let mut labels = Map::new();
         for (key, value) in &self.agents {
             ensure!(
@@ -114,7 +122,8 @@ impl SettingFlags {
             WAYS_TO_PARSE.iter().for_each(|key| _ = changes.entry(*key).or_insert(Value::Null));
         }
         for name in unset {
-            let key = if name == "path" { "paths".into() } else { name.replace('-', "_") };
+            let key =
+                if ["path", "unit"].contains(&&**name) { format!("{name}s") } else { name.replace('-', "_") };
             let earlier = changes.insert(key, Value::Null);
             ensure!(
                 earlier.is_none_or(|value| value.is_null()),
@@ -133,7 +142,7 @@ fn absolute_glob(glob: &str) -> Result<String, String> {
     Err("agents have no current folder, so the glob must be absolute; write one such as '/var/log/nginx/*.log'".into())
 }
 
-fn label(text: &str) -> Result<(String, String), String> {
+pub fn label(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some((key, value)) if !key.is_empty() => Ok((key.into(), value.into())),
         _ => Err("write a label as KEY=VALUE, such as role=web, or pick one agent with name=NAME".into()),

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 
 use super::agents;
 use crate::api::{Api, Call};
-use crate::output::Column::{self, Bytes, Plain};
+use crate::output::Column::{self, Bytes, Plain, Time};
 use crate::output::{Output, inert, progress, say, to_map, unless_closed, with};
 
 const MASTER_COLUMNS: &[Column] =
@@ -40,6 +40,9 @@ const FILE_COLUMNS: &[Column] = &[
     Plain("reason"),
 ];
 
+const SENDER_COLUMNS: &[Column] =
+    &[Plain("log"), Plain("sender"), Plain("protocol"), Time("last_seen"), Plain("lines"), Plain("refusals")];
+
 #[derive(Debug, Args)]
 pub struct Status {
     /// Show only this log, or those that match a glob, with their agents
@@ -59,7 +62,7 @@ pub struct Status {
     /// Fail on lag, new gaps, damage, silent agents, unreadable paths and logs without an agent
     #[arg(long)]
     check: bool,
-    /// Print one JSON object a line; its `kind` is file, log, agent, master, trouble or warning
+    /// Print one JSON object a line; its `kind` is file, log, agent, sender, master, trouble or warning
     #[arg(long)]
     json: bool,
 }
@@ -80,6 +83,7 @@ impl Status {
                 agents: Vec::new(),
                 logs: Vec::new(),
                 files: Vec::new(),
+                senders: Vec::new(),
                 ..status
             };
         }
@@ -105,6 +109,7 @@ fn objects(status: &health::Status, warnings: &[String]) -> Vec<Map<String, Valu
     objects.extend(status.files.iter().map(|file| with(file, "kind", "file")));
     objects.extend(status.logs.iter().map(|log| with(log, "kind", "log")));
     objects.extend(status.agents.iter().map(|agent| with(agent, "kind", "agent")));
+    objects.extend(status.senders.iter().map(|sender| with(sender, "kind", "sender")));
     objects.extend(status.masters.iter().map(|master| with(master, "kind", "master")));
     for (kind, lines) in [("trouble", &status.trouble[..]), ("warning", warnings)] {
         objects.extend(lines.iter().map(|line| to_map(&json!({"kind": kind, kind: line}))));
@@ -132,6 +137,10 @@ fn print_tables(status: &health::Status, out: &mut Output) -> Result<()> {
     if !status.files.is_empty() {
         out.line("")?;
         out.list(FILE_COLUMNS, &status.files)?;
+    }
+    if !status.senders.is_empty() {
+        out.line("")?;
+        out.list(SENDER_COLUMNS, status.senders.iter().map(|sender| with(sender, "sender", &*sender.name)))?;
     }
     Ok(())
 }

@@ -3,7 +3,9 @@
 use anyhow::{Context, Result};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use clap::Args;
+use logweir_api::FieldValue;
 use logweir_api::reading::Event;
+use logweir_model::{JOURNAL_PATH, Protocol};
 
 use super::answer;
 use crate::output::{Output, inert};
@@ -20,6 +22,24 @@ pub struct EventStyle {
 
 pub fn print_gap(notice: &Event<'_>, out: &mut Output) -> Result<()> {
     out.notice(format_args!("{}: {}", inert(&notice.agent), inert(&notice.raw)))
+}
+
+/// For an event whose time and level came beside its text, and would otherwise not be seen.
+fn heading(event: &Event<'_>) -> Option<String> {
+    let is_bare = matches!(
+        Protocol::of_path(&event.path),
+        Some(Protocol::Otlp | Protocol::Loki | Protocol::Elasticsearch)
+    );
+    let text = |name| match event.fields.get(name) {
+        Some(FieldValue::Text(text)) => Some(text),
+        _ => None,
+    };
+    let is_journal = event.path == JOURNAL_PATH;
+    (is_bare || is_journal).then(|| {
+        let time = event.time.to_zoned(jiff::tz::TimeZone::system()).strftime("%F %T%.3f").to_string();
+        let writer = text("program").or(text("unit")).filter(|_| is_journal).map(|name| format!("{name}: "));
+        format!("{time} {:5} {}", text("level").map_or("", |level| level), writer.unwrap_or_default())
+    })
 }
 
 impl EventStyle {
@@ -39,6 +59,9 @@ impl EventStyle {
         }
         if self.origin {
             out.trusted(format!("{} {} ", inert(&event.agent), inert(&event.path)))?;
+        }
+        if let Some(heading) = heading(event).filter(|_| out.terminal) {
+            out.trusted(inert(&heading).as_bytes())?;
         }
         match &event.raw_base64 {
             Some(exact) => {
@@ -72,6 +95,18 @@ mod tests {
         assert_eq!(printed(r#""raw":"?","raw_base64":"/w==""#, false, false), b"\xff\n");
         assert_eq!(printed(r#""raw":"""#, false, false), b"\n");
         assert_eq!(printed(r#""raw":"x""#, false, true), b"web1 /a\\x0a x\n");
+    }
+
+    #[test]
+    fn a_terminal_shows_the_time_and_the_writer_of_a_journals_entry() {
+        let json = r#"{"log":"a","position":"0000002aff000001-17-7","time":"2020-01-02T03:04:05Z","cursor":"c",
+            "agent":"web1","path":"journal","fields":{"level":"warn","unit":"\u001b"},"raw":"x"}"#;
+        let printed =
+            |terminal| captured(terminal, |out| drop(EventStyle::default().print(json, out).unwrap()));
+        assert!(
+            printed(true).starts_with(b"2020-01-0") && printed(true).ends_with(b":05.000 warn  \\x1b: x\n")
+        );
+        assert_eq!(printed(false), b"x\n");
     }
 
     #[test]

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
+use logweir_model::envelope;
+
 /// How far into an event a clock is looked for.
 const SEARCH_BYTES_MAX: usize = 250;
 const DIGITS_MAX: u8 = 6;
 const DAY_MINUTES: u32 = 24 * 60;
 
-/// How to write a time as `10:11:12`, `10:11:12.345` or `10:11:12,345678`.
+/// How to write a time as `10:11:12`, `10:11:12.345` or `10:11:12,345678`, or as an envelope has it.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct TimeLayout {
     minutes_ahead: u16,
@@ -17,9 +19,17 @@ pub struct TimeLayout {
 }
 
 impl TimeLayout {
+    const OF_ENVELOPE: TimeLayout = TimeLayout { minutes_ahead: 0, digits: DIGITS_MAX + 1, comma: false };
+
     /// The first place in `text` that shows `time_us`, in any zone.
     #[inline]
     pub fn find(text: &[u8], time_us: i64) -> Option<(Range<usize>, TimeLayout)> {
+        if let [envelope::START, rest @ ..] = text
+            && let Some((digits, [b' ' | b'\t', ..])) = rest.split_first_chunk()
+            && envelope::time_digits(time_us) == Some(*digits)
+        {
+            return Some((1..1 + digits.len(), TimeLayout::OF_ENVELOPE));
+        }
         memchr::memchr_iter(b':', &text[..text.len().min(SEARCH_BYTES_MAX)]).find_map(|colon| {
             let start = colon.checked_sub(2)?;
             let [h1, h2, b':', m1, m2, b':', _, _, ref rest @ ..] = text[start..] else { return None };
@@ -47,6 +57,9 @@ impl TimeLayout {
     /// The text is the first [`TimeLayout::len`] bytes.
     #[inline]
     pub fn show(self, time_us: i64) -> [u8; 16] {
+        if self == TimeLayout::OF_ENVELOPE {
+            return envelope::time_digits(time_us).unwrap_or_default();
+        }
         let second = (second_of_day(time_us) + u32::from(self.minutes_ahead) * 60) % (DAY_MINUTES * 60);
         let mut text = *b"00:00:00.000000 ";
         let mut pair = |at: usize, number: u32| {
@@ -66,7 +79,8 @@ impl TimeLayout {
         text
     }
 
-    /// Minutes ahead of UTC in bits 0 to 10, digits of the fraction in 11 to 13, and the comma in 14.
+    /// Minutes ahead of UTC in bits 0 to 10, digits of the fraction in 11 to 13, and the comma in 14. An envelope's
+    /// has 7 for its digits.
     pub fn to_bits(self) -> u16 {
         self.minutes_ahead | u16::from(self.digits) << 11 | u16::from(self.comma) << 14
     }
@@ -77,7 +91,7 @@ impl TimeLayout {
             digits: (bits >> 11 & 7) as u8,
             comma: bits >> 14 != 0,
         };
-        (clock.digits <= DIGITS_MAX).then_some(clock)
+        (clock.digits <= DIGITS_MAX || clock == TimeLayout::OF_ENVELOPE).then_some(clock)
     }
 }
 

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use logweir_model::envelope;
+
 /// Whether a word, an address or an escape may go on over this byte.
 #[inline]
 pub(crate) fn is_glue(byte: u8) -> bool {
@@ -28,9 +30,12 @@ impl CutTerms {
         }
     }
 
-    /// Most clocks are made of pieces that filters leave out, and touch no other.
+    /// Most clocks are made of pieces that filters leave out, and touch no other. An envelope's is never searched.
     #[inline]
     pub fn add_clock(&mut self, event: &[u8], clock: Range<usize>) {
+        if clock.len() == envelope::TIME_DIGITS {
+            return;
+        }
         let after = &event[clock.end..];
         let ends_word =
             |text: &[u8]| matches!(text, [] | [b' ' | b']' | b'"' | b'+' | b'-' | b'\t' | b'\r' | b'\n', ..]);

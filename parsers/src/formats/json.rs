@@ -100,7 +100,7 @@ fn leaf<'t>(
 }
 
 /// An integer beyond 64 bits stays text, which keeps its digits.
-fn typed(text: &[u8]) -> Value<'_> {
+pub fn typed(text: &[u8]) -> Value<'_> {
     match Value::infer(text) {
         Value::Text([b'-' | b'0'..=b'9', ..]) if text.iter().any(|byte| b".eE".contains(byte)) => {
             number(text).filter(|value: &f64| value.is_finite()).map_or(Value::Text(text), Value::Float)

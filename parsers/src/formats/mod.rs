@@ -21,6 +21,7 @@ pub(crate) mod plain;
 mod postgres;
 mod proxies;
 mod runtimes;
+pub(crate) mod sent;
 mod sshd;
 mod syslog;
 pub(crate) mod table;

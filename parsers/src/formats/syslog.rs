@@ -69,10 +69,7 @@ pub fn read<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
             rest
         }
     };
-    if let Some(priority) = priority {
-        sink.level(Level::of_syslog(priority % 8), b"");
-        sink.text(Field::Facility, FACILITIES[usize::from(priority / 8)].as_bytes());
-    }
+    priority.into_iter().for_each(|priority| read_priority(priority, sink));
     let line = match rest {
         [b':', message @ ..] => Line { message: message.trim_ascii_start(), ..Line::default() },
         [b' ', rest @ ..] if sink.stamp.is_none_or(|stamp| stamp.offset_s.is_some()) => {
@@ -87,6 +84,20 @@ pub fn read<'a>(text: &'a [u8], sink: &mut FieldSink<'_>) -> Option<Line<'a>> {
     read_message(line.message, sink);
     sshd::read(line.program, line.message, sink);
     Some(line)
+}
+
+/// A priority and then any text, as much network gear sends.
+pub fn read_headless(text: &[u8], sink: &mut FieldSink<'_>) -> bool {
+    let Some((priority, message)) = priority(text) else { return false };
+    read_priority(priority, sink);
+    read_message(message, sink);
+    true
+}
+
+#[inline]
+fn read_priority(priority: u8, sink: &mut FieldSink<'_>) {
+    sink.level(Level::of_syslog(priority % 8), b"");
+    sink.text(Field::Facility, FACILITIES[usize::from(priority / 8)].as_bytes());
 }
 
 #[inline]

@@ -5,7 +5,7 @@
 //! 1. Its own field, from its format.
 //! 2. A named group in one of the query's regexes.
 //! 3. A `name=value` pair in its text, if its format has no named keys and never gives that name.
-//! 4. For `route` and `@pattern`, what is worked out from other fields.
+//! 4. For `route` and `@pattern`, what is worked out from other fields; for `@pod` and its like, from its file's path.
 
 mod order;
 mod origin;
@@ -20,8 +20,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use logweir_api::FieldValue;
-use logweir_model::{Flags, Origin, visible_text};
+use logweir_model::{Flags, Origin, PodField, visible_text};
 use logweir_parsers::{Parsed, Parser};
+use logweir_store::Digest;
 use serde_json::Value as Json;
 
 pub use order::SortValue;
@@ -59,6 +60,8 @@ pub enum Rule {
     Route(Arc<Field>),
     /// Like [`Rule::Own`], or else the event's [`shape`].
     Shape,
+    /// Like [`Rule::Own`], or else from the event's origin.
+    Pod(PodField),
 }
 
 /// A named group of a regex.
@@ -94,16 +97,30 @@ impl Field {
             CONTINUED => Rule::Continued,
             PATTERN => Rule::Shape,
             ROUTE => Rule::Route(Field::new(PATH, all_groups).into()),
-            _ => OriginField::named(name).map_or(Rule::Own, Rule::Origin),
+            _ => (OriginField::named(name).map(Rule::Origin))
+                .or(PodField::named(name.as_bytes()).map(Rule::Pod))
+                .unwrap_or(Rule::Own),
         };
         let groups = Vec::from_iter(all_groups.iter().filter(|group| group.name == name).cloned());
-        let may_be_missing = matches!(rule, Rule::Own | Rule::Route(_) | Rule::Origin(OriginField::Label(_)));
+        let may_be_missing =
+            matches!(rule, Rule::Own | Rule::Route(_) | Rule::Pod(_) | Rule::Origin(OriginField::Label(_)));
         Field {
             name: name.into(),
             rule,
             seen: AtomicBool::new(!may_be_missing || !groups.is_empty()),
             groups,
         }
+    }
+
+    /// Its value in the events of a stream that have no such field of their own, if it follows from their origin.
+    pub fn of_pod<'a>(&self, origin: &'a Origin) -> Option<Option<&'a [u8]>> {
+        let Rule::Pod(field) = self.rule else { return None };
+        Some(field.value(origin).map(str::as_bytes))
+    }
+
+    /// Whether it follows from the origin in all of a digest's events.
+    pub fn is_by_origin(&self, digest: &Digest) -> bool {
+        matches!(self.rule, Rule::Pod(_)) && digest.has_pods_by_origin()
     }
 
     pub fn has_groups(&self) -> bool {
@@ -135,7 +152,7 @@ impl Field {
     pub fn own_names<'a>(&'a self, names: &mut Vec<&'a str>) {
         match &self.rule {
             Rule::Origin(_) => return,
-            Rule::Key | Rule::Continued => {}
+            Rule::Key | Rule::Continued | Rule::Pod(_) => {}
             Rule::Own => names.push(MESSAGE),
             Rule::Route(path) => path.own_names(names),
             Rule::Shape => names.extend(shape::SUBJECT_FIELDS),
@@ -173,6 +190,7 @@ impl Field {
         match &self.rule {
             Rule::Route(path) => route::write(path.text(event, &mut Vec::new())?, out),
             Rule::Shape => shape::write_of_event(event, out),
+            Rule::Pod(field) => out.extend_from_slice(field.value(event.origin)?.as_bytes()),
             _ => return None,
         }
         Some(())
@@ -199,7 +217,7 @@ impl Group {
         let mut scratch = Vec::new();
         let text = match &self.within {
             Some(field) => field.text(event, &mut scratch)?,
-            None => visible_text(event.bytes),
+            None => visible_text(event.parser.body(event.bytes)),
         };
         out.extend_from_slice(&text[self.pattern.group_in(text, self.index)?]);
         Some(())

@@ -1,6 +1,6 @@
 //! The fields that say where an event is from.
 
-use logweir_model::Origin;
+use logweir_model::{Origin, PodField, Protocol, labels_of};
 
 use crate::Labels;
 use crate::read::PreparedLog;
@@ -34,10 +34,12 @@ impl OriginField {
     }
 
     /// The names of those that an event of this origin has.
-    pub fn names_of(place: Place<'_>, origin: &Origin) -> impl Iterator<Item = String> {
-        let keys = place.labels.get(&origin.agent).into_iter().flat_map(|labels| labels.keys());
-        let always = ["@agent", "@path", "@log"].map(String::from);
-        always.into_iter().chain(keys.map(|key| format!("{LABEL_PREFIX}{key}")))
+    pub fn names_of<'a>(place: Place<'a>, origin: &'a Origin) -> impl Iterator<Item = String> {
+        let always = ["@agent", "@path", "@log"];
+        let of_pod =
+            PodField::ALL.into_iter().filter(|field| field.value(origin).is_some()).map(PodField::name);
+        let of_labels = labels(place.labels, origin).map(|(key, _)| format!("{LABEL_PREFIX}{key}"));
+        always.into_iter().chain(of_pod).map(String::from).chain(of_labels)
     }
 
     pub fn value<'a>(&self, place: Place<'a>, origin: &'a Origin) -> Option<&'a [u8]> {
@@ -45,7 +47,15 @@ impl OriginField {
             OriginField::Log => place.log.name.as_bytes(),
             OriginField::Agent => origin.agent.as_bytes(),
             OriginField::Path => origin.path.as_bytes(),
-            OriginField::Label(key) => place.labels.get(&origin.agent)?.get(key)?.as_bytes(),
+            OriginField::Label(key) => labels(place.labels, origin).find(|(own, _)| own == key)?.1.as_bytes(),
         })
     }
+}
+
+/// A sender's stream has its own, whatever agent may have the sender's name.
+fn labels<'a>(of_agents: &'a Labels, origin: &'a Origin) -> impl Iterator<Item = (&'a str, &'a str)> {
+    let is_sent = Protocol::of_path(&origin.path).is_some();
+    let of_agent = of_agents.get(&origin.agent).filter(|_| !is_sent).into_iter().flatten();
+    let own = labels_of(if is_sent { &origin.path } else { "" });
+    own.chain(of_agent.map(|(key, value)| (key.as_str(), value.as_str())))
 }

@@ -64,6 +64,7 @@ impl FieldSet {
             Rule::Origin(label) => {
                 digest.origins.iter().flatten().any(|(origin, _)| label.value(place, origin).is_some())
             }
+            Rule::Pod(pod) => digest.origins.iter().flatten().any(|(origin, _)| pod.value(origin).is_some()),
             _ => {
                 digest.tallies.get(&field.name).is_some_and(|tally| !tally.is_empty())
                     || digest.totals.get(&field.name).is_some_and(|total| total.count > 0)
@@ -77,6 +78,8 @@ impl FieldSet {
         let has = |field: &&Arc<Field>| {
             block.field(&field.name).is_anywhere()
                 || matches!(&field.rule, Rule::Route(path) if block.field(&path.name).is_anywhere())
+                || matches!(field.rule, Rule::Pod(pod)
+                    if block.sources.iter().any(|source| pod.value(&source.origin).is_some()))
         };
         self.unseen().filter(has).for_each(|field| field.note_seen());
     }

@@ -36,7 +36,12 @@ pub fn write_of_event(event: ParsedEvent<'_>, out: &mut Vec<u8>) {
     let mut names = SUBJECT_FIELDS.iter();
     let values =
         scratches.each_mut().map(|scratch| Some(event.parsed.get(event.bytes, names.next()?)?.text(scratch)));
-    Subject { values, text: visible_text(event.bytes), is_sql: event.parser.is_of_database() }.write(out);
+    Subject {
+        values,
+        text: visible_text(event.parser.body(event.bytes)),
+        is_sql: event.parser.is_of_database(),
+    }
+    .write(out);
 }
 
 impl Subject<'_> {

@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use logweir_model::Origin;
 use logweir_store::Form;
 
-use super::origin::LABEL_PREFIX;
-use super::{Field, FieldSet, OriginField, PATTERN, sample};
+use super::{Field, FieldSet, OriginField, PATTERN, Place, Rule, sample};
 use crate::language::{Habit, Kind, Query, Test, Tree};
 use crate::limits::{FIELD_CHECK_EVENTS_MAX, FIELD_CHECK_RUNS_MAX, FIELDS_EVENTS_DEFAULT};
 use crate::range::TimeRange;
@@ -91,19 +91,31 @@ impl Job<'_> {
     }
 }
 
-/// The values that the query's terms on origins ask for, in lower case.
-fn named_origins(query: &Query) -> Vec<(&OriginField, &[u8])> {
+/// The terms on origins, with the values that they ask for, in lower case.
+fn named_origins(query: &Query) -> Vec<(&Kind, &[u8])> {
     let named = query.terms.iter().filter_map(|term| match &term.kind {
-        Kind::Origin(field, Test::OneOf(values)) => Some((field, &values.first()?[..])),
+        Kind::Origin(_, Test::OneOf(values)) => Some((&term.kind, &values.first()?[..])),
+        Kind::Field { field, test: Test::OneOf(values), .. } if matches!(field.rule, Rule::Pod(_)) => {
+            Some((&term.kind, &values.first()?[..]))
+        }
         _ => None,
     });
     named.take(FIELDS_NAMED_MAX).collect()
 }
 
+/// The value of a term's field in a stream.
+fn value_in<'a>(term: &Kind, place: Place<'a>, origin: &'a Origin) -> Option<&'a [u8]> {
+    match term {
+        Kind::Origin(field, _) => field.value(place, origin),
+        Kind::Field { field, .. } => field.of_pod(origin)?,
+        _ => None,
+    }
+}
+
 /// A mistyped host would look healthy.
-fn unknown_origins(plan: Plan<'_>, named: &[(&OriginField, &[u8])]) -> Vec<String> {
+fn unknown_origins(plan: Plan<'_>, named: &[(&Kind, &[u8])]) -> Vec<String> {
     let parts = if named.is_empty() { Vec::new() } else { plan.all_parts().unwrap_or_default() };
-    let warning = |&(field, wanted): &(&OriginField, &[u8])| {
+    let warning = |&(term, wanted): &(&Kind, &[u8])| {
         let mut real = BTreeSet::new();
         for planned in &parts {
             let values = planned
@@ -112,7 +124,7 @@ fn unknown_origins(plan: Plan<'_>, named: &[(&OriginField, &[u8])]) -> Vec<Strin
                 .origins
                 .as_ref()?
                 .iter()
-                .filter_map(|(origin, _)| field.value(plan.job.place(&planned.prepared), origin));
+                .filter_map(|(origin, _)| value_in(term, plan.job.place(&planned.prepared), origin));
             real.extend(values.map(|value| String::from_utf8_lossy(value).into_owned()));
         }
         let wanted = shown(&String::from_utf8_lossy(wanted));
@@ -167,10 +179,9 @@ fn real_names(plan: Plan<'_>) -> BTreeSet<String> {
     let mut names = BTreeSet::from_iter(listed.map(|field| field.name));
     names.extend(["@log", "@agent", "@path", "@key", "@continued", PATTERN].map(String::from));
     for planned in plan.all_parts().unwrap_or_default() {
-        let agents = planned.part.digest.origins.iter().flatten().map(|(origin, _)| &origin.agent);
-        let keys =
-            agents.filter_map(|agent| plan.job.scope.labels.get(agent)).flat_map(|labels| labels.keys());
-        names.extend(keys.map(|key| format!("{LABEL_PREFIX}{key}")));
+        let place = plan.job.place(&planned.prepared);
+        let origins = planned.part.digest.origins.iter().flatten();
+        names.extend(origins.flat_map(|(origin, _)| OriginField::names_of(place, origin)));
     }
     names
 }

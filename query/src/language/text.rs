@@ -5,7 +5,8 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use logweir_codec::filter::{Word, is_word_end, is_word_start, words_of};
-use logweir_model::{Run, visible_text};
+use logweir_model::envelope::Envelope;
+use logweir_model::{Run, Source, visible_text};
 use memchr::memmem::Finder;
 use regex::bytes::{Regex, RegexBuilder};
 use regex_syntax::hir::{Hir, HirKind};
@@ -66,10 +67,13 @@ impl Phrase {
         false
     }
 
-    /// For each event, whether it holds the phrase.
+    /// For each event, whether it holds the phrase: in its text, or in a value that was sent with it.
     pub fn find(&self, run: &Run) -> Vec<bool> {
         let next = |from| self.regex.find_at(&run.text, from).map(|found| found.range());
-        find(run, next, |text, found| found.is_some_and(|found| self.fits(text, found)) || self.is_in(text))
+        let confirm = |text: &[u8], found: Option<Range<usize>>| {
+            found.is_some_and(|found| self.fits(text, found)) || self.is_in(text)
+        };
+        find(run, next, confirm, |envelope| envelope.fields().any(|(_, value)| self.is_in(value)))
     }
 }
 
@@ -142,17 +146,20 @@ impl Pattern {
                 let next = |from| {
                     Some(from + literal.find(&run.text[from..])?).map(|at| at..at + literal.needle().len())
                 };
-                return find(run, next, |text, _| is_in(text));
+                return find(run, next, |text, _| is_in(text), |_| false);
             }
-            let events = || (0..run.events.len()).map(|index| run.bytes(index));
-            let is_lines =
-                || events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK));
+            let events = || (0..run.events.len()).map(|index| run.body(index));
+            let is_lines = || {
+                !run.sources.iter().any(Source::is_enveloped)
+                    && events().all(|event| event.ends_with(b"\n") && !event.starts_with(BYTE_ORDER_MARK))
+            };
             match self.needs_event || (self.looks_around && !is_lines()) {
                 true => events().map(|event| is_in(visible_text(event))).collect(),
                 false => find(
                     run,
                     |from| searcher.borrow_mut().find_at(&run.text, from),
                     |text, found| (found.is_some() && !self.looks_around) || is_in(text),
+                    |_| false,
                 ),
             }
         })
@@ -183,12 +190,18 @@ fn needs_of(hir: &Hir) -> Needs {
 }
 
 /// Asks `confirm` about each event in which a match starts. It is given the event's visible text, and the match
-/// if all of it lies there. `next` gives the first match from a place in the text on.
+/// if all of it lies there. `next` gives the first match from a place in the text on. An event that `confirm` turns down
+/// still counts if it has an envelope that `is_in_envelope` accepts.
 fn find(
     run: &Run,
     next: impl Fn(usize) -> Option<Range<usize>>,
     confirm: impl Fn(&[u8], Option<Range<usize>>) -> bool,
+    is_in_envelope: impl Fn(Envelope<'_>) -> bool,
 ) -> Vec<bool> {
+    let confirm = |index: usize, found| {
+        confirm(visible_text(run.body(index)), found)
+            || (run.source(index).is_enveloped() && is_in_envelope(Envelope::of(run.bytes(index))))
+    };
     let mut hits = vec![false; run.events.len()];
     let mut index = 0;
     let mut from = 0;
@@ -197,17 +210,17 @@ fn find(
     {
         index += run.events[index..].iter().take_while(|event| event.end as usize <= found.start).count();
         let Some(event) = run.events.get(index) else { break };
-        let bytes = run.bytes(index);
+        let bytes = run.body(index);
         let end = event.end as usize;
         if found.end > end {
             // Searching on from each event could go over the same long match again and again.
-            (index..hits.len()).for_each(|index| hits[index] = confirm(visible_text(run.bytes(index)), None));
+            (index..hits.len()).for_each(|index| hits[index] = confirm(index, None));
             break;
         }
         let text = visible_text(bytes);
         let start = end - bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).len();
         let inside = found.start >= start && found.end <= start + text.len();
-        hits[index] = confirm(text, inside.then(|| found.start - start..found.end - start));
+        hits[index] = confirm(index, inside.then(|| found.start - start..found.end - start));
         index += 1;
         from = end;
     }
@@ -249,15 +262,18 @@ mod tests {
         let phrases = ["a", "ab", "b a", "É", "b\na"].map(|text| Phrase::new(text, true, true).unwrap());
         for seed in 0..1500 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let mut run = Run::default();
+            let is_enveloped = seed % 3 == 0;
+            let format = if is_enveloped { logweir_model::envelope::ANY_FORMAT } else { "plain" }.into();
+            let mut run = Run { sources: vec![Source { format, ..Source::default() }], ..Run::default() };
             for _ in 0..random.usize(1..6) {
+                run.text.extend(if is_enveloped { "\x1e ab=1\t" } else { "" }.bytes());
                 (0..random.usize(1..5)).for_each(|_| run.text.extend(random.choice(pieces).unwrap().bytes()));
                 run.text.extend((random.u8(..8) > 0).then_some(b'\n'));
                 let (flags, stamp) = Default::default();
                 run.events.push(Event { end: run.text.len() as u32, source: 0, flags, stamp, time_us: 0 });
             }
             let each = |is_in: &dyn Fn(&[u8]) -> bool| -> Vec<bool> {
-                (0..run.events.len()).map(|index| is_in(visible_text(run.bytes(index)))).collect()
+                (0..run.events.len()).map(|index| is_in(visible_text(run.body(index)))).collect()
             };
             for pattern in &patterns {
                 assert_eq!(pattern.find(&run), each(&|text| pattern.is_in(text)), "seed {seed}: {pattern:?}");

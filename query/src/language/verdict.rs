@@ -73,10 +73,13 @@ pub fn tallied_values<'a>(
 }
 
 impl Term {
-    /// For all the events of one stream.
+    /// For all the events of one stream, but for those that have a field such as `@pod` of their own.
     pub fn of_origin(&self, place: Place<'_>, origin: &Origin) -> Verdict {
         match &self.kind {
             Kind::Origin(field, test) => Verdict::of(test.accepts(field.value(place, origin))),
+            Kind::Field { field, test, .. } => {
+                field.of_pod(origin).map_or(Verdict::Unknown, |value| Verdict::of(test.accepts(value)))
+            }
             _ => Verdict::Unknown,
         }
     }
@@ -87,6 +90,9 @@ impl Term {
             (Kind::Origin(OriginField::Log, _), _) => self.of_origin(place, &Origin::default()),
             (Kind::Origin(field, test), Some(origins)) => {
                 Verdict::over(origins.iter().map(|(origin, _)| test.accepts(field.value(place, origin))))
+            }
+            (Kind::Field { field, .. }, Some(origins)) if trusted && field.is_by_origin(digest) => {
+                Verdict::over(origins.iter().map(|(origin, _)| self.of_origin(place, origin) == Verdict::All))
             }
             (Kind::Field { field, test, .. }, _) if trusted => tallied_values(place, digest, field)
                 .map_or(Verdict::Unknown, |values| {

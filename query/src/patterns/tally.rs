@@ -169,7 +169,7 @@ impl Gatherer for Counter {
         earliest.sort_unstable_by_key(|(_, (_, pick))| *pick);
         let batch = run.batch(&Vec::from_iter(earliest.iter().map(|(_, (_, pick))| *pick)))?;
         for ((_, (tally, _)), index) in earliest.into_iter().zip(0..) {
-            let bytes = batch.run.bytes(index);
+            let bytes = batch.run.body(index);
             let text = visible_text(bytes);
             tally.example = readable(&text[..text.len().min(EXAMPLE_BYTES_MAX)], bytes).into_owned();
         }

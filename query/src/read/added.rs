@@ -45,6 +45,11 @@ impl<'a> Columns<'a> {
         }
         Ok(match &field.rule {
             Rule::Route(path) => coded.or(self.coded(path, picks)?.map(route::write)),
+            Rule::Pod(pod) => {
+                let values =
+                    self.block.sources.iter().map(|source| pod.value(&source.origin).map(str::as_bytes));
+                coded.or(coded::of_sources(values, self.sources_at(picks)?.into_iter()))
+            }
             Rule::Shape => coded.or(self.shapes(picks)?),
             _ => coded,
         })

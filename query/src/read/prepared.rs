@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use logweir_model::{Flags, Log, Masks, Run, Source};
+use logweir_model::{Flags, Log, Masks, Run, Source, envelope};
 use logweir_parsers::Parser;
 use logweir_store::{Digest, Part};
 use parking_lot::Mutex;
@@ -76,8 +76,9 @@ impl PreparedLog {
         let in_format = |format: &str| self.parser(format, "UTC").is_ok_and(|parser| holds(&parser));
         let named = self.log.settings.reading.options.format.as_deref().filter(|format| *format != "auto");
         match (named, digest.formats()) {
-            (Some(format), _) => in_format(format),
-            (None, formats) => formats.is_some_and(|formats| formats.keys().all(|format| in_format(format))),
+            (_, Some(formats)) => formats.keys().all(|format| in_format(format)),
+            (Some(format), None) => in_format(format) && in_format(envelope::ANY_FORMAT),
+            (None, None) => false,
         }
     }
 
@@ -91,7 +92,10 @@ impl PreparedLog {
         let mut start = 0;
         for event in &mut run.events {
             let bytes = &run.text[start..event.end as usize];
-            let masked = if event.flags.intersects(Flags::GAP) { bytes.into() } else { masks.apply(bytes) };
+            let masked = match event.flags.intersects(Flags::GAP) {
+                true => bytes.into(),
+                false => masks.apply_in(&run.sources[usize::from(event.source)].format, bytes),
+            };
             text.extend_from_slice(&masked);
             start = event.end as usize;
             event.end = text.len() as u32;

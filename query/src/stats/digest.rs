@@ -106,15 +106,17 @@ struct Share {
 struct Judge<'a> {
     query: &'a Query,
     place: Place<'a>,
+    digest: &'a Digest,
     /// What each term says of the whole digest.
     whole: Vec<Verdict>,
 }
 
 impl<'a> Judge<'a> {
-    fn new(query: &'a Query, place: Place<'a>, digest: &Digest) -> Judge<'a> {
+    fn new(query: &'a Query, place: Place<'a>, digest: &'a Digest) -> Judge<'a> {
         Judge {
             query,
             place,
+            digest,
             whole: query.terms.iter().map(|term| term.of_digest(place, digest, true)).collect(),
         }
     }
@@ -124,6 +126,9 @@ impl<'a> Judge<'a> {
         let terms = &self.query.terms;
         let mut of_term = |&index: &usize| match (&terms[index].kind, cell) {
             (Kind::Origin(..), Cell::Origin(origin)) => terms[index].of_origin(self.place, origin),
+            (Kind::Field { field, .. }, Cell::Origin(origin)) if field.is_by_origin(self.digest) => {
+                terms[index].of_origin(self.place, origin)
+            }
             (Kind::Field { field, test, .. }, Cell::Value(name, value))
                 if field.name == name && (value.is_some() || !field.has_groups()) =>
             {
@@ -156,6 +161,13 @@ fn value_of<'a>(
         (ValueSource::Origin(field), Cell::Origin(origin)) => Some(field.value(place, origin)),
         (ValueSource::Origin(field), _) => {
             only(digest.origins.as_ref()?.iter().map(|(origin, _)| field.value(place, origin)))
+        }
+        (ValueSource::Field(field), _) if report.fields[*field].is_by_origin(digest) => {
+            let field = &report.fields[*field];
+            match cell {
+                Cell::Origin(origin) => field.of_pod(origin),
+                _ => only(digest.origins.as_ref()?.iter().filter_map(|(origin, _)| field.of_pod(origin))),
+            }
         }
         (ValueSource::Field(field), Cell::Value(name, value))
             if name == column.name && (value.is_some() || !report.fields[*field].has_groups()) =>

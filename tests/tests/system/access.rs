@@ -70,6 +70,7 @@ fn every_route_against_every_role() {
         (Some(token(&server, "b", "--role read")), "none read all-projects"),
         (Some(token(&server, "c", "--role admin --project shop")), "none read admin"),
         (Some(token(&server, "d", "--role admin")), "none read all-projects admin owner"),
+        (Some(token(&server, "w", "--role write --log shop/app")), "none write"),
     ];
     let outsider = server.anonymous().bearer(&token(&server, "e", "--role admin --project bank"));
     let contract = server.anonymous().get("/api/v1/openapi.json").json();
@@ -90,7 +91,8 @@ fn every_route_against_every_role() {
                     None => http.send(&method.to_uppercase(), &path, b""),
                 }
             };
-            let owners = call(&server.http()).status;
+            let writer = server.anonymous().bearer(callers[6].0.as_ref().unwrap());
+            let owners = call(&if need == "write" { writer } else { server.http() }).status;
             assert!(
                 ![401, 403].contains(&owners) && owners < 500,
                 "{method} {path} gives the owner {owners}"

@@ -48,6 +48,10 @@ impl Checker {
             None => &self.document["components"]["responses"]["Error"],
         };
         let media_type = reply.header("content-type").split(';').next().unwrap();
+        if response.get("content").is_none() {
+            assert_eq!(reply.body, b"", "{id}");
+            return reply;
+        }
         let schema = response["content"][media_type].get("schema");
         let schema = schema.unwrap_or_else(|| panic!("{id} gave {} as {media_type}", reply.status));
         match media_type {
@@ -105,6 +109,7 @@ fn every_route_gives_what_the_document_says() {
     manage_alerts(&mut api);
     manage_logs(&mut api, &rig);
     manage_people(&mut api, &rig);
+    push(&mut api, &rig);
     api.get("listAgents", "", "web1");
     api.call("invite", "", "", json!({ "uses": 1 }), "expires");
     api.call("moveAgent", "web1", "", json!({ "master": rig.server.status("master")[0]["name"] }), "{}");
@@ -179,6 +184,25 @@ fn manage_logs(api: &mut Checker, rig: &Rig) {
     assert_eq!(rig.server.download("restored"), b"abc");
     api.call("removeLog", "restored", "purge=true&dry_run=true", Value::Null, "deletes");
     api.call("removeLog", "restored", "", Value::Null, "{}");
+}
+
+fn push(api: &mut Checker, rig: &Rig) {
+    let new = api
+        .call("createToken", "", "", json!({ "name": "w", "role": "write", "log": "sent" }), "sent")
+        .json();
+    api.http = rig.server.anonymous().bearer(new["token"].as_str().unwrap());
+    api.send("push", "", "", b"a line");
+    for id in ["pushBulk", "putBulk", "pushBulkToIndex", "putBulkToIndex"] {
+        api.send(id, "index", "", b"{\"index\":{}}\n{}\n");
+    }
+    api.http = api.http.clone().header("content-type", "application/x-protobuf");
+    api.send("pushOtlp", "", "", b"");
+    // Nothing, in snappy.
+    api.send("pushLoki", "", "", b"\0");
+    api.http = rig.server.http();
+    api.get("status", "", "elasticsearch");
+    api.call("addLog", "", "", json!({ "name": "{team}/app", "paths": ["/{team}/a"] }), "no logs yet");
+    api.get("listLogs", "", "{team}/app");
 }
 
 fn manage_people(api: &mut Checker, rig: &Rig) {

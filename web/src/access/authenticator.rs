@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use axum::http::{HeaderMap, Method, header};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use ipnet::IpNet;
 use logweir_api::{Access, Operation};
 use logweir_catalog::{Holder, SessionRecord, View};
@@ -103,6 +104,22 @@ impl Authenticator {
         secrets.next().map_or(Credential::None, |secret| Credential::Cookie(digest(secret)))
     }
 
+    /// Shippers also give a token as a password, or as Elasticsearch's API key. Only pushes take those, since a proxy may
+    /// pass on a password of its own.
+    pub fn credential_of_sender(headers: &HeaderMap) -> Credential {
+        let token = || {
+            let (scheme, value) = text(headers, "authorization")?.split_once(' ')?;
+            let pair =
+                BASE64_STANDARD.decode(value.trim()).ok().and_then(|pair| String::from_utf8(pair).ok());
+            match (&*scheme.to_ascii_lowercase(), pair.as_ref().and_then(|pair| pair.split_once(':'))) {
+                ("basic" | "apikey", Some((token, "") | (_, token))) => Some(digest(token)),
+                ("bearer" | "apikey", _) => Some(digest(value.trim())),
+                _ => None,
+            }
+        };
+        token().map_or(Credential::None, Credential::Bearer)
+    }
+
     pub fn identify(&self, view: &View, credential: &Credential, now_ms: u64) -> Result<Who> {
         let (holder, refusal) = match credential {
             Credential::None => {
@@ -134,14 +151,23 @@ impl Authenticator {
             let (_, proof) = self.resolve(view, &session.holder)?;
             return (now_ms < session.expires_ms && proof == session.proof).then(|| session.holder.clone());
         }
-        view.tokens
-            .iter()
-            .find(|(_, token)| token.secret_hash == hash)
-            .map(|(name, _)| Holder::Token(name.clone()))
+        let tokens = view.tokens.iter().map(|(name, token)| (name, &token.secret_hash));
+        let mut tokens = tokens.chain(view.writers.iter().map(|(name, writer)| (name, &writer.secret_hash)));
+        let (name, _) = tokens.find(|(_, secret_hash)| *secret_hash == hash)?;
+        Some(Holder::Token(name.clone()))
     }
 
     /// The holder as the catalog has them now, and their [`SessionRecord::proof`].
     fn resolve(&self, view: &View, holder: &Holder) -> Option<(Who, String)> {
+        // A write token comes first, so that it can never pass for another token of its name.
+        if let Holder::Token(name) = holder
+            && let Some(writer) = view.writers.get(name)
+        {
+            let projects = vec![writer.log.project.clone()];
+            let log = Some(writer.log.clone());
+            let who = Who { name: name.clone(), is_user: false, role: Role::Write, projects, log };
+            return Some((who, digest(&writer.secret_hash)));
+        }
         let owner_hash = self.owner_hash.read();
         let (name, role, projects, secret_hash) = match holder {
             Holder::Owner => (OWNER, Role::Admin, &[][..], owner_hash.as_ref()?),
@@ -160,6 +186,7 @@ impl Authenticator {
                 is_user: matches!(holder, Holder::User(_)),
                 role,
                 projects: projects.to_vec(),
+                log: None,
             },
             digest(secret_hash),
         ))

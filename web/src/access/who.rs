@@ -3,7 +3,7 @@
 use globset::{Glob, GlobSetBuilder};
 use logweir_api::Access;
 use logweir_catalog::{AgentRecord, View};
-use logweir_model::{Log, LogName, Role, Saved};
+use logweir_model::{Log, LogName, Role, Rule, RuleName, Saved};
 
 use crate::error::{Error, Result};
 use crate::limits::GLOB_BYTES_MAX;
@@ -16,10 +16,25 @@ pub struct Who {
     pub role: Role,
     /// Empty means all projects.
     pub projects: Vec<String>,
+    /// The log of a write token.
+    pub log: Option<LogName>,
 }
 
 impl Who {
     pub fn check(&self, access: Access) -> Result<()> {
+        let name = &self.name;
+        match (self.role == Role::Write, access == Access::Writer) {
+            (true, true) => return Ok(()),
+            (true, false) => {
+                return Err(Error::forbidden(format!("{name} is a write token, and may only push")));
+            }
+            (false, true) => {
+                return Err(Error::forbidden(format!(
+                    "{name} may not push; make a token with `logweir tokens create NAME --role write --log LOG`"
+                )));
+            }
+            (false, false) => {}
+        }
         let needs_admin = access.needs_admin();
         let needs_all = access.needs_all_projects();
         if (self.role == Role::Admin || !needs_admin) && (self.projects.is_empty() || !needs_all) {
@@ -34,6 +49,16 @@ impl Who {
         self.projects.is_empty() || self.projects.contains(&name.project)
     }
 
+    /// A rule that gives each log its own project is for those who see all projects.
+    pub fn sees_rule(&self, name: &RuleName) -> bool {
+        self.projects.is_empty()
+            || name.project().is_some_and(|project| self.projects.iter().any(|own| own == project))
+    }
+
+    pub fn rules<'a>(&self, view: &'a View) -> impl Iterator<Item = &'a Rule> {
+        view.rules.values().map(AsRef::as_ref).filter(|rule| self.sees_rule(&rule.name))
+    }
+
     pub fn sees_saved<S>(&self, saved: &Saved<S>) -> bool {
         self.projects.is_empty() || (self.sees(&saved.name) && !saved.spans_projects)
     }
@@ -44,6 +69,7 @@ impl Who {
             name: "the server".into(),
             is_user: false,
             role: Role::Read,
+            log: None,
             projects: Vec::from_iter(project.map(String::from)),
         }
     }
@@ -88,12 +114,15 @@ impl Who {
         self.find(name, |name| view.readable(name))
     }
 
-    /// The logs that a name or a glob stands for. Only `*` may stand for none.
+    /// The logs that a name, a rule or a glob stands for. Of globs, only `*` may stand for none.
     pub fn select(&self, view: &View, pattern: &str) -> Result<Vec<Log>> {
         if pattern.is_empty() || pattern.len() > GLOB_BYTES_MAX {
             return Err(Error::invalid(format!(
                 "`log` is missing, or is over {GLOB_BYTES_MAX} bytes; give a log's name, or a glob such as shop/*"
             )));
+        }
+        if let Some(rule) = view.rules.get(pattern).filter(|rule| self.sees_rule(&rule.name)) {
+            return Ok(view.logs_of(rule).map(|(log, _)| log.clone()).collect());
         }
         if !pattern.contains(['*', '?', '[', '{']) {
             return Ok(vec![self.readable(view, pattern)?.clone()]);

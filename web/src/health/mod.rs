@@ -2,6 +2,7 @@
 
 mod metrics;
 mod overview;
+mod senders;
 pub mod sources;
 mod status;
 mod supply;
@@ -10,6 +11,7 @@ mod trouble;
 
 pub use metrics::metrics;
 pub use overview::overview;
+pub use senders::get_only_imports;
 pub use status::{agents, status};
 pub use supply::{doubts, supply};
 pub use survey::{RecentMasters, Survey};

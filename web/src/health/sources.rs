@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
 use logweir_catalog::View;
-use logweir_model::{Log, LogId};
+use logweir_model::{JOURNAL_PATH, Log, LogId, LogSettings};
 
 use super::survey::Survey;
 
@@ -13,14 +13,14 @@ const NO_MATCH: &str = "no file matches";
 /// The same for a path that is a folder.
 const IS_FOLDER: &str = "it is a folder";
 
-pub fn wants_files(log: &Log) -> bool {
-    !log.settings.paths.is_empty() && !log.settings.paused
+pub fn wants_agents(log: &Log) -> bool {
+    log.settings.needs_agents() && !log.settings.paused
 }
 
-/// Remembers its answers, since many logs have the same labels.
+/// Remembers its answers, since many logs have the same labels and project.
 pub struct Agents<'a> {
     view: &'a View,
-    known: HashMap<&'a BTreeMap<String, String>, bool>,
+    known: HashMap<(&'a BTreeMap<String, String>, &'a str, bool), bool>,
 }
 
 impl<'a> Agents<'a> {
@@ -28,19 +28,34 @@ impl<'a> Agents<'a> {
         Agents { view, known: HashMap::new() }
     }
 
-    /// For a log that has paths.
+    /// For a log that needs agents.
     pub fn any_collects(&mut self, log: &'a Log) -> bool {
         let search =
             || self.view.agents.iter().any(|(name, agent)| !agent.revoked && agent.collects(name, log));
-        *self.known.entry(&log.settings.agents).or_insert_with(search)
+        *self
+            .known
+            .entry((&log.settings.agents, &log.name.project, log.settings.paths.is_empty()))
+            .or_insert_with(search)
     }
 }
 
-pub fn no_agent(log: &Log) -> String {
-    format!("log {} is not being collected: {}", log.name, why_no_agent(log))
+pub fn no_agent(view: &View, log: &Log) -> String {
+    format!("log {} is not being collected: {}", log.name, why_no_agent(view, log))
 }
 
-pub fn why_no_agent(log: &Log) -> String {
+pub fn why_no_agent(view: &View, log: &Log) -> String {
+    let any_fits = |settings: &LogSettings| {
+        view.agents.iter().any(|(name, agent)| !agent.revoked && agent.fits(name, settings))
+    };
+    if any_fits(&log.settings) {
+        return format!(
+            "the agents that fit it are held by their invites to other projects than {}",
+            log.name.project
+        );
+    }
+    if any_fits(&LogSettings { paths: vec!["/".into()], ..log.settings.clone() }) {
+        return "none of its agents may read the journal; start one with --journal".into();
+    }
     let labels = Vec::from_iter(log.settings.agents.iter().map(|(key, value)| format!("{key}={value}")));
     let (cause, cure) = match labels.is_empty() {
         true => ("there is no agent".into(), "add one with `logweir agents invite`"),
@@ -62,13 +77,17 @@ pub fn unmatched_paths(survey: &Survey) -> Vec<(LogId, String)> {
             lacking.entry((&log.name, log.id, &file.path)).or_insert_with(HashSet::new).insert(&*file.agent);
         }
     }
-    let warning = |((name, id, path), lacking): (_, HashSet<&str>)| {
+    let warning = |((name, id, path), lacking): ((_, _, &String), HashSet<&str>)| {
         let place = match &Vec::from_iter(&lacking)[..] {
             [agent] => agent.to_string(),
             all => format!("any of its {} agents", all.len()),
         };
-        let warning =
-            format!("log {name}: no file matches {path} on {place}; one will be collected when it does");
+        let warning = match path == JOURNAL_PATH {
+            true => format!("log {name}: there is no journal on {place}; check the agent's --journal"),
+            false => {
+                format!("log {name}: no file matches {path} on {place}; one will be collected when it does")
+            }
+        };
         (lacking == agents[&id]).then_some((id, warning))
     };
     lacking.into_iter().filter_map(warning).chain(paths_of_folders(survey)).collect()

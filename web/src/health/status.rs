@@ -6,9 +6,9 @@ use logweir_api::agents::{Agent, AgentList};
 use logweir_api::health::{FileStatus, LogStatus, MasterStatus, Status, StatusRequest};
 use logweir_model::LogId;
 
-use super::sources;
 use super::survey::{Focus, Survey, lag_bytes};
 use super::trouble::{of_agent, of_file, shortened, trouble};
+use super::{senders, sources};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::WAIT_SECONDS_MAX;
@@ -23,13 +23,15 @@ pub fn status(call: &Call, request: StatusRequest) -> Result<Status> {
     if request.wait {
         settle(call, &focus, request.timeout)?;
     }
-    let is_whole = focus.logs.is_none() && focus.agent.is_none();
     let survey = Survey::begin(call).focused(focus).with_masters(call, true).with_totals(call, request.wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
     let zones = survey.logs().filter_map(|(log, totals)| totals.newest.zone_warning(log));
-    shortened(unmatched.chain(zones).collect()).into_iter().for_each(|warning| call.warn(warning));
     let mut status = describe(&survey);
-    if is_whole && survey.store_trouble.is_none() {
+    let refusals = senders::refusals(&status.senders, survey.now_ms);
+    shortened(unmatched.chain(zones).chain(refusals).collect())
+        .into_iter()
+        .for_each(|warning| call.warn(warning));
+    if survey.is_whole() && survey.store_trouble.is_none() {
         status.trouble.extend(shortened(crate::watch::trouble(call)));
     }
     Ok(status)
@@ -54,13 +56,20 @@ fn settle(call: &Call, focus: &Focus, seconds: u64) -> Result<()> {
     if seconds > WAIT_SECONDS_MAX {
         return Err(Error::invalid(format!("timeout is {seconds}; the most is {WAIT_SECONDS_MAX}")));
     }
+    let settle = |logs: &[LogId]| {
+        let outcomes = call.app.ask_masters(|peer| {
+            // A master that is down has no connected agents to wait for. The answer names it.
+            peer.report(false).map_or(Ok(()), |_| peer.settle(logs, true, Duration::from_secs(seconds)))
+        });
+        outcomes.into_iter().try_for_each(|(_, outcome)| outcome)
+    };
+    // This makes the logs that rules still lack.
+    if !call.app.catalog.fresh_view().rules.is_empty() {
+        settle(&[])?;
+    }
     let mut logs: Vec<LogId> = call.who().logs(&call.app.catalog.fresh_view()).map(|log| log.id).collect();
     logs.retain(|id| focus.logs.as_ref().is_none_or(|logs| logs.contains(id)));
-    let outcomes = call.app.ask_masters(|peer| {
-        // A master that is down has no connected agents to wait for. The answer names it.
-        peer.report(false).map_or(Ok(()), |_| peer.settle(&logs, true, Duration::from_secs(seconds)))
-    });
-    Ok(outcomes.into_iter().try_for_each(|(_, outcome)| outcome)?)
+    Ok(settle(&logs)?)
 }
 
 fn list_agents(survey: &Survey) -> Vec<Agent> {
@@ -73,6 +82,8 @@ fn list_agents(survey: &Survey) -> Vec<Agent> {
         master: agent.master.map_or_else(|| agent.record.master.to_string(), |master| master.address.clone()),
         // Folders are often named after projects.
         allow: if survey.who.sees_fleet() { agent.record.allow.clone() } else { Vec::new() },
+        journal: agent.record.reads_journal,
+        projects: if survey.who.sees_fleet() { agent.record.binding.projects.clone() } else { Vec::new() },
         revoked: agent.record.revoked,
         pinned_bytes: agent.report.map_or(0, |report| report.pinned_bytes),
         warnings: agent.report.map(|report| report.warnings.clone()).unwrap_or_default(),
@@ -116,6 +127,7 @@ fn describe(survey: &Survey) -> Status {
         agents: list_agents(survey),
         logs: logs.collect(),
         files: files.collect(),
+        senders: senders::list(survey),
         trouble: trouble(survey),
     }
 }

@@ -3,18 +3,19 @@
 use std::collections::{BTreeSet, HashMap};
 
 use logweir_api::health::{Supply, SupplyList, SupplyRequest};
-use logweir_model::{Log, LogId};
+use logweir_model::{Log, LogId, Origin, PodField};
 use logweir_peer::FileReport;
 
-use super::sources;
 use super::survey::{Agent, Focus, Survey, ask_masters};
 use super::trouble::{AgentTrouble, of_agent};
+use super::{senders, sources};
 use crate::access::Who;
 use crate::app::App;
 use crate::call::Call;
 use crate::error::Result;
 
 const REASONS_MAX: usize = 3;
+const CONTAINERS_MAX: usize = 10_000;
 
 /// What one agent can send of one log.
 enum Flow {
@@ -32,15 +33,27 @@ pub fn supply(call: &Call, request: SupplyRequest) -> Result<SupplyList> {
     let logs = call.app.look_up(|view| call.who().select(view, pattern))?;
     let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
     let survey = Survey::new(call.who().clone(), call.app.catalog.view(), logweir_model::now_ms());
-    Ok(describe(&survey.focused(focus).with_recent_masters(call), &logs, &request.agent))
+    let survey = survey.focused(focus).with_recent_masters(call);
+    let containers = if request.containers { containers(&survey, &request.agent) } else { Vec::new() };
+    Ok(SupplyList { containers, ..describe(&survey, &logs, &request.agent) })
 }
 
-/// For each log that may lack lines, why. Logs that get only imports are not among them. Without `files` it knows only
+fn containers(survey: &Survey, only_agent: &str) -> Vec<Vec<String>> {
+    let files =
+        survey.files().map(|(_, file)| file).filter(|file| only_agent.is_empty() || file.agent == only_agent);
+    let names = files.filter(|file| file.state != "missing").filter_map(|file| {
+        let origin = Origin { agent: file.agent.clone(), path: file.path.clone() };
+        PodField::ALL.iter().map(|field| field.value(&origin).map(String::from)).collect()
+    });
+    BTreeSet::from_iter(names).into_iter().take(CONTAINERS_MAX).collect()
+}
+
+/// For each log that may lack lines, why. Logs without agents are not among them. Without `files` it knows only
 /// of agents and masters that are away; with them it tells only of the rest.
 pub fn doubts(app: &App, files: bool) -> HashMap<LogId, String> {
     let mut survey = Survey::new(Who::reader_of(None), app.catalog.view(), logweir_model::now_ms());
     survey.masters = ask_masters(app, files);
-    let logs = Vec::from_iter(survey.seen_logs().filter(|log| !log.settings.paths.is_empty()).cloned());
+    let logs = Vec::from_iter(survey.seen_logs().filter(|log| log.settings.needs_agents()).cloned());
     if files {
         let mut doubts = HashMap::from_iter(sources::unreadable_files(&survey));
         for agent in survey.agents().filter(Agent::is_unresponsive) {
@@ -65,6 +78,7 @@ fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
     survey.files().for_each(|(log, file)| files.entry((log.id, &file.agent)).or_default().push(file));
     let agents = Vec::from_iter(survey.agents().filter(|agent| !agent.record.revoked));
     let (held, collected) = (survey.held(), BTreeSet::from_iter(survey.seen_logs().map(|log| log.id)));
+    let inlets = senders::inlets(survey);
     let of_log = |log: &Log| {
         let collecting = agents.iter().filter(|agent| {
             (only_agent.is_empty() || agent.name == only_agent) && agent.record.collects(agent.name, log)
@@ -74,16 +88,15 @@ fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
         let (state, reasons) = match Vec::from_iter(collecting.map(flow)) {
             _ if !collected.contains(&log.id) => ("stopped", vec!["it has been removed".into()]),
             _ if log.settings.paused => ("paused", vec!["it is paused".into()]),
-            _ if log.settings.paths.is_empty() => {
-                ("imported", vec!["it has no paths, and gets only what is imported".into()])
-            }
-            flows if flows.is_empty() && only_agent.is_empty() => {
-                ("stopped", vec![sources::why_no_agent(log)])
-            }
-            flows if flows.is_empty() => ("stopped", vec![format!("agent {only_agent} does not collect it")]),
             _ if held.contains_key(&log.id) => {
                 ("stopped", vec![format!("it is held back: {}", held[&log.id])])
             }
+            _ if !log.settings.needs_agents() => of_senders(survey, inlets.get(&log.id)),
+            flows if flows.is_empty() && only_agent.is_empty() => (
+                if inlets.contains_key(&log.id) { "partial" } else { "stopped" },
+                vec![sources::why_no_agent(&survey.view, log)],
+            ),
+            flows if flows.is_empty() => ("stopped", vec![format!("agent {only_agent} does not collect it")]),
             flows => summed(flows),
         };
         Supply { log: log.name.to_string(), state: state.into(), reasons }
@@ -91,6 +104,30 @@ fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
     SupplyList {
         logs: logs.iter().map(of_log).collect(),
         agents: agents.iter().map(|agent| agent.name.into()).collect(),
+        containers: Vec::new(),
+    }
+}
+
+/// Senders keep no sessions, so all that is known is that the door is open.
+fn of_senders(survey: &Survey, inlets: Option<&Vec<String>>) -> (&'static str, Vec<String>) {
+    let down = Vec::from_iter(survey.masters.iter().filter(|master| master.report.is_err()));
+    let say_down =
+        || down.iter().take(REASONS_MAX).map(|master| format!("master {} is down", master.address)).collect();
+    match inlets {
+        Some(_) if down.len() == survey.masters.len() => ("stopped", say_down()),
+        Some(inlets) => {
+            let named = inlets[..inlets.len().min(REASONS_MAX)].join(", ");
+            let more = if inlets.len() > REASONS_MAX { " and others" } else { "" };
+            (
+                "open",
+                vec![format!(
+                    "it takes what is sent through {named}{more}; whether senders are running is not known"
+                )],
+            )
+        }
+        // It may have a listener for this log.
+        None if !down.is_empty() => ("unknown", say_down()),
+        None => ("imported", vec!["it has no paths, and gets only what is imported".into()]),
     }
 }
 

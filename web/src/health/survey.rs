@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use logweir_catalog::{AgentRecord, View};
 use logweir_model::{Log, LogId, MasterId, now_ms};
-use logweir_peer::{AgentReport, FileReport, LaneReport, Report};
+use logweir_peer::{AgentReport, FileReport, LaneReport, Report, SenderReport};
 use logweir_store::damage::Damage;
 
 use crate::access::Who;
@@ -191,6 +191,24 @@ impl Survey {
             .flat_map(|report| &report.files)
             .filter(|file| self.focus.agent.as_ref().is_none_or(|name| *name == file.agent))
             .filter_map(|file| Some((&**self.logs.get(&LogId(file.log))?, file)))
+    }
+
+    pub fn senders(&self) -> impl Iterator<Item = (&Log, &SenderReport)> {
+        let senders =
+            self.reports().flat_map(|report| &report.senders).filter(|_| self.focus.agent.is_none());
+        senders.filter_map(|sender| Some((&**self.logs.get(&LogId(sender.log))?, sender)))
+    }
+
+    /// The names of write tokens, with their logs.
+    pub fn writers(&self) -> impl Iterator<Item = (&String, &Log)> {
+        self.view.writers.iter().filter(|_| self.focus.agent.is_none()).filter_map(|(name, writer)| {
+            Some((name, &**self.logs.get(&self.view.logs.get(&writer.log.to_string())?.id)?))
+        })
+    }
+
+    /// Whether it is of all that the caller may see.
+    pub fn is_whole(&self) -> bool {
+        self.focus.logs.is_none() && self.focus.agent.is_none()
     }
 
     /// Why a master holds back each log that is held.

@@ -6,8 +6,8 @@ use logweir_model::Log;
 use logweir_model::units::Span;
 use logweir_peer::{FileReport, Incident};
 
-use super::sources;
 use super::survey::{Agent, Survey, lag_bytes};
+use super::{senders, sources};
 use crate::timestamp;
 
 const LAG_MS_MAX: u64 = 30_000;
@@ -67,7 +67,7 @@ pub fn of_file(log: &Log, file: &FileReport, now_ms: u64) -> impl Iterator<Item 
     state.into_iter().chain(file.last_gap_ms.filter(|&gap_ms| is_new(gap_ms, now_ms)).map(FileTrouble::Gap))
 }
 
-fn is_new(gap_ms: u64, now_ms: u64) -> bool {
+pub fn is_new(gap_ms: u64, now_ms: u64) -> bool {
     gap_ms + GAP_NEW_MS > now_ms
 }
 
@@ -97,9 +97,11 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
         }
     }
     lines.extend(of_logs);
+    lines.extend(senders::trouble(survey));
     let mut agents = sources::Agents::new(&survey.view);
-    let logs = survey.seen_logs().filter(|log| sources::wants_files(log));
-    lines.extend(logs.filter(|log| !agents.any_collects(log)).map(sources::no_agent));
+    let logs = survey.seen_logs().filter(|log| sources::wants_agents(log));
+    lines
+        .extend(logs.filter(|log| !agents.any_collects(log)).map(|log| sources::no_agent(&survey.view, log)));
     lines.extend(survey.agents().filter_map(|agent| {
         Some(match of_agent(&agent)? {
             AgentTrouble::Offline => {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use globset::Glob;
-use logweir_model::{Log, LogId};
+use logweir_model::{JOURNAL_PATH, Log, LogId};
 
 use crate::call::Call;
 use crate::health::{Survey, sources};
@@ -19,12 +19,12 @@ const LOGS_MAX: usize = 50;
 /// Gives the logs that some agent is to collect.
 pub fn warn_of_missing_agents<'a>(call: &Call, logs: &[&'a Log]) -> Vec<&'a Log> {
     let view = call.app.catalog.view();
-    let wanted = logs.iter().copied().filter(|log| sources::wants_files(log));
+    let wanted = logs.iter().copied().filter(|log| sources::wants_agents(log));
     let (without_agents, collected): (Vec<&Log>, Vec<&Log>) = {
         let mut agents = sources::Agents::new(&view);
         wanted.partition(|log| !agents.any_collects(log))
     };
-    without_agents.iter().take(LOGS_MAX).for_each(|log| call.warn(sources::no_agent(log)));
+    without_agents.iter().take(LOGS_MAX).for_each(|log| call.warn(sources::no_agent(&view, log)));
     if let more @ 1.. = without_agents.len().saturating_sub(LOGS_MAX) {
         call.warn(format!("{more} more logs have no agent; see `logweir status`"));
     }
@@ -63,9 +63,12 @@ fn is_told_of(survey: &Survey, log: &Log) -> bool {
     survey.agents().filter(|agent| agent.is_connected() && agent.record.collects(agent.name, log)).all(
         |agent| {
             let paths = told.get(agent.name).map_or(&[][..], Vec::as_slice);
-            globs.iter().all(|(glob, matcher)| {
-                paths.iter().any(|path| Path::new(path) == Path::new(glob) || matcher.is_match(path))
-            })
+            let has_journal =
+                !(log.settings.journal && agent.record.reads_journal) || paths.contains(&JOURNAL_PATH);
+            has_journal
+                && globs.iter().all(|(glob, matcher)| {
+                    paths.iter().any(|path| Path::new(path) == Path::new(glob) || matcher.is_match(path))
+                })
         },
     )
 }

@@ -2,18 +2,19 @@
 
 use logweir_api::Empty;
 use logweir_api::agents::{InviteRequest, MoveRequest, NewInvite};
-use logweir_catalog::{AgentRecord, InviteRecord, MasterRecord, View};
+use logweir_catalog::{AgentRecord, Binding, InviteRecord, MasterRecord, View};
 use logweir_model::now_ms;
 use logweir_model::units::Span;
 use logweir_proto::{Invite, Target, digest, new_secret};
 
-use super::people::check_room;
+use super::people::{check_room, checked_projects, warn_of_empty_projects};
 use crate::app::no_master;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::timestamp;
 
 const INVITE_LIFE: Span = Span::days(7);
+const LABELS_BYTES_MAX: usize = 8 << 10;
 /// An expired invite is kept this long, so that an agent is told that it expired.
 const INVITE_KEPT: Span = Span::days(30);
 
@@ -45,6 +46,15 @@ pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
         return Err(Error::invalid("an invite with 0 uses is of no use; give 1 or more, or leave it out"));
     }
     let life = request.expires.map_or(Ok(INVITE_LIFE), |text| text.parse())?;
+    let binding =
+        Binding { projects: checked_projects(&request.projects, "an invite")?, labels: request.labels };
+    let label_bytes: usize = binding.labels.iter().map(|(key, value)| key.len() + value.len()).sum();
+    if label_bytes > LABELS_BYTES_MAX || binding.labels.contains_key("") {
+        return Err(Error::invalid(format!(
+            "each label needs a key, and all may take {LABELS_BYTES_MAX} bytes"
+        )));
+    }
+    warn_of_empty_projects(call, &binding.projects);
     let view = catalog.fresh_view();
     let now_ms = now_ms();
     let master = request.master.map_or_else(|| least_busy(call, &view), |name| master(&view, &name))?;
@@ -59,11 +69,15 @@ pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
     check_room(catalog.view().invites.len(), "invites")?;
     let secret = new_secret();
     let expires_ms = now_ms + life.0;
-    let record = InviteRecord { expires_ms, uses_max: request.uses, used_by: Default::default() };
+    let record = InviteRecord { expires_ms, uses_max: request.uses, used_by: Default::default(), binding };
     catalog.update(&digest(&secret), |_| Ok(Some(record.clone())))?;
 
     let uses = request.uses.map_or("any number".into(), |uses| uses.to_string());
-    call.audit("invite agents", &master.address, &format!("uses: {uses}; expires in {life}"));
+    let Binding { projects, labels } = &record.binding;
+    let bound = projects.iter().map(|project| format!("; project {project}"));
+    let bound: String =
+        bound.chain(labels.iter().map(|(key, value)| format!("; label {key}={value}"))).collect();
+    call.audit("invite agents", &master.address, &format!("uses: {uses}; expires in {life}{bound}"));
     let target = Target { address: master.address.clone(), fingerprints: master.fingerprints.clone() };
     Ok(NewInvite { invite: Invite { target, secret }.to_string(), expires: timestamp(expires_ms) })
 }

@@ -43,8 +43,8 @@ impl Kind for AlertSettings {
                 if error.status.is_client_error() { Error::invalid(error) } else { error }
             })?;
         }
-        if !scope.logs.is_empty() && scope.logs.iter().all(|log| log.settings.paths.is_empty()) {
-            call.warn("its logs have no paths, and what is imported never fires an alert");
+        if !scope.logs.is_empty() && crate::health::get_only_imports(&call.app, &scope.logs) {
+            call.warn("its logs have no paths and no senders, and what is imported never fires an alert");
         }
         if let Some(log) = scope.logs.iter().find(|log| log.settings.retain < alert.settings.over) {
             return Err(Error::invalid(format!(

@@ -8,6 +8,7 @@ use std::path::Path;
 use logweir_api::transfer::{ArchiveRequest, BackedUp, BackupRequest, Imported, RestoreRequest, Restored};
 use logweir_archive::format::Header;
 use logweir_archive::{ArchiveReader, ArchiveWriter};
+use logweir_intake::limits::LABELS_BYTES_MAX;
 use logweir_model::{Gap, Invalid, Log, LogName, LogSettings, Origin, now_ms};
 use logweir_peer::Piece;
 use logweir_query::Walk;
@@ -17,7 +18,7 @@ use super::delivery::Delivery;
 use super::{changes, reading};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::limits::{ARCHIVE_BYTES_MAX, PATH_BYTES_MAX};
+use crate::limits::ARCHIVE_BYTES_MAX;
 use crate::totals::each_part;
 
 const COPY_BYTES: usize = 256 << 10;
@@ -70,7 +71,7 @@ fn examine(reader: ArchiveReader<impl Read>) -> Result<Digest> {
         let (stretch, text) = read?;
         LogName::check_word("an agent", &stretch.agent)?;
         let names = [&stretch.path, &stretch.format, &stretch.zone];
-        if names.iter().any(|name| name.len() > PATH_BYTES_MAX)
+        if names.iter().any(|name| name.len() > LABELS_BYTES_MAX)
             || (stretch.gap && Gap::from_line(&text).is_none())
         {
             return Err(Invalid("the archive has a bad path or gap notice; copy it again".into()).into());

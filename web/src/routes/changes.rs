@@ -22,6 +22,17 @@ pub fn differences(old: &LogSettings, new: &LogSettings) -> SettingMap {
     new.to_map().into_iter().filter(|(key, value)| old.get(key) != Some(value)).collect()
 }
 
+pub fn described(name: String, action: Action, old: &LogSettings, new: &LogSettings) -> Change {
+    let changed = differences(old, new);
+    let old = old.to_map();
+    let keys = changed.keys().cloned().collect();
+    let values = changed.into_iter().map(|(key, new)| {
+        let old = old[&key].clone();
+        (key, ValueChange { old, new })
+    });
+    Change { kind: None, log: name, action, keys, values: values.collect(), deletes: None, alters: None }
+}
+
 pub enum Step<'a> {
     Add(LogName, Box<LogSettings>),
     /// Only the keys given are changed, so that what others change meanwhile stays.
@@ -33,7 +44,7 @@ pub enum Step<'a> {
 }
 
 impl Step<'_> {
-    fn name(&self) -> &LogName {
+    pub fn name(&self) -> &LogName {
         match self {
             Step::Add(name, _) => name,
             Step::Change(log, _) | Step::Remove { log, .. } => &log.name,
@@ -41,28 +52,13 @@ impl Step<'_> {
     }
 
     pub fn describe(&self) -> Result<Change> {
-        let defaults = LogSettings::default();
-        let (action, old, changed) = match self {
-            Step::Add(_, settings) => (Action::Add, &defaults, differences(&defaults, settings)),
+        let name = self.name().to_string();
+        Ok(match self {
+            Step::Add(_, settings) => described(name, Action::Add, &LogSettings::default(), settings),
             Step::Change(log, changes) => {
-                (Action::Change, &log.settings, differences(&log.settings, &log.settings.with(changes)?))
+                described(name, Action::Change, &log.settings, &log.settings.with(changes)?)
             }
-            Step::Remove { log, .. } => (Action::Remove, &log.settings, SettingMap::new()),
-        };
-        let old = old.to_map();
-        let keys = changed.keys().cloned().collect();
-        let values = changed.into_iter().map(|(key, new)| {
-            let old = old[&key].clone();
-            (key, ValueChange { old, new })
-        });
-        Ok(Change {
-            kind: None,
-            log: self.name().to_string(),
-            action,
-            keys,
-            values: values.collect(),
-            deletes: None,
-            alters: None,
+            Step::Remove { log, .. } => described(name, Action::Remove, &log.settings, &log.settings),
         })
     }
 
@@ -95,7 +91,7 @@ impl Step<'_> {
         match self {
             Step::Add(..) => true,
             Step::Change(_, changes) => {
-                ["paths", "agents", "paused"].iter().any(|key| changes.contains_key(*key))
+                ["paths", "journal", "agents", "paused"].iter().any(|key| changes.contains_key(*key))
             }
             Step::Remove { .. } => false,
         }
@@ -137,12 +133,17 @@ impl Step<'_> {
     }
 }
 
-fn warn_of_alerts(call: &Call, steps: &[Step<'_>]) {
+fn warn_of_dependants(call: &Call, steps: &[Step<'_>]) {
     let removed = std::collections::BTreeSet::from_iter(steps.iter().filter_map(|step| match step {
         Step::Remove { log, .. } => Some(log.name.to_string()),
         _ => None,
     }));
-    for alert in call.app.catalog.view().alerts.values().filter(|alert| call.who().sees_saved(alert)) {
+    let view = call.app.catalog.view();
+    for (name, writer) in view.writers.iter().filter(|(_, writer)| removed.contains(&writer.log.to_string()))
+    {
+        call.warn(format!("the token {name} pushes to log {}, and is refused without it", writer.log));
+    }
+    for alert in view.alerts.values().filter(|alert| call.who().sees_saved(alert)) {
         let log = &alert.settings.question.log;
         if removed.contains(log) {
             call.warn(format!("alert {} watches log {log}, and cannot be judged without it", alert.name));
@@ -152,7 +153,7 @@ fn warn_of_alerts(call: &Call, steps: &[Step<'_>]) {
 
 /// What the steps would do, with how much each would delete.
 pub fn dry_run(call: &Call, steps: &[Step<'_>]) -> Result<Changes> {
-    warn_of_alerts(call, steps);
+    warn_of_dependants(call, steps);
     let moved = Vec::from_iter(steps.iter().filter(|step| step.changes_sources()).filter_map(Step::outcome));
     advice::warn_of_missing_agents(call, &Vec::from_iter(&moved));
     let describe =
@@ -168,7 +169,7 @@ pub struct Made {
 
 /// Makes the steps in order, and warns of what they delete and of logs to which nothing can come.
 pub fn make(call: &Call, steps: &[Step<'_>]) -> Result<Vec<Made>> {
-    warn_of_alerts(call, steps);
+    warn_of_dependants(call, steps);
     let mut made = Vec::new();
     let expiry_ms = expiry_ms(&call.app, steps);
     for steps_of_batch in steps.chunks(BATCH_STEPS_MAX) {

@@ -82,7 +82,7 @@ impl Delivery {
             );
         }
         if !piece.gap && !self.masks.is_empty() {
-            piece.text = self.masks.apply(&piece.text).into_owned();
+            piece.text = self.masks.apply_in(&piece.format, &piece.text).into_owned();
         }
         // What a restore leaves out is covered by the next piece's range.
         let size = piece.to - piece.from;

@@ -4,41 +4,53 @@ use logweir_api::Empty;
 use logweir_api::logs::{
     self as api, Action, Change, Changes, DryRunOption, DryRunOr, LogList, Reindexed, RemoveRequest,
 };
-use logweir_api::settings::{NamedSettings, SettingChanges};
-use logweir_model::{Keyed, Log, LogName, LogSettings};
+use logweir_api::settings::{NamedSettings, SettingChanges, SettingMap};
+use logweir_catalog::View;
+use logweir_model::{Keyed, Log, LogName, LogSettings, Rule, RuleName};
 use serde_json::Value;
 
 use super::changes::{self, Step};
 use super::loss;
+use super::rules::{self, RuleStep};
 use crate::access::Who;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::timestamp;
 
-fn describe(log: &Log) -> api::Log {
+fn describe(view: &View, log: &Log) -> api::Log {
     api::Log {
         name: log.name.to_string(),
         project: log.name.project.clone(),
         id: log.id.to_string(),
+        rule: view.rule_of(log).map(|rule| rule.name.to_string()),
         settings: log.settings.clone(),
     }
 }
 
+pub enum Named {
+    Log(LogName, LogSettings),
+    Rule(Rule),
+}
+
 /// It also takes the other keys of a reply, so that what was listed can be sent back.
-pub fn named_settings(who: &Who, NamedSettings(mut keys): NamedSettings) -> Result<(LogName, LogSettings)> {
+pub fn named_settings(who: &Who, NamedSettings(mut keys): NamedSettings) -> Result<Named> {
     let Some(Value::String(name)) = keys.remove("name") else {
         return Err(Error::invalid("a log has no `name`; give it one, as NAME or PROJECT/NAME"));
     };
-    let name = who.claim(&name)?;
+    let project = name.split_once('/').map_or(LogName::DEFAULT_PROJECT, |(project, _)| project);
     keys.retain(|key, value| {
-        key != "id" && key != "warnings" && (key != "project" || *value != name.project)
+        !["id", "rule", "warnings"].contains(&&**key) && (key != "project" || value != project)
     });
+    if RuleName::is_meant(&name) {
+        return rules::new_rule(who, &name, &keys).map(Named::Rule);
+    }
+    let name = who.claim(&name)?;
     let settings = LogSettings::default().with(&keys).and_then(|settings| {
         logweir_catalog::check_settings(&settings)?;
         Ok(settings)
     });
     let settings = settings.map_err(|invalid| Error::invalid(format!("log {name}: {invalid}")))?;
-    Ok((name, settings))
+    Ok(Named::Log(name, settings))
 }
 
 pub fn list(call: &Call) -> Result<LogList> {
@@ -52,42 +64,82 @@ pub fn list(call: &Call) -> Result<LogList> {
             removed: timestamp(removed.removed_ms),
             expires: timestamp(removed.removed_ms + removed.log.settings.retain.0),
         });
-    Ok(LogList { logs: call.who().logs(&view).map(describe).collect(), removed: removed.collect() })
+    Ok(LogList {
+        logs: call.who().logs(&view).map(|log| describe(&view, log)).collect(),
+        removed: removed.collect(),
+        rules: call.who().rules(&view).map(rules::describe).collect(),
+    })
 }
 
 pub fn get(call: &Call) -> Result<api::Log> {
-    call.who().log(&call.app.catalog.fresh_view(), &call.name).map(describe)
+    let view = call.app.catalog.fresh_view();
+    match RuleName::is_meant(&call.name) {
+        true => rules::find(call, &view).map(rules::describe),
+        false => call.who().log(&view, &call.name).map(|log| describe(&view, log)),
+    }
 }
 
 pub fn add(call: &Call, log: NamedSettings) -> Result<api::Log> {
-    let (name, settings) = named_settings(call.who(), log)?;
-    Ok(describe(&changes::add_log(call, name, settings)?))
+    match named_settings(call.who(), log)? {
+        Named::Rule(rule) => rules::add(call, rule),
+        Named::Log(name, settings) => {
+            Ok(describe(&call.app.catalog.view(), &changes::add_log(call, name, settings)?))
+        }
+    }
 }
 
-pub fn change(
-    call: &Call,
-    option: DryRunOption,
+/// Leaves out the keys of a reply that are no settings, unless they would change.
+fn settings_only(
     SettingChanges(mut keys): SettingChanges,
-) -> Result<DryRunOr<api::Log>> {
-    let log = call.log(&call.name)?;
-    let api::Log { name, project, id, .. } = describe(&log);
+    api::Log { name, project, id, .. }: api::Log,
+) -> SettingMap {
     keys.retain(|key, value| match key.as_str() {
         "name" => *value != name,
         "project" => *value != project,
         "id" => *value != id,
-        "warnings" => false,
+        "rule" | "warnings" => false,
         _ => true,
     });
+    keys
+}
+
+pub fn change(call: &Call, option: DryRunOption, keys: SettingChanges) -> Result<DryRunOr<api::Log>> {
+    if RuleName::is_meant(&call.name) {
+        let view = call.app.catalog.fresh_view();
+        let old = rules::find(call, &view)?;
+        let step = RuleStep::change(old, old.settings.with(&settings_only(keys, rules::describe(old)))?)?;
+        let changes = step.run(call, &view, option.dry_run)?;
+        return Ok(if option.dry_run {
+            DryRunOr::DryRun(changes)
+        } else {
+            DryRunOr::Done(rules::describe(step.rule()))
+        });
+    }
+    let log = call.log(&call.name)?;
+    let view = call.app.catalog.view();
+    let keys = settings_only(keys, describe(&view, &log));
     logweir_catalog::check_settings(&log.settings.with(&keys)?)?;
     let step = Step::Change(&log, keys);
     Ok(match option.dry_run {
         true => DryRunOr::DryRun(changes::dry_run(call, &[step])?),
-        false => DryRunOr::Done(describe(&changes::make_one(call, step)?)),
+        false => DryRunOr::Done(describe(&view, &changes::make_one(call, step)?)),
     })
 }
 
 pub fn remove(call: &Call, RemoveRequest { purge, id, dry_run }: RemoveRequest) -> Result<DryRunOr<Empty>> {
+    if RuleName::is_meant(&call.name) {
+        let view = call.app.catalog.fresh_view();
+        let changes =
+            RuleStep::Remove { rule: rules::find(call, &view)?, purge }.run(call, &view, dry_run)?;
+        return Ok(if dry_run { DryRunOr::DryRun(changes) } else { DryRunOr::Done(Empty {}) });
+    }
     let log = call.app.look_up(|view| call.who().readable(view, &call.name).cloned())?;
+    if let Some(Rule { name, .. }) = call.app.catalog.view().rule_of(&log) {
+        call.warn(format!(
+            "the rule {name} adds log {} anew while agents have its files; to stop collecting them, pause it",
+            log.name
+        ));
+    }
     if !id.is_empty() && id != log.id.to_string() {
         return Err(Error::conflict(format!(
             "another log has taken the name {}; look at it first",

@@ -15,6 +15,7 @@ mod logs;
 mod loss;
 mod people;
 mod reading;
+mod rules;
 mod saved;
 mod session;
 mod tail;
@@ -23,6 +24,7 @@ mod views;
 use std::sync::LazyLock;
 
 use logweir_api as api;
+use logweir_model::Protocol;
 
 use crate::health;
 use crate::table::{Table, TableBuilder};
@@ -62,6 +64,12 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.json(&api::transfer::RESTORE, |call, request, _| archives::restore(call, request));
     table.json(&api::agents::PREVIEW, |call, _, body| files::preview(call, body));
     table.json(&api::agents::BROWSE, |call, request, _| files::browse(call, request));
+
+    table.section("sending");
+    table.push(&api::sending::PUSH, Protocol::Lines);
+    table.push(&api::sending::OTLP, Protocol::Otlp);
+    table.push(&api::sending::LOKI, Protocol::Loki);
+    api::sending::BULK.iter().for_each(|bulk| table.push(bulk, Protocol::Elasticsearch));
 
     table.section("alerts and views");
     table.json(&api::alerts::LIST, |call, _, _| alerts::list(call));
@@ -138,7 +146,9 @@ mod tests {
     fn each_role_reaches_its_routes_and_no_others() {
         let refused = |who: Who| -> Vec<&str> {
             operations()
-                .filter(|operation| who.check(operation.access).is_err())
+                .filter(|operation| {
+                    operation.access != Access::Writer && who.check(operation.access).is_err()
+                })
                 .map(|operation| operation.id)
                 .collect()
         };
@@ -152,7 +162,12 @@ mod tests {
         for operation in
             operations().filter(|operation| operation.method != "GET" && operation.path != "/api/v1/session")
         {
-            assert!(all_reader.contains(&operation.id), "a reader may {}", operation.id);
+            assert!(who(Role::Read, &[]).check(operation.access).is_err(), "a reader may {}", operation.id);
+        }
+        for operation in operations().filter(|operation| operation.access != Access::Anyone) {
+            let may = |role| who(role, &[]).check(operation.access).is_ok();
+            assert_eq!(may(Role::Write), operation.access == Access::Writer, "{}", operation.id);
+            assert_ne!(may(Role::Write), may(Role::Admin), "{}", operation.id);
         }
         assert_eq!(reader, [&all_reader[..], &["metrics"]].concat());
         let open: Vec<_> = operations()

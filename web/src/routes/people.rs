@@ -1,11 +1,13 @@
 //! Users, tokens, and the trail of what they changed.
 
+use std::collections::BTreeSet;
+
 use logweir_api::Empty;
 use logweir_api::access::{
     Account, AccountRequest, AuditRequest, AuditTrail, NewToken, NewUser, ReplacedToken, Token, TokenList,
     UserList,
 };
-use logweir_catalog::{Error as CatalogError, Record, TokenRecord, UserRecord};
+use logweir_catalog::{Error as CatalogError, Record, TokenRecord, UserRecord, WriterRecord};
 use logweir_model::{LogName, Role, now_ms};
 use logweir_proto::{digest, new_secret};
 
@@ -15,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::limits::RECORDS_MAX;
 use crate::timestamp;
 
+const USER: &str = "a user";
 const PROJECTS_MAX: usize = 1000;
 const EMPTY_PROJECTS_NAMED_MAX: usize = 5;
 const MADE_PASSWORD_CHARS: usize = 24;
@@ -25,34 +28,52 @@ fn checked_account(request: &AccountRequest, kind: &str) -> Result<Account> {
     if request.name == OWNER {
         return Err(Error::conflict(format!("{OWNER:?} names the server's own token; choose another name")));
     }
-    let mut account = describe(&request.name, request.role, &request.projects);
-    account.projects.sort();
-    account.projects.dedup();
-    if account.projects.len() > PROJECTS_MAX {
+    match (request.role, &request.log, request.projects.as_deref()) {
+        (Role::Write, ..) if kind == USER => {
+            Err(Error::invalid("a user is a reader or an admin; only tokens write"))
+        }
+        (Role::Write, Some(log), None | Some([])) => Ok(of_writer(&request.name, &log.parse()?)),
+        (Role::Write, ..) => Err(Error::invalid("a write token has one log, and no projects; give it --log")),
+        (_, Some(_), _) => {
+            Err(Error::invalid("only a write token has a log; give --role write, or --project"))
+        }
+        (_, None, None) => Err(Error::invalid("`projects` is missing; list some, or give [] for all")),
+        (role, None, Some(projects)) => Ok(describe(&request.name, role, &checked_projects(projects, kind)?)),
+    }
+}
+
+pub fn checked_projects(projects: &[String], kind: &str) -> Result<Vec<String>> {
+    let projects = BTreeSet::from_iter(projects);
+    if projects.len() > PROJECTS_MAX {
         return Err(Error::invalid(format!("{kind} may have {PROJECTS_MAX} projects; give none for all")));
     }
-    account.projects.iter().try_for_each(|project| LogName::check_word("a project", project))?;
-    Ok(account)
+    projects.iter().try_for_each(|project| LogName::check_word("a project", project))?;
+    Ok(projects.into_iter().cloned().collect())
+}
+
+pub fn warn_of_empty_projects(call: &Call, projects: &[String]) {
+    let view = call.app.catalog.view();
+    let is_empty = |project: &&String| view.logs.values().all(|log| log.name.project != **project);
+    for project in projects.iter().filter(is_empty).take(EMPTY_PROJECTS_NAMED_MAX) {
+        call.warn(format!("the project {project} has no logs yet; for all projects, give none"));
+    }
 }
 
 fn add<R: Record>(
     call: &Call,
     kind: &str,
-    Account { name, role, projects }: &Account,
+    Account { name, role, projects, log }: &Account,
     record: R,
 ) -> Result<()> {
     call.app.catalog.update(name, |old: Option<R>| match old.is_some_and(|old| old != record) {
         true => Err(CatalogError::Conflict(format!("the {kind} {name} exists; choose another name"))),
         false => Ok(Some(record.clone())),
     })?;
-    let view = call.app.catalog.view();
-    for project in projects
-        .iter()
-        .filter(|project| view.logs.values().all(|log| log.name.project != **project))
-        .take(EMPTY_PROJECTS_NAMED_MAX)
-    {
-        call.warn(format!("the project {project} has no logs yet; for all projects, give none"));
+    if let Some(log) = log {
+        call.audit("add token", name, &format!("writer of {log}"));
+        return Ok(());
     }
+    warn_of_empty_projects(call, projects);
     let role = if *role == Role::Admin { "admin" } else { "reader" };
     let projects = if projects.is_empty() { "all projects".into() } else { projects.join(", ") };
     call.audit(&format!("add {kind}"), name, &format!("{role} of {projects}"));
@@ -60,7 +81,11 @@ fn add<R: Record>(
 }
 
 pub fn describe(name: &str, role: Role, projects: &[String]) -> Account {
-    Account { name: name.into(), role, projects: projects.into() }
+    Account { name: name.into(), role, projects: projects.into(), log: None }
+}
+
+fn of_writer(name: &str, log: &LogName) -> Account {
+    Account { log: Some(log.to_string()), ..describe(name, Role::Write, std::slice::from_ref(&log.project)) }
 }
 
 pub fn check_room(count: usize, what: &str) -> Result<()> {
@@ -88,7 +113,7 @@ pub fn list_users(call: &Call) -> Result<UserList> {
 }
 
 pub fn add_user(call: &Call, request: AccountRequest) -> Result<NewUser> {
-    let account = checked_account(&request, "a user")?;
+    let account = checked_account(&request, USER)?;
     check_room(call.app.catalog.view().users.len(), "users")?;
     let is_generated = request.password.is_none();
     let password = request.password.unwrap_or_else(|| new_secret()[..MADE_PASSWORD_CHARS].into());
@@ -112,7 +137,13 @@ pub fn list_tokens(call: &Call) -> Result<TokenList> {
         account: describe(name, token.role, &token.projects),
         created: timestamp(token.created_ms),
     });
-    Ok(TokenList { tokens: tokens.collect() })
+    let writers = view.writers.iter().map(|(name, writer)| Token {
+        account: of_writer(name, &writer.log),
+        created: timestamp(writer.created_ms),
+    });
+    let mut tokens = Vec::from_iter(tokens.chain(writers));
+    tokens.sort_by(|one, other| one.account.name.cmp(&other.account.name));
+    Ok(TokenList { tokens })
 }
 
 pub fn create_token(call: &Call, request: AccountRequest) -> Result<NewToken> {
@@ -120,8 +151,26 @@ pub fn create_token(call: &Call, request: AccountRequest) -> Result<NewToken> {
     if request.password.is_some() {
         return Err(Error::invalid("a token has no password; leave it out"));
     }
-    check_room(call.app.catalog.view().tokens.len(), "tokens")?;
+    let view = call.app.catalog.fresh_view();
+    check_room(view.tokens.len() + view.writers.len(), "tokens")?;
+    if view.tokens.contains_key(&account.name) || view.writers.contains_key(&account.name) {
+        return Err(Error::conflict(format!("the token {} exists; choose another name", account.name)));
+    }
     let token = new_secret();
+    if let Some(name) = &account.log {
+        let log: LogName = name.parse()?;
+        if call.app.catalog.ensure_log(&log)? {
+            call.audit("add log", name, "for a write token");
+            call.warn(format!("there was no log {name}, so it has been added"));
+        }
+        add(
+            call,
+            "token",
+            &account,
+            WriterRecord { log, secret_hash: digest(&token), created_ms: now_ms() },
+        )?;
+        return Ok(NewToken { account, token });
+    }
     let record = TokenRecord {
         role: account.role,
         projects: account.projects.clone(),
@@ -138,7 +187,18 @@ pub fn revoke_token(call: &Call) -> Result<Empty> {
             "the server must have an owner's token; run `logweir tokens replace owner`",
         ));
     }
-    remove::<TokenRecord>(call, "token")
+    if is_writer(call) { remove::<WriterRecord>(call, "token") } else { remove::<TokenRecord>(call, "token") }
+}
+
+fn is_writer(call: &Call) -> bool {
+    call.app.catalog.fresh_view().writers.contains_key(&call.name)
+}
+
+fn renew<R: Record>(call: &Call, renew: impl Fn(R) -> R) -> Result<()> {
+    call.app
+        .catalog
+        .update(&call.name, |old| old.map(&renew).map(Some).ok_or_else(|| missing(call, "token")))?;
+    Ok(())
 }
 
 /// Gives a token a new secret, which ends the old one and its sessions.
@@ -146,11 +206,10 @@ pub fn replace_token(call: &Call) -> Result<ReplacedToken> {
     let secret = new_secret();
     if call.name == OWNER {
         call.app.authenticator.replace_owner(&secret, &*call.app.config.save_owner_token)?;
+    } else if is_writer(call) {
+        renew(call, |old| WriterRecord { secret_hash: digest(&secret), created_ms: now_ms(), ..old })?;
     } else {
-        let renew = |old| TokenRecord { secret_hash: digest(&secret), created_ms: now_ms(), ..old };
-        call.app
-            .catalog
-            .update(&call.name, |old| old.map(renew).map(Some).ok_or_else(|| missing(call, "token")))?;
+        renew(call, |old| TokenRecord { secret_hash: digest(&secret), created_ms: now_ms(), ..old })?;
     }
     call.audit("replace token", &call.name, "");
     // Another admin would keep the owner's token after being removed.

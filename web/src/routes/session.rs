@@ -94,6 +94,7 @@ pub fn sign_in(call: &Call, SignInRequest { name, password, token }: SignInReque
     let traded = token.and_then(|token| view.sessions.get(&digest(token)));
     let expires_ms = traded.map_or(now_ms() + LIFE.0, |session| session.expires_ms);
     let (who, session) = call.app.authenticator.session(&view, holder, expires_ms).ok_or_else(Error::bug)?;
+    who.check(logweir_api::Access::Reader)?;
     // With the store away or full, the page is needed most. A token then serves as its own session.
     let secret = open(call, &view, &session).or_else(|error| token.map(String::from).ok_or(error))?;
     set_cookie(call, &secret, LIFE.duration().as_secs());

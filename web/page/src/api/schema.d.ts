@@ -428,6 +428,96 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/v1/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Push lines of text or JSON
+         * @description It answers once they are synced. With an `Idempotency-Key` header, a repeat adds nothing.
+         */
+        post: operations["push"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** OTLP over HTTP, as protobuf or JSON */
+        post: operations["pushOtlp"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/loki/api/v1/push": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Loki's push, as protobuf or JSON */
+        post: operations["pushLoki"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/_bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Elasticsearch's bulk API */
+        put: operations["putBulk"];
+        /** Elasticsearch's bulk API */
+        post: operations["pushBulk"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/{name}/_bulk": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /** Elasticsearch's bulk API */
+        put: operations["putBulkToIndex"];
+        /** Elasticsearch's bulk API */
+        post: operations["pushBulkToIndex"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/v1/alerts": {
         parameters: {
             query?: never;
@@ -883,8 +973,10 @@ export interface components {
         AccountRequest: {
             name: string;
             role: components["schemas"]["Role"];
-            /** @description Empty means all projects, which is why it cannot be left out. */
-            projects: string[];
+            /** @description Empty means all projects, which is why only a write token may leave it out. */
+            projects?: string[];
+            /** @description Only for a write token. A missing log is added. */
+            log?: string | null;
             /** @description Only for a user. Without it, one is generated. */
             password?: string | null;
         };
@@ -907,6 +999,10 @@ export interface components {
             master: string;
             /** @description The folders that it may read. */
             allow: string[];
+            /** @description It may read the journal. */
+            journal: boolean;
+            /** @description Its invite holds it to these. Empty means all projects. */
+            projects: string[];
             revoked: boolean;
             /**
              * Format: int64
@@ -1078,6 +1174,16 @@ export interface components {
             /** @default [] */
             exclude: string[];
             /**
+             * @description Collect systemd's journal, on the agents that may read it.
+             * @default false
+             */
+            journal: boolean;
+            /**
+             * @description Only the entries of these units, which may be globs. Empty means all.
+             * @default []
+             */
+            units: string[];
+            /**
              * @description Labels that an agent must all have. `name` matches the agent's name.
              * @default {}
              */
@@ -1150,7 +1256,7 @@ export interface components {
         Change: {
             /** @description The name of the log; or of what `kind` says. */
             log: string;
-            /** @description `alert` or `view`, if it is not a log that changes. */
+            /** @description `rule`, `alert` or `view`, if it is not a log that changes. */
             kind?: string;
             action: components["schemas"]["Action"];
             /** @description The settings that it changes. */
@@ -1458,6 +1564,12 @@ export interface components {
             expires?: string | null;
             /** @description Default: the one with the fewest agents. */
             master?: string | null;
+            /** @description Its agents write to no other projects. Default: all. */
+            projects?: string[];
+            /** @description Its agents have these labels, and none of their own. */
+            labels?: {
+                [key: string]: string;
+            };
         };
         /** @description A mail, from its first queue id to the last verdict on each recipient. */
         Journey: {
@@ -1510,11 +1622,15 @@ export interface components {
             project: string;
             /** @description Never reused. */
             id: string;
+            /** @description The rule that it is a log of. */
+            rule?: string;
         };
         LogList: {
             logs: components["schemas"]["Log"][];
             /** @description Those whose stored events can still be read by their names. */
             removed: components["schemas"]["RemovedLog"][];
+            /** @description Their names have a placeholder, as in `{namespace}/pods`, and they have no ids. The routes of logs take them too. */
+            rules: components["schemas"]["Log"][];
         };
         LogOrChanges: components["schemas"]["Log"] | components["schemas"]["Changes"];
         LogOverview: components["schemas"]["LogSizes"] & {
@@ -1548,6 +1664,8 @@ export interface components {
             drop?: string[] | null;
             paths?: string[] | null;
             exclude?: string[] | null;
+            journal?: boolean | null;
+            units?: string[] | null;
             agents?: {
                 [key: string]: string;
             } | null;
@@ -1631,6 +1749,8 @@ export interface components {
             drop?: string[] | null;
             paths?: string[] | null;
             exclude?: string[] | null;
+            journal?: boolean | null;
+            units?: string[] | null;
             agents?: {
                 [key: string]: string;
             } | null;
@@ -1735,6 +1855,13 @@ export interface components {
             agent: string;
             path: string;
         };
+        Pushed: {
+            log: string;
+            /** Format: int64 */
+            lines: number;
+            /** @description It had come before under the same `Idempotency-Key`, and nothing was added. */
+            repeated: boolean;
+        };
         /** @description The faulty part of `q`, in characters (Unicode code points). */
         QueryPart: {
             start: number;
@@ -1785,10 +1912,10 @@ export interface components {
             log: string;
         };
         /**
-         * @description A reader reads. An admin also changes what is collected.
+         * @description A reader reads. An admin also changes what is collected. A writer is a token that pushes to one log, and reads nothing.
          * @enum {string}
          */
-        Role: "read" | "admin";
+        Role: "write" | "read" | "admin";
         RowLine: {
             /**
              * @description With `every`, `time`: the start of the interval. Then each `by` field (null if missing), `count`, and
@@ -1796,6 +1923,29 @@ export interface components {
              *     With `compare`, each of those figures again as before_COLUMN.
              */
             row: components["schemas"]["Fields"];
+        };
+        /** @description A write token, or a host that sends syslog. */
+        Sender: {
+            log: string;
+            name: string;
+            /** @description push, otlp, loki, elasticsearch or syslog. Empty for a token that has sent nothing. */
+            protocol: string;
+            /**
+             * Format: date-time
+             * @description When its last event was stored.
+             */
+            last_seen: string | null;
+            /** Format: int64 */
+            lines: number;
+            /**
+             * Format: int64
+             * @description Requests that were refused, whole or in part, since their masters started.
+             */
+            refusals: number;
+            /** @description The cause of the last. */
+            refusal: string | null;
+            /** Format: date-time */
+            last_refused: string | null;
         };
         Session: components["schemas"]["User"] & {
             /** @description The server's. */
@@ -1929,12 +2079,13 @@ export interface components {
             agents: components["schemas"]["Agent"][];
             logs: components["schemas"]["LogStatus"][];
             files: components["schemas"]["File"][];
+            senders: components["schemas"]["Sender"][];
             /** @description What `logweir status --check` fails on. */
             trouble: string[];
         };
         Supply: {
             log: string;
-            /** @description flowing, partial, stopped, paused, imported or unknown. */
+            /** @description flowing, partial, stopped, paused, imported or unknown; or open, for a log that only senders write to. */
             state: string;
             /** @description For people. Empty if it is flowing. */
             reasons: string[];
@@ -1943,6 +2094,8 @@ export interface components {
             logs: components["schemas"]["Supply"][];
             /** @description All that collect any of the logs, by name. */
             agents: string[];
+            /** @description Up to 10,000 whose logs agents have now: each one's `@namespace`, `@workload`, `@pod` and `@container`. */
+            containers?: string[][];
         };
         Token: components["schemas"]["User"] & {
             /** Format: date-time */
@@ -1989,6 +2142,8 @@ export interface components {
             role: components["schemas"]["Role"];
             /** @description Empty means all projects. */
             projects: string[];
+            /** @description Of a write token. */
+            log?: string;
         };
         UserList: {
             users: components["schemas"]["User"][];
@@ -2524,6 +2679,8 @@ export interface operations {
                 log?: string;
                 /** @description Only what comes from this agent counts. */
                 agent?: string;
+                /** @description Give `containers` too. */
+                containers?: boolean;
             };
             header?: never;
             path?: never;
@@ -2893,6 +3050,185 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["Listing"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    push: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "text/plain": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Pushed"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    pushOtlp: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-protobuf": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/x-protobuf": string;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    pushLoki: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-protobuf": string;
+            };
+        };
+        responses: {
+            /** @description It has no body. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    putBulk: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    pushBulk: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    putBulkToIndex: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    pushBulkToIndex: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/x-ndjson": string;
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": Record<string, never>;
                 };
             };
             default: components["responses"]["Error"];

@@ -29,6 +29,7 @@ export type Preview = Schemas["Preview"];
 export type Range = Schemas["Range"];
 export type RemovedLog = Schemas["RemovedLog"];
 export type SavedView = Schemas["View"];
+export type Sender = Schemas["Sender"];
 export type Session = Schemas["Session"];
 export type StatsRow = Schemas["RowLine"]["row"];
 export type Status = Schemas["Status"];

@@ -1,4 +1,4 @@
-/** Every agent and its files, the worst first. */
+/** Every agent and its files, the worst first, and every sender. */
 
 import { useState } from "preact/hooks";
 import { address, change, href } from "../address";
@@ -10,6 +10,7 @@ import { fileTone, type Health, worstFirst } from "../text/health";
 import { visible } from "../text/segments";
 import { Age, Badge, Card, Finder, Grid, includesText, Labels, Sheet, Tiles } from "../ui/parts";
 import { Await, Empty, Warnings } from "../ui/states";
+import { Senders } from "./Senders";
 
 const POLL_MS = 3000;
 const TROUBLE_SHOWN = 6;
@@ -67,6 +68,7 @@ function AgentCard({ health: { agent, files, lag, findings }, prominent }: { hea
           </Badge>
         ))}
         <Labels labels={agent.labels} />
+        {agent.projects.length > 0 && <span class="muted">only for {agent.projects.join(", ")}</span>}
         <span class="facts muted">
           {!agent.connected && agent.last_seen && (
             <span>
@@ -124,6 +126,7 @@ function Agents({ status, find, user }: { status: Status; find: string; user: Se
       .concat(files.map((file) => `${file.log} ${file.file}`))
       .join("\n");
   const shown = find ? all.filter((health) => includesText(described(health), find)) : all;
+  const senders = status.senders.filter(({ name, log, protocol }) => includesText(`${name} ${log} ${protocol}`, find));
   const active = all.filter(({ agent }) => !agent.revoked);
   const totals = {
     Connected: `${number(active.filter(({ agent }) => agent.connected).length)} of ${number(active.length)}`,
@@ -138,8 +141,9 @@ function Agents({ status, find, user }: { status: Status; find: string; user: Se
       {shown.map((health, index) => (
         <AgentCard key={health.agent.name} health={health} prominent={index < OPEN_MAX && !health.agent.revoked} />
       ))}
-      {shown.length === 0 && (
-        <Empty icon="fleet" title={all.length ? "No agent matches" : "No agents yet"}>
+      {senders.length > 0 && <Senders senders={senders} />}
+      {shown.length + senders.length === 0 && (
+        <Empty icon="fleet" title={all.length + status.senders.length ? "No agent matches" : "No agents yet"}>
           {all.length === 0 && user.role === "admin" && <a href={href({ view: "add" })}>Join one</a>}
         </Empty>
       )}

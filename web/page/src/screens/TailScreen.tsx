@@ -4,6 +4,7 @@ import { useEffect, useMemo } from "preact/hooks";
 import { address, change, scopeOf } from "../address";
 import { ApiError } from "../api/client";
 import { LogHead, useFields, WrapToggle } from "../controls/LogHead";
+import { PodPickers } from "../controls/PodPickers";
 import { QueryBar } from "../controls/QueryBar";
 import { WithDrawer } from "../lines/EventDetail";
 import { Lines } from "../lines/Lines";
@@ -105,6 +106,7 @@ export function TailScreen() {
       </LogHead>
       <div class="tools">
         <QueryBar label="Filter" fields={fields.data?.fields} error={fault} />
+        <PodPickers log={log} agent={agent} />
         <ServerPicker names={supply.data?.agents ?? []} agent={agent} />
         <button
           type="button"

@@ -40,6 +40,22 @@ export function narrowed(q: string, extra: string): string {
   return ` ${q} `.includes(` ${extra} `) ? q : `${q} ${extra}`.trim();
 }
 
+/** A term that is not negated, with a plain value. */
+function plainTerm(field: string): RegExp {
+  return new RegExp(`(?:^|\\s)${field}=([\\w.-]+)(?=\\s|$)`);
+}
+
+/** The value that `q` asks of a field, if it has one such term. */
+export function chosenIn(q: string, field: string): string {
+  return plainTerm(field).exec(q)?.[1] ?? "";
+}
+
+/** `q` with `value` in place of the one that it asks of a field. An empty one stands for any. */
+export function choosing(q: string, field: string, value: string): string {
+  const others = q.replace(plainTerm(field), "").trim();
+  return value ? narrowed(others, term(field, value)) : others;
+}
+
 function literal(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }

@@ -54,6 +54,13 @@ export const COLLECTING: Setting[] = [
   { key: "retain", label: "Keep for", units: TIME_UNITS, placeholder: "30" },
 ];
 
+const UNITS: Setting = { key: "units", label: "Only these units", kind: "list", placeholder: "empty: all" };
+
+/** Those of `COLLECTING` that bear on a log, which may be of the journal. */
+export function collecting({ journal, paths }: { journal: boolean; paths?: string[] }): Setting[] {
+  return journal ? [UNITS, ...COLLECTING.filter(({ key }) => key !== "paths" || paths?.length)] : COLLECTING;
+}
+
 export const COLLECTING_DETAILS: Setting[] = [
   { key: "exclude", label: "Paths to leave out", kind: "list" },
   { key: "mask", label: "Patterns to mask", kind: "list" },
@@ -65,7 +72,7 @@ export const COLLECTING_DETAILS: Setting[] = [
   { key: "layout", label: "Layout on HBase", choices: ["lines", "blocks"] },
 ];
 
-const ALL = [...FORMAT, ...FORMAT_DETAILS, ...COLLECTING, ...COLLECTING_DETAILS];
+const ALL = [...FORMAT, ...FORMAT_DETAILS, UNITS, ...COLLECTING, ...COLLECTING_DETAILS];
 
 /** Those that decide what is stored of a line, and so what a preview shows and a reindex changes. */
 export const READING = ALL.filter(
@@ -109,7 +116,7 @@ function amount({ label, units = [] }: Setting, text: string, chosen?: string): 
   return number + unit;
 }
 
-function label(line: string): [string, string] {
+export function label(line: string): [string, string] {
   const [, key, value] = /^([^=]+)=(.*)$/.exec(line) ?? [];
   if (key === undefined || value === undefined)
     throw new ApiError(`"${line}" is not a label; write KEY=VALUE, one a line`);

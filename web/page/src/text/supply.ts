@@ -9,6 +9,7 @@ const VERDICTS: Record<string, [Tone, string]> = {
   partial: ["warn", "Partly collected"],
   stopped: ["error", "Not collected"],
   paused: ["warn", "Log paused"],
+  open: ["info", "Listening"],
   imported: ["quiet", "Imports only"],
   unknown: ["quiet", "Connected"],
 };
@@ -25,14 +26,19 @@ function stateOfAll(states: string[]): string {
   if (others.length === 0) return first;
   const known = states.filter((state) => state !== "imported" && state !== "unknown");
   if (known.length < states.length) return stateOfAll(known);
-  return states.some((state) => state === "flowing" || state === "partial") ? "partial" : "stopped";
+  const working = states.filter((state) => ["flowing", "open", "partial"].includes(state));
+  if (working.length === 0) return "stopped";
+  // Nobody knows whether senders are running, so with any of those it is not "Live".
+  return working.length < states.length || working.includes("partial") ? "partial" : "open";
 }
 
 /** Of no logs at all, nothing is known. */
 export function verdictOf(logs: Supply[] = []): Verdict {
   const state = stateOfAll(logs.map((log) => log.state));
   const [tone, title] = VERDICTS[state] ?? ["quiet", state];
-  const troubled = logs.filter((log) => log.reasons.length && (log.state !== "imported" || state === "imported"));
+  const troubled = logs.filter(
+    (log) => log.reasons.length && log.state !== "open" && (log.state !== "imported" || state === "imported"),
+  );
   const notices = troubled.slice(0, REASONS_MAX).map(({ log, state, reasons }) => {
     const effect = state === "partial" ? "Some lines cannot arrive" : "No new lines can arrive";
     return `${effect} in ${log}: ${reasons.join("; ")}`;

@@ -1,4 +1,4 @@
-/** Adding a log: choose a file on an agent, see it parsed, collect it. */
+/** Adding a log. For a file: choose it on an agent, see it parsed, collect it. */
 
 import { address, change, href, open } from "../../address";
 import { get, send } from "../../api/client";
@@ -12,11 +12,12 @@ import { visible } from "../../text/segments";
 import * as settings from "../../text/settings";
 import { stamp } from "../../text/time";
 import { Field, Form, Options, useTexts } from "../../ui/forms";
-import { Badge, Card, Sheet } from "../../ui/parts";
+import { Badge, Card, Sheet, Tabs } from "../../ui/parts";
 import { Await, Empty } from "../../ui/states";
 import { zone } from "../../zone";
 import { Browser } from "./Browser";
 import { JoinAgent } from "./JoinAgent";
+import { Journal, Kubernetes, Push, Syslog } from "./Sources";
 
 const POLL_MS = 2000;
 const TYPING_MS = 300;
@@ -102,52 +103,72 @@ function Chosen({ user, agent, file }: { user: Session; agent: string; file: str
   );
 }
 
-export function AddLog({ user }: { user: Session }) {
+function Files({ user }: { user: Session }) {
   const { agent: name, folder = "", file = "" } = address.value;
   const loaded = useLoad(null, (signal) => get<{ agents: Agent[] }>("agents", {}, signal), POLL_MS);
   return (
-    <Sheet title="Add a log">
-      <Await loaded={loaded}>
-        {({ agents }) => {
-          const online = agents.filter(({ connected, revoked }) => connected && !revoked);
-          const agent = agents.find((agent) => agent.name === name) ?? online[0];
-          if (!agent) {
-            return (
-              <div class="welcome">
-                <Empty icon="fleet" title="Waiting for an agent">
-                  <p>As soon as one connects, you can browse its files here.</p>
-                </Empty>
-                <Card title="Join an agent">
-                  <JoinAgent user={user} />
-                </Card>
-              </div>
-            );
-          }
-          const picker = (
-            <select
-              aria-label="Agent"
-              value={agent.name}
-              onInput={(event) => change({ agent: event.currentTarget.value, folder: "", file: "" })}
-            >
-              <Options options={online.map(({ name }) => name)} value={agent.name} />
-            </select>
-          );
+    <Await loaded={loaded}>
+      {({ agents }) => {
+        const online = agents.filter(({ connected, revoked }) => connected && !revoked);
+        const agent = agents.find((agent) => agent.name === name) ?? online[0];
+        if (!agent) {
           return (
-            <div class="adding">
-              <Card title="1. Choose a file" actions={picker}>
-                <Browser agent={agent} folder={folder} file={file} />
+            <div class="welcome">
+              <Empty icon="fleet" title="Waiting for an agent">
+                <p>As soon as one connects, you can browse its files here.</p>
+              </Empty>
+              <Card title="Join an agent">
+                <JoinAgent user={user} />
               </Card>
-              {file ? (
-                <Chosen key={agent.name + file} user={user} agent={agent.name} file={file} />
-              ) : (
-                <Card title="Is the server not listed?">
-                  <JoinAgent user={user} />
-                </Card>
-              )}
             </div>
           );
-        }}
-      </Await>
+        }
+        const picker = (
+          <select
+            aria-label="Agent"
+            value={agent.name}
+            onInput={(event) => change({ agent: event.currentTarget.value, folder: "", file: "" })}
+          >
+            <Options options={online.map(({ name }) => name)} value={agent.name} />
+          </select>
+        );
+        return (
+          <div class="adding">
+            <Card title="1. Choose a file" actions={picker}>
+              <Browser agent={agent} folder={folder} file={file} />
+            </Card>
+            {file ? (
+              <Chosen key={agent.name + file} user={user} agent={agent.name} file={file} />
+            ) : (
+              <Card title="Is the server not listed?">
+                <JoinAgent user={user} />
+              </Card>
+            )}
+          </div>
+        );
+      }}
+    </Await>
+  );
+}
+
+const SOURCES = [
+  ["", "Files", Files],
+  ["journal", "Journal", Journal],
+  ["kubernetes", "Kubernetes", Kubernetes],
+  ["syslog", "Syslog", Syslog],
+  ["push", "Other shippers", Push],
+] as const;
+
+export function AddLog({ user }: { user: Session }) {
+  const [chosen, , Source] = SOURCES.find(([source]) => source === address.value.source) ?? SOURCES[0];
+  const tabs = SOURCES.map(([source, title]) => ({
+    title,
+    href: href({ view: "add", source }),
+    current: source === chosen,
+  }));
+  return (
+    <Sheet title="Add a log" actions={<Tabs label="Source" tabs={tabs} />}>
+      <Source user={user} />
     </Sheet>
   );
 }

@@ -79,13 +79,13 @@ export function Accounts({ kind }: { kind: keyof typeof KINDS }) {
               <div class="edge">No {kind} yet.</div>
             ) : (
               <Grid columns={["Name", "Role", "Projects", kind === "tokens" ? "Created" : " ", ""]}>
-                {accounts.map(({ name, role, projects, created }) => (
+                {accounts.map(({ name, role, projects, created, log }) => (
                   <tr key={name}>
                     <th scope="row">{name}</th>
                     <td>
                       <Badge tone={role === "admin" ? "info" : "quiet"}>{role}</Badge>
                     </td>
-                    <td>{projects.join(", ") || <i>all</i>}</td>
+                    <td>{log ? `the log ${log}` : projects.join(", ") || <i>all</i>}</td>
                     <td>{kind === "tokens" && <Age time={created ?? null} />}</td>
                     <td class="actions">
                       <Confirm verb={end} what={name} action={() => remove(name)}>

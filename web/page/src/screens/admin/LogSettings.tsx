@@ -20,6 +20,11 @@ export interface Saved extends Warned {
   events?: number;
 }
 
+/** A rule stands for a log for each value of the placeholder in its name. */
+export function isRule({ name }: { name: string }): boolean {
+  return name.includes("{");
+}
+
 export function Editor({ log, onSaved }: { log: Log; onSaved(saved: Saved): void }) {
   const [before] = useState(() => settings.textsOf(log));
   const { texts, bind } = useTexts(before);
@@ -40,10 +45,10 @@ export function Editor({ log, onSaved }: { log: Log; onSaved(saved: Saved): void
     else await save(edit);
   }
   return (
-    <Card title={`Settings of ${log.name}`} actions={<Reindex name={log.name} onDone={done} />}>
+    <Card title={`Settings of ${log.name}`} actions={!isRule(log) && <Reindex name={log.name} onDone={done} />}>
       <Form class="padded" submit="Save" action={saveOrAsk} onCancel={close}>
         <h3>Collecting</h3>
-        <SettingFields settings={[...settings.COLLECTING, ...settings.COLLECTING_DETAILS]} bind={bind} />
+        <SettingFields settings={[...settings.collecting(log), ...settings.COLLECTING_DETAILS]} bind={bind} />
         <h3>Parsing</h3>
         <SettingFields settings={[...settings.FORMAT, ...settings.FORMAT_DETAILS]} bind={bind} />
       </Form>
@@ -98,7 +103,7 @@ export function AfterSaving({ saved, onSaved }: { saved: Saved; onSaved(saved: S
             those do not fit: <a href={href({ view: "search", log: name })}>look at them</a>. Until they are reindexed,
             searches are slower, and masked text stays on disk.
           </span>
-          <Reindex name={name} onDone={onSaved} />
+          {!isRule(saved) && <Reindex name={name} onDone={onSaved} />}
         </div>
       )}
     </>

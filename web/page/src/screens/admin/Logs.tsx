@@ -12,7 +12,7 @@ import { Tick } from "../../ui/forms";
 import { Age, Badge, Card, Grid, Labels } from "../../ui/parts";
 import { Await, Empty, Problem } from "../../ui/states";
 import { zone } from "../../zone";
-import { AfterSaving, Editor, type Saved } from "./LogSettings";
+import { AfterSaving, Editor, isRule, type Saved } from "./LogSettings";
 import { type Change, deletion, Loss, make, pathOf } from "./loss";
 
 /** The id keeps it from hitting another log that has taken the name meanwhile. */
@@ -30,10 +30,14 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
     <tr>
       <th scope="row">
         <a href={href({ view: "tail", log: log.name })}>{log.name}</a> {log.paused && <Badge tone="warn">paused</Badge>}
+        {isRule(log) && <Badge tone="info">rule</Badge>}
+        {log.rule && <p class="muted">from {log.rule}</p>}
         <Problem error={error} />
       </th>
       <td class="paths">
-        {log.paths?.length ? <code>{log.paths.join("\n")}</code> : <span class="muted">imports only</span>}
+        {log.paths.length > 0 && <code>{log.paths.join("\n")}</code>}
+        {log.journal && <p>the journal{log.units.length > 0 && ` of ${log.units.join(", ")}`}</p>}
+        {!log.journal && log.paths.length === 0 && <span class="muted">what is sent or imported</span>}
       </td>
       <td data-before="Agents: ">
         {Object.keys(log.agents ?? {}).length ? <Labels labels={log.agents ?? {}} /> : "all"}
@@ -49,6 +53,10 @@ function LogRow({ log, changed }: { log: Log; changed(): void }) {
         </button>
         <Confirm verb="Remove" what={log.name} action={remove} onClose={() => setPurge(false)}>
           <p>Agents stop reading its files. The files themselves stay.</p>
+          {isRule(log) && <p>All the logs that the rule has added are removed with it.</p>}
+          {log.rule && (
+            <p>The rule {log.rule} adds it anew while agents have its files. To stop collecting those, pause it.</p>
+          )}
           <Tick label="Delete its stored lines at once" checked={purge} onChange={setPurge} />
           {purge ? (
             <Loss change={removal(log, true)} words={deletion} />
@@ -109,7 +117,8 @@ export function Logs() {
   );
   return (
     <Await loaded={loaded}>
-      {({ logs, removed }) => {
+      {({ logs: plain, rules, removed }) => {
+        const logs = [...rules, ...plain];
         const edited = logs.find(({ name }) => name === address.value.log);
         if (edited) return <Editor key={edited.name} log={edited} onSaved={changed} />;
         return (
