@@ -15,6 +15,7 @@ mod questions;
 mod quiet;
 mod report;
 mod scale;
+mod senders;
 mod soak;
 mod storm;
 mod table;
@@ -54,6 +55,8 @@ enum Command {
     Quiet(quiet::Options),
     /// The CPU that many alerts take, and the time from a write to its notification
     Alerts(alerts::Options),
+    /// The rate of pushes in each protocol, and of syslog
+    Senders(senders::Options),
     /// Greedy readers all at once, beside a live tail
     Greed(greed::Options),
     /// Sorting scattered times, and ten thousand logs
@@ -81,6 +84,7 @@ fn main() -> Result<()> {
         Command::Latency(options) => latency::run(&options),
         Command::Quiet(options) => quiet::run(&options),
         Command::Alerts(options) => alerts::run(&options),
+        Command::Senders(options) => senders::run(&options, &work),
         Command::Greed(options) => greed::run(&options),
         Command::Scale(options) => scale::run(&options),
         Command::Fleet(options) => fleet::run(&options, &work),

@@ -7,6 +7,13 @@ metadata:
     # The stricter levels forbid hostPath volumes.
     pod-security.kubernetes.io/enforce: privileged
 ---
+# Above ordinary pods, so that a full node makes room for its agent. GKE refuses system-node-critical without a quota.
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: logweir-agent
+value: 1000000000
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -23,7 +30,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      priorityClassName: system-node-critical
+      priorityClassName: logweir-agent
       tolerations:
         - operator: Exists
       containers:
@@ -34,6 +41,7 @@ spec:
             - --name=$(NODE_NAME)
             - --label=platform=kubernetes
             - --allow=/var/log
+            - --allow=/var/lib/docker/containers
             - --join-file=/etc/logweir/invite
           env:
             - name: NODE_NAME
@@ -60,6 +68,9 @@ spec:
             - name: logs
               mountPath: /var/log
               readOnly: true
+            - name: docker
+              mountPath: /var/lib/docker/containers
+              readOnly: true
             - name: state
               mountPath: /var/lib/logweir-agent
             - name: invite
@@ -70,6 +81,11 @@ spec:
           hostPath:
             path: /var/log
             type: Directory
+        # With Docker, the files in /var/log/pods are links into this folder. On other nodes it stays empty.
+        - name: docker
+          hostPath:
+            path: /var/lib/docker/containers
+            type: DirectoryOrCreate
         # On the node, so that a new pod keeps the agent's credential.
         - name: state
           hostPath:

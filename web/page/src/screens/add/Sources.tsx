@@ -40,7 +40,7 @@ export function Journal({ user }: { user: Session }) {
     open(href({ view: "tail", log: log.name }));
   }
   return (
-    <div class="adding">
+    <div class="adding even">
       <Card title="1. Let agents read the journal">
         <JoinAgent user={user} journal />
         {readers !== undefined && (
@@ -73,7 +73,7 @@ export function Kubernetes({ user }: { user: Session }) {
     logs.reload();
   }
   return (
-    <div class="adding">
+    <div class="adding even">
       <Card title="1. Run an agent on each node">
         <div class="padded stack">
           <p>
@@ -112,7 +112,7 @@ export function Syslog({ user }: { user: Session }) {
   const { texts, bind } = useTexts({ name: nameFor(user, "syslog"), transport: "tcp", port: "5514" });
   const [name, port] = [texts.name.trim(), texts.port.replace(/\D/g, "")];
   return (
-    <div class="adding">
+    <div class="adding even">
       <Card title="1. Have the server listen">
         <div class="padded stack">
           <div class="settings">
@@ -156,7 +156,7 @@ export function Push({ user }: { user: Session }) {
     </div>
   );
   return (
-    <div class="adding">
+    <div class="adding even">
       <Card title="1. Make a write token">
         {isOwner(user) ? (
           <Form class="padded" submit="Create a token" action={create}>

@@ -24,8 +24,9 @@ export function make<T>({ method, path, params = {}, body }: Change): Promise<T>
 /** The stored events that it deletes or alters, in words; empty if there are none. */
 export async function lossOf(change: Change): Promise<string> {
   const { changes } = await make<Changes>({ ...change, params: { ...change.params, dry_run: true } });
-  const amount = changes[0]?.deletes ?? changes[0]?.alters;
-  return amount?.events ? `${plural(amount.events, "event")} (${size(amount.bytes)})` : "";
+  const total = (key: "events" | "bytes") =>
+    changes.reduce((sum, { deletes, alters }) => sum + ((deletes ?? alters)?.[key] ?? 0), 0);
+  return total("events") ? `${plural(total("events"), "event")} (${size(total("bytes"))})` : "";
 }
 
 export function Loss({ change, words }: { change: Change; words(loss: string): string }) {
