@@ -22,7 +22,15 @@ pub(crate) const END_PREFIX: &str = "#end ";
 pub struct Header {
     pub name: LogName,
     pub id: LogId,
+    #[serde(serialize_with = "without_unused_keys")]
     pub settings: LogSettings,
+}
+
+/// Keys that were added to version 1 are written only if they are set.
+fn without_unused_keys<S: serde::Serializer>(settings: &LogSettings, out: S) -> Result<S::Ok, S::Error> {
+    let mut keys = logweir_model::Keyed::to_map(settings);
+    keys.retain(|key, _| settings.journal || !["journal", "units"].contains(&key.as_str()));
+    keys.serialize(out)
 }
 
 /// Describes consecutive events of one source that arrived in one millisecond, or one gap notice.

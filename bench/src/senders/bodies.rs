@@ -52,13 +52,16 @@ impl Protocol {
             Protocol::OtlpJson => otlp_json(lines).to_string().into(),
             Protocol::LokiProtobuf => loki_protobuf(lines),
             Protocol::LokiJson => {
-                let values = Value::from_iter(lines.iter().map(|(time, line)| json!([time.to_string(), line])));
+                let values =
+                    Value::from_iter(lines.iter().map(|(time, line)| json!([time.to_string(), line])));
                 json!({"streams": [{"stream": {"app": "shop"}, "values": values}]}).to_string().into()
             }
             Protocol::Bulk => joined(|&(time, line)| {
                 format!("{{\"create\":{{}}}}\n{}\n", json!({"@timestamp": stamp(time), "message": line}))
             }),
-            Protocol::Syslog => joined(|&(time, line)| format!("<134>1 {} web1 nginx 812 - - {line}\n", stamp(time))),
+            Protocol::Syslog => {
+                joined(|&(time, line)| format!("<134>1 {} web1 nginx 812 - - {line}\n", stamp(time)))
+            }
         }
     }
 }

@@ -70,7 +70,8 @@ fn measure(protocol: Protocol, bodies: &[Vec<u8>], input: &Input, connections: u
             let mut stream = TcpStream::connect(&address)?;
             bodies.iter().try_for_each(|body| stream.write_all(body))?;
             wait_within(Duration::from_secs(600), "the server to read them", || {
-                (count_in_status(&server, LOG, "lines").ok()? >= input.facts.lines).then_some(())
+                (count_in_status(&server, LOG, "events").expect("the log is there") >= input.facts.lines)
+                    .then_some(())
             });
         }
     }
