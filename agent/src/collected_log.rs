@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::rc::Rc;
 
 use logweir_model::JOURNAL_PATH;
-use logweir_proto::{FileReport, Frame, Task};
+use logweir_proto::{Ack, FileReport, Frame, Task};
 
 use crate::disk::Disk;
-use crate::files::{Follower, Now};
+use crate::files::{Follower, Now, Provisional};
 use crate::journal::Journal;
 use crate::outbox::Outbox;
 
@@ -15,6 +15,8 @@ pub struct CollectedLog {
     pub follower: Follower,
     pub journal: Journal,
     pub outbox: Outbox,
+    /// `None` where masters do not fail over.
+    pub provisional: Option<Provisional>,
     /// Whether this session has given its task, without a hold.
     pub may_send: bool,
     paused: bool,
@@ -41,6 +43,7 @@ impl CollectedLog {
             follower: Follower::new(&task, disk, now),
             journal: Journal::new(&of_journal, journal_folders, now),
             outbox: Outbox::new(&task),
+            provisional: None,
             may_send: false,
             paused: false,
             scanned_ms: 0,
@@ -48,6 +51,10 @@ impl CollectedLog {
             flushed_seq: None,
             is_journals_turn: false,
         });
+        if let Some(CollectedLog { provisional: Some(provisional), follower, .. }) = known {
+            provisional.hand_down(follower, &mut log.follower, &task, now);
+        }
+        log.provisional = task.safe_seq.map(|_| log.provisional.unwrap_or_default());
         if let Some(new_masks) = log.follower.set_task(&task) {
             log.outbox.mask(&new_masks);
             log.journal.mask(&new_masks);
@@ -65,6 +72,21 @@ impl CollectedLog {
         first
             .or_else(|| self.follower.next_frame(bulk_bytes, now))
             .or_else(|| self.journal.next_frame(bulk_bytes))
+    }
+
+    pub fn push(&mut self, frame: Frame) {
+        if let Some(provisional) = self.provisional.as_mut().filter(|_| frame.path != JOURNAL_PATH) {
+            provisional.note(&frame, self.outbox.last() + 1, &self.follower);
+        }
+        self.outbox.push(frame);
+    }
+
+    pub fn acknowledge(&mut self, ack: &Ack, now_ms: u64) {
+        self.outbox.acknowledge(ack.epoch, ack.seq, ack.window, now_ms);
+        if let Some((provisional, safe_seq)) = self.provisional.as_mut().zip(ack.safe_seq) {
+            provisional.forget_through(safe_seq);
+        }
+        ack.boundaries.iter().for_each(|(stream, boundary)| self.follower.set_boundary(stream, boundary));
     }
 
     pub fn report(&mut self, now: Now) -> impl Iterator<Item = FileReport> {

@@ -112,6 +112,8 @@ impl Collector {
             if self.now().ms >= release_ms {
                 release_ms = self.now().ms + RELEASE_MS;
                 self.logs.values_mut().for_each(|log| log.outbox.release_memory());
+                let provisional = self.logs.values_mut().filter_map(|log| log.provisional.as_mut());
+                provisional.for_each(|provisional| provisional.keep_within_limit(&*self.disk));
                 crate::process::release_memory();
             }
             match inputs
@@ -149,15 +151,12 @@ impl Collector {
             from_master::Message::Roster(roster) => self.take_roster(roster),
             from_master::Message::Ack(ack) => {
                 let now_ms = self.now().ms;
-                if let Some(log) = self.logs.get_mut(&ack.log) {
-                    log.outbox.acknowledge(ack.epoch, ack.seq, ack.window, now_ms);
-                    ack.boundaries
-                        .iter()
-                        .for_each(|(stream, boundary)| log.follower.set_boundary(stream, boundary));
-                }
+                self.logs.get_mut(&ack.log).into_iter().for_each(|log| log.acknowledge(&ack, now_ms));
             }
             from_master::Message::Ask(ask) => self.take_question(ask),
-            from_master::Message::Welcome(_) => {}
+            from_master::Message::Welcome(_)
+            | from_master::Message::Others(_)
+            | from_master::Message::Beat(_) => {}
         }
     }
 
@@ -228,6 +227,7 @@ impl Collector {
         report.warnings.extend(self.watch_failure.clone());
         for (&id, log) in &mut self.logs {
             report.pinned_bytes += log.follower.pinned_bytes();
+            report.pinned_bytes += log.provisional.as_ref().map_or(0, |kept| kept.pinned_bytes(&*self.disk));
             report.files.extend(log.report(now).map(|file| logweir_proto::FileReport { log: id, ..file }));
         }
         let size = |file: &logweir_proto::FileReport| 2 * file.location.len().max(file.path.len()) + 200;
@@ -311,7 +311,7 @@ impl Collector {
                 taken += weight(&frame);
                 unacked += weight(&frame);
                 self.last_turn = id;
-                log.outbox.push(frame);
+                log.push(frame);
             }
             while let Some(batch) = log.may_send.then(|| log.outbox.next_batch(now.ms)).flatten() {
                 // A test may crash here, and has no way to make it fail.

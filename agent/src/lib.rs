@@ -16,6 +16,7 @@ mod outbox;
 mod pace;
 pub mod process;
 mod rules;
+mod seeker;
 #[cfg(test)]
 mod simulation;
 mod state;

@@ -9,6 +9,8 @@ use logweir_proto::collector_client::CollectorClient;
 use logweir_proto::{
     FromMaster, Hello, JoinRequest, MASTER_MESSAGE_BYTES_MAX, Target, cause_of, from_agent, from_master,
 };
+use tokio::sync::watch;
+use tokio::time::Instant;
 use tokio_stream::wrappers::UnboundedReceiverStream;
 use tonic::codec::CompressionEncoding;
 use tonic::{Code, Status};
@@ -16,6 +18,7 @@ use tonic::{Code, Status};
 use crate::Config;
 use crate::allow::Allow;
 use crate::collector::Input;
+use crate::seeker::{Contact, seek};
 use crate::state::State;
 
 const RETRY_MS: std::ops::RangeInclusive<u64> = 100..=2000;
@@ -25,6 +28,7 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
 struct Link<'a> {
     config: &'a Config,
     state: State,
+    contact: watch::Sender<Contact>,
     hello: Hello,
     collector: &'a Sender<Input>,
     joined: bool,
@@ -50,38 +54,95 @@ pub async fn keep(
         zone: zone(),
         process: fastrand::u32(..),
         journal: !config.journal.is_empty(),
+        may_move: !config.built_in,
     };
     let joined = state.has_joined();
-    let mut link =
-        Link { config, state, hello, collector, joined, is_new: !joined, complaint: None, retry_ms: 0 };
-    // The invite comes second: it may name the master that the agent has moved from, or its new address.
-    for attempt in 0_u64.. {
-        let saved = link.state.target();
-        let invited = config.join.as_ref().map(|invite| &invite.target).filter(|_| attempt % 2 == 1);
-        let target = invited.unwrap_or(&saved);
-        let status = link.attempt(target).await;
-        if collector.send(Input::Disconnected).is_err() {
-            break;
-        }
-        let cause = cause_of(&status);
-        let is_wrong_master = !link.joined && cause.contains("certificate");
-        if matches!(status.code(), Code::PermissionDenied | Code::InvalidArgument) || is_wrong_master {
-            bail!("cannot work with the master at {}: {cause}", target.address);
-        }
-        if link.complaint.replace(cause.clone()).is_none() {
-            tracing::warn!(
-                address = target.address,
-                cause,
-                "no connection to the master; files wait, and it is tried again"
-            );
-        }
-        link.retry_ms = (link.retry_ms * 2).clamp(*RETRY_MS.start(), *RETRY_MS.end());
-        tokio::time::sleep(Duration::from_millis(fastrand::u64(link.retry_ms / 2..=link.retry_ms))).await;
+    let identity = state.identity();
+    let (contact, watched) = watch::channel(Contact::new(state.target(), state.others()));
+    let mut link = Link {
+        config,
+        state,
+        contact,
+        hello,
+        collector,
+        joined,
+        is_new: !joined,
+        complaint: None,
+        retry_ms: 0,
+    };
+    loop {
+        let found = tokio::select! {
+            failure = link.keep_dialling() => return failure,
+            found = seek(&identity, &watched) => found,
+        };
+        tracing::info!(address = found.address, "another master has taken over");
+        link.belong_to(found);
+        link.disconnect()?;
     }
-    bail!("the thread that reads files has stopped")
 }
 
 impl Link<'_> {
+    async fn keep_dialling(&mut self) -> Result<Infallible> {
+        let mut is_invites_turn = false;
+        loop {
+            // The invite comes second: it may name the master that the agent has moved from, or its new address.
+            let invited = self.config.join.as_ref().filter(|_| is_invites_turn);
+            let target = invited.map_or_else(|| self.state.target(), |invite| invite.target.clone());
+            let own = self.state.target();
+            let status = self.attempt(&target).await;
+            is_invites_turn = !is_invites_turn && self.state.target() == own;
+            self.disconnect()?;
+            let cause = cause_of(&status);
+            let is_wrong_master = !self.joined && cause.contains("certificate");
+            if matches!(status.code(), Code::PermissionDenied | Code::InvalidArgument) || is_wrong_master {
+                bail!("cannot work with the master at {}: {cause}", target.address);
+            }
+            if self.complaint.replace(cause.clone()).is_none() {
+                tracing::warn!(
+                    address = target.address,
+                    cause,
+                    "no connection to the master; files wait, and it is tried again"
+                );
+            }
+            self.retry_ms = (self.retry_ms * 2).clamp(*RETRY_MS.start(), *RETRY_MS.end());
+            tokio::time::sleep(Duration::from_millis(fastrand::u64(self.retry_ms / 2..=self.retry_ms))).await;
+        }
+    }
+
+    fn disconnect(&self) -> Result<()> {
+        self.collector.send(Input::Disconnected).or_else(|_| bail!("the thread that reads files has stopped"))
+    }
+
+    /// The master that it leaves becomes one of the others.
+    fn belong_to(&mut self, own: Target) {
+        let (former, mut others) = (self.state.target(), self.state.others());
+        if others.iter().any(|other| other.address == own.address) {
+            others.retain(|other| other.address != own.address);
+            others.push(former);
+        }
+        self.remember(own, others);
+    }
+
+    fn remember(&mut self, own: Target, others: Vec<Target>) {
+        self.state.save(own.clone(), others.clone());
+        // Being sent back to its own master is no word from that one.
+        self.contact.send_modify(|contact| {
+            match contact.own.address == own.address && !contact.others.is_empty() {
+                true => (contact.own, contact.others) = (own, others),
+                false => *contact = Contact { beat: contact.beat, ..Contact::new(own, others) },
+            }
+        });
+    }
+
+    /// Takes note of a message from the agent's own master.
+    fn hear(&self, has_lease: bool) {
+        self.contact.send_if_modified(|contact| {
+            contact.heard = Instant::now();
+            contact.trusted = if has_lease { contact.heard } else { contact.trusted };
+            false
+        });
+    }
+
     /// Runs one session, joining first if need be, and says why it ended.
     async fn attempt(&mut self, target: &Target) -> Status {
         if self.joined {
@@ -96,7 +157,7 @@ impl Link<'_> {
             return status;
         }
         self.joined = true;
-        self.state.save(target.clone());
+        self.belong_to(target.clone());
         let Err(status) = self.session(target).await;
         status
     }
@@ -116,14 +177,27 @@ impl Link<'_> {
             input = match incoming.message().await? {
                 Some(FromMaster { message: Some(from_master::Message::Welcome(welcome)) }) => {
                     let address = if welcome.moved { welcome.address } else { target.address.clone() };
-                    tracing::info!(
-                        address,
-                        "{}",
-                        if welcome.moved { "moving to another master" } else { "connected" }
+                    // The invite's master may only be sending it back to its own.
+                    if !welcome.moved || address != self.state.target().address {
+                        let news = if welcome.moved { "moving to another master" } else { "connected" };
+                        tracing::info!(address, "{news}");
+                        self.complaint = None;
+                        self.retry_ms = 0;
+                    }
+                    self.belong_to(Target { address, fingerprints: welcome.fingerprints });
+                    None
+                }
+                Some(FromMaster { message: Some(from_master::Message::Others(others)) }) => {
+                    self.remember(
+                        self.state.target(),
+                        others.masters.into_iter().map(Target::from).collect(),
                     );
-                    self.state.save(Target { address, fingerprints: welcome.fingerprints });
-                    self.complaint = None;
-                    self.retry_ms = 0;
+                    self.contact.send_modify(|contact| contact.beat = Duration::from_millis(others.beat_ms));
+                    self.hear(false);
+                    None
+                }
+                Some(FromMaster { message: Some(from_master::Message::Beat(beat)) }) => {
+                    self.hear(beat.has_lease);
                     None
                 }
                 Some(FromMaster { message }) => {

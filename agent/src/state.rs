@@ -1,6 +1,6 @@
 //! The state folder: `agent.json`, which says who the agent is and where its master is.
 //!
-//! It is replaced atomically, and only on joining or when the master's address or certificates change. If it is
+//! It is replaced atomically, and only on joining or when the masters' addresses or certificates change. If it is
 //! lost or damaged, the agent joins again and takes over its old marks.
 
 use std::fs::{self, DirBuilder, File};
@@ -23,6 +23,9 @@ struct Saved {
     credential: String,
     address: String,
     fingerprints: Vec<String>,
+    /// The other masters' addresses and certificates.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    others: Vec<(String, Vec<String>)>,
 }
 
 pub struct State {
@@ -59,6 +62,7 @@ impl State {
                 credential: new_secret(),
                 address: invite.target.address.clone(),
                 fingerprints: invite.target.fingerprints.clone(),
+                others: Vec::new(),
             },
             (None, None) => bail!(
                 "{} holds no identity; join with --join and the line that `logweir agents invite` prints",
@@ -103,10 +107,20 @@ impl State {
         Target { address: self.saved.address.clone(), fingerprints: self.saved.fingerprints.clone() }
     }
 
-    /// Remembers the master. If the disk is full, the agent goes on with what it has in memory.
-    pub fn save(&mut self, target: Target) {
-        self.saved.address = target.address;
-        self.saved.fingerprints = target.fingerprints;
+    pub fn others(&self) -> Vec<Target> {
+        self.saved
+            .others
+            .iter()
+            .cloned()
+            .map(|(address, fingerprints)| Target { address, fingerprints })
+            .collect()
+    }
+
+    /// Remembers the masters. If the disk is full, the agent goes on with what it has in memory.
+    pub fn save(&mut self, own: Target, others: Vec<Target>) {
+        self.saved.address = own.address;
+        self.saved.fingerprints = own.fingerprints;
+        self.saved.others = others.into_iter().map(|other| (other.address, other.fingerprints)).collect();
         if self.written.as_ref() != Some(&self.saved) {
             match self.write() {
                 Ok(()) => self.written = Some(self.saved.clone()),

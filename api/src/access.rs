@@ -19,6 +19,33 @@ pub static SIGN_IN: Endpoint<Empty, SignInRequest, NewSession> =
 pub static SIGN_OUT: Endpoint<Empty, Empty, Empty> =
     Endpoint::new("signOut", Method::DELETE, "/api/v1/session", Access::Reader, "Sign out");
 
+pub static SIGN_IN_WAYS: Endpoint<Empty, Empty, SignInWays> = Endpoint::new(
+    "signInWays",
+    Method::GET,
+    "/api/v1/session/ways",
+    Access::Anyone,
+    "How people sign in here",
+);
+
+pub static COPY_SESSION: Endpoint<Empty, Empty, NewSession> = Endpoint::new(
+    "copySession",
+    Method::POST,
+    "/api/v1/session/copy",
+    Access::Reader,
+    "Another session of the same person, for `logweir login`",
+)
+.note("It lasts no longer than this one.");
+
+pub static CHANGE_PASSWORD: Endpoint<Empty, PasswordRequest, NewSession> = Endpoint::new(
+    "changePassword",
+    Method::POST,
+    "/api/v1/session/password",
+    Access::Reader,
+    "Change one's own password",
+)
+.note("The user's sessions end, and a new one begins.")
+.takes(RequestKind::Json);
+
 pub static LIST_USERS: Endpoint<Empty, Empty, UserList> =
     Endpoint::new("listUsers", Method::GET, "/api/v1/users", Access::AdminOfAllProjects, "List users");
 
@@ -26,12 +53,42 @@ pub static ADD_USER: Endpoint<Empty, AccountRequest, NewUser> =
     Endpoint::new("addUser", Method::POST, "/api/v1/users", Access::AdminOfAllProjects, "Add a user")
         .takes(RequestKind::Json);
 
+pub static CHANGE_USER: Endpoint<Empty, UserChange, NewUser> = Endpoint::new(
+    "changeUser",
+    Method::PATCH,
+    "/api/v1/users/{name}",
+    Access::AdminOfAllProjects,
+    "Change a user's role, projects or password",
+)
+.note("A new password ends the user's sessions.")
+.takes(RequestKind::Json);
+
 pub static REMOVE_USER: Endpoint<Empty, Empty, Empty> = Endpoint::new(
     "removeUser",
     Method::DELETE,
     "/api/v1/users/{name}",
     Access::AdminOfAllProjects,
     "Remove a user",
+);
+
+pub static LIST_GROUPS: Endpoint<Empty, Empty, GroupList> =
+    Endpoint::new("listGroups", Method::GET, "/api/v1/groups", Access::AdminOfAllProjects, "List groups");
+
+pub static ADD_GROUP: Endpoint<Empty, GroupRequest, Account> = Endpoint::new(
+    "addGroup",
+    Method::POST,
+    "/api/v1/groups",
+    Access::AdminOfAllProjects,
+    "Give a role to one of the company's groups",
+)
+.takes(RequestKind::Json);
+
+pub static REMOVE_GROUP: Endpoint<Empty, Empty, Empty> = Endpoint::new(
+    "removeGroup",
+    Method::DELETE,
+    "/api/v1/groups/{name}",
+    Access::AdminOfAllProjects,
+    "Take a group's role away",
 );
 
 pub static LIST_TOKENS: Endpoint<Empty, Empty, TokenList> =
@@ -71,7 +128,7 @@ pub static AUDIT: Endpoint<AuditRequest, Empty, AuditTrail> = Endpoint::new(
     "Who changed what, newest first",
 );
 
-/// A user or a token.
+/// A user, a group or a token.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = User)]
 pub struct Account {
@@ -93,6 +150,57 @@ pub struct Session {
     pub version: String,
     /// embedded or hbase.
     pub store: String,
+    /// `user`, `token`, or `person` for one who has their role from groups.
+    #[serde(default)]
+    #[schema(required)]
+    pub kind: String,
+    /// Given if they read more than the `projects` of which they are an admin. Empty means all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    pub reads: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct SignInWays {
+    /// Where a browser begins to sign in through OpenID Connect. Its query string names the screen to show afterwards.
+    #[schema(required)]
+    pub oidc: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PasswordRequest {
+    pub old_password: String,
+    pub password: String,
+}
+
+/// What is left out stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct UserChange {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
+    /// Empty means all projects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub projects: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub password: Option<String>,
+    pub generate_password: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GroupRequest {
+    /// As the provider or the proxy writes it.
+    pub name: String,
+    pub role: Role,
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct GroupList {
+    pub groups: Vec<Account>,
 }
 
 /// Give `name` and `password`, or `token`.
@@ -198,7 +306,7 @@ pub struct AuditTrail {
 pub struct AuditEntry {
     pub time: Timestamp,
     pub who: String,
-    /// Whether `who` is a `user` or a `token`. Null in entries of the first release.
+    /// Whether `who` is a `user`, a `person` or a `token`. Null in entries of the first release.
     #[serde(default)]
     #[schema(required)]
     pub kind: Option<String>,

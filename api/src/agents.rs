@@ -21,6 +21,23 @@ pub static REVOKE: Endpoint<Empty, Empty, Empty> = Endpoint::new(
     "Revoke an agent",
 );
 
+pub static CHANGE: Endpoint<Empty, AgentChange, Empty> = Endpoint::new(
+    "changeAgent",
+    Method::PATCH,
+    "/api/v1/agents/{name}",
+    Access::AdminOfAllProjects,
+    "Limit an agent to some projects",
+)
+.takes(RequestKind::Json);
+
+pub static FORGET: Endpoint<Empty, Empty, Empty> = Endpoint::new(
+    "forgetAgent",
+    Method::POST,
+    "/api/v1/agents/{name}/forget",
+    Access::AdminOfAllProjects,
+    "Take a revoked agent off the lists",
+);
+
 pub static MOVE: Endpoint<Empty, MoveRequest, Empty> = Endpoint::new(
     "moveAgent",
     Method::POST,
@@ -38,6 +55,18 @@ pub static INVITE: Endpoint<Empty, InviteRequest, NewInvite> = Endpoint::new(
     "Make an invite for agents",
 )
 .takes(RequestKind::Json);
+
+pub static LIST_INVITES: Endpoint<Empty, Empty, InviteList> =
+    Endpoint::new("listInvites", Method::GET, "/api/v1/invites", Access::AdminOfAllProjects, "List invites");
+
+pub static WITHDRAW: Endpoint<Empty, Empty, Empty> = Endpoint::new(
+    "withdrawInvite",
+    Method::DELETE,
+    "/api/v1/invites/{name}",
+    Access::AdminOfAllProjects,
+    "Withdraw an invite, by its id",
+)
+.note("The agents that have joined with it stay.");
 
 pub static BROWSE: Endpoint<BrowseRequest, Empty, Listing> =
     Endpoint::new("browse", Method::GET, "/api/v1/browse", Access::Admin, "List a folder on an agent");
@@ -71,7 +100,7 @@ pub struct Agent {
     #[serde(default)]
     #[schema(required)]
     pub journal: bool,
-    /// Its invite holds it to these. Empty means all projects.
+    /// It is limited to these. Empty means all projects.
     #[serde(default)]
     #[schema(required)]
     pub projects: Vec<String>,
@@ -109,6 +138,34 @@ pub struct InviteRequest {
     pub projects: Vec<String>,
     /// Its agents have these labels, and none of their own.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AgentChange {
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct InviteList {
+    pub invites: Vec<Invite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Invite {
+    /// The start of the SHA-256 of its secret.
+    pub id: String,
+    /// valid, used up, expired or withdrawn.
+    pub state: String,
+    pub expires: Timestamp,
+    /// How many agents may join with it. Null: any number.
+    #[schema(required)]
+    pub uses: Option<u64>,
+    /// How many have.
+    pub agents: usize,
+    pub projects: Vec<String>,
     pub labels: BTreeMap<String, String>,
 }
 

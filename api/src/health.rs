@@ -151,6 +151,18 @@ pub struct MasterStatus {
     #[schema(required)]
     pub error: Option<String>,
     pub spool_bytes: u64,
+    /// It changes when the master comes back after a failover.
+    #[serde(default)]
+    #[schema(required)]
+    pub id: String,
+    /// up, draining, down or failed over.
+    #[serde(default)]
+    #[schema(required)]
+    pub state: String,
+    /// How many belong to it.
+    #[serde(default)]
+    #[schema(required)]
+    pub agents: usize,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

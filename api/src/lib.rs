@@ -25,6 +25,7 @@ mod endpoint;
 mod fields;
 pub mod health;
 pub mod logs;
+pub mod masters;
 mod openapi;
 pub mod reading;
 mod reply;

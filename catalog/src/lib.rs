@@ -7,6 +7,7 @@
 mod batch;
 mod damage;
 mod expired;
+pub mod failover;
 mod formats;
 mod logs;
 mod records;
@@ -18,8 +19,8 @@ pub use batch::Batch;
 pub use expired::Expired;
 pub use logs::check_settings;
 pub use records::{
-    AgentRecord, Binding, DamageRecord, FormatRecord, Holder, InviteRecord, MasterRecord, PeerRecord,
-    RemovedLog, SessionRecord, TokenRecord, UserRecord, WriterRecord,
+    AgentRecord, Binding, DamageRecord, FormatRecord, GroupRecord, Holder, InviteRecord, Leaving,
+    MasterRecord, PeerRecord, PersonRecord, RemovedLog, SessionRecord, TokenRecord, UserRecord, WriterRecord,
 };
 pub use rules::{Unmade, check_rule};
 pub use shared::Catalog;

@@ -57,12 +57,16 @@ impl Catalog {
         self.batch()
     }
 
-    /// Adds a log with the default settings if there is none of this name, and says whether it did.
+    /// Adds a log if there is none of this name, and says whether it did. It reads and masks as a removed one of that name did.
     pub fn ensure_log(&self, name: &LogName) -> Result<bool> {
         if self.view().logs.contains_key(&name.to_string()) {
             return Ok(false);
         }
-        match self.fresh_batch().add_log(name, LogSettings::default()) {
+        let view = self.fresh_view();
+        let removed =
+            view.removed_logs().filter(|removed| removed.log.name == *name).max_by_key(|one| one.removed_ms);
+        let reading = removed.map(|removed| removed.log.settings.reading.clone()).unwrap_or_default();
+        match self.fresh_batch().add_log(name, LogSettings { reading, ..LogSettings::default() }) {
             Err(Error::Conflict(_)) => Ok(false),
             added => added.map(|_| true),
         }

@@ -39,9 +39,30 @@ pub struct AgentRecord {
     pub allow: Vec<String>,
     #[serde(default)]
     pub reads_journal: bool,
-    /// That of its invite.
+    /// That of its invite, unless an admin has changed it.
     #[serde(default)]
     pub binding: Binding,
+    /// It looks for another master when its own fails. Agents of the first release wait.
+    #[serde(default)]
+    pub may_move: bool,
+    /// Set while it is on its way to whichever master it reaches. No master serves it meanwhile.
+    #[serde(default)]
+    pub leaving: Option<Leaving>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Leaving {
+    /// Tells this time from the next, so that marks which were read for one cannot be used for the other.
+    pub serial: u64,
+    /// Its master has published its final marks.
+    pub is_released: bool,
+}
+
+impl Leaving {
+    #[expect(clippy::new_without_default, reason = "each is different")]
+    pub fn new() -> Leaving {
+        Leaving { serial: fastrand::u64(..), is_released: false }
+    }
 }
 
 impl AgentRecord {
@@ -80,7 +101,7 @@ impl Binding {
 }
 
 /// By the hash of its secret.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InviteRecord {
     pub expires_ms: u64,
     pub uses_max: Option<u64>,
@@ -88,6 +109,12 @@ pub struct InviteRecord {
     pub used_by: BTreeSet<String>,
     #[serde(default)]
     pub binding: Binding,
+    /// It has also been given an end in the past, for the sake of older masters.
+    #[serde(default)]
+    pub is_withdrawn: bool,
+    /// The agents that joined with it, were revoked, and have been forgotten.
+    #[serde(default)]
+    pub barred: BTreeSet<String>,
 }
 
 /// By the master's id.
@@ -100,6 +127,9 @@ pub struct MasterRecord {
     /// Whether it reads blocks of columns, which the first release does not.
     #[serde(default)]
     pub reads_columns: bool,
+    /// It lets its agents go, and takes no others, until it is resumed or restarted.
+    #[serde(default)]
+    pub is_draining: bool,
 }
 
 /// A server that may call masters, by the hash of its secret.
@@ -124,6 +154,27 @@ pub struct UserRecord {
     /// Empty means all projects.
     pub projects: Vec<String>,
     pub password_hash: String,
+}
+
+/// What the members of one of the company's groups may do, by the group's name.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GroupRecord {
+    pub role: Role,
+    /// Empty means all projects.
+    pub projects: Vec<String>,
+}
+
+/// One sign-in through OpenID Connect, by a random id. It is no [`SessionRecord`], since older servers know no such holder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PersonRecord {
+    pub name: String,
+    /// The provider's own name for them, which never changes.
+    pub subject: String,
+    /// As the provider last said.
+    pub groups: Vec<String>,
+    /// Of the browser's session, and of those that were made from it for terminals.
+    pub secret_hashes: Vec<String>,
+    pub expires_ms: u64,
 }
 
 /// By the token's name.

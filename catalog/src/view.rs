@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use logweir_model::{Alert, Log, LogId, Rule, SavedView};
+use logweir_model::{Alert, Log, LogId, RetiredMaster, Rule, SavedView};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    AgentRecord, DamageRecord, FormatRecord, InviteRecord, MasterRecord, PeerRecord, RemovedLog,
-    SessionRecord, TokenRecord, UserRecord, WriterRecord,
+    AgentRecord, DamageRecord, FormatRecord, GroupRecord, InviteRecord, MasterRecord, PeerRecord,
+    PersonRecord, RemovedLog, SessionRecord, TokenRecord, UserRecord, WriterRecord,
 };
 
 /// Records of one kind, by name. Views share the tables and the records that did not change.
@@ -58,8 +58,11 @@ view! {
     agents: AgentRecord,
     invites: InviteRecord,
     masters: MasterRecord,
+    retired: RetiredMaster,
     peers: PeerRecord,
     users: UserRecord,
+    groups: GroupRecord,
+    people: PersonRecord,
     tokens: TokenRecord,
     writers: WriterRecord,
     sessions: SessionRecord,

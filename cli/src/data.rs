@@ -25,6 +25,9 @@ pub struct Identity {
     /// The last address of HBase, for `logweir hbase`.
     pub hbase: Option<String>,
     pub master: Option<MasterId>,
+    /// The id that it had when it was fenced, until it has stored what it still held.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub former_master: Option<MasterId>,
     pub owner_token: String,
     pub peer_secret: String,
     /// Port 0 picks this one again if it is free, since agents remember it.
@@ -95,6 +98,7 @@ impl DataFolder {
             store,
             hbase: None,
             master: None,
+            former_master: None,
             owner_token: new_secret(),
             peer_secret: new_secret(),
             grpc_port: None,

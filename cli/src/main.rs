@@ -1,9 +1,11 @@
 //! The `logweir` command: the servers, and the commands that talk to them.
 
+mod comeback;
 mod data;
 mod disk_limit;
 mod hbase;
 mod named_files;
+mod oidc;
 mod rebuild;
 mod server;
 mod settings;

@@ -124,8 +124,7 @@ pub fn built_in_agent(
             let invite = InviteRecord {
                 expires_ms: now_ms() + 3_600_000,
                 uses_max: Some(1),
-                used_by: BTreeSet::new(),
-                binding: Default::default(),
+                ..InviteRecord::default()
             };
             catalog.update(&digest(&secret), |_| Ok(Some(invite.clone())))?;
         }

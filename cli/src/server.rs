@@ -4,6 +4,7 @@ use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result, anyhow, bail};
 use logweir_catalog::Catalog;
@@ -16,11 +17,12 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::runtime::{Builder, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 
 use crate::data::{DataFolder, EMBEDDED_FOLDER, SERVER_FILE};
-use crate::disk_limit;
 use crate::named_files::{NamedFiles, built_in_agent};
 use crate::settings::Settings;
+use crate::{comeback, disk_limit};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
@@ -83,8 +85,9 @@ pub fn run(mode: Mode, settings: &Settings, named: &NamedFiles) -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let collecting = Builder::new_multi_thread().worker_threads(cores.div_ceil(2)).enable_all().build()?;
     let answering = Runtime::new()?;
-    let node =
-        grpc.map(|grpc| start_node(settings, &mut data, &catalog, &store, grpc, &collecting)).transpose()?;
+    let fenced = Arc::<Notify>::default();
+    let start = |grpc| start_node(settings, &mut data, &catalog, &store, grpc, &collecting, fenced.clone());
+    let node = grpc.map(start).transpose()?;
     for (listener, node) in syslog.into_iter().zip(node.iter().cycle()) {
         let tls = settings.web.tls()?;
         if listener.address.transport == syslog::Transport::Tls && tls.is_none() {
@@ -108,11 +111,18 @@ pub fn run(mode: Mode, settings: &Settings, named: &NamedFiles) -> Result<()> {
         api: mode != Mode::Master,
         ..settings.web.clone()
     };
+    let must_start_again = Arc::<AtomicBool>::default();
     let outcome = answering.block_on(async {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut interrupt = signal(SignalKind::interrupt())?;
+        let must_start_again = must_start_again.clone();
         let stop = async move {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+            tokio::select! {
+                biased;
+                _ = terminate.recv() => {}
+                _ = interrupt.recv() => {}
+                () = fenced.notified() => must_start_again.store(true, Ordering::Relaxed),
+            }
         };
         announce(mode, settings, &mut data.lock(), http.local_addr()?);
         logweir_web::serve(
@@ -128,7 +138,8 @@ pub fn run(mode: Mode, settings: &Settings, named: &NamedFiles) -> Result<()> {
     data.lock().withdraw();
     node.inspect(|node| node.stop());
     [collecting, answering].into_iter().for_each(Runtime::shutdown_background);
-    Ok(outcome?)
+    outcome?;
+    if must_start_again.load(Ordering::Relaxed) { Err(comeback::start_again()) } else { Ok(()) }
 }
 
 /// With port 0, `last_port` is taken again if it is free.
@@ -181,7 +192,9 @@ fn start_node(
     store: &Store,
     grpc: TcpListener,
     runtime: &Runtime,
+    fenced: Arc<Notify>,
 ) -> Result<Arc<Node>> {
+    comeback::prepare(data, catalog)?;
     let id = data.identity.master.map_or_else(|| catalog.claim_id("master").map(MasterId), Ok)?;
     data.identity.master = Some(id);
     data.save()?;
@@ -197,6 +210,8 @@ fn start_node(
         address: settings.advertise.clone().unwrap_or(own_address),
         disk_bytes_max: settings.max_disk.map(|size| size.0),
         embedded: settings.hbase.is_none().then(|| data.path.join(EMBEDDED_FOLDER)),
+        failover_after: settings.failover_after.duration(),
+        fenced,
     };
     if config.disk_bytes_max.is_some_and(|new| data.identity.max_disk.is_none_or(|old| new < old)) {
         disk_limit::confirm(&config, &*store.events, &catalog.view(), !settings.yes)?;
@@ -208,6 +223,7 @@ fn start_node(
         data.identity = with_old_limit;
     }
     let node = Node::start(config, catalog.clone(), store.events.clone())?;
+    comeback::finish(data, &node)?;
     let _entered = runtime.enter();
     tokio::spawn(node.clone().serve(tokio::net::TcpListener::from_std(grpc)?));
     if !data.identity.allow.is_empty() || !data.identity.journal.is_empty() {

@@ -6,16 +6,21 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use logweir_cluster::syslog;
 use logweir_model::check_local_path;
-use logweir_model::units::Size;
+use logweir_model::units::{Size, Span};
 use logweir_proto::Target;
 use logweir_store::hbase::Address;
 use logweir_web::{ArchiveEvery, READ_MEMORY_BYTES_DEFAULT, Sender, Smtp};
 use serde::Deserialize;
 
+use crate::oidc;
+
 /// Below this, the store's own files would leave no room for logs.
 const DISK_BYTES_MIN: Size = Size(5_000_000);
 /// Below this, ordinary queries would be refused.
 const READ_MEMORY_MIN: Size = Size(32_000_000);
+const FAILOVER_AFTER_DEFAULT: Span = Span(30_000);
+/// Below this, an ordinary pause would pass for a failure.
+const FAILOVER_AFTER_MIN: Span = Span(1000);
 
 #[derive(Clone, Default, clap::Args, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -37,6 +42,9 @@ pub struct Flags {
     /// hbase://HOST:PORT[,HOST:PORT]...[/TABLE_PREFIX] [default for `serve`: embedded]
     #[arg(long, value_name = "ADDRESS")]
     store: Option<String>,
+    /// On HBase, how long the other masters wait for this one before they take over its agents [default: 30s]
+    #[arg(long, value_name = "SPAN")]
+    failover_after: Option<Span>,
     /// The most that the data folder may take; the largest logs lose their oldest data
     #[arg(long, value_name = "SIZE")]
     max_disk: Option<Size>,
@@ -66,6 +74,30 @@ pub struct Flags {
     /// Take the user's name from this header, in requests from a trusted proxy
     #[arg(long, value_name = "HEADER")]
     proxy_header: Option<String>,
+    /// Take their groups from this header, with commas between them
+    #[arg(long, value_name = "HEADER")]
+    proxy_groups_header: Option<String>,
+    /// Let people sign in through this OpenID Connect provider
+    #[arg(long, value_name = "URL")]
+    oidc_issuer: Option<String>,
+    /// What the provider calls logweir
+    #[arg(long, value_name = "ID")]
+    oidc_client_id: Option<String>,
+    /// A file with that client's secret
+    #[arg(long, value_name = "FILE")]
+    oidc_secret_file: Option<PathBuf>,
+    /// Ask for these scopes [default: profile, email, groups and offline_access, if the provider lists them]
+    #[arg(long, value_name = "SCOPE", value_delimiter = ',')]
+    oidc_scopes: Vec<String>,
+    /// The claim that lists a person's groups [default: groups]
+    #[arg(long, value_name = "CLAIM")]
+    oidc_groups_claim: Option<String>,
+    /// How often a person's groups are asked for again [default: 5m]
+    #[arg(long, value_name = "SPAN")]
+    oidc_recheck: Option<Span>,
+    /// Trust the provider's certificate by the authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    oidc_ca: Option<PathBuf>,
     /// A network of proxies to trust, such as 10.0.0.7/32; repeat for more
     #[arg(long, alias = "trusted-proxy", value_name = "NETWORK", value_delimiter = ',')]
     trusted_proxies: Vec<String>,
@@ -75,7 +107,7 @@ pub struct Flags {
     /// day or month [default: day]
     #[arg(long, value_name = "PERIOD")]
     archive_every: Option<ArchiveEvery>,
-    /// The page's address in notifications, such as https://logs.example.com [default: from --http]
+    /// The page's address, for notifications and sign-in, such as https://logs.example.com [default: from --http]
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
     #[arg(skip)]
@@ -93,6 +125,7 @@ pub struct Settings {
     pub advertise: Option<String>,
     pub syslog: Vec<syslog::Address>,
     pub hbase: Option<Address>,
+    pub failover_after: Span,
     pub max_disk: Option<Size>,
     pub yes: bool,
     pub rebuild_index: bool,
@@ -151,6 +184,16 @@ impl Settings {
         let web = logweir_web::Config {
             tls,
             proxy_header: flags.proxy_header.or(file.proxy_header),
+            proxy_groups_header: flags.proxy_groups_header.or(file.proxy_groups_header),
+            oidc: oidc::provider(oidc::Given {
+                issuer: flags.oidc_issuer.or(file.oidc_issuer),
+                client_id: flags.oidc_client_id.or(file.oidc_client_id),
+                secret_file: flags.oidc_secret_file.or(file.oidc_secret_file),
+                scopes: if flags.oidc_scopes.is_empty() { file.oidc_scopes } else { flags.oidc_scopes },
+                groups_claim: flags.oidc_groups_claim.or(file.oidc_groups_claim),
+                recheck: flags.oidc_recheck.or(file.oidc_recheck),
+                ca: flags.oidc_ca.or(file.oidc_ca),
+            })?,
             trusted_proxies: proxies.iter().map(network).collect::<Result<_>>()?,
             owner_token: String::new(),
             save_owner_token: Arc::new(|_| Err("this server has no data folder".into())),
@@ -169,6 +212,7 @@ impl Settings {
             http: flags.http.or(file.http).unwrap_or_else(|| "127.0.0.1:7040".into()),
             grpc: flags.grpc.or(file.grpc).unwrap_or_else(|| "127.0.0.1:7041".into()),
             advertise: flags.advertise.or(file.advertise),
+            failover_after: flags.failover_after.or(file.failover_after).unwrap_or(FAILOVER_AFTER_DEFAULT),
             max_disk: flags.max_disk.or(file.max_disk),
             yes: flags.yes,
             rebuild_index: flags.rebuild_index,
@@ -184,6 +228,11 @@ impl Settings {
             .context("bad --advertise")?;
         if settings.max_disk.is_some_and(|size| size < DISK_BYTES_MIN) {
             bail!("--max-disk is too small for the store's own files; give at least {DISK_BYTES_MIN}");
+        }
+        if settings.failover_after < FAILOVER_AFTER_MIN {
+            bail!(
+                "--failover-after is so short that any pause would pass for a failure; give at least {FAILOVER_AFTER_MIN}"
+            );
         }
         Ok(settings)
     }

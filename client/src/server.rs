@@ -75,6 +75,10 @@ impl Server {
             .unwrap_or(self)
     }
 
+    pub fn is_saved_login(&self) -> bool {
+        self.source == Some(LOGIN_FILE)
+    }
+
     /// Replaces the saved login. Temporary files are private from the start, so the token is never exposed.
     pub fn save_login(&self, data: &Path) -> Result<()> {
         let save = || -> Result<()> {

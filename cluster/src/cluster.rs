@@ -49,7 +49,7 @@ impl Cluster {
     fn callers(&self) -> Vec<Caller> {
         let view = self.catalog.view();
         let mut remotes = self.remotes.lock();
-        remotes.retain(|id, remote| view.masters.get(&id.to_string()) == Some(&remote.record));
+        remotes.retain(|_, remote| view.active_masters().any(|master| *master == remote.record));
         let caller = |record: &Arc<logweir_catalog::MasterRecord>| {
             let callee: Arc<dyn Callee> = match self.local.as_ref().filter(|node| node.record.id == record.id)
             {
@@ -63,7 +63,7 @@ impl Cluster {
             };
             Some(Caller { id: record.id, address: record.address.clone(), callee })
         };
-        view.masters.values().filter_map(caller).collect()
+        view.active_masters().filter_map(caller).collect()
     }
 }
 
@@ -80,6 +80,11 @@ impl Masters for Cluster {
         let view = self.catalog.fresh_view();
         let unknown = || Error::Refused(format!("there is no agent {agent:?}; see `logweir agents list`"));
         let from = view.agents.get(agent).filter(|known| !known.revoked).ok_or_else(unknown)?.master;
+        if view.retired_master(from).is_some() {
+            return Err(Error::Refused(format!(
+                "the master of {agent} has failed over; wait until the agent has connected to one"
+            )));
+        }
         let callers = self.callers();
         let find = |id| {
             let caller = callers.iter().find(|caller| caller.id == id);
@@ -91,7 +96,8 @@ impl Masters for Cluster {
         let step = |is_as_left: &dyn Fn(&AgentRecord) -> bool, master, moving_to| {
             self.catalog.update(agent, |known: Option<AgentRecord>| match known {
                 Some(known) if known.master == from && is_as_left(&known) => {
-                    Ok(Some(AgentRecord { master, moving_to, ..known }))
+                    let leaving = known.leaving.filter(|_| master == from);
+                    Ok(Some(AgentRecord { master, moving_to, leaving, ..known }))
                 }
                 _ => Err(logweir_catalog::Error::Conflict(format!(
                     "somebody else is moving {agent}; try again"

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use logweir_catalog::{Catalog, MasterRecord};
 use logweir_ingester::{Checker, DiskLimit, ExpiryClock, Housekeeper, Ingester, Refresher, Rewrites, Tailer};
-use logweir_master::{Certificates, Config, Master, syslog};
+use logweir_master::{Certificates, Config, Master, failover, syslog};
 use logweir_model::{Heads, Lane, Log, LogId, MasterId, Order};
 use logweir_peer::{Checked, Error, Finding, Incident, Outcome, Result};
 use logweir_proto::Target;
@@ -35,6 +35,10 @@ pub struct NodeConfig {
     pub disk_bytes_max: Option<u64>,
     /// The embedded store's folder, within the data folder.
     pub embedded: Option<PathBuf>,
+    /// On a shared store, how long the other masters wait for this one.
+    pub failover_after: Duration,
+    /// Notified once they have fenced it. It must then start again, under a new id.
+    pub fenced: Arc<tokio::sync::Notify>,
 }
 
 impl NodeConfig {
@@ -78,11 +82,21 @@ impl Node {
             address: config.address.clone(),
             fingerprints: certificates.fingerprints.clone(),
             reads_columns: true,
+            is_draining: false,
         };
-        // A master that is known as it is can start while the store is down.
-        if catalog.view().masters.get(&id.to_string()).is_none_or(|known| **known != record) {
+        // A master that is known as it is can start while the store is down. If it was drained, it then stays so.
+        let is_known = |known: &Arc<MasterRecord>| {
+            let is_draining = known.is_draining && catalog.trouble().is_some();
+            **known == MasterRecord { is_draining, ..record.clone() }
+        };
+        if !catalog.view().masters.get(&id.to_string()).is_some_and(is_known) {
             catalog.update(&id.to_string(), |_| Ok(Some(record.clone())))?;
         }
+        let fenced = config.fenced.clone();
+        let failover = config.embedded.is_none().then(|| failover::Config {
+            after: config.failover_after,
+            on_fenced: Box::new(move || fenced.notify_one()),
+        });
         let spool_bytes_max = config.tenths_of_disk(if config.embedded.is_some() { 2 } else { 8 });
         let registry = Arc::<FileRegistry>::default();
         let signals = Signals::new();
@@ -97,6 +111,7 @@ impl Node {
                 spool_bytes_max,
                 certificates,
                 on_growth,
+                failover,
             },
             catalog.clone(),
             registry.clone(),
@@ -128,6 +143,11 @@ impl Node {
         Target { address: self.record.address.clone(), fingerprints: self.record.fingerprints.clone() }
     }
 
+    /// See [`Master::salvage`].
+    pub fn salvage(&self, former: MasterId, spool: &Path) -> Result<bool> {
+        self.master.salvage(former, spool)
+    }
+
     /// See [`Master::listen`].
     pub fn listen(
         &self,
@@ -151,6 +171,7 @@ impl Node {
         self: Arc<Node>,
         listener: TcpListener,
     ) -> std::result::Result<(), tonic::transport::Error> {
+        self.master.start_failover();
         logweir_master::serve(self.master.clone(), listener, crate::service::routes(self)).await
     }
 
@@ -158,7 +179,10 @@ impl Node {
     fn settle(&self, logs: &[LogId], agents: bool, timeout: Duration) -> Result<()> {
         let deadline = std::time::Instant::now() + timeout;
         self.master.settle(logs, agents, timeout)?;
+        let view = self.catalog.view();
         for &log in logs.iter().filter(|_| agents) {
+            // Until then, the counts of `status` take in what lies past the seals.
+            view.inherited_by(self.config.id).try_for_each(|retired| self.refresher.trim(retired, log))?;
             if self
                 .master
                 .finish_corrections(log, deadline.saturating_duration_since(std::time::Instant::now()))?
@@ -177,6 +201,8 @@ impl Node {
             && self.master.settle(&logs, false, Duration::from_secs(2)).is_ok()
         {
             self.ingester.stop();
+            // If this fails, a failover gives notices that it need not.
+            let _ = self.master.note_clean_stop();
             // If this fails, they go at the next start, or with HBase's TTL.
             let _ = self.rewrites.discard_retired(Duration::ZERO);
         }

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use logweir_catalog::Result;
-use logweir_model::{Lane, Log, MasterId, now_ms};
+use logweir_model::{Log, MasterId, now_ms};
 use logweir_peer::{Checked, Finding, Outcome};
 use logweir_spool::FileRegistry;
 use logweir_store::damage::{Damage, Depth, examine};
@@ -105,14 +105,13 @@ impl Checker {
     ) -> Result<()> {
         let catalog = &self.rewrites.catalog;
         let events = &*self.rewrites.events;
-        let lane = Lane { log: log.id, master: self.master };
         let horizon_ms = log.horizon_ms(now_ms());
-        each_part(events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |mut part| {
+        let mut examine_part = |mut part: Part| -> Result<()> {
             while part.digest.last.millis >= horizon_ms {
                 let depth = if catalog.view().is_damaged(part.id()) { Depth::Contents } else { depth };
                 match examine(events, &part, depth, &pace) {
                     Err(Error::Gone) => {
-                        match events.part(lane, part.number)?.filter(|next| next.id() != part.id()) {
+                        match events.part(part.lane, part.number)?.filter(|next| next.id() != part.id()) {
                             Some(next_edition) => part = next_edition,
                             None => break,
                         }
@@ -130,7 +129,10 @@ impl Checker {
                 }
             }
             Ok(())
-        })
+        };
+        let from = horizon_ms.saturating_sub(Part::SPAN_MS_MAX);
+        let lanes = catalog.view().lanes_kept_by(self.master, log.id);
+        lanes.into_iter().try_for_each(|lane| each_part(events, lane, from, &mut examine_part))
     }
 }
 

@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use logweir_catalog::failover::checkpoint;
 use logweir_catalog::{Catalog, RemovedLog, Result, View};
 use logweir_model::units::Span;
-use logweir_model::{Lane, Log, LogId, MasterId, now_ms};
+use logweir_model::{Fate, Lane, Log, LogId, MasterId, now_ms};
 use logweir_peer::Reindexed;
 use logweir_store::retention::{Held, horizons};
 use logweir_store::{Events, Part, each_part};
@@ -22,7 +23,7 @@ const ROUND: Duration = Duration::from_secs(1);
 const RELIST: Duration = Duration::from_secs(600);
 /// An edition that was replaced in the background is kept this long, for the readers that are in the middle of it.
 const RETIRED: Duration = Duration::from_secs(10);
-/// A purged log is remembered this long, so that every master hears of it and no late commit outlives it.
+/// A purged log or a retired master is remembered at least this long, so that every master hears of it and no late commit outlives it.
 const PURGED_MS: u64 = 24 * 3_600_000;
 
 /// The most that the embedded store's folder may take.
@@ -97,11 +98,17 @@ impl Housekeeper {
         housekeeper
     }
 
-    /// Rewrites this master's finished parts of a log.
+    /// Rewrites the finished parts of a log that this master looks after.
     pub fn reindex(&self, log: &Log) -> Result<Reindexed> {
-        let outcome = self.rewrite_parts(log, |_| true);
-        self.lanes.lock().remove(&Lane { log: log.id, master: self.master });
-        outcome
+        let view = self.catalog.view();
+        view.inherited_by(self.master).try_for_each(|retired| self.refresher.trim(retired, log.id))?;
+        let mut done = Reindexed::default();
+        for lane in view.lanes_kept_by(self.master, log.id) {
+            let outcome = self.rewrite_parts(log, lane, &mut done, |_| true);
+            self.lanes.lock().remove(&lane);
+            outcome?;
+        }
+        Ok(done)
     }
 
     fn round(&self) -> Result<()> {
@@ -121,6 +128,9 @@ impl Housekeeper {
             outcomes.extend(logs.iter().filter_map(|(log, _)| Some(self.trim(log, *horizons.get(&log.id)?))));
         }
         outcomes.push(self.forget_old_damage(&view));
+        if outcomes.iter().all(Result::is_ok) {
+            outcomes.push(self.forget_retired_masters(&view));
+        }
         outcomes.into_iter().collect()
     }
 
@@ -132,8 +142,11 @@ impl Housekeeper {
     }
 
     fn keep(&self, log: &Log, removed: Option<&RemovedLog>) -> Result<()> {
+        let view = self.catalog.view();
+        let kept_lanes = view.lanes_kept_by(self.master, log.id);
         for master in self.events.lanes(log.id)? {
-            self.list(Lane { log: log.id, master })?;
+            let lane = Lane { log: log.id, master };
+            self.list(lane, kept_lanes.contains(&lane))?;
         }
         let purged = removed.is_some_and(|removed| removed.purge);
         let now_ms = self.clock.now_ms();
@@ -146,11 +159,14 @@ impl Housekeeper {
                 .try_for_each(|before_ms| self.trim(log, before_ms))?;
         }
         match removed {
-            None => self.lengthen(log),
+            None => kept_lanes.into_iter().try_for_each(|lane| self.lengthen(log, lane)),
             Some(removed) if parts.is_empty() && now_ms > removed.removed_ms + PURGED_MS => {
                 self.lanes.lock().retain(|lane, _| lane.log != log.id);
                 if purged || log.horizon_ms(now_ms) > removed.removed_ms {
                     self.catalog.forget_expired(log.id)?;
+                    for master in view.active_masters() {
+                        checkpoint::forget(self.catalog.raw(), master.id, Some(log.id))?;
+                    }
                     self.catalog.update::<RemovedLog>(&log.id.to_string(), |_| Ok(None))?;
                 }
                 Ok(())
@@ -160,10 +176,12 @@ impl Housekeeper {
     }
 
     /// Brings what is known of a lane up to date.
-    fn list(&self, lane: Lane) -> Result<()> {
+    fn list(&self, lane: Lane, is_kept_here: bool) -> Result<()> {
         let known = self.lanes.lock().remove(&lane).filter(|listed| listed.since.elapsed() < RELIST);
         let mut listed =
             known.unwrap_or(Listed { parts: BTreeMap::new(), settled: 0, kept: None, since: Instant::now() });
+        // Another master may have removed some of these since.
+        listed.parts.split_off(&listed.settled);
         // Workers take files out of order, so a part may yet appear below a recent one that is finished.
         let mut unbroken = true;
         let recent_ms = now_ms().saturating_sub(RELIST.as_millis() as u64);
@@ -173,7 +191,7 @@ impl Housekeeper {
                 listed.settled = part.number + 1;
             }
             listed.parts.insert(part.number, Held::from(&part));
-            if lane.master == self.master {
+            if is_kept_here {
                 self.refresher.note(&part);
             }
             Ok(())
@@ -227,12 +245,28 @@ impl Housekeeper {
         Ok(())
     }
 
+    /// Forgets the masters that nobody waits for, once all their lines have expired. Call it when every lane is listed.
+    fn forget_retired_masters(&self, view: &View) -> Result<()> {
+        for retired in view.inherited_by(self.master) {
+            let has_parts =
+                |(lane, listed): (&Lane, &Listed)| lane.master == retired.id && !listed.parts.is_empty();
+            if retired.fate != Fate::Away
+                && self.clock.now_ms() > retired.retired_ms + PURGED_MS
+                && !self.lanes.lock().iter().any(has_parts)
+                && view.agents.values().all(|agent| agent.master != retired.id)
+            {
+                self.catalog.forget_retired(retired)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Rewrites the parts that the store would drop before the log's retention is over.
-    fn lengthen(&self, log: &Log) -> Result<()> {
-        let lane = Lane { log: log.id, master: self.master };
+    fn lengthen(&self, log: &Log, lane: Lane) -> Result<()> {
         let retain = log.settings.retain;
         if self.lanes.lock().get(&lane).is_some_and(|listed| listed.kept != Some(retain)) {
-            let done = self.rewrite_parts(log, |part| !self.events.keeps(part, retain))?;
+            let mut done = Reindexed::default();
+            self.rewrite_parts(log, lane, &mut done, |part| !self.events.keeps(part, retain))?;
             done.lost.iter().for_each(|lost| tracing::error!("{lost}; gap notices stand in their place"));
             // Parts that were not finished yet have their turn after the next listing from the start.
             self.lanes.lock().entry(lane).and_modify(|listed| listed.kept = Some(retain));
@@ -240,10 +274,14 @@ impl Housekeeper {
         Ok(())
     }
 
-    fn rewrite_parts(&self, log: &Log, is_wanted: impl Fn(&Part) -> bool) -> Result<Reindexed> {
-        let lane = Lane { log: log.id, master: self.master };
+    fn rewrite_parts(
+        &self,
+        log: &Log,
+        lane: Lane,
+        done: &mut Reindexed,
+        is_wanted: impl Fn(&Part) -> bool,
+    ) -> Result<()> {
         let horizon_ms = log.horizon_ms(self.clock.now_ms());
-        let mut done = Reindexed::default();
         each_part(&*self.events, lane, horizon_ms.saturating_sub(Part::SPAN_MS_MAX), |part| -> Result<()> {
             if part.finished
                 && part.digest.last.millis >= horizon_ms
@@ -255,8 +293,7 @@ impl Housekeeper {
                 done.lost.extend(rewritten.damage.map(|damage| damage.describe(&log.name)));
             }
             Ok(())
-        })?;
-        Ok(done)
+        })
     }
 }
 

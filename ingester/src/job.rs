@@ -5,6 +5,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use logweir_catalog::failover::SEALED_EDITIONS_START;
 use logweir_model::{Order, Stamp, fault};
 use logweir_spool::{HourFile, Item, LaneFiles};
 use logweir_store::Part;
@@ -179,6 +180,9 @@ impl Job {
         let header = &self.file.header;
         self.look_for_forgotten_parts(shared)?;
         let stored = events.part(header.lane, header.number)?;
+        if stored.as_ref().is_some_and(|part| part.edition >= SEALED_EDITIONS_START) {
+            return Err("this master has been fenced, and another has finished its part".into());
+        }
         let packing = packing::for_arrivals(&shared.catalog, events, header.layout)?;
         let writer = match &stored {
             None => {

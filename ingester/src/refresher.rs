@@ -1,5 +1,5 @@
 //! Stores finished parts again in the background: those whose runs are small, those that another version of the parsers has
-//! read, and the first lines of files whose format has changed since.
+//! read, the first lines of files whose format has changed since, and those that reach past a retired master's seal.
 //!
 //! What is to be done is in the parts' own summaries, so a crash forgets nothing.
 
@@ -8,14 +8,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use logweir_catalog::Result;
-use logweir_model::{Correction, Lane, fault};
+use logweir_model::{Correction, Lane, LogId, RetiredMaster, fault};
 use logweir_parsers::{format_name, reads_alike};
 use logweir_store::{Digest, Error, Part, each_part};
 use parking_lot::Mutex;
 
 use crate::Rewrites;
 use crate::packing::is_worth_merging;
-use crate::rewrite::Settings;
+use crate::rewrite::{Settings, needs_trimming};
 
 const IDLE: Duration = Duration::from_millis(500);
 
@@ -54,12 +54,12 @@ impl Refresher {
         refresher
     }
 
-    /// Takes note of one of this master's parts, if it is due.
+    /// Takes note of one of the parts that this master looks after, if it is due.
     pub(crate) fn note(&self, part: &Part) {
         if part.finished && !part.corrections.is_empty() {
             self.tasks.lock().insert(Task::Correct(part.lane));
         }
-        if due_for(part).is_some() {
+        if self.due_for(part).is_some() {
             self.tasks.lock().insert(Task::Refresh { number: part.number, lane: part.lane });
         }
     }
@@ -71,7 +71,7 @@ impl Refresher {
                 fault::point("refresh").map_err(|error| Error::Unavailable(error.to_string()))?;
                 let part = self.rewrites.events.part(lane, number)?;
                 part.iter().try_for_each(|part| {
-                    due_for(part).map_or(Ok(()), |settings| self.rewrite(part, settings))
+                    self.due_for(part).map_or(Ok(()), |settings| self.rewrite(part, settings))
                 })
             }
         }
@@ -103,6 +103,25 @@ impl Refresher {
         Ok(())
     }
 
+    /// Takes out of a retired master's lane what lies past its seal.
+    pub fn trim(&self, retired: &RetiredMaster, log: LogId) -> Result<()> {
+        let (lane, seal) = (Lane { log, master: retired.id }, retired.seal(log));
+        each_part(&*self.rewrites.events, lane, seal.millis.saturating_sub(Part::SPAN_MS_MAX), |part| {
+            let due = self.due_for(&part).filter(|_| needs_trimming(&part, Some(seal)));
+            due.map_or(Ok(()), |settings| self.rewrite(&part, settings))
+        })
+    }
+
+    /// A refresh merges too.
+    fn due_for(&self, part: &Part) -> Option<Settings<'static>> {
+        let needs_trimming = needs_trimming(part, self.rewrites.catalog.view().seal(part.lane));
+        match () {
+            () if !part.finished && !needs_trimming => None,
+            () if !part.has_present_parsers() => Some(Settings::Refresh(&[])),
+            () => (needs_trimming || is_worth_merging(part)).then_some(Settings::Merge),
+        }
+    }
+
     fn rewrite(&self, part: &Part, settings: Settings<'_>) -> Result<()> {
         let view = self.rewrites.catalog.view();
         let log = view.kept_logs().find(|log| log.id == part.lane.log);
@@ -110,15 +129,6 @@ impl Refresher {
             Some(log) => self.rewrites.rewrite(log, part, settings).map(drop),
             None => Ok(()),
         }
-    }
-}
-
-/// A refresh merges too.
-fn due_for(part: &Part) -> Option<Settings<'static>> {
-    match () {
-        () if !part.finished => None,
-        () if !part.has_present_parsers() => Some(Settings::Refresh(&[])),
-        () => is_worth_merging(part).then_some(Settings::Merge),
     }
 }
 

@@ -64,7 +64,7 @@ pub(crate) fn writer(
         (false, _) => {
             tracing::warn!(%log, file = %file.path.display(), "an hourly file is damaged; keeping what the store has");
             let mut writer = PartWriter::replacing(stored, packing);
-            copy_events(events, log, stored, Settings::OfPart, &mut writer)
+            copy_events(events, log, stored, Stamp::MAX, Settings::OfPart, &mut writer)
                 .inspect_err(|_| writer.give_up(events))?;
             writer.skip_to(stored_end, resume_offset);
             Some(writer)

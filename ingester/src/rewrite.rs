@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use logweir_catalog::Catalog;
+use logweir_catalog::failover::SEALED_EDITIONS_START;
 use logweir_model::{Correction, Flags, Log, LogName, Masks, OpenEvent, Origin, Run, Source, Stamp, fault};
 use logweir_parsers::{detect, parse_again, reads_alike};
 use logweir_spool::format::line_count;
@@ -109,8 +110,19 @@ impl Rewrites {
         };
         next.packing = packing::for_rewriting(&self.catalog, events, next.layout)?;
         next.corrections.retain(|correction| !settings.corrections().contains(correction));
-        if settings == Settings::Merge && next.packing == old.packing {
+        let seal = self.catalog.view().seal(old.lane);
+        if seal.is_some_and(|seal| old.digest.first >= seal) {
+            events.discard(&old)?;
             return Ok(None);
+        }
+        let is_inherited_elsewhere = seal.is_none() && old.edition >= SEALED_EDITIONS_START;
+        let is_unchanged =
+            settings == Settings::Merge && next.packing == old.packing && !needs_trimming(&old, seal);
+        if is_inherited_elsewhere || is_unchanged {
+            return Ok(None);
+        }
+        if seal.is_some() {
+            next.edition = self.catalog.claim_edition(old.lane)?;
         }
         let mut writer = PartWriter::new(next);
         let damage = match self.write_and_publish(log, &old, settings, &mut writer) {
@@ -147,7 +159,8 @@ impl Rewrites {
         writer: &mut PartWriter,
     ) -> Result<Option<Damage>> {
         let events = &*self.events;
-        let damage = copy_events(events, &log.name, old, settings, writer)?;
+        let end = self.catalog.view().seal(old.lane).unwrap_or(Stamp::MAX);
+        let damage = copy_events(events, &log.name, old, end, settings, writer)?;
         if let Some(damage) = damage.as_ref().filter(|_| settings.is_unasked()) {
             self.catalog.record_damage(damage);
             return Ok(None);
@@ -172,11 +185,17 @@ impl Rewrites {
     }
 }
 
-/// Pushes the events of `old` into `writer`, with gap notices for those that are lost, and says what those are.
+/// Whether a part of a lane with this seal has events that do not count, or was left unfinished by its master.
+pub(crate) fn needs_trimming(part: &Part, seal: Option<Stamp>) -> bool {
+    seal.is_some_and(|seal| part.digest.last >= seal || !part.finished)
+}
+
+/// Pushes the events of `old` before `end` into `writer`, with gap notices for those that are lost, and says what those are.
 pub(crate) fn copy_events(
     events: &dyn Events,
     log: &LogName,
     old: &Part,
+    end: Stamp,
     settings: Settings<'_>,
     writer: &mut PartWriter,
 ) -> Result<Option<Damage>> {
@@ -200,6 +219,7 @@ pub(crate) fn copy_events(
                 lost.damage().add_to(&mut damage);
                 lost.with_notices(log, Stamp::MIN, i64::MIN)
             });
+            run.events.truncate(run.events.partition_point(|event| event.stamp < end));
             if settings == Settings::Merge {
                 rewriter.writer.push_stored(&run);
             } else {

@@ -148,6 +148,14 @@ impl Batch {
     }
 }
 
+/// Of a time that is meant to be in nanoseconds. One that would be in January 1970, and is recent in seconds, milliseconds
+/// or microseconds, is taken in those.
+pub(crate) fn micros_of(nanos: u64) -> i64 {
+    const RECENT_SECONDS: std::ops::Range<u64> = 1_500_000_000..4_000_000_000;
+    let per_second = [1, 1000, 1_000_000].into_iter().find(|unit| RECENT_SECONDS.contains(&(nanos / unit)));
+    per_second.map_or(nanos / 1000, |unit| nanos * (1_000_000 / unit)) as i64
+}
+
 pub(crate) fn too_many_fields() -> Error {
     Error::Invalid(format!(
         "an event's fields take over {FIELDS_BYTES_MAX} bytes; put long text into its body"

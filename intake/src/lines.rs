@@ -49,7 +49,19 @@ fn json_lines(body: &[u8]) -> Result<Option<String>> {
     let text = json::text_of(body)?;
     let mut lines = String::new();
     for value in serde_json::Deserializer::from_str(&text).into_iter::<&RawValue>() {
-        let Ok(value) = value else { return Ok(None) };
+        let value = match value {
+            Ok(value) => value,
+            // A line of text may start with a bracket too, but not like this.
+            Err(error)
+                if text
+                    .trim_start()
+                    .strip_prefix('[')
+                    .is_some_and(|rest| rest.trim_start().starts_with('{')) =>
+            {
+                return Err(error.into());
+            }
+            Err(_) => return Ok(None),
+        };
         for item in serde_json::from_str::<Vec<&RawValue>>(value.get()).unwrap_or_else(|_| vec![value]) {
             match serde_json::from_str::<String>(item.get()) {
                 Ok(line) => lines += &line,

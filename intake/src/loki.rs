@@ -149,7 +149,7 @@ fn add_json_entry(entry: &str, shared: &Fields, fields: &mut Fields, batch: &mut
         json::add_field(fields, &name, value)?;
     }
     fields.append(shared);
-    batch.add((nanos > 0).then_some(nanos / 1000), fields, &line)
+    batch.add((nanos > 0).then(|| crate::batch::micros_of(nanos as u64)), fields, &line)
 }
 
 #[cfg(test)]
@@ -157,6 +157,14 @@ mod tests {
     use super::*;
     use crate::protobuf::{encode_bytes, encode_number};
     use crate::samples::decoded;
+
+    #[test]
+    fn a_time_in_another_unit_is_not_taken_for_1970() {
+        for time in ["1798221600", "1798221600000", "1798221600000000", "1798221600000000000"] {
+            let json = format!(r#"{{"streams": [{{"values": [["{time}", "a"]]}}]}}"#);
+            assert_eq!(decoded(read_json, json.as_bytes()), ["loki 1798221600000000|a"]);
+        }
+    }
 
     #[test]
     fn both_encodings_give_the_same_events() {

@@ -43,6 +43,17 @@ pub(crate) fn judge_join(
     }
 }
 
+/// This holds also for an agent that could otherwise come back with an invite that has expired.
+pub(crate) fn check_not_barred(invite: Option<&InviteRecord>, name: &str) -> Result<(), String> {
+    match invite {
+        Some(invite) if invite.is_withdrawn => {
+            Err("the invite has been withdrawn; get a new one with `logweir agents invite`".into())
+        }
+        Some(invite) if invite.barred.contains(name) => Err(revoked(name)),
+        _ => Ok(()),
+    }
+}
+
 pub(crate) fn use_invite(
     invite: Option<InviteRecord>,
     credential_hash: &str,
@@ -109,6 +120,8 @@ mod tests {
             allow: Vec::new(),
             reads_journal: false,
             binding: Default::default(),
+            may_move: true,
+            leaving: None,
         };
         let judge = |credential: &str, place: &str, invite, known: &AgentRecord, connected| {
             let identity = Identity {
@@ -131,12 +144,7 @@ mod tests {
 
     #[test]
     fn an_invite_counts_each_user_once_and_expires() {
-        let invite = InviteRecord {
-            expires_ms: 10,
-            uses_max: Some(1),
-            used_by: Default::default(),
-            binding: Default::default(),
-        };
+        let invite = InviteRecord { expires_ms: 10, uses_max: Some(1), ..InviteRecord::default() };
         let used = use_invite(Some(invite), "a", 0).unwrap();
         assert_eq!(use_invite(Some(used.clone()), "a", 0), Ok(used.clone()));
         assert!(use_invite(Some(used.clone()), "b", 0).unwrap_err().contains("used up"));

@@ -30,17 +30,20 @@ impl Master {
                 sessions.iter().map(|session| session.ask(Question::Flush(Nothing {}))).collect();
             asked.iter().try_for_each(|asked| asked.wait(deadline).map(drop))?;
         }
-        let lanes: Vec<_> = logs.iter().filter_map(|&log| self.lane(log)).collect();
+        self.await_safe(&Vec::from_iter(logs.iter().filter_map(|&log| self.lane(log))), deadline)
+    }
+
+    /// Returns once all that the lanes have now is stored, so that no failover can undo it.
+    pub(crate) fn await_safe(&self, lanes: &[SharedLane], deadline: Instant) -> Result<()> {
         let target = |lane: &SharedLane| {
-            let lane = lane.lock();
-            self.registry.hurry(lane.writer.lane_files(), lane.writer.end());
-            (lane.writer.lane_files().clone(), lane.writer.end(), lane.writer.write_failures())
+            let mut lane = lane.lock();
+            self.hurry(&mut lane);
+            (lane.written_version(), lane.writer.write_failures())
         };
-        for (lane, (lane_files, end, write_failures)) in
-            lanes.iter().zip(Vec::from_iter(lanes.iter().map(target)))
-        {
+        for (lane, (written, write_failures)) in lanes.iter().zip(Vec::from_iter(lanes.iter().map(target))) {
             self.wait_for(lane, deadline, || {
-                lane_files.stored() >= end || lane.lock().writer.write_failures() != write_failures
+                let lane = lane.lock();
+                lane.safe().covers(written) || lane.writer.write_failures() != write_failures
             })?;
             if lane.lock().writer.write_failures() != write_failures {
                 return Err(Error::Unavailable("the master's disk failed meanwhile; try again".into()));
@@ -82,6 +85,9 @@ impl Master {
     ) -> Result<()> {
         let started = Instant::now();
         while !is_done() {
+            if self.is_fenced() {
+                return Err(Error::Unavailable("a master has failed over meanwhile; try again".into()));
+            }
             if Instant::now() > deadline {
                 let lane = lane.lock();
                 let cause = lane.held().unwrap_or_else(|| "the store is down or behind".into());

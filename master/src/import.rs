@@ -19,6 +19,8 @@ impl Master {
     pub fn imported(&self, log: LogId, file: u64) -> Result<u64> {
         self.catch_up();
         let shared = self.lane_to_write(log)?;
+        let has_retired = !self.catalog.view().retired.is_empty();
+        let elsewhere = has_retired.then(|| self.elsewhere(log)).transpose()?.unwrap_or_default();
         let mut lane = shared.lock();
         let ledger = ledger_of(&lane.writer, Ledgers::IMPORTS);
         let horizon_ms = lane.log.horizon_ms(now_ms());
@@ -30,7 +32,22 @@ impl Master {
         if !ends.is_empty() && lane.append(ends) == Appended::DiskFailed {
             return Err(Error::Unavailable(lane.blockage().unwrap_or_default()));
         }
-        let offset = ledger_of(&lane.writer, Ledgers::IMPORTS).marks.get(&file).map_or(0, |mark| mark.offset);
+        let ledger = ledger_of(&lane.writer, Ledgers::IMPORTS);
+        let own_offset = ledger.marks.get(&file).map_or(0, |mark| mark.offset);
+        // A retired master cannot be asked, so this one goes on where that one's seal is.
+        let sealed = elsewhere.imported(file, true).filter(|mark| mark.moved.millis >= horizon_ms);
+        let offset = own_offset.max(sealed.map_or(0, |mark| mark.offset));
+        let mark = FrameHeader {
+            kind: Kind::Mark,
+            imported: true,
+            file,
+            to: offset,
+            seq: ledger.seq + 1,
+            ..Default::default()
+        };
+        if offset > own_offset && lane.append(vec![(mark, &[])]) == Appended::DiskFailed {
+            return Err(Error::Unavailable(lane.blockage().unwrap_or_default()));
+        }
         drop(lane);
         self.want_sync(&shared);
         Ok(offset)

@@ -10,6 +10,7 @@ use logweir_spool::format::FrameHeader;
 use logweir_spool::{FileRegistry, LaneWriter, Ledger, PartSettings};
 use parking_lot::Mutex;
 
+use crate::failover::{Checkpoints, Taken, Version};
 use crate::parsers::Parsers;
 use crate::pressure::Allowance;
 use crate::senders::{Refusals, Streams};
@@ -44,6 +45,10 @@ pub(crate) struct Lane {
     pub is_sync_urgent: bool,
     pub streams: Streams,
     pub refusals: Refusals,
+    /// `None` where there is no failover.
+    pub checkpoints: Option<Checkpoints>,
+    /// See [`Version::replacements`].
+    replacements: u64,
     /// Each is told when the lane is synced up to its stamp, and dropped untold if a write fails first.
     sync_waiters: VecDeque<(Stamp, mpsc::SyncSender<()>)>,
     /// The log's, once a sender has needed them.
@@ -90,6 +95,8 @@ impl Lane {
             is_sync_urgent: false,
             streams: Streams::default(),
             refusals: Refusals::default(),
+            checkpoints: None,
+            replacements: 0,
             sync_waiters: VecDeque::new(),
             masks: None,
             registry,
@@ -119,8 +126,64 @@ impl Lane {
         Ok(self.masks.insert(masks.map_err(|invalid| crate::Error::Refused(invalid.0))?).clone())
     }
 
+    pub fn synced_version(&self) -> Version {
+        Version { end: self.writer.lane_files().end(), replacements: self.replacements }
+    }
+
+    pub fn written_version(&self) -> Version {
+        Version { end: self.writer.end(), replacements: self.replacements }
+    }
+
+    /// How far it is stored so that no failover can undo it.
+    pub fn safe(&self) -> Version {
+        let stored = || Version { end: self.writer.lane_files().stored(), replacements: self.replacements };
+        self.checkpoints.as_ref().map_or_else(stored, |checkpoints| checkpoints.published)
+    }
+
+    /// Asks for all that is written to be made safe without delay.
+    pub fn hurry(&mut self) {
+        let written = self.written_version();
+        self.checkpoints.iter_mut().for_each(|checkpoints| checkpoints.awaited = written);
+        self.registry.hurry(self.writer.lane_files(), written.end);
+    }
+
+    pub fn note_published(&mut self, taken: &Taken) {
+        let Some(checkpoints) = &mut self.checkpoints else { return };
+        checkpoints.note_published(taken);
+        for (name, subscriber) in &mut self.subscribers {
+            subscriber.safe_seq.iter_mut().for_each(|seq| *seq = checkpoints.safe_seq(name));
+        }
+        self.catch_up();
+    }
+
+    /// Durably gives each name its ledger from another lane, which ended at that stamp, or none. Says whether anything
+    /// was to be done.
+    pub fn replace_ledgers<'a>(
+        &mut self,
+        ledgers: impl Iterator<Item = (&'a str, Option<(Ledger, Stamp)>)>,
+    ) -> crate::Result<bool> {
+        let mut after = Stamp::MIN;
+        let mut changes = Vec::new();
+        for (name, given) in ledgers {
+            // Readers merge lanes by arrival time, so an agent's next line must arrive after its last.
+            after = after.max(given.as_ref().map_or(Stamp::MIN, |(_, end)| Stamp::at(end.millis + 1)));
+            if given.is_some() || self.writer.ledgers().0.contains_key(name) {
+                changes.push((name, given.map(|(ledger, _)| ledger)));
+            }
+        }
+        if changes.is_empty() {
+            return Ok(false);
+        }
+        let outcome = self.writer.replace_ledgers(changes, after);
+        self.replacements += 1;
+        self.check(outcome).ok_or_else(|| crate::Error::Unavailable(self.blockage().unwrap_or_default()))?;
+        Ok(true)
+    }
+
     pub fn subscribe(&mut self, session: &Arc<Session>) {
-        self.subscribers.insert(session.name.clone(), Subscriber::new(session.clone()));
+        let checkpoints = self.checkpoints.as_ref().filter(|_| session.record.may_move);
+        let safe_seq = checkpoints.map(|checkpoints| checkpoints.safe_seq(&session.name));
+        self.subscribers.insert(session.name.clone(), Subscriber::new(session.clone(), safe_seq));
         self.push_tasks(Some(&session.name));
     }
 
@@ -214,7 +277,7 @@ impl Lane {
         match self.log.settings.ack {
             AckLevel::Written => self.release_acks(Some(name)),
             AckLevel::Synced => {}
-            AckLevel::Stored => self.registry.hurry(self.writer.lane_files(), self.writer.end()),
+            AckLevel::Stored => self.hurry(),
         }
     }
 
@@ -235,6 +298,8 @@ impl Lane {
         if let Err(error) = &outcome {
             tracing::error!(log = %self.log.name, %error, "cannot write an hourly file; agents will send again");
             self.failure = Some((format!("the master cannot write: {error}"), Instant::now()));
+            let end = self.writer.end();
+            self.checkpoints.iter_mut().for_each(|known| known.awaited.end = known.awaited.end.min(end));
         }
         self.release_sync_waiters();
         if self.told != (self.hold(), self.writer.write_failures()) {
@@ -272,7 +337,7 @@ impl Lane {
         let watermark = match self.log.settings.ack {
             AckLevel::Written => self.writer.end(),
             AckLevel::Synced => self.writer.lane_files().end(),
-            AckLevel::Stored => self.writer.lane_files().stored(),
+            AckLevel::Stored => self.safe().end,
         };
         let window = self.allowance.window(self.subscribers.len());
         let is_crowded = self.is_crowded();
@@ -290,7 +355,8 @@ impl Lane {
 
     /// Deletes what the store has, and acknowledges what that allows.
     pub fn catch_up(&mut self) {
-        if let Err(error) = self.writer.delete_finished() {
+        // After a failover, a file past the seal may be all that is left of a push.
+        if let Err(error) = self.writer.delete_finished(self.safe().end) {
             tracing::debug!(log = %self.log.name, %error, "cannot delete an hourly file yet");
         }
         self.check(Ok(()));

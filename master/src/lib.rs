@@ -11,6 +11,7 @@ mod asking;
 mod backup;
 mod certificate;
 mod detection;
+pub mod failover;
 mod handover;
 mod import;
 mod lane;

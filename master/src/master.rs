@@ -20,7 +20,7 @@ use crate::lane::{Lane, SharedLane};
 use crate::rules::{self, Rules};
 use crate::session::Session;
 use crate::upkeep::SyncQueue;
-use crate::{Certificates, admission, syslog};
+use crate::{Certificates, admission, failover, syslog};
 
 /// Sealing waits for the disk, and there may be thousands of lanes.
 const SEAL_THREADS: usize = 16;
@@ -34,6 +34,8 @@ pub struct Config {
     pub certificates: Certificates,
     /// Called whenever more of a log is synced.
     pub on_growth: Box<dyn Fn(LogId) + Send + Sync>,
+    /// `None` on a store that no other master can share.
+    pub failover: Option<failover::Config>,
 }
 
 /// What is remembered of an agent beyond its session.
@@ -56,6 +58,7 @@ pub struct Master {
     /// Why a log's hourly files could not be opened.
     pub(crate) broken: Mutex<HashMap<LogId, String>>,
     pub(crate) rules: Rules,
+    pub(crate) failover: failover::State,
     pub(crate) listeners: RwLock<Vec<Arc<syslog::Queue>>>,
     lanes: RwLock<HashMap<LogId, SharedLane>>,
     sessions: RwLock<HashMap<String, Arc<Session>>>,
@@ -81,6 +84,7 @@ impl Master {
             writing_last_seen,
             broken,
             rules: Rules::default(),
+            failover: failover::State::default(),
             listeners: RwLock::default(),
             lanes,
             sessions,
@@ -89,6 +93,7 @@ impl Master {
         });
         master.follow_catalog();
         master.start_threads();
+        master.start_publishing();
         master
     }
 
@@ -122,6 +127,15 @@ impl Master {
         self.lanes.read().get(&log).cloned()
     }
 
+    /// A lane that could not be opened has marks that nobody knows.
+    pub(crate) fn check_lanes_are_open(&self) -> crate::Result<()> {
+        self.broken
+            .lock()
+            .values()
+            .next()
+            .map_or(Ok(()), |error| Err(crate::Error::Unavailable(error.clone())))
+    }
+
     pub(crate) fn lanes(&self) -> Vec<SharedLane> {
         self.lanes.read().values().cloned().collect()
     }
@@ -140,7 +154,10 @@ impl Master {
     }
 
     pub(crate) fn serves(&self, agent: &AgentRecord) -> bool {
-        agent.master == self.config.id && agent.moving_to.is_none() && !agent.revoked
+        agent.master == self.config.id
+            && agent.moving_to.is_none()
+            && agent.leaving.is_none()
+            && !agent.revoked
     }
 
     /// Takes in other servers' changes to the catalog now.
@@ -158,11 +175,17 @@ impl Master {
             self.follow_logs(&view);
             self.rules.is_stale.store(true, Ordering::Relaxed);
         }
+        let masters_changed = view.masters != applied.masters;
         for session in self.sessions() {
             if !self.may_stay(&session, &view) {
                 self.remove(&session);
-            } else if logs_changed {
+                continue;
+            }
+            if logs_changed {
                 self.assign(&session, &view);
+            }
+            if masters_changed {
+                self.introduce_others(&session, &view);
             }
         }
         *applied = view;
@@ -200,7 +223,9 @@ impl Master {
                 tracing::error!(log = %log.name, %error, "cannot collect this log");
                 self.broken.lock().insert(log.id, error.to_string());
             });
-            let lane = Arc::new(Mutex::new(Lane::new(log.clone(), writer.ok()?, self.registry.clone())));
+            let mut lane = Lane::new(log.clone(), writer.ok()?, self.registry.clone());
+            lane.checkpoints = self.config.failover.as_ref().map(|_| Default::default());
+            let lane = Arc::new(Mutex::new(lane));
             self.lanes.write().insert(log.id, lane.clone());
             Some(lane)
         })
@@ -231,10 +256,20 @@ impl Master {
         let known = view.agents.get(&session.name);
         match known.filter(|known| !known.revoked && known.credential_hash == session.record.credential_hash)
         {
-            Some(known) if self.serves(known) => return true,
+            Some(known) if self.serves(known) && known.binding == session.record.binding => return true,
+            Some(known) if self.serves(known) => {
+                session.end(Status::unavailable("the agent's projects have changed"))
+            }
+            Some(known) if view.retired_master(known.master).is_some() && !known.may_move => {
+                session.end(Status::unavailable(format!(
+                    "this agent waits for its own master; start that, or run `logweir masters remove {}`",
+                    known.master
+                )));
+            }
             Some(known) => {
+                let is_settled = known.moving_to.is_none() && known.leaving.is_none();
                 if let Some(other) =
-                    view.masters.get(&known.master.to_string()).filter(|_| known.moving_to.is_none())
+                    view.active_masters().find(|other| other.id == known.master && is_settled)
                 {
                     let address = other.address.clone();
                     let fingerprints = other.fingerprints.clone();
@@ -285,6 +320,7 @@ impl Master {
         }
         if self.may_stay(session, &applied) {
             self.sessions.write().insert(session.name.clone(), session.clone());
+            self.introduce_others(session, &applied);
             self.assign(session, &applied);
         }
     }

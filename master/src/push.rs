@@ -35,10 +35,13 @@ impl Master {
     }
 
     fn write_push(&self, shared: &SharedLane, push: &Push) -> Result<Pushed> {
+        let log = shared.lock().log.id;
+        // Pushes go on while the store is down.
+        let elsewhere = (push.key != 0).then(|| self.elsewhere(log).ok()).flatten().unwrap_or_default();
         let (mut lane, pieces) = lock_with_masked(shared, &push.pieces, ROOM_TIMEOUT)?;
         let ledger = ledger_of(&lane.writer, Ledgers::SENDERS);
-        let first_seq = ledger.seq + 1;
-        let offset = match ledger.senders.as_ref().and_then(|senders| senders.pushed(push.key)) {
+        let here = ledger.senders.as_ref().and_then(|senders| senders.pushed(push.key));
+        let offset = match here.max(elsewhere.pushed(push.key)) {
             Some((_, body_hash)) if *body_hash != push.body_hash => return Ok(Pushed::KeyReused),
             known => known.map_or(0, |(offset, _)| *offset),
         };
@@ -47,12 +50,12 @@ impl Master {
         if !lane.streams.admit(new.iter().map(|piece| &piece.origin), now_ms()) {
             return Ok(Pushed::TooManyStreams);
         }
-        let frames = new.iter().zip(first_seq..).map(|(piece, seq)| {
-            let header = header_of(piece, push.key, seq);
-            (FrameHeader { sent: true, fingerprint: push.body_hash.clone(), ..header }, &piece.text[..])
+        let frames = new.iter().map(|piece| {
+            let header = header_of(piece, push.key, 0);
+            (FrameHeader { fingerprint: push.body_hash.clone(), ..header }, &piece.text[..])
         });
         // A repeat waits too, since the first attempt may not be synced yet.
-        self.submit(shared, lane, frames.collect(), Sync::AtOnce)?;
+        self.submit_sent(shared, lane, frames.collect(), Sync::AtOnce)?;
         Ok(if new.is_empty() { Pushed::Repeated } else { Pushed::Synced })
     }
 }

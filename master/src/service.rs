@@ -8,7 +8,7 @@ use logweir_model::{LogId, LogName, now_ms};
 use logweir_proto::ask::{Nothing, Question};
 use logweir_proto::collector_server::Collector;
 use logweir_proto::from_agent::Message;
-use logweir_proto::{FromAgent, FromMaster, Hello, JoinReply, JoinRequest, digest};
+use logweir_proto::{FromAgent, FromMaster, Hello, JoinReply, JoinRequest, SeekReply, SeekRequest, digest};
 use tokio::sync::mpsc;
 use tokio_stream::wrappers::ReceiverStream;
 use tonic::{Request, Response, Status, Streaming};
@@ -42,6 +42,10 @@ impl Collector for Service {
     async fn join(&self, request: Request<JoinRequest>) -> Result<Response<JoinReply>, Status> {
         let master = self.0.clone();
         off_runtime(move || master.join(request.into_inner())).await.map(|()| Response::new(JoinReply {}))
+    }
+
+    async fn seek(&self, request: Request<SeekRequest>) -> Result<Response<SeekReply>, Status> {
+        self.0.seek(request.into_inner()).map(|master| Response::new(SeekReply { master }))
     }
 
     async fn collect(
@@ -128,6 +132,8 @@ impl Master {
         LogName::check_word("an agent", name).map_err(|error| Status::permission_denied(error.0))?;
         let view = self.catalog.fresh_view();
         let known = view.agents.get(name).map(AsRef::as_ref);
+        admission::check_not_barred(view.invites.get(&invite_hash).map(AsRef::as_ref), name)
+            .map_err(Status::permission_denied)?;
         // Before anything else, so that a stranger learns no names.
         if known
             .is_none_or(|known| known.credential_hash != credential_hash && known.invite_hash != invite_hash)
@@ -157,16 +163,22 @@ impl Master {
                 self.catalog.update(&invite_hash, |old| take(old).map(Some)).map_err(status_of)?;
             }
         }
-        // An agent that comes back with its old invite keeps its binding, even if that invite is gone.
-        let binding = view.invites.get(&invite_hash).map(|invite| &invite.binding);
-        let binding = binding.or(known.map(|known| &known.binding)).cloned().unwrap_or_default();
+        // An agent that comes back with its old invite keeps its binding, which an admin may have changed.
+        let kept = known.filter(|known| known.invite_hash == invite_hash).map(|known| &known.binding);
+        let binding = kept
+            .or(view.invites.get(&invite_hash).map(|invite| &invite.binding))
+            .cloned()
+            .unwrap_or_default();
         let enrol = |old: Option<AgentRecord>| {
             admission::judge_join(&identity, &invite_hash, old.as_ref(), false)
                 .map_err(CatalogError::Conflict)?;
+            // A name stays with the master that has its marks, unless it was revoked and those cannot be had.
+            let placed = old.as_ref().filter(|old| !old.revoked || view.is_orphan(old));
             Ok(Some(AgentRecord {
-                // A name stays with the master that has its marks, unless it was revoked.
-                master: old.as_ref().filter(|old| !old.revoked).map_or(self.config.id, |old| old.master),
-                moving_to: old.as_ref().filter(|old| !old.revoked).and_then(|old| old.moving_to),
+                master: placed.map_or(self.config.id, |old| old.master),
+                moving_to: placed.and_then(|old| old.moving_to),
+                leaving: placed.and_then(|old| old.leaving),
+                may_move: placed.is_some_and(|old| old.may_move),
                 revoked: false,
                 credential_hash: credential_hash.clone(),
                 invite_hash: invite_hash.clone(),
@@ -186,7 +198,7 @@ impl Master {
 
     /// `None`: the agent was sent on to its own master.
     fn admit(&self, hello: Hello, outbox: Outbox) -> Result<Option<Arc<Session>>, Status> {
-        let Hello { identity, version, labels, allow, zone, process, journal } = hello;
+        let Hello { identity, version, labels, allow, zone, process, journal, may_move } = hello;
         let said = labels.iter().flat_map(|(key, value)| [key, value]).chain(&allow).chain([&version]);
         if said.map(|text| text.len() + 1).sum::<usize>() > HELLO_BYTES_MAX || zone.len() > ZONE_BYTES_MAX {
             return Err(Status::invalid_argument(format!(
@@ -209,7 +221,9 @@ impl Master {
         let claimed = labels;
         let labels = known.binding.labels_of(&claimed);
         let has_ignored_labels = claimed.iter().any(|(key, value)| labels.get(key) != Some(value));
-        let record = AgentRecord { version, labels, allow, reads_journal: journal, ..known.clone() };
+        let record =
+            AgentRecord { version, labels, allow, reads_journal: journal, may_move, ..known.clone() };
+        self.adopt_if_orphan(name, &record, &view);
         let mut session = Session::new(name.clone(), record, zone, process, outbox);
         session.has_ignored_labels = has_ignored_labels;
         let session = Arc::new(session);
@@ -228,6 +242,7 @@ impl Master {
             labels: labels.clone(),
             allow: allow.clone(),
             reads_journal: journal,
+            may_move,
             ..old
         };
         // Collection goes on while the store is down.

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use logweir_model::LogId;
 use logweir_peer::Piece;
+use logweir_spool::Ledgers;
 use logweir_spool::format::{FRAME_TEXT_BYTES_MAX, FrameHeader, Kind};
 use parking_lot::MutexGuard;
 
-use crate::lane::{Appended, Lane, SharedLane};
+use crate::lane::{Appended, Lane, SharedLane, ledger_of};
 use crate::{Error, Master, Result};
 
 /// The most that a piece may say about itself.
@@ -31,6 +32,20 @@ impl Master {
             Some(error) => Error::Unavailable(error),
             None => Error::Refused("the log has been removed".into()),
         })
+    }
+
+    /// [`Master::submit`] for frames that senders have brought, which it numbers.
+    pub(crate) fn submit_sent(
+        &self,
+        shared: &SharedLane,
+        lane: MutexGuard<'_, Lane>,
+        mut frames: Vec<(FrameHeader, &[u8])>,
+        sync: Sync,
+    ) -> Result<()> {
+        for ((header, _), seq) in frames.iter_mut().zip(ledger_of(&lane.writer, Ledgers::SENDERS).seq + 1..) {
+            (header.seq, header.sent) = (seq, true);
+        }
+        self.submit(shared, lane, frames, sync)
     }
 
     /// Writes frames to the locked lane, and returns once they and all before them are synced. If that fails, none of

@@ -34,6 +34,10 @@ pub(crate) struct Subscriber {
     /// The stamp that each batch waits for, its last frame, and its size.
     pending: VecDeque<(Stamp, u64, u64)>,
     acked: Instant,
+    /// Its last frame that no failover can undo, if it wants to know.
+    pub safe_seq: Option<u64>,
+    /// What it was last told: its last acknowledged frame, and `safe_seq`.
+    told: (u64, Option<u64>),
     /// For the next acknowledgement.
     boundaries: BTreeMap<String, String>,
 }
@@ -50,9 +54,19 @@ fn boundary_of(log: &Log, detected: &str) -> Option<String> {
 }
 
 impl Subscriber {
-    pub fn new(session: Arc<Session>) -> Subscriber {
+    pub fn new(session: Arc<Session>, safe_seq: Option<u64>) -> Subscriber {
         let (bytes, pending, boundaries) = Default::default();
-        Subscriber { session, epoch: 0, refusal: None, bytes, pending, acked: Instant::now(), boundaries }
+        Subscriber {
+            session,
+            epoch: 0,
+            refusal: None,
+            bytes,
+            pending,
+            acked: Instant::now(),
+            safe_seq,
+            told: (0, None),
+            boundaries,
+        }
     }
 
     /// Sends the log's settings and the ledger. `end` is the stamp after all that is in the ledger.
@@ -91,7 +105,9 @@ impl Subscriber {
             writer: ledger.writer,
             begun: ledger.begun.clone(),
             marks: marks.collect(),
+            safe_seq: self.safe_seq,
         }));
+        self.told = (0, self.safe_seq);
         self.pending = [(end, ledger.seq, 0)].into();
     }
 
@@ -199,7 +215,9 @@ impl Subscriber {
     /// Acknowledges the frames before `watermark`.
     pub fn release(&mut self, log: &Log, watermark: Stamp, window: u64) {
         let passed = self.pending.partition_point(|&(end, ..)| end <= watermark);
-        if let Some((_, seq, _)) = self.pending.drain(..passed).next_back() {
+        let seq = self.pending.drain(..passed).next_back().map(|(_, seq, _)| seq);
+        if let Some(seq) = seq.or((self.told.1 != self.safe_seq).then_some(self.told.0)) {
+            self.told = (seq, self.safe_seq);
             // A test may crash here, and has no way to make it fail.
             let _ = logweir_model::fault::point("ack");
             self.acked = Instant::now();
@@ -210,6 +228,7 @@ impl Subscriber {
                 seq,
                 window,
                 boundaries,
+                safe_seq: self.safe_seq,
             }));
         }
     }

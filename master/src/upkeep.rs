@@ -52,7 +52,12 @@ impl Master {
         self.catalog.listen(move || _ = changed.try_send(()));
         spawn(Box::new(move |master| changes.iter().for_each(|()| master.follow_catalog())));
         let master = self.clone();
-        self.registry.listen(move |log| master.lane(log).into_iter().for_each(|lane| lane.lock().catch_up()));
+        self.registry.listen(move |log| {
+            let Some(lane) = master.lane(log) else { return };
+            let mut lane = lane.lock();
+            lane.catch_up();
+            master.publish_if_urgent(&lane);
+        });
     }
 
     pub(crate) fn want_sync(&self, lane: &SharedLane) {

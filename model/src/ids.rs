@@ -26,7 +26,7 @@ hex_id! {
     LogId
 }
 hex_id! {
-    /// Names a master's data folder.
+    /// Names a master's data folder, until that master is fenced.
     MasterId
 }
 

@@ -69,14 +69,21 @@ impl Masks {
         masked.into()
     }
 
-    /// What becomes of a field's or a label's value, if a mask matches it, or matches `name=value`.
+    /// What becomes of a field's or a label's value, if a mask matches it, or matches it with its name as logfmt or JSON
+    /// would write them.
     pub fn of_field(&self, name: &[u8], value: &[u8]) -> Option<Vec<u8>> {
-        let hide_one = |value: &[u8], regex| {
-            hide(regex, value).or_else(|| {
-                let pair = hide(regex, &[name, b"=", value].concat())?;
-                let kept = pair.strip_prefix(name).and_then(|rest| rest.strip_prefix(b"="));
+        const PAIRS: [[&[u8]; 3]; 3] =
+            [[b"", b"=", b""], [b"\"", b"\":\"", b"\""], [b"\"", b"\": \"", b"\""]];
+        let hide_one = |value: &[u8], regex: &Regex| {
+            let hide_pair = |[before, between, after]: [&[u8]; 3]| {
+                let start = [before, name, between].concat();
+                let pair = hide(regex, &[&start, value, after].concat())?;
+                let kept = pair.strip_prefix(&start[..]).and_then(|rest| rest.strip_suffix(after));
                 Some(kept.unwrap_or(REPLACEMENT).to_vec())
-            })
+            };
+            // Only a mask that spells a quote is meant for JSON.
+            let pairs = if regex.as_str().contains('"') { &PAIRS[..] } else { &PAIRS[..1] };
+            hide(regex, value).or_else(|| pairs.iter().copied().find_map(hide_pair))
         };
         self.0
             .iter()
@@ -131,6 +138,15 @@ mod tests {
         let event = "\x1e1798221600000000 card=41111111 key=\"a\\\"b\" n=1\tann: key=2\n";
         let masked = masks.apply_in(envelope::ANY_FORMAT, event.as_bytes());
         assert_eq!(&*masked, b"\x1e1798221600000000 card=\"***\" key=\"***\" n=1\t*** ***\n");
+    }
+
+    #[test]
+    fn a_mask_for_json_hides_a_field() {
+        let masks = Masks::new(&[r#""token": ?"[^"]*""#.into()]).unwrap();
+        assert_eq!(
+            [&b"token"[..], b"other"].map(|name| masks.of_field(name, b"s3")),
+            [Some(b"***".to_vec()), None]
+        );
     }
 
     #[test]

@@ -11,7 +11,7 @@ use crate::{Checked, Listing, Piece, Push, Pushed, Reindexed, Report, Result, Sa
 
 /// All the masters in the catalog.
 pub trait Masters: Send + Sync {
-    /// Every master, up or not, in the order of their ids.
+    /// Every master that has not failed over, up or not, in the order of their ids.
     fn peers(&self) -> Vec<Arc<dyn Peer>>;
 
     /// Notified whenever one of `logs` grows. A signal can be missed, so also look about once a second.

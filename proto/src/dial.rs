@@ -39,6 +39,12 @@ pub struct Target {
     pub fingerprints: Vec<String>,
 }
 
+impl From<crate::MasterAddress> for Target {
+    fn from(master: crate::MasterAddress) -> Target {
+        Target { address: master.address, fingerprints: master.fingerprints }
+    }
+}
+
 impl Target {
     pub fn check_address(address: &str) -> Result<(), Invalid> {
         let is_host = |host: &str| {

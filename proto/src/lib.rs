@@ -17,7 +17,7 @@ pub mod peer {
 pub use dial::{Target, cause_of, crypto_provider};
 pub use generated::*;
 pub use invite::Invite;
-pub use secret::{digest, new_secret};
+pub use secret::{digest, is_secret, new_secret, short_id};
 
 /// The largest message from an agent. A batch is far smaller; a report on many files comes closest.
 pub const AGENT_MESSAGE_BYTES_MAX: usize = 8 << 20;

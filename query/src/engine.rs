@@ -24,8 +24,8 @@ use crate::limits::{
 use crate::read::{Cores, Job, PreparedLog};
 use crate::tail::Recent;
 use crate::{
-    Counted, DifferenceSink, EventSink, JourneySink, KnownPatterns, NewPattern, PatternSink, Result, RowSink,
-    Scope, Slices, Tail, Walk, contrast, export, mail, patterns, search, stats,
+    Counted, DifferenceSink, Error, EventSink, JourneySink, KnownPatterns, NewPattern, PatternSink, Result,
+    RowSink, Scope, Slices, Tail, Walk, contrast, export, mail, patterns, search, stats,
 };
 
 /// Is told of the damage that a query has met, before the query's answer ends.
@@ -189,7 +189,13 @@ impl Engine {
         let _running = self.0.queries.take(&scope.caller)?;
         let job = self.job(scope)?;
         let _base = job.memory.claim(QUERY_BASE_BYTES)?;
-        query(&job)
+        let answer = query(&job)?;
+        match scope.is_overtaken.as_ref().is_some_and(|is_overtaken| is_overtaken()) {
+            true => Err(Error::Master(
+                "a master failed over meanwhile, so some lines may be here twice; ask again".into(),
+            )),
+            false => Ok(answer),
+        }
     }
 
     pub(crate) fn job<'a>(&'a self, scope: &'a Scope) -> Result<Job<'a>> {

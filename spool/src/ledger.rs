@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use logweir_model::{Stamp, Votes};
 use serde::{Deserialize, Serialize};
 
-use crate::format::{FrameHeader, Kind, is_default};
+use crate::format::{FrameHeader, Kind, VERSION, is_default};
 use crate::{Senders, StreamEnd};
 
 /// How far one file has been received.
@@ -168,12 +168,34 @@ impl Ledgers {
     pub const IMPORTS: &str = "(import)";
     pub const SENDERS: &str = "(senders)";
 
-    pub(crate) fn of(&mut self, frame: &FrameHeader) -> &mut Ledger {
-        let name = match (frame.imported, frame.sent) {
+    /// The name of the ledger in which a frame counts.
+    pub fn name_for(frame: &FrameHeader) -> &str {
+        match (frame.imported, frame.sent) {
             (true, _) => Ledgers::IMPORTS,
             (_, true) => Ledgers::SENDERS,
             _ => &frame.agent,
-        };
-        self.0.entry_ref(name).or_default()
+        }
+    }
+
+    pub(crate) fn of(&mut self, frame: &FrameHeader) -> &mut Ledger {
+        self.0.entry_ref(Ledgers::name_for(frame)).or_default()
+    }
+
+    /// For other masters: the format's version as a byte, and then the JSON of a snapshot's ledgers in zstd.
+    pub fn pack(&self) -> Vec<u8> {
+        let json = serde_json::to_vec(self).expect("ledgers serialise");
+        [vec![VERSION as u8], zstd::bulk::compress(&json, 1).expect("memory takes bytes")].concat()
+    }
+
+    /// The error is for people.
+    pub fn unpack(packed: &[u8]) -> Result<Ledgers, String> {
+        let damaged = |cause: &dyn std::fmt::Display| format!("another master's marks are damaged: {cause}");
+        match packed.split_first() {
+            Some((&version, rest)) if u32::from(version) <= VERSION => {
+                let json = zstd::decode_all(rest).map_err(|error| damaged(&error))?;
+                serde_json::from_slice(&json).map_err(|error| damaged(&error))
+            }
+            _ => Err("another master's marks are in a newer format; upgrade this master".into()),
+        }
     }
 }

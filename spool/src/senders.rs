@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Data with a `file` | Bytes `from` to `to` of the push with that key. `fingerprint` is a hash of its body |
 //! | Begun, End | The syslog listener that `fingerprint` names has senders, or has none any more |
-//! | Gap | Syslog messages were lost |
+//! | Gap | Syslog messages were lost, or a master has failed with what senders brought |
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,10 +45,10 @@ impl Senders {
     pub(crate) fn apply(&mut self, frame: &FrameHeader) {
         match frame.kind {
             Kind::Data => self.apply_data(frame),
-            Kind::Gap => self.last_gap_ms = Some(frame.millis),
+            Kind::Gap if Protocol::of_path(&frame.path).is_some() => self.last_gap_ms = Some(frame.millis),
             Kind::Begun => drop(self.busy_listeners.insert(frame.fingerprint.clone())),
             Kind::End => drop(self.busy_listeners.remove(&frame.fingerprint)),
-            Kind::Mark => {}
+            Kind::Gap | Kind::Mark => {}
         }
     }
 

@@ -122,6 +122,16 @@ impl LaneWriter {
         &self.written
     }
 
+    /// As they are at the synced watermark.
+    pub fn synced_ledgers(&self) -> &Ledgers {
+        &self.synced.ledgers
+    }
+
+    /// The number of the last part that has been sealed.
+    pub fn sealed_through(&self) -> u64 {
+        self.synced.through
+    }
+
     pub fn write_failures(&self) -> u64 {
         self.write_failures
     }
@@ -244,14 +254,15 @@ impl LaneWriter {
         Ok(())
     }
 
-    /// Deletes the oldest files that the store has durably.
-    pub fn delete_finished(&mut self) -> Result<()> {
+    /// Deletes the oldest files that the store has durably, as far as they end before `safe`.
+    pub fn delete_finished(&mut self, safe: Stamp) -> Result<()> {
         if self.registry.kept.is_locked() {
             return Ok(());
         }
-        while let Some(file) =
-            self.lane_files.files().into_iter().next().filter(|file| file.progress().finished)
-        {
+        let end = self.synced.end;
+        let may_go =
+            |file: &Arc<HourFile>| file.progress().finished && file.progress().stored.min(end) <= safe;
+        while let Some(file) = self.lane_files.files().into_iter().next().filter(may_go) {
             // The snapshot first: these frames are all that remembers their marks, and the file must not be missed.
             let stored_through = Some(file.header.number);
             self.synced.stored_through = stored_through;
@@ -272,16 +283,18 @@ impl LaneWriter {
         Ok(())
     }
 
-    /// Durably changes an agent's ledger outside the flow of frames, as when the agent moves between masters.
+    /// Durably changes ledgers outside the flow of frames, as when agents move between masters.
     /// Later frames are stamped after `after`.
-    pub fn replace_ledger(&mut self, agent: &str, ledger: Option<Ledger>, after: Stamp) -> Result<()> {
+    pub fn replace_ledgers(&mut self, ledgers: Vec<(&str, Option<Ledger>)>, after: Stamp) -> Result<()> {
         self.seal()?;
         let mut snapshot = self.synced.clone();
         snapshot.end = snapshot.end.max(after);
-        match ledger {
-            Some(ledger) => snapshot.ledgers.0.insert(agent.into(), ledger),
-            None => snapshot.ledgers.0.remove(agent),
-        };
+        for (name, ledger) in ledgers {
+            match ledger {
+                Some(ledger) => snapshot.ledgers.0.insert(name.into(), ledger),
+                None => snapshot.ledgers.0.remove(name),
+            };
+        }
         self.folder.write_snapshot(&snapshot)?;
         self.covered = snapshot.through;
         self.end = self.end.max(after);

@@ -106,7 +106,7 @@ fn marks_outlive_the_deleted_files_and_a_part_ends_with_its_hour() {
             && files[1].path.ends_with("2026-12-25T19.1798225200000.log")
     );
     registry.record_stored(&files[0], writer.end(), u64::MAX, true);
-    writer.delete_finished().unwrap();
+    writer.delete_finished(logweir_model::Stamp::MAX).unwrap();
     let (writer, _) = open(spool.path());
     assert_eq!((text(&writer).as_str(), offset(&writer)), ("two\n", 8));
 }

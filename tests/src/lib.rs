@@ -7,6 +7,7 @@
 mod agent;
 mod binaries;
 mod cli;
+mod faults;
 mod files;
 mod hbase;
 mod history;
@@ -22,6 +23,7 @@ mod wait;
 pub use agent::Agent;
 pub use binaries::{Binaries, binary};
 pub use cli::{Cli, Outcome, words};
+pub use faults::{Fault, Links};
 pub use files::{SmallDisk, append, bytes_below, checkout, files_below, gzip, public_log};
 pub use hbase::Hbase;
 pub use history::{Compressor, Header, History, Outage, Pace, Player, Verdict};

@@ -93,11 +93,19 @@ impl Process {
 
     /// Holds the process still while `act` runs, so that it sees only the outcome.
     pub fn frozen<T>(&self, act: impl FnOnce() -> T) -> T {
+        self.freeze();
+        let result = act();
+        self.thaw();
+        result
+    }
+
+    pub fn freeze(&self) {
         self.signal(Signal::STOP);
         wait_until("the process to stop", || self.stat(3) == "T");
-        let result = act();
+    }
+
+    pub fn thaw(&self) {
         self.signal(Signal::CONT);
-        result
     }
 
     /// User and system time so far.

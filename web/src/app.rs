@@ -1,6 +1,7 @@
 //! What all requests share.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use logweir_catalog::{AgentRecord, Catalog, Table, View};
 use logweir_model::{Feed, Log, LogId, now_ms};
@@ -13,8 +14,14 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use crate::Config;
 use crate::access::{Attempts, Authenticator};
 use crate::error::{Error, Result};
-use crate::limits::{ANONYMOUS_CALLS_MAX, CALLS_MAX, IMPORTS_MAX, PUSHES_BYTES_MAX, PUSHES_MAX};
+use crate::limits::{
+    ANONYMOUS_CALLS_MAX, CALLS_MAX, IMPORTS_MAX, PROVIDER_CALLS_MAX, PUSHES_BYTES_MAX, PUSHES_MAX,
+};
 use crate::totals::Totals;
+
+/// Masters wait longer than this, and than a look at the catalog, before they store a sealed lane's lines again. So a
+/// quicker query cannot meet a line twice.
+const SEAL_HEARD_WITHIN: Duration = Duration::from_millis(500);
 
 pub struct App {
     pub config: Config,
@@ -29,6 +36,7 @@ pub struct App {
     pub imports: Slots,
     pub pushes: Slots,
     pub push_bytes: Slots,
+    pub provider_calls: Slots,
     pub anonymous_calls: Arc<Semaphore>,
     /// True once the server is stopping.
     pub stopping: watch::Receiver<bool>,
@@ -50,6 +58,10 @@ impl Slots {
 
     pub fn take(&self) -> Result<OwnedSemaphorePermit> {
         self.take_many(1)
+    }
+
+    pub async fn wait(&self) -> Option<OwnedSemaphorePermit> {
+        self.free.clone().acquire_owned().await.ok()
     }
 
     pub fn take_many(&self, count: usize) -> Result<OwnedSemaphorePermit> {
@@ -81,6 +93,7 @@ impl App {
             imports: Slots::new(IMPORTS_MAX, "imports at work"),
             pushes: Slots::new(PUSHES_MAX, "pushes at work"),
             push_bytes: Slots::new(PUSHES_BYTES_MAX, "bytes of pushes in hand"),
+            provider_calls: Slots::new(PROVIDER_CALLS_MAX, "calls to the sign-in provider"),
             anonymous_calls: Arc::new(Semaphore::new(ANONYMOUS_CALLS_MAX)),
             recent_masters: Mutex::default(),
             labels: Mutex::default(),
@@ -99,8 +112,17 @@ impl App {
 
     pub fn scope(&self, caller: &str, logs: Vec<Log>) -> Scope {
         let feeds = self.masters.peers().into_iter().map(|peer| peer as Arc<dyn Feed>).collect();
+        let (catalog, retired, made) =
+            (self.catalog.clone(), self.catalog.view().retired.clone(), Instant::now());
+        let known = retired.clone();
+        let is_overtaken = move || {
+            made.elapsed() > SEAL_HEARD_WITHIN
+                && catalog.view().retired.keys().any(|id| !known.contains_key(id))
+        };
         Scope {
             logs,
+            retired,
+            is_overtaken: Some(Arc::new(is_overtaken)),
             labels: self.labels(),
             is_log: None,
             feeds,

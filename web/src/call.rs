@@ -59,9 +59,16 @@ impl Call {
         self.who.as_ref().expect("the route needs a role")
     }
 
-    /// Who the caller is by now. It fails once they have been revoked.
+    /// Who the caller is by now. It fails once they have been revoked, and may wait for their sign-in provider.
     pub fn who_now(&self) -> Result<Who> {
-        self.app.authenticator.identify(&self.app.catalog.view(), &self.credential, now_ms())
+        let view = self.app.catalog.view();
+        if let Some((people, id, _)) = self.app.authenticator.person(&view, &self.credential, now_ms())
+            && !people.is_being_asked(id)
+        {
+            people.recheck_if_due(&self.app.catalog, id);
+        }
+        let who = self.app.authenticator.identify(&self.app.catalog.view(), &self.credential, now_ms())?;
+        Ok(who.acting(self.operation.access))
     }
 
     /// A log that is being collected.

@@ -1,13 +1,13 @@
 //! The web server's settings.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use axum::http::{HeaderName, Uri};
 use logweir_archive::ArchiveEvery;
 use logweir_model::{Invalid, check_local_path};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use crate::certificate::Certificate;
 
 /// Keeps a new owner's token for the next start, and for commands on this machine. Its error is for people.
 pub type SaveToken = Arc<dyn Fn(&str) -> Result<(), String> + Send + Sync>;
@@ -18,6 +18,9 @@ pub struct Config {
     pub tls: Option<(PathBuf, PathBuf)>,
     /// The header in which a trusted proxy names the user whom it has signed in.
     pub proxy_header: Option<String>,
+    /// The one in which it lists their groups, with commas between them.
+    pub proxy_groups_header: Option<String>,
+    pub oidc: Option<Arc<crate::OidcProvider>>,
     pub trusted_proxies: Vec<ipnet::IpNet>,
     /// The token of `server.json`: an admin of all projects who is not in the catalog.
     pub owner_token: String,
@@ -37,7 +40,12 @@ pub struct Config {
 impl Config {
     /// Finds what would keep [`crate::serve`] from working. It writes nothing.
     pub fn check(&self) -> Result<(), Invalid> {
-        if let Some(header) = &self.proxy_header {
+        if self.proxy_groups_header.is_some() && self.proxy_header.is_none() {
+            return Err(Invalid(
+                "--proxy-groups-header says nothing of who it is; give --proxy-header too".into(),
+            ));
+        }
+        for header in self.proxy_header.iter().chain(&self.proxy_groups_header) {
             if HeaderName::try_from(header).is_err() {
                 return Err(Invalid(format!(
                     "{header:?} cannot name a header; write one such as X-Forwarded-User"
@@ -81,28 +89,11 @@ impl Config {
     /// From the certificate and the key, if there are any.
     pub fn tls(&self) -> Result<Option<Arc<rustls::ServerConfig>>, Invalid> {
         let Some((chain_path, key_path)) = &self.tls else { return Ok(None) };
-        let unreadable = |what: &str, path: &Path, cause: &dyn std::fmt::Display| {
-            Invalid(format!(
-                "cannot read {what} from {}: {cause}; name a PEM file that has one",
-                path.display()
-            ))
-        };
-        let chain: Vec<_> = CertificateDer::pem_file_iter(chain_path)
-            .and_then(Iterator::collect)
-            .map_err(|error| unreadable("a certificate", chain_path, &error))?;
-        if chain.is_empty() {
-            return Err(unreadable("a certificate", chain_path, &"there is none"));
-        }
-        let key =
-            PrivateKeyDer::from_pem_file(key_path).map_err(|error| unreadable("a key", key_path, &error))?;
         let tls = rustls::ServerConfig::builder_with_provider(logweir_proto::crypto_provider())
             .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-            .map_err(|error| {
-                let chain = chain_path.display();
-                let key = key_path.display();
-                Invalid(format!("cannot use {chain} with {key}: {error}; name a certificate and its own key"))
-            })?;
+            .expect("ring has TLS 1.2 and 1.3")
+            .with_no_client_auth()
+            .with_cert_resolver(Arc::new(Certificate::open(chain_path, key_path)?));
         Ok(Some(Arc::new(tls)))
     }
 }

@@ -67,18 +67,30 @@ pub async fn pass(app: Arc<App>, route: &'static Route, from: IpAddr, request: R
 
 pub async fn admit(app: &Arc<App>, credential: &Credential, access: Access) -> Result<Who> {
     let who = identify(app, credential).await?;
-    who.check(access).map(|()| who)
+    who.check(access).map(|()| who.acting(access))
 }
 
 async fn identify(app: &Arc<App>, credential: &Credential) -> Result<Who> {
-    let known = app.authenticator.identify(&app.catalog.view(), credential, now_ms());
-    if known.is_ok() || *credential == Credential::None {
+    let view = app.catalog.view();
+    let known = app.authenticator.identify(&view, credential, now_ms());
+    let person = app.authenticator.person(&view, credential, now_ms());
+    let is_due = person.is_some_and(|(people, id, _)| people.is_due(id, now_ms()));
+    if (known.is_ok() && !is_due) || *credential == Credential::None {
         return known;
     }
-    // Another server may just have made this token or session.
-    let slot = app.anonymous_calls.clone().acquire_owned().await;
-    let catalog = app.catalog.clone();
-    let (done, view) = oneshot::channel();
-    threads::spawn(move || drop((done.send(catalog.fresh_view()), slot)))?;
-    app.authenticator.identify(&*view.await.map_err(|_| Error::bug())?, credential, now_ms())
+    let slot = match is_due {
+        true => app.provider_calls.wait().await,
+        false => app.anonymous_calls.clone().acquire_owned().await.ok(),
+    };
+    let (done, found) = oneshot::channel();
+    let (app, credential) = (app.clone(), credential.clone());
+    threads::spawn(move || {
+        // Another server may just have made this token or session.
+        let view = app.catalog.fresh_view();
+        if let Some((people, id, _)) = app.authenticator.person(&view, &credential, now_ms()) {
+            people.recheck_if_due(&app.catalog, id);
+        }
+        drop((done.send(app.authenticator.identify(&app.catalog.view(), &credential, now_ms())), slot));
+    })?;
+    found.await.map_err(|_| Error::bug())?
 }

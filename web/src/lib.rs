@@ -13,6 +13,7 @@ mod app;
 mod archiver;
 mod body;
 mod call;
+mod certificate;
 mod config;
 mod dispatch;
 mod error;
@@ -35,6 +36,7 @@ mod totals;
 mod upload;
 mod watch;
 
+pub use access::oidc::{Config as OidcConfig, Provider as OidcProvider};
 pub use config::Config;
 pub use listen::serve;
 pub use logweir_alerts::{Sender, Smtp};

@@ -31,3 +31,5 @@ pub const HEAD_TIME_MAX: Duration = Duration::from_secs(30);
 pub const BODY_TIME_MAX: Duration = Duration::from_secs(60);
 /// A client that takes none of its answer for this long is dropped, which frees its query.
 pub const STALL_TIME_MAX: Duration = Duration::from_secs(600);
+/// Sign-ins through OpenID Connect, and rechecks of them, that wait for the provider.
+pub const PROVIDER_CALLS_MAX: usize = 64;

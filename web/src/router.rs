@@ -8,10 +8,11 @@ use axum::Router;
 use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, Method, Uri, header};
 use axum::response::Response;
-use axum::routing::{MethodFilter, MethodRouter};
+use axum::routing::{MethodFilter, MethodRouter, get};
 use logweir_api::{health, logs};
 use tower::ServiceExt;
 
+use crate::access::oidc::flow;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::routes::TABLE;
@@ -35,6 +36,12 @@ pub fn new(app: Arc<App>) -> Router {
     let router = by_path
         .into_iter()
         .fold(Router::new(), |router, (path, routes)| router.route(path, methods(&routes)));
+    let router = match app.config.api {
+        true => {
+            router.route(flow::START_PATH, get(flow::start)).route(flow::CALLBACK_PATH, get(flow::callback))
+        }
+        false => router,
+    };
     router.fallback(page_or_not_found).with_state(app)
 }
 

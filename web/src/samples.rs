@@ -5,7 +5,7 @@ use std::sync::Arc;
 use logweir_catalog::{AgentRecord, MasterRecord, Table, View};
 use logweir_model::{Log, LogId, LogSettings, MasterId, Role};
 
-use crate::access::Who;
+use crate::access::{Kind, Who};
 
 pub const NOW_MS: u64 = 1_798_200_000_000;
 
@@ -25,7 +25,8 @@ pub fn log(name: &str) -> Log {
 pub fn who(role: Role, projects: &[&str]) -> Who {
     Who {
         name: "someone".into(),
-        is_user: true,
+        kind: Kind::User,
+        admin_only_of: None,
         role,
         log: None,
         projects: projects.iter().map(|&project| project.into()).collect(),
@@ -46,12 +47,15 @@ pub fn view() -> View {
         allow: vec!["/var/log/shop".into(), "/var/log/bank".into()],
         reads_journal: false,
         binding: Default::default(),
+        may_move: true,
+        leaving: None,
     };
     let master = MasterRecord {
         id: MasterId(1),
         address: "one:7041".into(),
         fingerprints: Vec::new(),
         reads_columns: true,
+        is_draining: false,
     };
     View {
         logs: table(["app", "bank/ledger", "shop/access", "shop/app"].map(|name| (name, log(name)))),

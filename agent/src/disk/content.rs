@@ -91,7 +91,10 @@ impl Read for FileReader {
 
 impl Content {
     pub fn open(disk: &dyn Disk, path: &Path) -> io::Result<Content> {
-        let file = disk.open(path)?;
+        Content::of(disk.open(path)?)
+    }
+
+    pub fn of(file: Rc<dyn OpenFile>) -> io::Result<Content> {
         let compression = Compression::of(&file.read(0, Compression::MAGIC_BYTES)?);
         Ok(Content { file, compression, decoding: None })
     }

@@ -31,16 +31,16 @@ const RESTART_MS: u64 = 2000;
 const TIMER_STEP_MS: u64 = 20;
 
 pub struct Follower {
-    disk: Rc<dyn Disk>,
+    pub(super) disk: Rc<dyn Disk>,
     settings: Settings,
-    streams: Streams,
+    pub(super) streams: Streams,
     name_history: NameHistory,
     /// What the last scan has found, if it needed no plan and no other has been asked for.
     scan_cache: Option<ScanCache>,
-    last_id: u64,
+    pub(super) last_id: u64,
     /// The globs that collection has begun with, as the master keeps them.
-    begun: String,
-    begun_is_stale: bool,
+    pub(super) begun: String,
+    pub(super) begun_is_stale: bool,
     /// See [`Scan::watched_until_ns`].
     watched_until_ns: u64,
     /// The same, while they are not the log's, and how many scans have been made since.

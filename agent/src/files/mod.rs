@@ -27,6 +27,7 @@ mod names;
 mod observe;
 mod olddirs;
 mod plan;
+mod provisional;
 mod reading;
 mod relatives;
 mod report;
@@ -45,6 +46,7 @@ pub use follower::Follower;
 pub use globs::Globs;
 #[cfg(test)]
 pub use life::GapReason;
+pub use provisional::Provisional;
 
 /// The clock that stamps files may lag by this much.
 const CLOCK_TICK_MS: u64 = 10;

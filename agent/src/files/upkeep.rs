@@ -11,7 +11,7 @@ use crate::disk::{Content, Disk, Writers};
 /// whether a program has it open.
 const QUIET_MS: u64 = 300_000;
 /// The most that one log keeps from being freed by holding deleted files open. Past it, the largest is given up.
-const PINNED_BYTES_MAX: u64 = 8 << 30;
+pub const PINNED_BYTES_MAX: u64 = 8 << 30;
 /// A file with a date in its name that has been quiet this long is finished, so its deletion is no gap.
 const RETIRED_MS: u64 = 3_600_000;
 /// The mark of a file that is gone is kept this long, in case it comes back. Past a number of them, less long.

@@ -102,7 +102,7 @@ impl Simulated {
                     matches!(ask.question, Some(Question::Report(_))).then(|| Reply::Report(self.report()));
                 return Ok(Some(from_agent::Message::Answer(Answer { id: ask.id, reply })));
             }
-            from_master::Message::Welcome(_) | from_master::Message::Roster(_) => {}
+            _ => {}
         }
         Ok(None)
     }

@@ -38,8 +38,8 @@ pub struct Options {
     /// hbase://HOST:PORT; each storm makes tables of its own [default: embedded]
     #[arg(long, value_name = "ADDRESS")]
     store: Option<Address>,
-    /// With 2: two web servers too, an agent on each master, and one agent moves midway
-    #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=2))]
+    /// With 2: two web servers too, an agent on each master, and one agent moves midway. With 3: masters fail over
+    #[arg(long, default_value_t = 1, value_parser = value_parser!(u8).range(1..=3))]
     masters: u8,
 }
 
@@ -56,6 +56,7 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
             "Writing",
             "Rotations",
             "Kills",
+            "Slowest recovery",
             "Lost",
             "Repeated",
             "Out of order",
@@ -78,7 +79,10 @@ pub fn run(options: &Options, work: &Path) -> Result<()> {
     };
     std::thread::scope(|scope| (0..options.jobs).for_each(|_| _ = scope.spawn(job)));
     let passed = passed.into_inner();
-    println!("\nThe target is 0 in the last five columns. {passed} of {} seeds met it.", options.seeds);
+    println!(
+        "\nThe target is 0 in the last five columns. {passed} of {} seeds met it. A recovery is to take 10 s at most.",
+        options.seeds
+    );
     ensure!(
         passed == options.seeds,
         "the promise was broken; run a seed again with --first-seed SEED --seeds 1"
@@ -106,7 +110,7 @@ fn storm(options: &Options, seed: u64, work: &Path) -> Result<()> {
     Err(error.context(format!("its files are in {}", kept.display())))
 }
 
-fn judge(seed: u64, Outcome { writing, rotations, kills, tally, gaps }: Outcome) -> Result<()> {
+fn judge(seed: u64, Outcome { writing, rotations, kills, tally, gaps, recoveries }: Outcome) -> Result<()> {
     let [lost, repeated, out_of_order] = [&tally.lost, &tally.repeated, &tally.out_of_order].map(Vec::len);
     let writing = Figure::seconds(writing);
     cells(&[
@@ -114,6 +118,7 @@ fn judge(seed: u64, Outcome { writing, rotations, kills, tally, gaps }: Outcome)
         &writing,
         &rotations,
         &kills,
+        &recoveries.into_iter().max().map(|slowest| Figure::seconds(slowest).to_string()).unwrap_or_default(),
         &lost,
         &repeated,
         &out_of_order,

@@ -1,6 +1,7 @@
 //! What happens in a storm, and when. A seed fixes it.
 
 use fastrand::Rng;
+use logweir_tests::Fault;
 
 /// A storm's length in the unit of its moments.
 pub const MOMENTS: u64 = 30_000;
@@ -22,15 +23,43 @@ pub enum Step {
     Start(Victim),
     /// The first agent goes to the second master.
     Move,
+    /// It falls on the master of this agent.
+    Fail(usize, Fault),
+    /// Once that agent's lines are being stored again.
+    Heal,
+}
+
+/// Each fault has a stretch of its own, across two rotations of every file. Agents and web servers are killed at random,
+/// and started at once.
+pub fn plan_failovers(rng: &mut Rng, files: usize, agents: usize) -> Vec<(u64, Step)> {
+    let mut steps = random_rotations(rng, files);
+    let mut faults = Fault::ALL;
+    rng.shuffle(&mut faults);
+    let length = MOMENTS / faults.len() as u64;
+    for (fault, start) in faults.into_iter().zip((0..).step_by(length as usize)) {
+        steps.push((start + rng.u64(1..length / 5), Step::Fail(rng.usize(..agents), fault)));
+        for moment in [start + length * 2 / 5, start + length * 3 / 5] {
+            steps.extend((0..files).map(|file| (moment, Step::Rotate(file))));
+        }
+        for victim in [Victim::Agent(rng.usize(..agents)), Victim::Web(1)] {
+            let moment = start + rng.u64(..length);
+            steps.extend([(moment, Step::Kill(victim)), (moment, Step::Start(victim))]);
+        }
+        steps.push((start + length - 1, Step::Heal));
+    }
+    steps.sort_by_key(|&(moment, _)| moment);
+    steps
+}
+
+fn random_rotations(rng: &mut Rng, files: usize) -> Vec<(u64, Step)> {
+    let turns = (0..files).flat_map(|file| [file; RANDOM_ROTATIONS_PER_FILE]);
+    turns.map(|file| (rng.u64(..MOMENTS), Step::Rotate(file))).collect()
 }
 
 /// Steps by their moment. An agent and a master are each down across two rotations of every file; the other
 /// outages and rotations fall at random. Nothing is down at the end, nor at a move.
 pub fn plan(rng: &mut Rng, files: usize, masters: usize) -> Vec<(u64, Step)> {
-    let mut steps = Vec::new();
-    for file in 0..files {
-        steps.extend((0..RANDOM_ROTATIONS_PER_FILE).map(|_| (rng.u64(..MOMENTS), Step::Rotate(file))));
-    }
+    let mut steps = random_rotations(rng, files);
     let length = MOMENTS / STRETCHES;
     let mut stretches = Vec::from_iter((0..STRETCHES).map(|stretch| stretch * length));
     rng.shuffle(&mut stretches);
@@ -81,7 +110,7 @@ mod tests {
                         missed
                             .push(down.remove(down.iter().position(|&(other, _)| other == victim).unwrap()));
                     }
-                    Step::Move => assert!(down.is_empty(), "seed {seed}"),
+                    Step::Move | Step::Fail(..) | Step::Heal => assert!(down.is_empty(), "seed {seed}"),
                 }
             }
             assert!(down.is_empty(), "seed {seed}");

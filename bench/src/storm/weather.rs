@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use logweir_tests::{Cli, Tally};
 
 use super::Options;
-use super::plan::{MOMENTS, Step, plan};
+use super::plan::{MOMENTS, Step, plan, plan_failovers};
 use super::site::Site;
 use super::source::{SCHEMES, Source};
 use crate::collect::count_in_status;
@@ -25,6 +25,8 @@ pub struct Outcome {
     pub kills: usize,
     pub tally: Tally,
     pub gaps: u64,
+    /// For each failover, from the time-out until a new line was searchable.
+    pub recoveries: Vec<Duration>,
 }
 
 /// How far the writer is, and may go, in lines of each file.
@@ -61,6 +63,8 @@ pub fn run(site: &mut Site, options: &Options, seed: u64, diary: &mut String) ->
     site.fronts()[0].run(&add);
     site.settle();
 
+    let plan = if site.fails_over() { plan_failovers } else { plan };
+    let mut recoveries = Vec::new();
     let steps = plan(&mut fastrand::Rng::with_seed(seed), sources.len(), site.agents.len());
     let [lines, rate] = [options.lines, options.rate].map(|all| all.div_ceil(sources.len() as u64));
     let progress = Progress::default();
@@ -80,12 +84,14 @@ pub fn run(site: &mut Site, options: &Options, seed: u64, diary: &mut String) ->
                 Step::Kill(victim) => site.kill(victim)?,
                 Step::Start(victim) => site.restart(victim),
                 Step::Move => site.move_first_agent()?,
+                Step::Fail(agent, fault) => site.fail_master_of(agent, fault)?,
+                Step::Heal => recoveries.push(site.heal()?),
             }
         }
         progress.allowed.store(lines, Relaxed);
         writer.join().expect("the writer ran")
     })?;
-    if site.agents.len() > 1 {
+    if steps.iter().any(|(_, step)| *step == Step::Move) {
         site.await_move()?;
     }
     site.settle();
@@ -100,6 +106,7 @@ pub fn run(site: &mut Site, options: &Options, seed: u64, diary: &mut String) ->
         rotations: how_many(|step| matches!(step, Step::Rotate(_))),
         kills: how_many(|step| matches!(step, Step::Kill(_))),
         tally,
+        recoveries,
         gaps: count_in_status(front, "storm", "gaps")?,
     })
 }

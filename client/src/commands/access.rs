@@ -1,10 +1,14 @@
-//! `logweir users`, `tokens` and `audit`.
+//! `logweir users`, `groups`, `tokens` and `audit`.
+
+use std::path::Path;
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use logweir_api::WithWarnings;
-use logweir_api::access::{self, Account, AccountRequest, AuditRequest};
+use logweir_api::access::{
+    self, Account, AccountRequest, AuditRequest, GroupRequest, PasswordRequest, UserChange,
+};
 use logweir_model::Role;
 use serde::Serialize;
 use serde_json::json;
@@ -13,6 +17,7 @@ use crate::api::{Api, Call};
 use crate::output::Column::{self, Plain, Time};
 use crate::output::{Output, inert, to_map, with};
 use crate::prompt;
+use crate::server::Server;
 
 #[derive(Debug, Args)]
 pub struct Grant {
@@ -51,12 +56,32 @@ pub enum Users {
     },
     /// List users
     List,
+    /// Change a user's role or projects
+    #[command(group(clap::ArgGroup::new("change").required(true).multiple(true)))]
+    Set {
+        name: String,
+        #[arg(long, value_parser = role_parser(), group = "change")]
+        role: Option<Role>,
+        /// Only in this project; repeat for more. They replace the old ones
+        #[arg(long = "project", value_name = "PROJECT", value_delimiter = ',', group = "change")]
+        projects: Vec<String>,
+        /// In all projects, later ones too
+        #[arg(long, conflicts_with = "projects", group = "change")]
+        all_projects: bool,
+    },
+    /// Change your own password, or give a user a new one and print it; their sessions end
+    Password {
+        name: Option<String>,
+        /// Ask for the new password, or read it from standard input, instead of generating one
+        #[arg(long)]
+        password_stdin: bool,
+    },
     /// Remove a user, and end their sessions
     Remove { name: String },
 }
 
 impl Users {
-    pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
+    pub(super) fn run(self, api: &Api, data: &Path, out: &mut Output) -> Result<()> {
         match self {
             Users::Add { grant, password_stdin } => {
                 let password = password_stdin.then(|| prompt::secret("password")).transpose()?;
@@ -70,9 +95,81 @@ impl Users {
                 let users = api.ask(Call::to(&access::LIST_USERS))?.reply.users;
                 list(&["name", "role", "projects"].map(Plain), &users, |user| user, out)
             }
+            Users::Set { name, role, projects, all_projects } => {
+                let projects = (all_projects || !projects.is_empty()).then_some(projects);
+                let change = UserChange { role, projects, ..UserChange::default() };
+                let user = api.ask(Call::to(&access::CHANGE_USER).named(&name).body(&change))?;
+                out.answer(&user, format!("changed user {name}"))
+            }
+            Users::Password { name: Some(name), password_stdin } => {
+                let password = password_stdin.then(|| prompt::secret("new password")).transpose()?;
+                let change =
+                    UserChange { password, generate_password: !password_stdin, ..UserChange::default() };
+                let user = api.ask(Call::to(&access::CHANGE_USER).named(&name).body(&change))?.reply;
+                match &user.password {
+                    Some(password) => show_once("password", &name, password, &user, out),
+                    None => out.either(&user, format!("changed the password of {name}")),
+                }
+            }
+            Users::Password { name: None, .. } => change_own_password(api, data, out),
             Users::Remove { name } => {
                 api.ask(Call::to(&access::REMOVE_USER).named(&name))?;
                 out.either(&json!({"name": name}), format!("removed user {name}"))
+            }
+        }
+    }
+}
+
+/// The session in use ends, so a saved login gets the new one.
+fn change_own_password(api: &Api, data: &Path, out: &mut Output) -> Result<()> {
+    let me = api.ask(Call::to(&access::GET_SESSION))?.reply;
+    anyhow::ensure!(
+        me.kind == "user",
+        "{} has no password here; to reset a user's, give their name",
+        inert(&me.account.name)
+    );
+    let request = PasswordRequest {
+        old_password: prompt::secret("old password")?,
+        password: prompt::secret("new password")?,
+    };
+    if prompt::is_interactive() && prompt::secret("new password again")? != request.password {
+        anyhow::bail!("the two differ, so nothing was changed; try again");
+    }
+    let new = api.ask(Call::to(&access::CHANGE_PASSWORD).body(&request))?.reply;
+    let server = Server::find(data)?;
+    if server.is_saved_login() {
+        Server { token: new.token, ..server }.save_login(data)?;
+    }
+    out.either(&new.session, "changed your password")
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Groups {
+    /// Give a role to the members of a group, named as the provider or the proxy names it
+    Add(Grant),
+    /// List the groups that have roles
+    List,
+    /// Take a group's role away
+    Remove { name: String },
+}
+
+impl Groups {
+    pub(super) fn run(self, api: &Api, out: &mut Output) -> Result<()> {
+        match self {
+            Groups::Add(Grant { name, role, projects }) => {
+                let line = format!("added group {name}");
+                out.answer(
+                    &api.ask(Call::to(&access::ADD_GROUP).body(&GroupRequest { name, role, projects }))?,
+                    line,
+                )
+            }
+            Groups::List => {
+                let groups = api.ask(Call::to(&access::LIST_GROUPS))?.reply.groups;
+                list(&["name", "role", "projects"].map(Plain), &groups, |group| group, out)
+            }
+            Groups::Remove { name } => {
+                api.ask(Call::to(&access::REMOVE_GROUP).named(&name))?;
+                out.either(&json!({"name": name}), format!("removed group {name}"))
             }
         }
     }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use logweir_api::agents::{self, Agent, InviteRequest, MoveRequest};
+use logweir_api::agents::{self, Agent, AgentChange, InviteRequest, MoveRequest};
 use logweir_model::units::Span;
+use logweir_proto::{Invite, digest, short_id};
 use serde_json::json;
 
 use crate::api::{Api, Call};
@@ -30,10 +31,34 @@ pub enum Agents {
         #[arg(long = "label", value_name = "KEY=VALUE", value_parser = super::settings::label)]
         labels: Vec<(String, String)>,
     },
+    /// List invites, without their secrets
+    Invites,
+    /// Make an invite useless; the agents that have joined with it stay
+    Withdraw {
+        /// Its id, or the whole line
+        invite: String,
+    },
     /// List agents, with their labels and when they were last seen
     List,
     /// End an agent's session and refuse its credential
     Revoke { name: String },
+    /// Take a revoked agent off the lists; its stored lines stay
+    Forget { name: String },
+    /// Limit an agent to some projects: it collects no other logs, and only their admins can browse it
+    Set {
+        name: String,
+        /// Repeat for more. They replace the old ones
+        #[arg(
+            long = "project",
+            value_name = "PROJECT",
+            value_delimiter = ',',
+            required_unless_present = "all_projects"
+        )]
+        projects: Vec<String>,
+        /// Lift the limit
+        #[arg(long, conflicts_with = "projects")]
+        all_projects: bool,
+    },
     /// Send an agent to another master
     Move {
         name: String,
@@ -55,8 +80,35 @@ impl Agents {
             }
             Agents::List => list(&api.ask(Call::to(&agents::LIST))?.reply.agents, out),
             Agents::Revoke { name } => {
-                api.ask(Call::to(&agents::REVOKE).named(&name))?;
+                out.warnings(&api.ask(Call::to(&agents::REVOKE).named(&name))?.warnings)?;
                 out.either(&json!({"name": name}), format!("revoked agent {name}"))
+            }
+            Agents::Forget { name } => {
+                out.warnings(&api.ask(Call::to(&agents::FORGET).named(&name))?.warnings)?;
+                out.either(&json!({"name": name}), format!("forgot agent {name}"))
+            }
+            Agents::Set { name, projects, .. } => {
+                let change = AgentChange { projects };
+                out.warnings(&api.ask(Call::to(&agents::CHANGE).named(&name).body(&change))?.warnings)?;
+                out.either(&with(&change, "name", &*name), format!("changed agent {name}"))
+            }
+            Agents::Invites => {
+                let columns = [
+                    Plain("id"),
+                    Plain("state"),
+                    Time("expires"),
+                    Plain("uses"),
+                    Plain("agents"),
+                    Plain("projects"),
+                    Plain("labels"),
+                ];
+                out.list(&columns, api.ask(Call::to(&agents::LIST_INVITES))?.reply.invites)
+            }
+            Agents::Withdraw { invite } => {
+                // A secret must not land in a proxy's log.
+                let id = invite.parse::<Invite>().map_or(invite, |invite| short_id(&digest(invite.secret)));
+                api.ask(Call::to(&agents::WITHDRAW).named(&id))?;
+                out.either(&json!({"id": id}), format!("withdrew invite {id}"))
             }
             Agents::Move { name, to } => {
                 api.ask(Call::to(&agents::MOVE).named(&name).body(&MoveRequest { master: to.clone() }))?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use logweir_api::access::{Account, GET_SESSION, SIGN_IN, SIGN_OUT, SignInRequest};
+use logweir_api::access::{Account, GET_SESSION, SIGN_IN, SIGN_IN_WAYS, SIGN_OUT, SignInRequest};
 
 use crate::api::{Api, Call};
 use crate::output::{Output, inert};
@@ -37,7 +37,19 @@ impl Login {
         let mut server = Server { url: base_url(&self.url)?, ca, ..Server::default() };
         let linked = self.url.split_once("#token=").map(|(_, token)| token.to_owned());
         let token = self.token.or(linked).or(environment.token);
+        // An older server does not know the question.
+        let has_provider = || {
+            let ways = Api::new(server.clone(), None).and_then(|api| api.ask(Call::to(&SIGN_IN_WAYS)));
+            ways.is_ok_and(|ways| ways.reply.oidc.is_some())
+        };
         let user = match (self.user, &token) {
+            (None, None) if has_provider() => {
+                out.notice(format_args!(
+                    "sign in at {}/?view=account, and paste the token that you get there; for a local account, give --user",
+                    server.url
+                ))?;
+                None
+            }
             (None, None) if prompt::is_interactive() => {
                 Some(prompt::line("user (or nothing, to give a token)")?)
             }

@@ -10,6 +10,7 @@ mod check;
 mod import;
 mod login;
 mod logs;
+mod masters;
 mod parse;
 mod settings;
 mod status;
@@ -29,8 +30,10 @@ use crate::server::default_data_folder;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Invite, list, revoke and move agents
+    /// Invite, list, limit, move and revoke agents
     Agents(Group<agents::Agents>),
+    /// List, drain and remove masters
+    Masters(Group<masters::Masters>),
     /// Choose which files are collected, and how they are parsed and kept
     Logs(Box<Group<logs::Logs>>),
     /// Store existing files in a log, and return when they are searchable
@@ -69,8 +72,10 @@ pub enum Command {
     Login(login::Login),
     /// Forget the saved login
     Logout,
-    /// Add, list and remove users
+    /// Add, list, change and remove users
     Users(Group<access::Users>),
+    /// Give roles to your company's groups
+    Groups(Group<access::Groups>),
     /// Create, list, replace and revoke tokens for scripts
     Tokens(Group<access::Tokens>),
     /// Show who changed what, newest first
@@ -113,6 +118,7 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
     let api = || Api::find(data);
     match command {
         Command::Agents(group) => group.open(out).run(&api()?, out),
+        Command::Masters(group) => group.open(out).run(&api()?, out),
         Command::Logs(group) => group.open(out).run(&api()?, out),
         Command::Import(import) => import.run(&api()?, out),
         Command::Parse(parse) => parse.run(out),
@@ -132,7 +138,8 @@ fn dispatch(command: Command, data: &Path, out: &mut Output) -> Result<ExitCode>
         Command::Views(group) => group.open(out).run(data, out),
         Command::Login(login) => login.run(data, out),
         Command::Logout => login::logout(data, out),
-        Command::Users(group) => group.open(out).run(&api()?, out),
+        Command::Users(group) => group.open(out).run(&api()?, data, out),
+        Command::Groups(group) => group.open(out).run(&api()?, out),
         Command::Tokens(group) => group.open(out).run(&api()?, out),
         Command::Audit(audit) => audit.run(&api()?, out),
         Command::Archive(archive) => archive.run(&api()?, out),

@@ -9,13 +9,11 @@ use logweir_api::health::{self, LogStatus, STATUS, StatusRequest};
 use logweir_model::units::Span;
 use serde_json::{Map, Value, json};
 
-use super::agents;
+use super::{agents, masters};
 use crate::api::{Api, Call};
 use crate::output::Column::{self, Bytes, Plain, Time};
 use crate::output::{Output, inert, progress, say, to_map, unless_closed, with};
 
-const MASTER_COLUMNS: &[Column] =
-    &[Plain("master"), Plain("address"), Plain("up"), Bytes("spool_bytes"), Plain("error")];
 const LOG_COLUMNS: &[Column] = &[
     Plain("log"),
     Plain("events"),
@@ -118,7 +116,7 @@ fn objects(status: &health::Status, warnings: &[String]) -> Vec<Map<String, Valu
 }
 
 fn print_tables(status: &health::Status, out: &mut Output) -> Result<()> {
-    out.list(MASTER_COLUMNS, status.masters.iter().map(|master| with(master, "master", &*master.name)))?;
+    masters::list(&status.masters, out)?;
     if !status.agents.is_empty() {
         out.line("")?;
         agents::list(&status.agents, out)?;
@@ -158,7 +156,7 @@ mod tests {
 
     #[test]
     fn json_has_an_object_for_each_thing_and_says_its_kind() {
-        let master = json!({"name": "a", "address": "a", "up": true, "error": null, "spool_bytes": 1});
+        let master = json!({"name": "a", "address": "a", "up": true, "error": null, "spool_bytes": 1, "id": "1", "state": "up", "agents": 0});
         let status = json!({"masters": [master], "files": [], "logs": [], "agents": [], "trouble": ["x"]});
         assert_eq!(
             json!(objects(&serde_json::from_value(status).unwrap(), &["y".into()])),

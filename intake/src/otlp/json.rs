@@ -25,7 +25,7 @@ struct Request<'a> {
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 struct ResourceLogs<'a> {
     resource: Option<&'a RawValue>,
-    #[serde(alias = "scope_logs")]
+    #[serde(alias = "scope_logs", alias = "instrumentationLibraryLogs")]
     scope_logs: List<ScopeLogs<'a>>,
 }
 
@@ -118,6 +118,11 @@ pub fn read_json(body: &[u8], batch: &mut Batch) -> Result<()> {
                 batch.note(added)?;
             }
         }
+    }
+    if batch.events() == 0 && batch.refused.is_none() && text.contains("\"body\"") {
+        return Err(Error::Invalid(
+            "the body's records are not under resourceLogs, scopeLogs and logRecords".into(),
+        ));
     }
     Ok(())
 }

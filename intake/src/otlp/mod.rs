@@ -114,7 +114,7 @@ impl Record<'_> {
             Value::Text(text) => &text[..],
             Value::Json(json) => json.as_bytes(),
         };
-        batch.add(time_ns.map(|time_ns| (time_ns / 1000) as i64), fields, body)
+        batch.add(time_ns.map(crate::batch::micros_of), fields, body)
     }
 }
 

@@ -56,6 +56,11 @@ pub async fn accept(
                 match tls {
                     None => read(socket, peer, &sorter, &queue).await,
                     Some(tls) => {
+                        let mut start = [TLS_START[0]];
+                        timeout(HANDSHAKE_TIMEOUT, socket.peek(&mut start)).await??;
+                        if start[0] != TLS_START[0] {
+                            return Err(io::Error::other("the sender speaks no TLS; listen with tcp://"));
+                        }
                         read(timeout(HANDSHAKE_TIMEOUT, tls.accept(socket)).await??, peer, &sorter, &queue)
                             .await
                     }

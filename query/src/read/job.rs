@@ -105,6 +105,8 @@ impl<'a> Job<'a> {
 
     pub fn parts(&self, lane: Lane, numbers: Range<u64>, order: Order, limit: usize) -> Result<Vec<Part>> {
         self.scope.go_on()?;
+        let seal = self.scope.seal(lane);
+        let numbers = numbers.start..numbers.end.min(seal.millis + u64::from(seal.index > 0));
         let parts =
             if numbers.is_empty() { Vec::new() } else { self.events.parts(lane, numbers, order, limit)? };
         parts.iter().for_each(|part| self.usage.listed(part));

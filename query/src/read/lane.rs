@@ -94,7 +94,9 @@ impl<'a> LaneScan<'a> {
         let mut numbers = Job::part_numbers(&self.window);
         loop {
             let parts = self.plan.job.parts(self.lane, numbers.clone(), self.order, LISTED_PARTS_MAX)?;
-            promised.extend(parts.iter().map(|part| (part.number, part.digest.last)));
+            let counting =
+                parts.iter().filter(|part| part.digest.first < self.plan.job.scope.seal(self.lane));
+            promised.extend(counting.map(|part| (part.number, part.digest.last)));
             match parts.get(LISTED_PARTS_MAX - 1) {
                 Some(last) => numbers.start = last.number + 1,
                 None => return Ok(LaneScan { promised, ..self }),

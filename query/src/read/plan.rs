@@ -83,7 +83,8 @@ impl Plan<'_> {
         for part in parts {
             let trusted = prepared.trusts(&part);
             let part = Part { minutes: Vec::new(), ..part };
-            for window in self.selection.stretches(&part, window) {
+            let sealed = window.start..window.end.min(self.job.scope.seal(part.lane));
+            for window in self.selection.stretches(&part, &sealed) {
                 if self.selection.may_want(&part.digest, &window, self.job.place(prepared), trusted) {
                     let _memory = self.job.memory.claim(summary_bytes(&part))?;
                     let (part, prepared) = (Part { imported: Vec::new(), ..part.clone() }, prepared.clone());

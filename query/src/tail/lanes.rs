@@ -19,6 +19,7 @@ pub struct LaneState {
     pub end: Stamp,
     /// Where the feed starts, if the master answers.
     feed_start: Option<Stamp>,
+    is_sealed: bool,
     pub recent: Arc<Recent>,
     /// The store is not asked about this lane before then.
     retry_ms: u64,
@@ -75,11 +76,14 @@ impl Lanes {
             let fed = job.scope.feeds.iter().map(|feed| Lane { log, master: feed.master() });
             let of_log = Lane { log, master: MasterId(0) }..=Lane { log, master: MasterId(u32::MAX) };
             let stored = self.stored.iter().flat_map(|stored| stored.range(of_log.clone())).copied();
-            for lane in fed.chain(stored).collect::<BTreeSet<_>>() {
+            let retired = job.scope.retired.values().filter(|retired| retired.seal(log) > Stamp::MIN);
+            let sealed = retired.map(|retired| Lane { log, master: retired.id });
+            for lane in fed.chain(stored).chain(sealed).collect::<BTreeSet<_>>() {
                 let mut state = known.remove(&lane).unwrap_or_else(|| LaneState {
                     prepared: prepared.clone(),
                     end: Stamp::MIN,
                     feed_start: None,
+                    is_sealed: false,
                     recent: engine.recent(lane),
                     retry_ms: 0,
                     trouble: None,
@@ -130,7 +134,14 @@ impl LaneState {
         self.recent.sweep(now_ms);
         // A master that was restored from a backup has no hourly files for what it stored.
         let head = head.filter(|head| !(is_stored && head.as_ref().is_ok_and(|head| head.end == Stamp::MIN)));
-        if let Some(Ok(head)) = head {
+        let seal = job.scope.seal(lane);
+        if seal < Stamp::MAX {
+            // What was wrong with its master no longer matters.
+            self.trouble.take_if(|_| !self.is_sealed);
+            self.is_sealed = true;
+            (self.end, self.feed_start) = (seal, None);
+            self.trouble.take_if(|_| now_ms >= self.retry_ms);
+        } else if let Some(Ok(head)) = head {
             self.end = head.end;
             self.feed_start = Some(head.start);
             self.trouble.take_if(|_| now_ms >= self.retry_ms);
@@ -153,7 +164,7 @@ impl LaneState {
 
     /// Whether a read has just failed, and is not to be tried again yet.
     pub fn is_resting(&self) -> bool {
-        self.trouble.is_some() && self.feed_start.is_some()
+        self.trouble.is_some() && (self.feed_start.is_some() || self.is_sealed)
     }
 
     pub fn prepared(&self) -> &PreparedLog {

@@ -20,7 +20,7 @@ use crate::budget::{Lease, Slot};
 use crate::error::at_most;
 use crate::language::Query;
 use crate::limits::{HELD_BYTES_MAX, POLL_BYTES_MAX, POLL_BYTES_MIN, RESTARTS_MAX, TAIL_EVENTS_MAX};
-use crate::range::TimeRange;
+use crate::range::{TimeRange, timestamp};
 use crate::read::{Job, Merge, Plan, Selection, Stretch};
 use crate::{Engine, Error, Result, Scope, TailSink};
 use cursor::{Cursor, MasterPosition};
@@ -112,6 +112,10 @@ impl Tail {
             last_poll_bytes: 0,
             _slot: slot,
         };
+        // Any other cursor names one event, and says nothing of what its reader has seen of other lanes.
+        if !request.after.starts_with('t') {
+            tail.step_back_to_seals(job.scope);
+        }
         if after.is_none() {
             match count {
                 Some(count) => tail.look_back(job, ends, count)?,
@@ -221,6 +225,7 @@ impl Tail {
         self.lanes.refresh(&engine, &job);
         self.cursor.set_ordered(|master| self.lanes.floors_ms.contains_key(&master));
         sink.warnings(std::mem::take(&mut self.slips))?;
+        sink.warnings(self.step_back_to_seals(scope))?;
         self.warn(sink)?;
         let bytes_max = (job.memory.spare_bytes() / 32).clamp(POLL_BYTES_MIN, POLL_BYTES_MAX);
         let mut sender = Sender::new(sink, self.all_fields, bytes_max);
@@ -248,6 +253,34 @@ impl Tail {
     /// Where the reader is, also while no event matches. It holds once a poll has said [`Polled::Idle`].
     pub fn live(&self) -> Live {
         Live { cursor: self.cursor.to_string() }
+    }
+
+    /// Takes the cursor out of what no longer counts, and gives the warnings for that.
+    fn step_back_to_seals(&mut self, scope: &Scope) -> Vec<String> {
+        if scope.retired.is_empty() {
+            return Vec::new();
+        }
+        let mut passed = BTreeMap::new();
+        for (lane, next) in self.cursor.next.clone() {
+            let Some(retired) = scope.retired_master(lane).filter(|retired| next > retired.seal(lane.log))
+            else {
+                continue;
+            };
+            let seal = retired.seal(lane.log);
+            self.cursor.next.insert(lane, seal);
+            self.cursor.except(lane);
+            self.cursor.last.take_if(|last| *last == lane);
+            let since_ms = passed.entry(&retired.address).or_insert(seal.millis);
+            *since_ms = seal.millis.min(*since_ms);
+        }
+        let warning = |(address, since_ms): (&String, u64)| {
+            let since = (since_ms > 0).then(|| format!(" since {:.0}", timestamp(since_ms as i64 * 1000)));
+            format!(
+                "master {address} has failed over; the lines that it took{} were not stored, and come again",
+                since.unwrap_or_default()
+            )
+        };
+        passed.into_iter().map(warning).collect()
     }
 
     fn warn(&mut self, sink: &mut dyn TailSink) -> Result<()> {

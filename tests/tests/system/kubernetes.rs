@@ -87,10 +87,11 @@ fn a_rule_gives_each_namespace_a_project_also_those_made_later() {
     add_rule(&team, &rig.agent, "").refused(&["would make logs elsewhere"]);
 
     // A log keeps what is set on it alone, and export and apply leave all as it is.
-    server.run("logs set bank/pods --mask secret");
-    server.run(&format!("logs set {RULE} --retain 90d"));
+    server.run("logs set bank/pods --mask secret --max-size 1GB");
+    server.run(&format!("logs set {RULE} --retain 90d --mask key --max-size 2GB"));
     let bank = &server.json("logs show bank/pods")[0];
-    assert_eq!(json!([bank["rule"], bank["retain"], bank["mask"]]), json!([RULE, "90d", ["secret"]]));
+    assert_eq!(json!([bank["rule"], bank["retain"], bank["mask"]]), json!([RULE, "90d", ["secret", "key"]]));
+    assert_eq!(bank["max_size"], "1GB");
     let exported = server.run("logs export");
     assert!(
         exported.contains(RULE) && exported.contains("bank/pods") && !exported.contains("shop/pods"),

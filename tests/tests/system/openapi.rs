@@ -113,7 +113,12 @@ fn every_route_gives_what_the_document_says() {
     api.get("listAgents", "", "web1");
     api.call("invite", "", "", json!({ "uses": 1 }), "expires");
     api.call("moveAgent", "web1", "", json!({ "master": rig.server.status("master")[0]["name"] }), "{}");
-    api.call("revokeAgent", "web1", "", Value::Null, "{}");
+    api.call("changeAgent", "web1", "", json!({ "projects": [] }), "{}");
+    api.call("revokeAgent", "web1", "", Value::Null, "still valid");
+    api.call("forgetAgent", "web1", "", Value::Null, "{");
+    let invites = api.get("listInvites", "", "valid").json();
+    api.call("withdrawInvite", invites["invites"][0]["id"].as_str().unwrap(), "", Value::Null, "{}");
+    manage_masters(&mut api);
     api.call("backup", "", "", json!({ "folder": rig.server.path("backup") }), "folder");
     for (id, expected) in [("openapi", "paths"), ("health", "ok"), ("metrics", "logweir_store_up 1")] {
         api.get(id, "", expected);
@@ -128,6 +133,20 @@ fn every_route_gives_what_the_document_says() {
     assert_eq!(Vec::from_iter(ids.filter(|id| !api.called.contains(id))), [""; 0], "these were not called");
     let event = json!({ "$ref": "#/components/schemas/Event" });
     assert!(!api.faults(&event, &json!({ "log": 1 })).is_empty(), "the check cannot fail");
+}
+
+fn manage_masters(api: &mut Checker) {
+    let Some(store) = Store::hbase() else {
+        return api.called.extend(["drainMaster", "resumeMaster", "removeMaster"].map(String::from));
+    };
+    let (server, mut master) = (Server::serve(&store), Server::new("master", &store).started());
+    let embedded = std::mem::replace(&mut api.http, server.http());
+    for id in ["drainMaster", "resumeMaster"] {
+        api.call(id, &master.grpc_address, "", Value::Null, "{}");
+    }
+    master.stop();
+    api.call("removeMaster", &master.grpc_address, "", Value::Null, "{}");
+    api.http = embedded;
 }
 
 fn read(api: &mut Checker, rig: &Rig) {
@@ -212,9 +231,18 @@ fn manage_people(api: &mut Checker, rig: &Rig) {
     let session = api.call("signIn", "", "", json!({ "name": "ci", "password": password }), "token").json();
     api.http = rig.server.anonymous().bearer(session["token"].as_str().unwrap());
     api.get("getSession", "", "embedded");
+    api.get("signInWays", "", "oidc");
+    api.get("copySession", "", "token");
+    let change = json!({ "old_password": password, "password": "another password" });
+    let session = api.call("changePassword", "", "", change, "token").json();
+    api.http = rig.server.anonymous().bearer(session["token"].as_str().unwrap());
     api.get("signOut", "", "{}");
     assert_eq!(api.send("getSession", "", "", b"").status, 401);
     api.http = rig.server.http();
+    api.call("changeUser", "ci", "", json!({ "role": "admin", "generate_password": true }), "password");
+    api.call("addGroup", "", "", account.clone(), "shop");
+    api.get("listGroups", "", "shop");
+    api.call("removeGroup", "ci", "", Value::Null, "{}");
     api.call("removeUser", "ci", "", Value::Null, "{}");
     api.call("createToken", "", "", account, "token");
     api.get("listTokens", "", "created");

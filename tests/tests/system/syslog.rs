@@ -153,6 +153,22 @@ fn tcp_waits_and_udp_gets_a_notice_while_nothing_can_be_stored() {
 }
 
 #[test]
+fn what_waits_for_a_paused_or_removed_log_is_not_lost_in_silence() {
+    let (mut server, address) = listening(&Store::Embedded);
+    server.run("logs set net/all --mask secret");
+    server.run("logs pause net/all");
+    TcpStream::connect(&address).unwrap().write_all(b"<13>held\n").unwrap();
+    server.process().wait_for_log("syslog waits");
+    server.start();
+    wait_until("the notice", || !server.gaps("net/all").is_empty());
+
+    assert!(server.attempt("logs remove net/all").ok().stderr.contains("nowhere to go"));
+    server.attempt("status --check").refused(&["nowhere to go"]);
+    server.start();
+    assert_eq!(server.json("logs show net/all")[0]["mask"], json!(["secret"]));
+}
+
+#[test]
 fn a_listener_that_cannot_work_is_refused_before_anything_is_written() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     for (address, cause) in [

@@ -19,7 +19,7 @@ pub fn record(store: &dyn Catalog, who: &Who, action: &str, target: &str, detail
     let entry = AuditEntry {
         time: timestamp(now_ms()),
         who: who.name.clone(),
-        kind: Some(if who.is_user { "user" } else { "token" }.into()),
+        kind: Some(who.kind.word().into()),
         action: action.into(),
         target: target.into(),
         detail,

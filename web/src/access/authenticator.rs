@@ -6,12 +6,13 @@ use axum::http::{HeaderMap, Method, header};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ipnet::IpNet;
 use logweir_api::{Access, Operation};
-use logweir_catalog::{Holder, SessionRecord, View};
+use logweir_catalog::{Holder, PersonRecord, SessionRecord, View};
 use logweir_model::Role;
-use logweir_proto::digest;
+use logweir_proto::{digest, is_secret};
 use parking_lot::RwLock;
 
-use super::Who;
+use super::oidc::people::{self, People};
+use super::{Kind, Who, grants};
 use crate::Config;
 use crate::error::{Error, Result};
 
@@ -25,15 +26,15 @@ pub enum Credential {
     None,
     Bearer(String),
     Cookie(String),
-    /// A user's name, from a trusted proxy.
-    Proxy(String),
+    /// A name from a trusted proxy, and the groups if it is to give those.
+    Proxy(String, Option<Vec<String>>),
 }
 
 impl Credential {
     pub fn secret_hash(&self) -> Option<&str> {
         match self {
             Credential::Bearer(hash) | Credential::Cookie(hash) => Some(hash),
-            Credential::None | Credential::Proxy(_) => None,
+            Credential::None | Credential::Proxy(..) => None,
         }
     }
 }
@@ -41,12 +42,28 @@ impl Credential {
 pub struct Authenticator {
     owner_hash: RwLock<Option<String>>,
     proxy_header: Option<String>,
+    proxy_groups_header: Option<String>,
     trusted_proxies: Vec<IpNet>,
+    /// `None` without OpenID Connect.
+    pub people: Option<People>,
+}
+
+pub fn session_cookie(secret: &str, seconds: u64, is_https: bool) -> String {
+    let secure = if is_https { "; Secure" } else { "" };
+    format!("{COOKIE}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
+}
+
+pub fn cookie_value<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a [u8]> {
+    // Other programs on this host may have set cookies that are not text.
+    let mut cookies =
+        headers.get_all(header::COOKIE).iter().flat_map(|list| list.as_bytes().split(|&byte| byte == b';'));
+    cookies.find_map(|cookie| cookie.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }
 
 /// Of a header that is repeated, the last is the one that the nearest proxy added.
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get_all(name).iter().next_back()?.to_str().ok().map(str::trim).filter(|text| !text.is_empty())
+    let value = headers.get_all(name).iter().next_back()?;
+    str::from_utf8(value.as_bytes()).ok().map(str::trim).filter(|text| !text.is_empty())
 }
 
 impl Authenticator {
@@ -54,7 +71,9 @@ impl Authenticator {
         Authenticator {
             owner_hash: (!config.owner_token.is_empty()).then(|| digest(&config.owner_token)).into(),
             proxy_header: config.proxy_header.clone(),
+            proxy_groups_header: config.proxy_groups_header.clone(),
             trusted_proxies: config.trusted_proxies.clone(),
+            people: config.oidc.clone().map(People::new),
         }
     }
 
@@ -85,23 +104,25 @@ impl Authenticator {
     }
 
     pub fn credential(&self, headers: &HeaderMap, from: IpAddr) -> Credential {
-        let bearer = text(headers, "authorization").and_then(|value| value.split_once(' '));
-        if let Some((_, token)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            return Credential::Bearer(digest(token.trim()));
+        let authorization = text(headers, "authorization").and_then(|value| value.split_once(' '));
+        let bearer = authorization
+            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+            .map(|(_, token)| token.trim());
+        let proxied =
+            self.proxy_header.as_ref().filter(|_| self.trusts(from)).and_then(|name| text(headers, name));
+        // A proxy may pass on a token of its own.
+        match (bearer.filter(|token| proxied.is_none() || is_secret(token)), proxied) {
+            (Some(token), _) => Credential::Bearer(digest(token)),
+            (None, Some(name)) => {
+                let groups = |header: &String| {
+                    let listed = text(headers, header).into_iter().flat_map(|list| list.split(','));
+                    listed.map(str::trim).filter(|group| !group.is_empty()).map(String::from).collect()
+                };
+                Credential::Proxy(name.into(), self.proxy_groups_header.as_ref().map(groups))
+            }
+            (None, None) => cookie_value(headers, COOKIE)
+                .map_or(Credential::None, |secret| Credential::Cookie(digest(secret))),
         }
-        if let Some(name) =
-            self.proxy_header.as_ref().filter(|_| self.trusts(from)).and_then(|name| text(headers, name))
-        {
-            return Credential::Proxy(name.into());
-        }
-        // Other programs on this host may have set cookies that are not text.
-        let cookies = headers
-            .get_all(header::COOKIE)
-            .iter()
-            .flat_map(|list| list.as_bytes().split(|&byte| byte == b';'));
-        let mut secrets = cookies
-            .filter_map(|cookie| cookie.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"="));
-        secrets.next().map_or(Credential::None, |secret| Credential::Cookie(digest(secret)))
     }
 
     /// Shippers also give a token as a password, or as Elasticsearch's API key. Only pushes take those, since a proxy may
@@ -121,11 +142,20 @@ impl Authenticator {
     }
 
     pub fn identify(&self, view: &View, credential: &Credential, now_ms: u64) -> Result<Who> {
+        if let Some((people, id, person)) = self.person(view, credential, now_ms) {
+            return people
+                .vouch(id, now_ms)
+                .and_then(|()| grants::who(view, &person.name, &person.groups, None));
+        }
         let (holder, refusal) = match credential {
             Credential::None => {
                 (None, "not signed in; run `logweir login`, or send `Authorization: Bearer TOKEN`".into())
             }
-            Credential::Proxy(name) => (
+            Credential::Proxy(name, Some(groups)) => {
+                let account = self.resolve(view, &Holder::User(name.clone())).map(|(who, _)| who);
+                return grants::who(view, name, groups, account.as_ref());
+            }
+            Credential::Proxy(name, None) => (
                 Some(Holder::User(name.clone())),
                 format!(
                     "the proxy signed in {name:?}, who is not a user; ask an admin to run `logweir users add`"
@@ -140,6 +170,17 @@ impl Authenticator {
             .and_then(|holder| self.resolve(view, &holder))
             .map(|(who, _)| who)
             .ok_or_else(|| Error::unauthorized(refusal))
+    }
+
+    /// The sign-in through OpenID Connect that a credential is of, with its id.
+    pub fn person<'a>(
+        &'a self,
+        view: &'a View,
+        credential: &Credential,
+        now_ms: u64,
+    ) -> Option<(&'a People, &'a String, &'a PersonRecord)> {
+        let people = self.people.as_ref()?;
+        people::find(view, credential.secret_hash()?, now_ms).map(|(id, person)| (people, id, person))
     }
 
     /// Whose token or session has this hash.
@@ -165,7 +206,14 @@ impl Authenticator {
         {
             let projects = vec![writer.log.project.clone()];
             let log = Some(writer.log.clone());
-            let who = Who { name: name.clone(), is_user: false, role: Role::Write, projects, log };
+            let who = Who {
+                name: name.clone(),
+                kind: Kind::Token,
+                role: Role::Write,
+                projects,
+                admin_only_of: None,
+                log,
+            };
             return Some((who, digest(&writer.secret_hash)));
         }
         let owner_hash = self.owner_hash.read();
@@ -183,7 +231,8 @@ impl Authenticator {
         Some((
             Who {
                 name: name.into(),
-                is_user: matches!(holder, Holder::User(_)),
+                kind: if matches!(holder, Holder::User(_)) { Kind::User } else { Kind::Token },
+                admin_only_of: None,
                 role,
                 projects: projects.to_vec(),
                 log: None,
@@ -224,7 +273,13 @@ mod tests {
 
     fn authenticator() -> Authenticator {
         let (proxy_header, trusted_proxies) = (Some("X-User".into()), vec!["10.0.0.0/8".parse().unwrap()]);
-        Authenticator { owner_hash: Some(digest("root")).into(), proxy_header, trusted_proxies }
+        Authenticator {
+            owner_hash: Some(digest("root")).into(),
+            proxy_header,
+            proxy_groups_header: None,
+            trusted_proxies,
+            people: None,
+        }
     }
 
     fn headers(pairs: &[(&'static str, &str)]) -> HeaderMap {
@@ -282,7 +337,7 @@ mod tests {
         assert!(passes(&logs::ADD.operation, Credential::Bearer(String::new()), &[]));
         assert!(passes(&logs::ADD.operation, cookie(), &[("x-logweir", "1")]));
         assert!(!passes(&logs::ADD.operation, cookie(), &[]));
-        assert!(!passes(&logs::ADD.operation, Credential::Proxy("dev".into()), &[]));
+        assert!(!passes(&logs::ADD.operation, Credential::Proxy("dev".into(), None), &[]));
         assert!(passes(&access::SIGN_IN.operation, Credential::None, &[]));
         assert!(!passes(&access::SIGN_IN.operation, Credential::None, &form));
     }

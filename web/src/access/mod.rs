@@ -3,9 +3,13 @@
 mod attempts;
 pub mod audit;
 mod authenticator;
+mod grants;
+pub mod oidc;
 pub mod passwords;
 mod who;
 
 pub use attempts::Attempts;
-pub use authenticator::{Authenticator, COOKIE, Credential, OWNER, check_origin};
-pub use who::Who;
+pub use authenticator::{
+    Authenticator, COOKIE, Credential, OWNER, check_origin, cookie_value, session_cookie,
+};
+pub use who::{Kind, Who};

@@ -11,16 +11,44 @@ use crate::limits::GLOB_BYTES_MAX;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Who {
     pub name: String,
-    /// A user and a token may have the same name.
-    pub is_user: bool,
+    pub kind: Kind,
     pub role: Role,
     /// Empty means all projects.
     pub projects: Vec<String>,
+    /// Set if groups make them an admin of fewer projects than they read. See [`Who::acting`].
+    pub admin_only_of: Option<Vec<String>>,
     /// The log of a write token.
     pub log: Option<LogName>,
 }
 
+/// Callers of different kinds may have the same name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Token,
+    User,
+    /// One who has their role from groups.
+    Person,
+}
+
+impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Kind::Token => "token",
+            Kind::User => "user",
+            Kind::Person => "person",
+        }
+    }
+}
+
 impl Who {
+    /// The caller as a route sees them: to one for admins, the projects that they only read do not exist.
+    pub fn acting(mut self, access: Access) -> Who {
+        if let Some(projects) = self.admin_only_of.take_if(|_| access.needs_admin()) {
+            self.projects = projects;
+        }
+        self
+    }
+
     pub fn check(&self, access: Access) -> Result<()> {
         let name = &self.name;
         match (self.role == Role::Write, access == Access::Writer) {
@@ -37,7 +65,8 @@ impl Who {
         }
         let needs_admin = access.needs_admin();
         let needs_all = access.needs_all_projects();
-        if (self.role == Role::Admin || !needs_admin) && (self.projects.is_empty() || !needs_all) {
+        let projects = self.admin_only_of.as_ref().filter(|_| needs_admin).unwrap_or(&self.projects);
+        if (self.role == Role::Admin || !needs_admin) && (projects.is_empty() || !needs_all) {
             return Ok(());
         }
         let role = if needs_admin { "an admin" } else { "a reader" };
@@ -67,7 +96,8 @@ impl Who {
     pub fn reader_of(project: Option<&str>) -> Who {
         Who {
             name: "the server".into(),
-            is_user: false,
+            kind: Kind::Token,
+            admin_only_of: None,
             role: Role::Read,
             log: None,
             projects: Vec::from_iter(project.map(String::from)),
@@ -142,16 +172,18 @@ impl Who {
         }
     }
 
-    /// An admin may collect from any agent, and so sees all of them and their folders.
-    pub fn sees_fleet(&self) -> bool {
-        self.role == Role::Admin || self.projects.is_empty()
+    /// An admin may collect from any agent that is not limited to other projects, and so sees those and their folders.
+    pub fn sees_folders_of(&self, agent: &AgentRecord) -> bool {
+        let own = self.admin_only_of.as_ref().unwrap_or(&self.projects);
+        self.projects.is_empty()
+            || (self.role == Role::Admin && own.iter().any(|one| agent.binding.admits(one)))
     }
 
     pub fn agents<'a>(&self, view: &'a View) -> impl Iterator<Item = (&'a String, &'a AgentRecord)> {
         let logs: Vec<&Log> = self.logs(view).collect();
         let agents = view.agents.iter().map(|(name, agent)| (name, agent.as_ref()));
         agents.filter(move |(name, agent)| {
-            self.sees_fleet() || logs.iter().any(|log| agent.collects(name, log))
+            self.sees_folders_of(agent) || logs.iter().any(|log| agent.collects(name, log))
         })
     }
 }

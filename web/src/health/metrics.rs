@@ -72,10 +72,11 @@ impl Metrics {
         let is_up = survey.store_trouble.is_none() && survey.table_damage.is_none();
         let help = "Whether the store answers, and its own tables are sound.";
         self.add("store_up", help, [(Labels::new(), is_up.into())]);
-        let masters = survey
-            .masters
-            .iter()
-            .map(|master| (vec![("master", master.address.clone())], master.report.is_ok().into()));
+        // A master may have the address of one that has failed over.
+        let masters =
+            super::masters::list(survey).into_iter().rev().map(|master| (master.address, master.up));
+        let masters = std::collections::BTreeMap::from_iter(masters);
+        let masters = masters.into_iter().map(|(address, is_up)| (vec![("master", address)], is_up.into()));
         self.add("master_up", "Whether the master answers.", masters);
         let agents = survey.agents().filter(|agent| !agent.record.revoked);
         let agents = agents.map(|agent| (vec![("agent", agent.name.into())], agent.is_connected().into()));

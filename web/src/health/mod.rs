@@ -1,8 +1,9 @@
 //! How collection is going: the overview, status and metrics. All answer while the store or a master is down.
 
+mod masters;
 mod metrics;
 mod overview;
-mod senders;
+pub mod senders;
 pub mod sources;
 mod status;
 mod supply;

@@ -63,9 +63,25 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
             lines.push(format!("rule {rule} does not collect the files of {value:?}: {cause}"));
         }
     }
+    lines.extend(stranded_listeners(survey));
     lines.sort();
     lines.dedup();
     lines
+}
+
+/// The listeners whose logs have been removed.
+pub fn stranded_listeners(survey: &Survey) -> impl Iterator<Item = String> {
+    let lanes = survey.reports().flat_map(|report| &report.lanes).filter(|lane| !lane.listeners.is_empty());
+    lanes.filter_map(|lane| {
+        let name = &survey.view.removed.get(&LogId(lane.log).to_string())?.log.name;
+        (survey.is_whole() && survey.who.sees(name) && !survey.view.logs.contains_key(&name.to_string())).then(|| {
+            format!(
+                "syslog at {} has nowhere to go, since log {name} has been removed; add it again, or take that \
+                 --syslog away, or else the server adds the log when it next starts",
+                lane.listeners.join(" and ")
+            )
+        })
+    })
 }
 
 /// For each log that takes pushes or syslog, from whom: tokens and listeners, for people.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use logweir_api::agents::{Agent, AgentList};
-use logweir_api::health::{FileStatus, LogStatus, MasterStatus, Status, StatusRequest};
+use logweir_api::health::{FileStatus, LogStatus, Status, StatusRequest};
 use logweir_model::LogId;
 
 use super::survey::{Focus, Survey, lag_bytes};
 use super::trouble::{of_agent, of_file, shortened, trouble};
-use super::{senders, sources};
+use super::{masters, senders, sources};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::WAIT_SECONDS_MAX;
@@ -26,9 +26,20 @@ pub fn status(call: &Call, request: StatusRequest) -> Result<Status> {
     let survey = Survey::begin(call).focused(focus).with_masters(call, true).with_totals(call, request.wait);
     let unmatched = sources::unmatched_paths(&survey).into_iter().map(|(_, warning)| warning);
     let zones = survey.logs().filter_map(|(log, totals)| totals.newest.zone_warning(log));
+    let advice = zones.chain(survey.logs().filter_map(|(log, totals)| {
+        (!log.settings.units.is_empty() && totals.kept.events == 0 && survey.store_trouble.is_none()).then(
+            || {
+                format!(
+                    "log {}: it has no entry of {} so far; check the names",
+                    log.name,
+                    log.settings.units.join(" or ")
+                )
+            },
+        )
+    }));
     let mut status = describe(&survey);
     let refusals = senders::refusals(&status.senders, survey.now_ms);
-    shortened(unmatched.chain(zones).chain(refusals).collect())
+    shortened(unmatched.chain(advice).chain(refusals).chain(masters::warning(&survey)).collect())
         .into_iter()
         .for_each(|warning| call.warn(warning));
     if survey.is_whole() && survey.store_trouble.is_none() {
@@ -79,11 +90,15 @@ fn list_agents(survey: &Survey) -> Vec<Agent> {
         last_seen: agent.last_seen_ms().map(timestamp),
         version: agent.record.version.clone(),
         labels: agent.record.labels.clone(),
-        master: agent.master.map_or_else(|| agent.record.master.to_string(), |master| master.address.clone()),
+        master: agent.master_name(&survey.view),
         // Folders are often named after projects.
-        allow: if survey.who.sees_fleet() { agent.record.allow.clone() } else { Vec::new() },
+        allow: if survey.who.sees_folders_of(agent.record) { agent.record.allow.clone() } else { Vec::new() },
         journal: agent.record.reads_journal,
-        projects: if survey.who.sees_fleet() { agent.record.binding.projects.clone() } else { Vec::new() },
+        projects: if survey.who.sees_folders_of(agent.record) {
+            agent.record.binding.projects.clone()
+        } else {
+            Vec::new()
+        },
         revoked: agent.record.revoked,
         pinned_bytes: agent.report.map_or(0, |report| report.pinned_bytes),
         warnings: agent.report.map(|report| report.warnings.clone()).unwrap_or_default(),
@@ -93,13 +108,6 @@ fn list_agents(survey: &Survey) -> Vec<Agent> {
 }
 
 fn describe(survey: &Survey) -> Status {
-    let masters = survey.masters.iter().map(|master| MasterStatus {
-        name: master.address.clone(),
-        address: master.address.clone(),
-        up: master.report.is_ok(),
-        error: master.report.as_ref().err().cloned(),
-        spool_bytes: master.report.as_ref().map_or(0, |report| report.spool_bytes),
-    });
     let held = survey.held();
     let logs = survey.logs().map(|(log, totals)| LogStatus {
         sizes: super::overview::sizes(log, &totals),
@@ -123,7 +131,7 @@ fn describe(survey: &Survey) -> Status {
         trouble: of_file(log, file, survey.now_ms).map(|trouble| trouble.word().into()).collect(),
     });
     Status {
-        masters: masters.collect(),
+        masters: masters::list(survey),
         agents: list_agents(survey),
         logs: logs.collect(),
         files: files.collect(),

@@ -45,6 +45,12 @@ impl Agent<'_> {
         self.is_connected() && self.report.is_some_and(|report| report.is_unresponsive)
     }
 
+    pub fn master_name(&self, view: &View) -> String {
+        let retired = view.retired_master(self.record.master).map(|retired| &retired.address);
+        let address = self.master.map(|master| &master.address).or(retired);
+        address.map_or_else(|| self.record.master.to_string(), String::clone)
+    }
+
     pub fn last_seen_ms(&self) -> Option<u64> {
         self.report.map(|report| report.last_seen_ms).filter(|&ms| ms > 0)
     }

@@ -7,7 +7,7 @@ use logweir_model::units::Span;
 use logweir_peer::{FileReport, Incident};
 
 use super::survey::{Agent, Survey, lag_bytes};
-use super::{senders, sources};
+use super::{masters, senders, sources};
 use crate::timestamp;
 
 const LAG_MS_MAX: u64 = 30_000;
@@ -82,6 +82,7 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
             Ok(report) => lines.extend(clock_trouble(survey, &master.address, report.clock_ahead_ms)),
         }
     }
+    lines.extend(masters::trouble(survey));
     let damage = survey.damage().map(|(log, damage)| damage.describe(&log.name));
     lines.extend(damage.map(|damage| format!("{damage}; run `logweir check --repair`")));
     let mut of_logs = BTreeSet::new();
@@ -104,6 +105,15 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
         .extend(logs.filter(|log| !agents.any_collects(log)).map(|log| sources::no_agent(&survey.view, log)));
     lines.extend(survey.agents().filter_map(|agent| {
         Some(match of_agent(&agent)? {
+            AgentTrouble::Offline if survey.view.is_orphan(agent.record) => format!(
+                "agent {} has not come to another master since it lost {}; {}",
+                agent.name,
+                agent.master_name(&survey.view),
+                match agent.record.may_move {
+                    true => "see that it runs and can reach one",
+                    false => "it cannot fail over, and waits for that one",
+                }
+            ),
             AgentTrouble::Offline => {
                 let since = agent.last_seen_ms().map_or("its master started".into(), |ms| timestamp(ms).to_string());
                 format!("agent {} has been silent since {since}; start it, or revoke it", agent.name)

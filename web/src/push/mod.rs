@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use axum::RequestPartsExt;
 use axum::extract::{Path, Request};
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use logweir_api::Access;
 use logweir_intake::limits::BODY_BYTES_MAX;
@@ -62,7 +62,14 @@ async fn admit(app: &Arc<App>, headers: &HeaderMap) -> Result<Who> {
         Credential::None => Err(Error::unauthorized(
             "this takes a write token, as a bearer token or as the password of basic authentication",
         )),
-        credential => gate::admit(app, &credential, Access::Writer).await,
+        credential => {
+            gate::admit(app, &credential, Access::Writer).await.map_err(|error| match error.status {
+                StatusCode::UNAUTHORIZED => {
+                    Error::unauthorized("the token is unknown or revoked; see `logweir tokens list`")
+                }
+                _ => error,
+            })
+        }
     }
 }
 
@@ -209,7 +216,10 @@ impl Call {
     fn deliver(&self, log: &Log, push: Push) -> Result<bool> {
         let chooser = if push.key == 0 { xxh3_64(push.sender.as_bytes()) } else { push.key };
         let mut masters = self.app.masters.peers();
-        masters.sort_by_key(|peer| Reverse(xxh3_64_with_seed(&peer.master().0.to_le_bytes(), chooser)));
+        let view = self.app.catalog.view();
+        // By address, which a master keeps when it comes back after a failover.
+        let rank = |peer: &Arc<dyn Peer>| Reverse(xxh3_64_with_seed(peer.name().as_bytes(), chooser));
+        masters.sort_by_key(|peer| (push.key == 0 && view.is_draining(peer.master()), rank(peer)));
         masters.truncate(if push.key == 0 { usize::MAX } else { 1 });
         let push = Arc::new(push);
         let mut failure = no_master();

@@ -1,98 +1,68 @@
-//! Inviting, moving and revoking agents.
+//! Limiting, moving, revoking and forgetting agents.
 
 use logweir_api::Empty;
-use logweir_api::agents::{InviteRequest, MoveRequest, NewInvite};
-use logweir_catalog::{AgentRecord, Binding, InviteRecord, MasterRecord, View};
-use logweir_model::now_ms;
-use logweir_model::units::Span;
-use logweir_proto::{Invite, Target, digest, new_secret};
+use logweir_api::agents::{AgentChange, MoveRequest};
+use logweir_catalog::{AgentRecord, Error as CatalogError, InviteRecord};
 
-use super::people::{check_room, checked_projects, warn_of_empty_projects};
-use crate::app::no_master;
+use super::people::{checked_projects, projects_in_words, warn_of_empty_projects};
+use super::{invites, masters};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::timestamp;
-
-const INVITE_LIFE: Span = Span::days(7);
-const LABELS_BYTES_MAX: usize = 8 << 10;
-/// An expired invite is kept this long, so that an agent is told that it expired.
-const INVITE_KEPT: Span = Span::days(30);
 
 pub fn no_agent(name: &str) -> Error {
     Error::not_found(format!("there is no agent {name:?}; see `logweir agents list`"))
 }
 
-fn master<'a>(view: &'a View, name: &str) -> Result<&'a MasterRecord> {
-    let master = view.masters.values().find(|master| master.address == name || master.id.to_string() == name);
-    master.map(AsRef::as_ref).ok_or_else(|| {
-        let known: Vec<&str> = view.masters.values().map(|master| master.address.as_str()).collect();
-        Error::not_found(format!("there is no master {name:?}; the masters are {}", known.join(", ")))
-    })
-}
-
-/// The master with the fewest agents, among those that are up if any is.
-fn least_busy<'a>(call: &Call, view: &'a View) -> Result<&'a MasterRecord> {
-    let answers = call.app.ask_masters(|peer| view.masters.len() == 1 || peer.report(false).is_ok());
-    let best = view.masters.values().min_by_key(|master| {
-        let is_up = answers.iter().any(|(peer, is_up)| peer.master() == master.id && *is_up);
-        (!is_up, view.agents.values().filter(|agent| agent.master == master.id && !agent.revoked).count())
-    });
-    best.map(AsRef::as_ref).ok_or_else(no_master)
-}
-
-pub fn invite(call: &Call, request: InviteRequest) -> Result<NewInvite> {
-    let catalog = &call.app.catalog;
-    if request.uses == Some(0) {
-        return Err(Error::invalid("an invite with 0 uses is of no use; give 1 or more, or leave it out"));
+pub fn change(call: &Call, request: AgentChange) -> Result<Empty> {
+    let projects = checked_projects(&request.projects, "an agent")?;
+    let view = call.app.catalog.fresh_view();
+    let limit = |mut known: Option<AgentRecord>| {
+        known.iter_mut().for_each(|agent| agent.binding.projects.clone_from(&projects));
+        Ok(known)
+    };
+    let agent = call.app.catalog.update(&call.name, limit)?.ok_or_else(|| no_agent(&call.name))?;
+    warn_of_empty_projects(call, &projects);
+    let collected = |log: &&std::sync::Arc<_>| {
+        view.agents.get(&call.name).is_some_and(|old| old.collects(&call.name, log))
+    };
+    for log in view.logs.values().filter(collected).filter(|log| !agent.collects(&call.name, log)) {
+        call.warn(format!("it no longer collects log {}", log.name));
     }
-    let life = request.expires.map_or(Ok(INVITE_LIFE), |text| text.parse())?;
-    let binding =
-        Binding { projects: checked_projects(&request.projects, "an invite")?, labels: request.labels };
-    let label_bytes: usize = binding.labels.iter().map(|(key, value)| key.len() + value.len()).sum();
-    if label_bytes > LABELS_BYTES_MAX || binding.labels.contains_key("") {
-        return Err(Error::invalid(format!(
-            "each label needs a key, and all may take {LABELS_BYTES_MAX} bytes"
-        )));
-    }
-    warn_of_empty_projects(call, &binding.projects);
-    let view = catalog.fresh_view();
-    let now_ms = now_ms();
-    let master = request.master.map_or_else(|| least_busy(call, &view), |name| master(&view, &name))?;
-
-    for (hash, invite) in view.invites.iter() {
-        if invite.expires_ms + INVITE_KEPT.0 < now_ms
-            && view.agents.values().all(|agent| agent.invite_hash != *hash)
-        {
-            catalog.update::<InviteRecord>(hash, |_| Ok(None))?;
-        }
-    }
-    check_room(catalog.view().invites.len(), "invites")?;
-    let secret = new_secret();
-    let expires_ms = now_ms + life.0;
-    let record = InviteRecord { expires_ms, uses_max: request.uses, used_by: Default::default(), binding };
-    catalog.update(&digest(&secret), |_| Ok(Some(record.clone())))?;
-
-    let uses = request.uses.map_or("any number".into(), |uses| uses.to_string());
-    let Binding { projects, labels } = &record.binding;
-    let bound = projects.iter().map(|project| format!("; project {project}"));
-    let bound: String =
-        bound.chain(labels.iter().map(|(key, value)| format!("; label {key}={value}"))).collect();
-    call.audit("invite agents", &master.address, &format!("uses: {uses}; expires in {life}{bound}"));
-    let target = Target { address: master.address.clone(), fingerprints: master.fingerprints.clone() };
-    Ok(NewInvite { invite: Invite { target, secret }.to_string(), expires: timestamp(expires_ms) })
+    call.audit("change agent", &call.name, &format!("for {}", projects_in_words(&projects)));
+    Ok(Empty {})
 }
 
 pub fn revoke(call: &Call) -> Result<Empty> {
     let revoke = |old: Option<AgentRecord>| Ok(old.map(|old| AgentRecord { revoked: true, ..old }));
-    call.app.catalog.update(&call.name, revoke)?.ok_or_else(|| no_agent(&call.name))?;
+    let agent = call.app.catalog.update(&call.name, revoke)?.ok_or_else(|| no_agent(&call.name))?;
+    invites::warn_if_valid(call, &agent.invite_hash);
     call.audit("revoke agent", &call.name, "");
+    Ok(Empty {})
+}
+
+/// Its master keeps its marks, so that the same files are not read twice if it ever joins again.
+pub fn forget(call: &Call) -> Result<Empty> {
+    let (catalog, name) = (&call.app.catalog, &call.name);
+    let agent = catalog.fresh_view().agents.get(name).cloned().ok_or_else(|| no_agent(name))?;
+    let in_use = || CatalogError::Conflict(format!("the agent {name} has not been revoked; revoke it first"));
+    agent.revoked.then_some(()).ok_or_else(in_use)?;
+    // First, since its record is what has kept it out so far.
+    catalog.update(&agent.invite_hash, |mut known: Option<InviteRecord>| {
+        known.iter_mut().for_each(|invite| _ = invite.barred.insert(name.clone()));
+        Ok(known)
+    })?;
+    catalog.update(name, |old: Option<AgentRecord>| {
+        old.is_none_or(|old| old.revoked).then_some(None).ok_or_else(in_use)
+    })?;
+    invites::warn_if_valid(call, &agent.invite_hash);
+    call.audit("forget agent", name, "");
     Ok(Empty {})
 }
 
 pub fn move_to(call: &Call, request: MoveRequest) -> Result<Empty> {
     let view = call.app.catalog.fresh_view();
     view.agents.get(&call.name).ok_or_else(|| no_agent(&call.name))?;
-    let master = master(&view, &request.master)?;
+    let master = masters::find(&view, &request.master)?;
     call.app.masters.move_agent(&call.name, master.id)?;
     call.audit("move agent", &call.name, &format!("to {}", master.address));
     Ok(Empty {})

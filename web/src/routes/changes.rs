@@ -143,6 +143,10 @@ fn warn_of_dependants(call: &Call, steps: &[Step<'_>]) {
     {
         call.warn(format!("the token {name} pushes to log {}, and is refused without it", writer.log));
     }
+    if !removed.is_empty() {
+        let survey = crate::health::Survey::begin(call).with_masters(call, false);
+        crate::health::senders::stranded_listeners(&survey).for_each(|warning| call.warn(warning));
+    }
     for alert in view.alerts.values().filter(|alert| call.who().sees_saved(alert)) {
         let log = &alert.settings.question.log;
         if removed.contains(log) {

@@ -9,14 +9,19 @@ use logweir_model::{Decoder, FormatOptions, Keyed, Log, LogSettings, Masks, Read
 use logweir_peer::Peer;
 
 use super::agents::no_agent;
-use crate::app::no_master;
 use crate::call::Call;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::timestamp;
 
 fn master_of(call: &Call, agent: &str) -> Result<Arc<dyn Peer>> {
-    let id = call.app.look_up(|view| Ok(view.agents.get(agent).ok_or_else(|| no_agent(agent))?.master))?;
-    call.app.masters.peers().into_iter().find(|peer| peer.master() == id).ok_or_else(no_master)
+    let find = |view: &View| {
+        let known = view.agents.get(agent).filter(|known| call.who().sees_folders_of(known));
+        Ok(known.ok_or_else(|| no_agent(agent))?.master)
+    };
+    let id = call.app.look_up(find)?;
+    let away =
+        || Error::unavailable(format!("the agent {agent} is not connected; see `logweir agents list`"));
+    call.app.masters.peers().into_iter().find(|peer| peer.master() == id).ok_or_else(away)
 }
 
 pub fn browse(call: &Call, BrowseRequest { agent, path }: BrowseRequest) -> Result<Listing> {

@@ -10,9 +10,12 @@ mod channels;
 mod check;
 mod delivery;
 mod files;
+mod groups;
 mod import;
+mod invites;
 mod logs;
 mod loss;
+mod masters;
 mod people;
 mod reading;
 mod rules;
@@ -91,16 +94,30 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.section("agents");
     table.json(&api::agents::LIST, |call, _, _| health::agents(call));
     table.json(&api::agents::REVOKE, |call, _, _| agents::revoke(call));
+    table.json(&api::agents::CHANGE, |call, _, body| agents::change(call, body));
+    table.json(&api::agents::FORGET, |call, _, _| agents::forget(call));
     table.json(&api::agents::MOVE, |call, _, body| agents::move_to(call, body));
-    table.json(&api::agents::INVITE, |call, _, body| agents::invite(call, body));
+    table.json(&api::agents::INVITE, |call, _, body| invites::make(call, body));
+    table.json(&api::agents::LIST_INVITES, |call, _, _| invites::list(call));
+    table.json(&api::agents::WITHDRAW, |call, _, _| invites::withdraw(call));
+    table.json(&api::masters::DRAIN, |call, _, _| masters::drain(call));
+    table.json(&api::masters::RESUME, |call, _, _| masters::resume(call));
+    table.json(&api::masters::REMOVE, |call, _, _| masters::remove(call));
 
     table.section("access");
     table.json(&api::access::GET_SESSION, |call, _, _| session::get(call));
     table.json(&api::access::SIGN_IN, |call, _, body| session::sign_in(call, body));
     table.json(&api::access::SIGN_OUT, |call, _, _| session::sign_out(call));
+    table.json(&api::access::SIGN_IN_WAYS, |call, _, _| session::ways(call));
+    table.json(&api::access::COPY_SESSION, |call, _, _| session::copy(call));
+    table.json(&api::access::CHANGE_PASSWORD, |call, _, body| session::change_password(call, body));
     table.json(&api::access::LIST_USERS, |call, _, _| people::list_users(call));
     table.json(&api::access::ADD_USER, |call, _, body| people::add_user(call, body));
+    table.json(&api::access::CHANGE_USER, |call, _, body| people::change_user(call, body));
     table.json(&api::access::REMOVE_USER, |call, _, _| people::remove_user(call));
+    table.json(&api::access::LIST_GROUPS, |call, _, _| groups::list(call));
+    table.json(&api::access::ADD_GROUP, |call, _, body| groups::add(call, body));
+    table.json(&api::access::REMOVE_GROUP, |call, _, _| groups::remove(call));
     table.json(&api::access::LIST_TOKENS, |call, _, _| people::list_tokens(call));
     table.json(&api::access::CREATE_TOKEN, |call, _, body| people::create_token(call, body));
     table.json(&api::access::REVOKE_TOKEN, |call, _, _| people::revoke_token(call));
@@ -155,12 +172,13 @@ mod tests {
         assert_eq!(refused(who(Role::Admin, &[])), [""; 0]);
         assert_eq!(
             refused(who(Role::Admin, &["shop"])).join(" "),
-            "addChannel testChannel removeChannel revokeAgent moveAgent invite listUsers addUser removeUser \
-             listTokens createToken revokeToken replaceToken audit backup metrics"
+            "addChannel testChannel removeChannel revokeAgent changeAgent forgetAgent moveAgent invite listInvites \
+             withdrawInvite drainMaster resumeMaster removeMaster listUsers addUser changeUser removeUser listGroups \
+             addGroup removeGroup listTokens createToken revokeToken replaceToken audit backup metrics"
         );
         let (reader, all_reader) = (refused(who(Role::Read, &["shop"])), refused(who(Role::Read, &[])));
-        for operation in
-            operations().filter(|operation| operation.method != "GET" && operation.path != "/api/v1/session")
+        for operation in operations()
+            .filter(|operation| operation.method != "GET" && !operation.path.starts_with("/api/v1/session"))
         {
             assert!(who(Role::Read, &[]).check(operation.access).is_err(), "a reader may {}", operation.id);
         }
@@ -174,6 +192,6 @@ mod tests {
             .filter(|operation| operation.access == Access::Anyone)
             .map(|operation| operation.id)
             .collect();
-        assert_eq!(open, ["signIn", "openapi", "health"]);
+        assert_eq!(open, ["signIn", "signInWays", "openapi", "health"]);
     }
 }

@@ -5,19 +5,20 @@ use std::collections::BTreeSet;
 use logweir_api::Empty;
 use logweir_api::access::{
     Account, AccountRequest, AuditRequest, AuditTrail, NewToken, NewUser, ReplacedToken, Token, TokenList,
-    UserList,
+    UserChange, UserList,
 };
 use logweir_catalog::{Error as CatalogError, Record, TokenRecord, UserRecord, WriterRecord};
 use logweir_model::{LogName, Role, now_ms};
 use logweir_proto::{digest, new_secret};
 
-use crate::access::{OWNER, audit, passwords};
+use crate::access::{Kind, OWNER, audit, passwords};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::limits::RECORDS_MAX;
 use crate::timestamp;
 
 const USER: &str = "a user";
+const ONLY_TOKENS_WRITE: &str = "a user is a reader or an admin; only tokens write";
 const PROJECTS_MAX: usize = 1000;
 const EMPTY_PROJECTS_NAMED_MAX: usize = 5;
 const MADE_PASSWORD_CHARS: usize = 24;
@@ -29,9 +30,7 @@ fn checked_account(request: &AccountRequest, kind: &str) -> Result<Account> {
         return Err(Error::conflict(format!("{OWNER:?} names the server's own token; choose another name")));
     }
     match (request.role, &request.log, request.projects.as_deref()) {
-        (Role::Write, ..) if kind == USER => {
-            Err(Error::invalid("a user is a reader or an admin; only tokens write"))
-        }
+        (Role::Write, ..) if kind == USER => Err(Error::invalid(ONLY_TOKENS_WRITE)),
         (Role::Write, Some(log), None | Some([])) => Ok(of_writer(&request.name, &log.parse()?)),
         (Role::Write, ..) => Err(Error::invalid("a write token has one log, and no projects; give it --log")),
         (_, Some(_), _) => {
@@ -59,7 +58,7 @@ pub fn warn_of_empty_projects(call: &Call, projects: &[String]) {
     }
 }
 
-fn add<R: Record>(
+pub fn add<R: Record>(
     call: &Call,
     kind: &str,
     Account { name, role, projects, log }: &Account,
@@ -74,10 +73,21 @@ fn add<R: Record>(
         return Ok(());
     }
     warn_of_empty_projects(call, projects);
-    let role = if *role == Role::Admin { "admin" } else { "reader" };
-    let projects = if projects.is_empty() { "all projects".into() } else { projects.join(", ") };
-    call.audit(&format!("add {kind}"), name, &format!("{role} of {projects}"));
+    call.audit(&format!("add {kind}"), name, &in_words(*role, projects));
     Ok(())
+}
+
+fn in_words(role: Role, projects: &[String]) -> String {
+    let role = if role == Role::Admin { "admin" } else { "reader" };
+    format!("{role} of {}", projects_in_words(projects))
+}
+
+pub fn projects_in_words(projects: &[String]) -> String {
+    if projects.is_empty() { "all projects".into() } else { projects.join(", ") }
+}
+
+fn made_password() -> String {
+    new_secret()[..MADE_PASSWORD_CHARS].into()
 }
 
 pub fn describe(name: &str, role: Role, projects: &[String]) -> Account {
@@ -97,7 +107,7 @@ fn missing(call: &Call, kind: &str) -> CatalogError {
     CatalogError::NotFound(format!("there is no {kind} {:?}; see `logweir {kind}s list`", call.name))
 }
 
-fn remove<R: Record>(call: &Call, kind: &str) -> Result<Empty> {
+pub fn remove<R: Record>(call: &Call, kind: &str) -> Result<Empty> {
     call.app
         .catalog
         .update(&call.name, |old: Option<R>| old.map(|_| None).ok_or_else(|| missing(call, kind)))?;
@@ -116,7 +126,7 @@ pub fn add_user(call: &Call, request: AccountRequest) -> Result<NewUser> {
     let account = checked_account(&request, USER)?;
     check_room(call.app.catalog.view().users.len(), "users")?;
     let is_generated = request.password.is_none();
-    let password = request.password.unwrap_or_else(|| new_secret()[..MADE_PASSWORD_CHARS].into());
+    let password = request.password.unwrap_or_else(made_password);
     let password_hash = passwords::hash(&password)?;
     add(
         call,
@@ -125,6 +135,35 @@ pub fn add_user(call: &Call, request: AccountRequest) -> Result<NewUser> {
         UserRecord { role: account.role, projects: account.projects.clone(), password_hash },
     )?;
     Ok(NewUser { account, password: is_generated.then_some(password) })
+}
+
+pub fn change_user(
+    call: &Call,
+    UserChange { role, projects, password, generate_password }: UserChange,
+) -> Result<NewUser> {
+    if role == Some(Role::Write) {
+        return Err(Error::invalid(ONLY_TOKENS_WRITE));
+    }
+    if password.is_some() && generate_password {
+        return Err(Error::invalid("give `password` or `generate_password`, not both"));
+    }
+    let projects = projects.map(|projects| checked_projects(&projects, USER)).transpose()?;
+    let generated = generate_password.then(made_password);
+    let password_hash =
+        password.as_ref().or(generated.as_ref()).map(|password| passwords::hash(password)).transpose()?;
+    let change = |old: Option<UserRecord>| {
+        let old = old.ok_or_else(|| missing(call, "user"))?;
+        Ok(Some(UserRecord {
+            role: role.unwrap_or(old.role),
+            projects: projects.clone().unwrap_or(old.projects),
+            password_hash: password_hash.clone().unwrap_or(old.password_hash),
+        }))
+    };
+    let user = call.app.catalog.update(&call.name, change)?.ok_or_else(Error::bug)?;
+    warn_of_empty_projects(call, &projects.unwrap_or_default());
+    let and_password = if password_hash.is_some() { "; a new password" } else { "" };
+    call.audit("change user", &call.name, &(in_words(user.role, &user.projects) + and_password));
+    Ok(NewUser { account: describe(&call.name, user.role, &user.projects), password: generated })
 }
 
 pub fn remove_user(call: &Call) -> Result<Empty> {
@@ -213,7 +252,7 @@ pub fn replace_token(call: &Call) -> Result<ReplacedToken> {
     }
     call.audit("replace token", &call.name, "");
     // Another admin would keep the owner's token after being removed.
-    let may_see = call.name != OWNER || call.who().name == OWNER;
+    let may_see = call.name != OWNER || (call.who().name == OWNER && call.who().kind == Kind::Token);
     Ok(ReplacedToken { name: call.name.clone(), token: may_see.then_some(secret) })
 }
 

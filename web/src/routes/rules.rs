@@ -5,7 +5,7 @@ use std::time::Duration;
 use logweir_api::logs::{self as api, Action, Change, Changes};
 use logweir_api::settings::SettingMap;
 use logweir_catalog::{Error as CatalogError, View, check_rule};
-use logweir_model::{Keyed, LogSettings, Rule, RuleName, now_ms};
+use logweir_model::{Keyed, Log, LogSettings, Rule, RuleName, now_ms};
 use serde_json::Value;
 
 use super::changes::{self, Step, described, differences};
@@ -43,6 +43,22 @@ pub fn find<'a>(call: &Call, view: &'a View) -> Result<&'a Rule> {
     call.who().rules(view).find(|rule| rule.name == name).ok_or_else(missing)
 }
 
+/// What a change of a rule changes in one of its logs. A value that the log has of its own stays. A list gains and loses
+/// the items that the rule's does, and keeps its others.
+fn passed_on(old: &LogSettings, new: &LogSettings, own: &LogSettings) -> SettingMap {
+    let (before, own) = (old.to_map(), own.to_map());
+    let pass_on = |(key, after): (String, Value)| match (&before[&key], &own[&key], &after) {
+        (before, own, _) if before == own => Some((key, after)),
+        (Value::Array(before), Value::Array(own), Value::Array(after)) => {
+            let kept = own.iter().filter(|item| after.contains(item) || !before.contains(item));
+            let added = after.iter().filter(|item| !before.contains(item) && !own.contains(item));
+            Some((key, kept.chain(added).cloned().collect()))
+        }
+        _ => None,
+    };
+    differences(old, new).into_iter().filter_map(pass_on).collect()
+}
+
 pub enum RuleStep<'a> {
     Add(Rule),
     Change { old: &'a Rule, new: Rule },
@@ -64,13 +80,16 @@ impl<'a> RuleStep<'a> {
         }
     }
 
-    /// What it does to the rule's logs. Of their settings, only those change that change in the rule.
+    /// What it does to the rule's logs.
     pub fn of_logs(&self, view: &'a View) -> Vec<Step<'a>> {
         match self {
             RuleStep::Add(_) => Vec::new(),
             RuleStep::Change { old, new } => {
-                let change = |(log, value): (_, String)| {
-                    Step::Change(log, differences(&old.settings_for(&value), &new.settings_for(&value)))
+                let change = |(log, value): (&'a Log, String)| {
+                    Step::Change(
+                        log,
+                        passed_on(&old.settings_for(&value), &new.settings_for(&value), &log.settings),
+                    )
                 };
                 view.logs_of(old).map(change).collect()
             }

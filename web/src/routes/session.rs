@@ -2,18 +2,18 @@
 
 use axum::http::header;
 use logweir_api::Empty;
-use logweir_api::access::{NewSession, Session, SignInRequest};
-use logweir_catalog::{Holder, SessionRecord, View};
+use logweir_api::access::{NewSession, PasswordRequest, Session, SignInRequest, SignInWays};
+use logweir_catalog::{Holder, SessionRecord, UserRecord, View};
 use logweir_model::now_ms;
-use logweir_model::units::Span;
 use logweir_proto::{digest, new_secret};
 
 use super::people;
-use crate::access::{COOKIE, Who, passwords};
+use crate::access::oidc::flow::START_PATH;
+use crate::access::oidc::people::{self as sign_ins, SESSION_LIFE as LIFE};
+use crate::access::{Credential, Kind, Who, passwords, session_cookie};
 use crate::call::Call;
 use crate::error::{Error, Result};
 
-const LIFE: Span = Span::days(30);
 /// One more ends the holder's oldest.
 const HOLDER_SESSIONS_MAX: usize = 100;
 /// Sessions that one sign-in clears away, so that it stays quick.
@@ -21,20 +21,25 @@ const SWEPT_MAX: usize = 8;
 
 fn describe(call: &Call, who: &Who) -> Session {
     Session {
-        account: people::describe(&who.name, who.role, &who.projects),
+        account: people::describe(&who.name, who.role, who.admin_only_of.as_ref().unwrap_or(&who.projects)),
+        reads: who.admin_only_of.as_ref().map(|_| who.projects.clone()),
+        kind: who.kind.word().into(),
         version: env!("CARGO_PKG_VERSION").into(),
         store: call.app.config.store_kind.into(),
     }
 }
 
 fn set_cookie(call: &Call, secret: &str, seconds: u64) {
-    let secure = if call.is_https { "; Secure" } else { "" };
-    let cookie = format!("{COOKIE}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}");
-    call.set_header(header::SET_COOKIE, &cookie);
+    call.set_header(header::SET_COOKIE, &session_cookie(secret, seconds, call.is_https));
 }
 
 pub fn get(call: &Call) -> Result<Session> {
     Ok(describe(call, call.who()))
+}
+
+pub fn ways(call: &Call) -> Result<SignInWays> {
+    let config = &call.app.config;
+    Ok(SignInWays { oidc: config.oidc.as_ref().map(|_| format!("{}{START_PATH}", config.public_url)) })
 }
 
 fn by_password(call: &Call, view: &View, name: &str, password: &str) -> Result<Holder> {
@@ -85,6 +90,14 @@ fn open(call: &Call, view: &View, session: &SessionRecord) -> Result<String> {
 pub fn sign_in(call: &Call, SignInRequest { name, password, token }: SignInRequest) -> Result<NewSession> {
     let view = call.app.catalog.fresh_view();
     let token = token.as_deref().map(str::trim);
+    let shown = Credential::Bearer(digest(token.unwrap_or_default()));
+    if let Some(((people, id, _), token)) = call.app.authenticator.person(&view, &shown, now_ms()).zip(token)
+    {
+        people.recheck_if_due(&call.app.catalog, id);
+        let who = call.app.authenticator.identify(&call.app.catalog.view(), &shown, now_ms())?;
+        set_cookie(call, token, LIFE.duration().as_secs());
+        return Ok(NewSession { session: describe(call, &who), token: token.into() });
+    }
     let holder = match (name, password, token) {
         (Some(name), Some(password), None) => by_password(call, &view, name.trim(), &password)?,
         (None, None, Some(token)) => by_token(call, &view, token)?,
@@ -101,7 +114,49 @@ pub fn sign_in(call: &Call, SignInRequest { name, password, token }: SignInReque
     Ok(NewSession { session: describe(call, &who), token: secret })
 }
 
+pub fn copy(call: &Call) -> Result<NewSession> {
+    let view = call.app.catalog.view();
+    let person = call.app.authenticator.person(&view, &call.credential, now_ms());
+    let session = call.credential.secret_hash().and_then(|hash| view.sessions.get(hash));
+    let token = match (person, session) {
+        (Some((_, id, _)), _) => sign_ins::add_secret(&call.app.catalog, id)?,
+        (_, Some(session)) => open(call, &view, session)?,
+        _ => {
+            return Err(Error::invalid(
+                "you have no session to copy, since a proxy or a token signs you in; use a token, or ask an admin for one",
+            ));
+        }
+    };
+    Ok(NewSession { session: describe(call, call.who()), token })
+}
+
+pub fn change_password(
+    call: &Call,
+    PasswordRequest { old_password, password }: PasswordRequest,
+) -> Result<NewSession> {
+    let Who { name, kind, .. } = call.who();
+    if *kind != Kind::User {
+        return Err(Error::invalid(format!(
+            "{name} has no password here; to reset a user's, give their name"
+        )));
+    }
+    // Not 401, which would tell the page that the session has ended.
+    by_password(call, &call.app.catalog.fresh_view(), name, &old_password).map_err(|error| {
+        if error.status == 401 { Error::forbidden("the old password is wrong; try again") } else { error }
+    })?;
+    let password_hash = passwords::hash(&password)?;
+    let change = |old: UserRecord| UserRecord { password_hash: password_hash.clone(), ..old };
+    call.app.catalog.update(name, |old| Ok(old.map(change)))?;
+    call.audit("change user", name, "a new password");
+    sign_in(call, SignInRequest { name: Some(name.clone()), password: Some(password), token: None })
+}
+
 pub fn sign_out(call: &Call) -> Result<Empty> {
+    let view = call.app.catalog.view();
+    let person = call.app.authenticator.person(&view, &call.credential, now_ms());
+    if let Some(((_, id, _), hash)) = person.zip(call.credential.secret_hash()) {
+        sign_ins::remove_secret(&call.app.catalog, id, hash)?;
+    }
     if let Some(hash) =
         call.credential.secret_hash().filter(|hash| call.app.catalog.view().sessions.contains_key(*hash))
     {

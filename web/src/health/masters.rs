@@ -1,0 +1,59 @@
+//! How the masters stand, those that have failed over included.
+
+use logweir_api::health::MasterStatus;
+use logweir_model::{Fate, MasterId, RetiredMaster};
+
+use super::survey::Survey;
+use crate::timestamp;
+
+/// The masters that have failed over, and have neither returned nor been removed.
+pub fn away(survey: &Survey) -> impl Iterator<Item = &RetiredMaster> {
+    survey.view.retired.values().map(AsRef::as_ref).filter(|retired| retired.fate == Fate::Away)
+}
+
+pub fn list(survey: &Survey) -> Vec<MasterStatus> {
+    let describe =
+        |id: MasterId, address: &String, state: &str, error: Option<String>, spool_bytes| MasterStatus {
+            name: address.clone(),
+            address: address.clone(),
+            up: error.is_none(),
+            error,
+            spool_bytes,
+            id: id.to_string(),
+            state: state.into(),
+            agents: survey
+                .who
+                .agents(&survey.view)
+                .filter(|(_, agent)| agent.master == id && !agent.revoked)
+                .count(),
+        };
+    let active = survey.masters.iter().map(|master| match &master.report {
+        Err(cause) => describe(master.id, &master.address, "down", Some(cause.clone()), 0),
+        Ok(report) => {
+            let state = if survey.view.is_draining(master.id) { "draining" } else { "up" };
+            describe(master.id, &master.address, state, None, report.spool_bytes)
+        }
+    });
+    let retired = away(survey).map(|retired| {
+        let cause = format!("it was silent, and was fenced at {}", timestamp(retired.retired_ms));
+        describe(retired.id, &retired.address, "failed over", Some(cause), 0)
+    });
+    active.chain(retired).collect()
+}
+
+pub fn trouble(survey: &Survey) -> impl Iterator<Item = String> {
+    away(survey).map(|RetiredMaster { address, retired_ms, .. }| {
+        format!(
+            "master {address} is down, and failed over at {}; start it again, or if it is gone for good, run `logweir \
+             masters remove {address}`",
+            timestamp(*retired_ms)
+        )
+    })
+}
+
+/// Why nobody would fail over.
+pub fn warning(survey: &Survey) -> Option<String> {
+    let older = survey.view.holding_back_columns();
+    (survey.masters.len() > 1 && !older.is_empty())
+        .then(|| format!("masters do not fail over until these are upgraded: {}", older.join(", ")))
+}
