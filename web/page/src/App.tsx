@@ -9,6 +9,7 @@ import type { LogOverview, Session } from "./api/types";
 import { EventScreen } from "./lines/EventDetail";
 import { useObserved } from "./observable";
 import { prefs } from "./prefs";
+import { Account } from "./screens/Account";
 import { AddLog } from "./screens/add/AddLog";
 import { Admin } from "./screens/admin/Admin";
 import { AlertEditor } from "./screens/alerts/AlertEditor";
@@ -44,6 +45,7 @@ const SCREENS = new Map<string, ComponentType<{ user: Session }>>([
   ["alerts", Alerts],
   ["alert", AlertEditor],
   ["fleet", Fleet],
+  ["account", Account],
   ["add", AddLog],
   ["admin", Admin],
 ]);

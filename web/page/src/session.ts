@@ -21,9 +21,13 @@ export function isOwner(user: Session): boolean {
   return user.role === "admin" && user.projects.length === 0;
 }
 
+/** A person may read more projects than they look after. */
+export function looksAfter(user: Session, log: string): boolean {
+  return isOwner(user) || (user.role === "admin" && user.projects.some((project) => log.startsWith(`${project}/`)));
+}
+
 export async function signIn(credentials: { name: string; password: string } | { token: string }) {
-  const { name, role, projects, version, store } = await send<Session>("POST", "session", credentials);
-  const user = { name, role, projects, version, store };
+  const { token: _secret, ...user } = await send<Session & { token: string }>("POST", "session", credentials);
   if ("token" in credentials && Object.keys(address.value).length === 0) {
     const [only, ...others] = (await get<{ logs: Log[] }>("logs").catch(() => ({ logs: [] }))).logs;
     if (only && others.length === 0) open(href({ view: "tail", log: only.name }), "replace");
@@ -49,6 +53,9 @@ export async function resumeSession() {
     session.set({ is: "in", user: await get<Session>("session") });
   } catch (thrown) {
     const error = asApiError(thrown);
-    session.set(error.status === 401 ? { is: "out", error: refusal } : { is: "unknown", error });
+    // 403: their groups give them nothing. 503: those cannot be confirmed. Either way, another account may do.
+    const isRefused = error.status === 403 || (error.status === 503 && error.message.includes("groups"));
+    if (isRefused) session.set({ is: "out", error });
+    else session.set(error.status === 401 ? { is: "out", error: refusal } : { is: "unknown", error });
   }
 }

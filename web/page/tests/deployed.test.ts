@@ -57,11 +57,24 @@ class Secured extends System {
 class Cluster extends System {
   masters: string[] = [];
 
+  constructor(private failoverAfter: string) {
+    super();
+  }
+
+  /** An agent for each master. */
+  async addAgents() {
+    for (const [index, master] of this.masters.entries()) {
+      const { invite } = await this.api<{ invite: string }>("POST", "invites", { master });
+      await this.agent(`web-${index + 1}`, { invite });
+    }
+  }
+
   protected async role() {
     const store = ["--store", `${readFileSync(join(HBASE ?? "", "url"), "utf8").trim()}/page${Date.now()}`];
     for (const name of ["master-1", "master-2"]) {
       const [grpc, data] = [await freeAddress(), join(this.folder, name)];
-      this.run(name, "logweir", ["master", ...store, "--data", data, "--http", "127.0.0.1:0", "--grpc", grpc]);
+      const options = ["--http", "127.0.0.1:0", "--grpc", grpc, "--failover-after", this.failoverAfter];
+      this.run(name, "logweir", ["master", ...store, "--data", data, ...options]);
       await this.awaited(() => assert.ok(existsSync(join(data, "server.json"))));
       this.masters.push(grpc);
     }
@@ -114,13 +127,8 @@ describe("over HTTPS", () => {
 });
 
 describe("on HBase with two masters", { skip: !HBASE && "set LOGWEIR_TEST_HBASE" }, () => {
-  const cluster = new Cluster();
-  const { system, visit } = suite(async (system) => {
-    for (const [index, master] of cluster.masters.entries()) {
-      const { invite } = await system.api<{ invite: string }>("POST", "invites", { master });
-      await system.agent(`web-${index + 1}`, { invite });
-    }
-  }, cluster);
+  const cluster = new Cluster("1h");
+  const { system, visit } = suite(() => cluster.addAgents(), cluster);
   visit("it shows the lines of both, and names one that is down", async (visit) => {
     const { page, open } = visit;
     await tour(system, visit, ["web-1", "web-2"]);
@@ -132,5 +140,26 @@ describe("on HBase with two masters", { skip: !HBASE && "set LOGWEIR_TEST_HBASE"
     await link(page, "Fleet").click();
     await region(page, "What is wrong").getByText(`master ${cluster.masters[1]} is down`).waitFor();
     await hasTexts(page.locator(".agent summary .badge"), ["master down", "healthy"]);
+  });
+});
+
+describe("when a master is lost", { skip: !HBASE && "set LOGWEIR_TEST_HBASE" }, () => {
+  const cluster = new Cluster("5s");
+  const { system, visit } = suite(() => cluster.addAgents(), cluster);
+  visit("a tail goes on, and the master is removed on the page", async ({ page, open }) => {
+    const file = await system.collect("shop/app", { "web-1": [], "web-2": ["before"] });
+    await open({ view: "tail", log: "shop/app" });
+    await connectionIs(page, "Live");
+    await system.kill("master-2");
+    system.write("web-2", file, ["after"]);
+    await lines(page).getByText("after", { exact: true }).waitFor({ timeout: 60_000 });
+
+    await link(page, "Fleet").click();
+    const masters = region(page, "Masters");
+    await masters.getByRole("row", { name: cluster.masters[1] }).getByText("failed over").waitFor();
+    await hasTexts(page.locator(".agent summary .badge"), ["healthy", "healthy"]);
+    await button(page, `Remove ${cluster.masters[1]}`).click();
+    await button(page.getByRole("dialog"), "Remove").click();
+    await hasTexts(masters.locator("tbody th"), cluster.masters.slice(0, 1));
   });
 });

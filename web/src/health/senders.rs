@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use logweir_api::sending::Sender;
-use logweir_model::{Log, LogId};
+use logweir_model::{Log, LogId, LogName};
 
 use super::survey::{Survey, ask_masters};
 use super::trouble::is_new;
@@ -69,18 +69,22 @@ pub fn trouble(survey: &Survey) -> Vec<String> {
     lines
 }
 
+/// What it means for the listeners of a log that it is removed.
+pub fn stranded(listeners: &[String], log: &LogName) -> String {
+    format!(
+        "syslog at {} has nowhere to go without log {log}; add it again, or take that --syslog away, or \
+         else the server adds the log when it next starts",
+        listeners.join(" and ")
+    )
+}
+
 /// The listeners whose logs have been removed.
 pub fn stranded_listeners(survey: &Survey) -> impl Iterator<Item = String> {
     let lanes = survey.reports().flat_map(|report| &report.lanes).filter(|lane| !lane.listeners.is_empty());
     lanes.filter_map(|lane| {
         let name = &survey.view.removed.get(&LogId(lane.log).to_string())?.log.name;
-        (survey.is_whole() && survey.who.sees(name) && !survey.view.logs.contains_key(&name.to_string())).then(|| {
-            format!(
-                "syslog at {} has nowhere to go, since log {name} has been removed; add it again, or take that \
-                 --syslog away, or else the server adds the log when it next starts",
-                lane.listeners.join(" and ")
-            )
-        })
+        (survey.is_whole() && survey.who.sees(name) && !survey.view.logs.contains_key(&name.to_string()))
+            .then(|| stranded(&lane.listeners, name))
     })
 }
 

@@ -145,7 +145,11 @@ fn warn_of_dependants(call: &Call, steps: &[Step<'_>]) {
     }
     if !removed.is_empty() {
         let survey = crate::health::Survey::begin(call).with_masters(call, false);
-        crate::health::senders::stranded_listeners(&survey).for_each(|warning| call.warn(warning));
+        for (log, lane) in survey.lanes().filter(|(log, _)| removed.contains(&log.name.to_string())) {
+            if !lane.listeners.is_empty() {
+                call.warn(crate::health::senders::stranded(&lane.listeners, &log.name));
+            }
+        }
     }
     for alert in view.alerts.values().filter(|alert| call.who().sees_saved(alert)) {
         let log = &alert.settings.question.log;

@@ -729,6 +729,24 @@ export interface paths {
         delete: operations["revokeAgent"];
         options?: never;
         head?: never;
+        /** Limit an agent to some projects */
+        patch: operations["changeAgent"];
+        trace?: never;
+    };
+    "/api/v1/agents/{name}/forget": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Take a revoked agent off the lists */
+        post: operations["forgetAgent"];
+        delete?: never;
+        options?: never;
+        head?: never;
         patch?: never;
         trace?: never;
     };
@@ -756,11 +774,89 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /** List invites */
+        get: operations["listInvites"];
         put?: never;
         /** Make an invite for agents */
         post: operations["invite"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/invites/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Withdraw an invite, by its id
+         * @description The agents that have joined with it stay.
+         */
+        delete: operations["withdrawInvite"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/masters/{name}/drain": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Send a master's agents to the others
+         * @description It returns once they have been let go. The master takes none until it is resumed or restarted.
+         */
+        post: operations["drainMaster"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/masters/{name}/resume": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Let a drained master take agents again */
+        post: operations["resumeMaster"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/masters/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Give up a master that is down
+         * @description What it has stored stays.
+         */
+        delete: operations["removeMaster"];
         options?: never;
         head?: never;
         patch?: never;
@@ -783,6 +879,63 @@ export interface paths {
         post: operations["signIn"];
         /** Sign out */
         delete: operations["signOut"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/session/ways": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** How people sign in here */
+        get: operations["signInWays"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/session/copy": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Another session of the same person, for `logweir login`
+         * @description It lasts no longer than this one.
+         */
+        post: operations["copySession"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/session/password": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Change one's own password
+         * @description The user's sessions end, and a new one begins.
+         */
+        post: operations["changePassword"];
+        delete?: never;
         options?: never;
         head?: never;
         patch?: never;
@@ -818,6 +971,45 @@ export interface paths {
         post?: never;
         /** Remove a user */
         delete: operations["removeUser"];
+        options?: never;
+        head?: never;
+        /**
+         * Change a user's role, projects or password
+         * @description A new password ends the user's sessions.
+         */
+        patch: operations["changeUser"];
+        trace?: never;
+    };
+    "/api/v1/groups": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List groups */
+        get: operations["listGroups"];
+        put?: never;
+        /** Give a role to one of the company's groups */
+        post: operations["addGroup"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/v1/groups/{name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /** Take a group's role away */
+        delete: operations["removeGroup"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1001,7 +1193,7 @@ export interface components {
             allow: string[];
             /** @description It may read the journal. */
             journal: boolean;
-            /** @description Its invite holds it to these. Empty means all projects. */
+            /** @description It is limited to these. Empty means all projects. */
             projects: string[];
             revoked: boolean;
             /**
@@ -1012,6 +1204,10 @@ export interface components {
             warnings: string[];
             /** @description What `logweir status --check` fails on in the agent itself: offline or unresponsive. */
             trouble: string | null;
+        };
+        AgentChange: {
+            /** @description Empty means all projects. */
+            projects: string[];
         };
         AgentList: {
             agents: components["schemas"]["Agent"][];
@@ -1237,7 +1433,7 @@ export interface components {
             /** Format: date-time */
             time: string;
             who: string;
-            /** @description Whether `who` is a `user` or a `token`. Null in entries of the first release. */
+            /** @description Whether `who` is a `user`, a `person` or a `token`. Null in entries of the first release. */
             kind: string | null;
             action: string;
             target: string;
@@ -1540,6 +1736,16 @@ export interface components {
             bytes: number | null;
             reason: string;
         };
+        GroupList: {
+            groups: components["schemas"]["User"][];
+        };
+        GroupRequest: {
+            /** @description As the provider or the proxy writes it. */
+            name: string;
+            role: components["schemas"]["Role"];
+            /** @description Empty means all projects. */
+            projects: string[];
+        };
         Happening: {
             /** Format: date-time */
             time: string;
@@ -1556,6 +1762,28 @@ export interface components {
              * @description Those that were not stored already.
              */
             added_bytes: number;
+        };
+        Invite: {
+            /** @description The start of the SHA-256 of its secret. */
+            id: string;
+            /** @description valid, used up, expired or withdrawn. */
+            state: string;
+            /** Format: date-time */
+            expires: string;
+            /**
+             * Format: int64
+             * @description How many agents may join with it. Null: any number.
+             */
+            uses: number | null;
+            /** @description How many have. */
+            agents: number;
+            projects: string[];
+            labels: {
+                [key: string]: string;
+            };
+        };
+        InviteList: {
+            invites: components["schemas"]["Invite"][];
         };
         InviteRequest: {
             /** @description Default: any number. */
@@ -1711,6 +1939,12 @@ export interface components {
             error: string | null;
             /** Format: int64 */
             spool_bytes: number;
+            /** @description It changes when the master comes back after a failover. */
+            id: string;
+            /** @description up, draining, down or failed over. */
+            state: string;
+            /** @description How many belong to it. */
+            agents: number;
         };
         Minute: {
             /** Format: date-time */
@@ -1790,6 +2024,10 @@ export interface components {
             logs: components["schemas"]["LogOverview"][];
             /** @description Why the figures may be out of date. */
             warning?: string;
+        };
+        PasswordRequest: {
+            old_password: string;
+            password: string;
         };
         /** @description A kind of message. */
         Pattern: {
@@ -1952,12 +2190,20 @@ export interface components {
             version: string;
             /** @description embedded or hbase. */
             store: string;
+            /** @description `user`, `token`, or `person` for one who has their role from groups. */
+            kind: string;
+            /** @description Given if they read more than the `projects` of which they are an admin. Empty means all. */
+            reads?: string[];
         };
         /** @description Give `name` and `password`, or `token`. */
         SignInRequest: {
             name?: string | null;
             password?: string | null;
             token?: string | null;
+        };
+        SignInWays: {
+            /** @description Where a browser begins to sign in through OpenID Connect. Its query string names the screen to show afterwards. */
+            oidc: string | null;
         };
         SomeAlertSettings: (({
             /**
@@ -2136,7 +2382,7 @@ export interface components {
             /** @default  */
             tz?: string;
         };
-        /** @description A user or a token. */
+        /** @description A user, a group or a token. */
         User: {
             name: string;
             role: components["schemas"]["Role"];
@@ -2144,6 +2390,20 @@ export interface components {
             projects: string[];
             /** @description Of a write token. */
             log?: string;
+        };
+        /** @description What is left out stays as it is. */
+        UserChange: {
+            /** @default null */
+            role?: components["schemas"]["Role"] | null;
+            /**
+             * @description Empty means all projects.
+             * @default null
+             */
+            projects?: string[] | null;
+            /** @default null */
+            password?: string | null;
+            /** @default false */
+            generate_password?: boolean;
         };
         UserList: {
             users: components["schemas"]["User"][];
@@ -3651,6 +3911,58 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    changeAgent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AgentChange"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    forgetAgent: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     moveAgent: {
         parameters: {
             query?: never;
@@ -3679,6 +3991,27 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    listInvites: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["InviteList"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     invite: {
         parameters: {
             query?: never;
@@ -3699,6 +4032,102 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["NewInvite"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    withdrawInvite: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    drainMaster: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    resumeMaster: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeMaster: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
                 };
             };
             default: components["responses"]["Error"];
@@ -3771,6 +4200,73 @@ export interface operations {
             default: components["responses"]["Error"];
         };
     };
+    signInWays: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["SignInWays"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    copySession: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewSession"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    changePassword: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["PasswordRequest"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewSession"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
     listUsers: {
         parameters: {
             query?: never;
@@ -3818,6 +4314,104 @@ export interface operations {
         };
     };
     removeUser: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Empty"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    changeUser: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /** @description Percent-encoded as one segment: `shop%2Faccess`. */
+                name: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["UserChange"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["NewUser"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    listGroups: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["GroupList"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    addGroup: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["GroupRequest"];
+            };
+        };
+        responses: {
+            /** @description The answer. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["User"] & components["schemas"]["Warnings"];
+                };
+            };
+            default: components["responses"]["Error"];
+        };
+    };
+    removeGroup: {
         parameters: {
             query?: never;
             header?: never;

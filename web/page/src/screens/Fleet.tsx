@@ -1,15 +1,17 @@
-/** Every agent and its files, the worst first, and every sender. */
+/** Every agent and its files, the worst first, every sender, and the masters if there are several. */
 
 import { useState } from "preact/hooks";
 import { address, change, href } from "../address";
 import { get } from "../api/client";
 import { useLoad } from "../api/hooks";
 import type { FileStatus, Session, Status } from "../api/types";
+import { isOwner } from "../session";
 import { number, plural, size } from "../text/format";
 import { fileTone, type Health, worstFirst } from "../text/health";
 import { visible } from "../text/segments";
 import { Age, Badge, Card, Finder, Grid, includesText, Labels, Sheet, Tiles } from "../ui/parts";
 import { Await, Empty, Warnings } from "../ui/states";
+import { Masters } from "./Masters";
 import { Senders } from "./Senders";
 
 const POLL_MS = 3000;
@@ -47,7 +49,8 @@ function FileRow({ file, connected }: { file: FileStatus; connected: boolean }) 
   );
 }
 
-function AgentCard({ health: { agent, files, lag, findings }, prominent }: { health: Health; prominent: boolean }) {
+function AgentCard({ health, prominent, showsMaster }: { health: Health; prominent: boolean; showsMaster: boolean }) {
+  const { agent, files, lag, findings } = health;
   const [chosen, setChosen] = useState<boolean>();
   const open = chosen ?? prominent;
   const pinned = agent.pinned_bytes
@@ -75,6 +78,7 @@ function AgentCard({ health: { agent, files, lag, findings }, prominent }: { hea
               seen <Age time={agent.last_seen} />
             </span>
           )}
+          {showsMaster && <span>at {agent.master}</span>}
           <span>{plural(files.length, "file")}</span>
           <span>{size(lag)} behind</span>
           <span>version {visible(agent.version || "unknown")}</span>
@@ -120,6 +124,7 @@ function Agents({ status, find, user }: { status: Status; find: string; user: Se
     [
       agent.name,
       agent.version,
+      agent.master,
       ...findings.map(({ text }) => text),
       ...Object.entries(agent.labels).map((pair) => pair.join("=")),
     ]
@@ -138,8 +143,14 @@ function Agents({ status, find, user }: { status: Status; find: string; user: Se
     <>
       {all.length > 0 && <Tiles figures={Object.entries(totals)} />}
       <Trouble lines={status.trouble} />
+      {status.masters.length > 1 && <Masters masters={status.masters} mayChange={isOwner(user)} />}
       {shown.map((health, index) => (
-        <AgentCard key={health.agent.name} health={health} prominent={index < OPEN_MAX && !health.agent.revoked} />
+        <AgentCard
+          key={health.agent.name}
+          health={health}
+          prominent={index < OPEN_MAX && !health.agent.revoked}
+          showsMaster={status.masters.length > 1}
+        />
       ))}
       {senders.length > 0 && <Senders senders={senders} />}
       {shown.length + senders.length === 0 && (

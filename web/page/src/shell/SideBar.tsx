@@ -105,7 +105,7 @@ export function SideBar({ user }: { user: Session }) {
       <Problem error={action.error} />
       <footer>
         <span class="clip" title={`${user.role} · logweir ${user.version} · ${user.store} store`}>
-          {user.name}
+          <a href={href({ view: "account" })}>{user.name}</a>
         </span>
         <button
           type="button"

@@ -32,7 +32,7 @@ export function Dialog({ verb, what, action, onClose, isHarmless, children }: Qu
 
 /** A button that opens such a dialog. */
 export function Confirm(question: Question) {
-  const { verb, what, onClose } = question;
+  const { verb, what, onClose, isHarmless } = question;
   const [asking, setAsking] = useState(false);
   function close() {
     setAsking(false);
@@ -40,7 +40,12 @@ export function Confirm(question: Question) {
   }
   return (
     <>
-      <button type="button" class="risky" aria-label={`${verb} ${what}`} onClick={() => setAsking(true)}>
+      <button
+        type="button"
+        class={isHarmless ? undefined : "risky"}
+        aria-label={`${verb} ${what}`}
+        onClick={() => setAsking(true)}
+      >
         {verb}
       </button>
       {asking && <Dialog {...question} onClose={close} />}

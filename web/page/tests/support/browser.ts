@@ -54,7 +54,7 @@ export function suite(prepare: (system: System) => Promise<unknown>, system = ne
       context.after(() => page.context().close());
       const faults: string[] = [];
       page.on("pageerror", (error) => faults.push(String(error.stack)));
-      page.on("request", (request) => request.url().includes(system.url) || faults.push(request.url()));
+      page.on("request", (request) => system.owns(request.url()) || faults.push(request.url()));
       // Breaches of the content security policy arrive here. Refused requests are the tests' own business.
       page.on(
         "console",

@@ -83,6 +83,11 @@ export class System {
     });
   }
 
+  /** Whether the browser may go there. */
+  owns(url: string): boolean {
+    return url.includes(this.url);
+  }
+
   path(agent: string, file = ""): string {
     return join(this.folder, "hosts", agent, file);
   }

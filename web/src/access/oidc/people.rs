@@ -79,11 +79,11 @@ fn end(catalog: &Catalog, id: &str) -> Result<()> {
 pub fn add_secret(catalog: &Catalog, id: &str) -> Result<String> {
     let secret = new_secret();
     let add = |mut known: Option<PersonRecord>| {
-        for PersonRecord { secret_hashes, .. } in &mut known {
+        if let Some(PersonRecord { secret_hashes, .. }) = &mut known {
             // The first is the browser's.
-            secret_hashes.drain(
-                1.min(secret_hashes.len())..secret_hashes.len().saturating_sub(SECRETS_MAX - 2).max(1),
-            );
+            if secret_hashes.len() >= SECRETS_MAX {
+                secret_hashes.remove(1);
+            }
             secret_hashes.push(digest(&secret));
         }
         Ok(known)

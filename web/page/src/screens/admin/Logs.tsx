@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import { address, href, hrefWith } from "../../address";
 import { get, send } from "../../api/client";
 import { useAction, useLoad } from "../../api/hooks";
-import type { Log, LogList, RemovedLog } from "../../api/types";
+import type { Log, LogList, RemovedLog, Session } from "../../api/types";
+import { looksAfter } from "../../session";
 import { useLogs } from "../../shell/logs";
 import { toSecond } from "../../text/time";
 import { Confirm } from "../../ui/Confirm";
@@ -101,7 +102,7 @@ function Removed({ logs, changed }: { logs: RemovedLog[]; changed(): void }) {
   );
 }
 
-export function Logs() {
+export function Logs({ user }: { user: Session }) {
   const overview = useLogs();
   const loaded = useLoad(null, (signal) => get<LogList>("logs", {}, signal));
   const [saved, setSaved] = useState<Saved>();
@@ -118,7 +119,7 @@ export function Logs() {
   return (
     <Await loaded={loaded}>
       {({ logs: plain, rules, removed }) => {
-        const logs = [...rules, ...plain];
+        const logs = [...rules, ...plain].filter(({ name }) => looksAfter(user, name));
         const edited = logs.find(({ name }) => name === address.value.log);
         if (edited) return <Editor key={edited.name} log={edited} onSaved={changed} />;
         return (
