@@ -40,7 +40,9 @@ impl CollectedLog {
         let of_journal = Vec::from_iter(task.marks.extract_if(.., |mark| mark.path == JOURNAL_PATH));
         let resumed = known.take_if(|log| log.outbox.resume(&task) && log.follower.trouble().is_none());
         let mut log = resumed.unwrap_or_else(|| CollectedLog {
-            follower: Follower::new(&task, disk, now),
+            follower: known
+                .and_then(|log| log.into_rewound_follower(&task, now))
+                .unwrap_or_else(|| Follower::new(&task, disk, now)),
             journal: Journal::new(&of_journal, journal_folders, now),
             outbox: Outbox::new(&task),
             provisional: None,
@@ -51,10 +53,8 @@ impl CollectedLog {
             flushed_seq: None,
             is_journals_turn: false,
         });
-        if let Some(CollectedLog { provisional: Some(provisional), follower, .. }) = known {
-            provisional.hand_down(follower, &mut log.follower, &task, now);
-        }
-        log.provisional = task.safe_seq.map(|_| log.provisional.unwrap_or_default());
+        log.provisional =
+            task.safe_seq.map(|_| log.provisional.unwrap_or(Provisional::after(log.outbox.last())));
         if let Some(new_masks) = log.follower.set_task(&task) {
             log.outbox.mask(&new_masks);
             log.journal.mask(&new_masks);
@@ -63,6 +63,14 @@ impl CollectedLog {
         log.may_send = task.hold.is_none();
         log.paused = task.paused;
         log
+    }
+
+    /// `None` unless it knows all that was sent after the task's marks. It does not if the agent has started since.
+    fn into_rewound_follower(mut self, task: &Task, now: Now) -> Option<Follower> {
+        let can_go_on = self.outbox.has_sent_all_of(task) && self.follower.trouble().is_none();
+        let sent = self.provisional.filter(|sent| can_go_on && sent.knows_all_after(task.seq))?;
+        self.follower.rewind(task, sent, now);
+        Some(self.follower)
     }
 
     /// The files and the journal take turns.

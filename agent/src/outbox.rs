@@ -60,14 +60,19 @@ impl Outbox {
         }
     }
 
+    /// Whether the master has nothing but what this has sent, or had when this began.
+    pub fn has_sent_all_of(&self, task: &Task) -> bool {
+        let is_ours = task.writer == self.writer || (task.seq, task.writer) == self.base;
+        is_ours && !task.refused && task.seq <= self.last()
+    }
+
     /// Prepares to send again what the master lacks. False if its last frame is not one that this can follow:
     /// then only its marks say what it has.
     pub fn resume(&mut self, task: &Task) -> bool {
-        let is_ours = task.writer == self.writer || (task.seq, task.writer) == self.base;
         self.epoch = task.epoch;
         self.sent = task.seq;
         self.window_max = task.window;
-        is_ours && !task.refused && (self.acked..=self.last()).contains(&task.seq)
+        self.has_sent_all_of(task) && task.seq >= self.acked
     }
 
     /// Hides secrets in frames that were read before a mask was set.

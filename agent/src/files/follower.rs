@@ -12,7 +12,9 @@ use super::globs::Globs;
 use super::life::Life;
 use super::listing::Remark;
 use super::name_history::NameHistory;
+use super::provisional::Provisional;
 use super::reading::Rules;
+use super::rewind::rewind;
 use super::scan::Scan;
 use super::scan_cache::{Recorder, ScanCache};
 use super::settings::{Settings, boundary};
@@ -37,10 +39,10 @@ pub struct Follower {
     name_history: NameHistory,
     /// What the last scan has found, if it needed no plan and no other has been asked for.
     scan_cache: Option<ScanCache>,
-    pub(super) last_id: u64,
+    last_id: u64,
     /// The globs that collection has begun with, as the master keeps them.
-    pub(super) begun: String,
-    pub(super) begun_is_stale: bool,
+    begun: String,
+    begun_is_stale: bool,
     /// See [`Scan::watched_until_ns`].
     watched_until_ns: u64,
     /// The same, while they are not the log's, and how many scans have been made since.
@@ -89,6 +91,18 @@ impl Follower {
             crowded: Vec::new(),
             timers: BTreeSet::new(),
             cautious: Splitter::cautious(),
+        }
+    }
+
+    /// Goes back to the task's marks, after which it has given the frames of `sent`. [`Follower::set_task`] must follow.
+    pub fn rewind(&mut self, task: &Task, mut sent: Provisional, now: Now) {
+        sent.forget_through(task.seq);
+        let sealed = streams_of(task, now).unwrap_or_default();
+        let mut next_id = || next_id(&mut self.last_id, now);
+        rewind(&mut self.streams, &sealed, &sent, &*self.disk, &mut next_id, now);
+        self.begun_is_stale |= self.begun != task.begun;
+        for (path, stream) in &mut self.streams {
+            enqueue(&mut self.queue, path, stream);
         }
     }
 
@@ -190,10 +204,7 @@ impl Follower {
 
     fn scan_whole(&mut self, now: Now) {
         let recorder = Recorder::new(&*self.disk, now);
-        let mut next_id = || {
-            self.last_id = (self.last_id + 1).max(now.wall_ms * 1000);
-            self.last_id
-        };
+        let mut next_id = || next_id(&mut self.last_id, now);
         let scan = Scan {
             disk: &recorder,
             settings: &self.settings,
@@ -357,6 +368,12 @@ impl Follower {
             .chain(self.streams.iter().flat_map(|(path, stream)| report::of_stream(path, stream, now)))
             .collect()
     }
+}
+
+/// Ids count microseconds.
+fn next_id(last_id: &mut u64, now: Now) -> u64 {
+    *last_id = (*last_id + 1).max(now.wall_ms * 1000);
+    *last_id
 }
 
 /// `None` if a mark is of a newer version.

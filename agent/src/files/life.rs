@@ -129,6 +129,10 @@ impl GapReason {
         GapReason::ALL.get(number.checked_sub(1)? as usize).copied()
     }
 
+    pub fn from_reason(reason: &str) -> Option<GapReason> {
+        GapReason::ALL.into_iter().find(|known| known.reason() == reason)
+    }
+
     /// Whether the lines in doubt come before what is left to read of the file, and not after it.
     pub fn comes_first(self) -> bool {
         matches!(self, GapReason::MayHaveAgedOut | GapReason::MayBeReplaced | GapReason::CopyElsewhere)

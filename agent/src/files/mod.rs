@@ -13,6 +13,7 @@
 //!
 //! Between scans, streams take turns to give a frame (`stream`, `reading`). All I/O goes through
 //! [`Disk`](crate::disk::Disk), and time is always passed in, so tests can play any history at any speed.
+//! After a failover, `rewind` takes the files back to the new master's marks, with what `provisional` has kept.
 
 mod apply;
 mod fingerprint;
@@ -31,6 +32,7 @@ mod provisional;
 mod reading;
 mod relatives;
 mod report;
+mod rewind;
 mod scan;
 mod scan_cache;
 mod search;

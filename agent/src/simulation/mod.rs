@@ -1,7 +1,7 @@
 //! A seeded model test of all that lies between a program's `write` and the master's ledger.
 //!
 //! A program writes lines to a file system in memory, and its log is rotated step by step, also between any two
-//! calls of the agent. The agent and the master crash, and messages are lost. Whenever the agent has caught up:
+//! calls of the agent. The agent and the master crash, messages are lost, and a master that has less takes over. Whenever the agent has caught up:
 //!
 //! - no line is stored twice or out of order;
 //! - each missing line is gone from the disk, and a notice stands in its place;
@@ -48,17 +48,21 @@ struct Game {
     world: World,
     writer: Rc<RefCell<Writer>>,
     checkpoint: Checkpoint,
+    has_failover: bool,
 }
 
 impl Game {
-    fn new(seed: u64) -> Game {
+    fn new(seed: u64, has_failover: bool) -> Game {
         let mut random = Rng::with_seed(seed);
         let traits = random_traits(&mut random);
         let scheme = Scheme::random(&mut random);
         // With cronolog, wider globs make each dated file a stream of its own.
         let endings: &[&str] =
             if scheme.method == Method::Relink { &[".log"] } else { &[".log", ".log*", "*"] };
-        let world = World::new(traits, &LOG.replace(".log", random.choice(endings).unwrap()));
+        let mut world = World::new(traits, &LOG.replace(".log", random.choice(endings).unwrap()));
+        if has_failover {
+            world.make_safe();
+        }
         let header = random.choice([Header::None, Header::Csv, Header::Banner]).unwrap();
         let races_truncation = scheme.method == Method::CopyTruncate && random.u8(..5) == 0;
         let mut writer = Writer::new(scheme, header, races_truncation, random.fork(), &mut world.files());
@@ -67,7 +71,13 @@ impl Game {
             1 if scheme.naming != Naming::Unrelated => writer.write(&mut world.files(), 0),
             _ => writer.write(&mut world.files(), 3),
         }
-        Game { random, world, writer: Rc::new(RefCell::new(writer)), checkpoint: Checkpoint::default() }
+        Game {
+            random,
+            world,
+            writer: Rc::new(RefCell::new(writer)),
+            checkpoint: Checkpoint::default(),
+            has_failover,
+        }
     }
 
     fn note(&self, what: &str) {
@@ -88,6 +98,9 @@ impl Game {
             self.world.run(12_000);
         }
         self.checkpoint = judge(&self.world, &self.writer.borrow(), self.checkpoint)?;
+        if self.has_failover {
+            self.world.make_safe();
+        }
         self.world.disk.between_calls.replace(between_calls);
         Ok(())
     }
@@ -124,7 +137,11 @@ impl Game {
     fn act(&mut self) -> Result<(), String> {
         let world = &mut self.world;
         let random = &mut self.random;
-        let (what, act): (_, fn(&mut World, &mut Rng)) = match random.u8(..100) {
+        let (what, act): (_, fn(&mut World, &mut Rng)) = match random.u8(..if self.has_failover {
+            140
+        } else {
+            100
+        }) {
             0..45 => ("[read]", |world, random| {
                 world.read(random.usize(1..8), random.choice([0, 100, 5000, 1 << 19]).unwrap(), random.bool())
             }),
@@ -133,7 +150,10 @@ impl Game {
             74..83 => ("[connect]", |world, _| world.connect()),
             83..89 => ("[kill]", |world, _| world.kill_agent()),
             89..93 => ("[restart master]", |world, _| world.restart_master()),
-            _ => return self.settle(),
+            93..100 => return self.settle(),
+            100..125 => ("[catch up]", |world, _| world.round()),
+            125..130 => ("[make safe]", |world, _| world.make_safe()),
+            _ => ("[fail over]", |world, _| world.fail_over()),
         };
         self.writer.borrow_mut().story.push(what.into());
         act(world, random);
@@ -167,11 +187,20 @@ impl Game {
 
 #[test]
 fn every_history_is_stored_once_or_reported() {
+    play_seeds(false);
+}
+
+#[test]
+fn every_history_with_failovers_is_stored_once_or_reported() {
+    play_seeds(true);
+}
+
+fn play_seeds(has_failover: bool) {
     let seeds = std::env::var("LOGWEIR_SEEDS").unwrap_or("0..150".into());
     let (first, end) = seeds.split_once("..").expect("write LOGWEIR_SEEDS as FIRST..END");
     let mut failed = Vec::new();
     for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let mut game = Game::new(seed);
+        let mut game = Game::new(seed, has_failover);
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| game.play()));
         if let Err(harm) = outcome.unwrap_or_else(|_| Err("a panic".into())) {
             println!("seed {seed}: {harm}\n{}\n", game.describe());

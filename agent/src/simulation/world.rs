@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use logweir_model::{Gap, Stamp};
-use logweir_proto::{Batch, FileReport, Frame, Mark, Task, frame};
+use logweir_proto::{Ack, Batch, FileReport, Frame, Mark, Task, frame};
 use logweir_spool::Ledger;
 use logweir_spool::format::{FrameHeader, Kind};
 
+use crate::collected_log::CollectedLog;
 use crate::disk::memory::{Files, MemoryDisk, Traits};
 use crate::files::{Follower, Now};
-use crate::outbox::Outbox;
 
 const WINDOW_BYTES: u64 = 1 << 20;
 const ROUND_MS: u64 = 500;
@@ -33,12 +33,15 @@ pub struct Received {
 pub struct World {
     pub disk: MemoryDisk,
     pub task: Task,
-    agent: Option<(Follower, Outbox)>,
-    /// How often an agent has begun from the marks.
+    agent: Option<CollectedLog>,
+    /// How often an agent has begun from the marks, and the master's last frame when it last did.
     pub agents_started: usize,
+    started_at_seq: u64,
     on_the_way: VecDeque<Batch>,
     pub written: Received,
     synced: Received,
+    /// What a successor would have. `None` where masters do not fail over.
+    safe: Option<Received>,
 }
 
 impl World {
@@ -53,9 +56,11 @@ impl World {
             },
             agent: None,
             agents_started: 0,
+            started_at_seq: 0,
             on_the_way: VecDeque::new(),
             written: Received::default(),
             synced: Received::default(),
+            safe: None,
         }
     }
 
@@ -88,15 +93,30 @@ impl World {
             writer: ledger.writer,
             begun: ledger.begun.clone(),
             marks: ledger.marks.iter().map(mark).collect(),
+            safe_seq: self.safe_seq(),
             ..self.task.clone()
         };
-        let resumed = self.agent.take().and_then(|mut agent| agent.1.resume(&task).then_some(agent));
-        let mut agent = resumed.unwrap_or_else(|| {
+        if self.agent.is_none() || task.seq < self.started_at_seq {
             self.agents_started += 1;
-            (Follower::new(&task, Rc::new(self.disk.clone()), self.now()), Outbox::new(&task))
-        });
-        agent.0.set_task(&task);
-        self.agent = Some(agent);
+            self.started_at_seq = task.seq;
+        }
+        let disk = Rc::new(self.disk.clone());
+        self.agent = Some(CollectedLog::with_task(self.agent.take(), task, disk, &[], self.now()));
+    }
+
+    fn safe_seq(&self) -> Option<u64> {
+        self.safe.as_ref().map(|safe| safe.ledger.seq)
+    }
+
+    /// Makes all that is synced safe from a failover. The agent hears of it with the next acknowledgement.
+    pub fn make_safe(&mut self) {
+        self.safe = Some(self.synced.clone());
+    }
+
+    /// Another master takes over, with what is safe.
+    pub fn fail_over(&mut self) {
+        self.synced = self.safe.clone().expect("masters fail over");
+        self.restart_master();
     }
 
     pub fn kill_agent(&mut self) {
@@ -117,15 +137,16 @@ impl World {
     pub fn read(&mut self, frames: usize, bulk_bytes: usize, must_scan: bool) {
         let now = self.now();
         let hints = std::mem::take(&mut self.files().hints);
-        let Some((follower, outbox)) = &mut self.agent else { return };
-        follower.hint(&hints);
-        if must_scan || follower.scan_due_ms().is_some_and(|due_ms| due_ms <= now.ms) {
-            follower.scan(now);
+        let Some(log) = &mut self.agent else { return };
+        log.follower.hint(&hints);
+        if must_scan || log.follower.scan_due_ms().is_some_and(|due_ms| due_ms <= now.ms) {
+            log.follower.scan(now);
         }
-        std::iter::from_fn(|| follower.next_frame(bulk_bytes, now))
-            .take(frames)
-            .for_each(|frame| outbox.push(frame));
-        self.on_the_way.extend(std::iter::from_fn(|| outbox.next_batch(now.ms)));
+        for _ in 0..frames {
+            let Some(frame) = log.next_frame(bulk_bytes, now) else { break };
+            log.push(frame);
+        }
+        self.on_the_way.extend(std::iter::from_fn(|| log.outbox.next_batch(now.ms)));
     }
 
     /// Batches of earlier sessions arrive too, and are dropped for their epoch.
@@ -149,12 +170,13 @@ impl World {
     pub fn sync(&mut self, is_ack_lost: bool) {
         self.synced = self.written.clone();
         let now = self.now();
-        if let Some((_, outbox)) = self.agent.as_mut().filter(|_| !is_ack_lost) {
-            outbox.acknowledge(self.task.epoch, self.synced.ledger.seq, WINDOW_BYTES, now.ms);
+        let (epoch, seq, safe_seq) = (self.task.epoch, self.synced.ledger.seq, self.safe_seq());
+        if let Some(log) = self.agent.as_mut().filter(|_| !is_ack_lost) {
+            log.acknowledge(&Ack { epoch, seq, window: WINDOW_BYTES, safe_seq, ..Ack::default() }, now.ms);
         }
     }
 
-    fn round(&mut self) {
+    pub fn round(&mut self) {
         self.read(usize::MAX, 1 << 19, true);
         self.deliver(usize::MAX);
         self.sync(false);
@@ -184,7 +206,7 @@ impl World {
     }
 
     fn follower(&mut self) -> &mut Follower {
-        &mut self.agent.as_mut().expect("the agent runs").0
+        &mut self.agent.as_mut().expect("the agent runs").follower
     }
 
     pub fn report(&mut self) -> Vec<FileReport> {

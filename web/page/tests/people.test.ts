@@ -79,12 +79,12 @@ describe("with a provider", () => {
     await passProvider(page, "cem");
     await button(page, "Get a token").click();
     const token = await page.locator(".snippet code").nth(1).innerText();
-    assert.match(system.command(...home, "login", system.url, "--token", token).stdout, /as cem@example.test/);
+    assert.match(await system.printed(...home, "login", system.url, "--token", token), /as cem@example.test/);
     await page.getByTitle("Sign out").click();
     await button(page, SIGN_IN).waitFor();
-    assert.equal(system.command(...home, "search", "*").stdout, "a line of the shop\n");
+    assert.equal(await system.printed(...home, "search", "*"), "a line of the shop\n");
     company.groups.set("cem", ["bank devs"]);
-    await eventually(() => assert.equal(system.command(...home, "search", "*").stdout, "a line of the bank\n"));
+    await eventually(async () => assert.equal(await system.printed(...home, "search", "*"), "a line of the bank\n"));
   });
 
   visit("a code works once, and only in the browser that asked for it", async ({ page, open }) => {

@@ -143,7 +143,7 @@ function Agents({ status, find, user }: { status: Status; find: string; user: Se
     <>
       {all.length > 0 && <Tiles figures={Object.entries(totals)} />}
       <Trouble lines={status.trouble} />
-      {status.masters.length > 1 && <Masters masters={status.masters} mayChange={isOwner(user)} />}
+      <Masters masters={status.masters} mayChange={isOwner(user)} />
       {shown.map((health, index) => (
         <AgentCard
           key={health.agent.name}

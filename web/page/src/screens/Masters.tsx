@@ -30,6 +30,8 @@ export function Masters({ masters, mayChange }: { masters: Master[]; mayChange: 
       </Confirm>
     );
   }
+  // One master needs no list. It stays after a removal, which may have warnings.
+  if (masters.length < 2 && !warnings) return null;
   return (
     <Card title="Masters">
       <Warnings texts={warnings} />

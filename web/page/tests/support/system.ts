@@ -1,12 +1,13 @@
 /** A real server and real agents, in a folder of their own. LOGWEIR_BIN names the folder of the binaries. */
 
-import { type ChildProcess, spawn, spawnSync } from "node:child_process";
+import { type ChildProcess, execFile, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { promisify } from "node:util";
 
 export const WAIT_MS_MAX = 20_000;
 const POLL_MS = 40;
@@ -69,6 +70,12 @@ export class System {
   command(...args: string[]) {
     const env = { ...process.env, LOGWEIR_DATA: join(this.folder, "data") };
     return spawnSync(join(BIN, "logweir"), args, { env, encoding: "utf8" });
+  }
+
+  /** As `command`, for when servers in this process must go on answering. Gives its output, and throws if it fails. */
+  async printed(...args: string[]) {
+    const env = { ...process.env, LOGWEIR_DATA: join(this.folder, "data") };
+    return (await promisify(execFile)(join(BIN, "logweir"), args, { env })).stdout;
   }
 
   /** Starts an agent that may read its own folder, and waits until it is connected. */
