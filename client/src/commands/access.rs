@@ -22,7 +22,7 @@ use crate::server::Server;
 #[derive(Debug, Args)]
 pub struct Grant {
     name: String,
-    /// A reader reads; an admin also changes what is collected; a write token pushes to one log
+    /// A reader reads; an admin also changes what is collected; `write` is for tokens that push to one log
     #[arg(long, value_parser = role_parser())]
     role: Role,
     /// Only in this project [default: all]

@@ -132,6 +132,7 @@ fn from_nothing_to_a_fleet_with_two_teams() {
     developer.attempt("logs pause shop/access").refused(&[]);
     postmaster.run("logs set post/mail --retain 60d");
     scraper.run("status --check");
+    manual.run(&ops, "agents set mail1");
     let export = manual.next("logweir logs export");
     let (command, file) = export.split_once(" > ").unwrap();
     put(file, ops.run(command));
@@ -180,7 +181,7 @@ fn on_to_several_masters() {
     manual.place("hbase://gateway:9090", address);
     let roles =
         [("master", "m1.example.com:7041"), ("master", "m2.example.com:7041"), ("web", "a web server")];
-    let [mut first, _second, web] = roles.map(|(role, name)| {
+    let [_first, mut second, web] = roles.map(|(role, name)| {
         let mut server = Server::new(role, store);
         [name, "0.0.0.0:7041"].iter().for_each(|name| manual.place(name, &server.grpc_address));
         manual.place("/var/lib/logweir", &server.data);
@@ -193,9 +194,13 @@ fn on_to_several_masters() {
     rig.write(100);
     manual.run(&rig.server, "agents move");
     rig.check_unprompted();
-    first.kill();
+    assert!(manual.run(&rig.server, "masters list").contains(&second.grpc_address));
+    manual.run(&rig.server, "masters drain");
+    second.stop();
+    manual.run(&rig.server, "masters remove");
     rig.write(100);
     rig.check_unprompted();
+    rig.server.run("status --wait --check");
 
     let old = Server::serve(&Store::Embedded);
     old.feed("import shop/access -", "from before\n").ok();
