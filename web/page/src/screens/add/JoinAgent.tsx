@@ -55,7 +55,7 @@ export function JoinAgent({ user, journal }: { user: Session; journal?: boolean 
         <Form class="inline" submit="Create an invite" action={invite}>
           <Field label="Uses" placeholder="any number" {...bind("uses")} />
           <Field label="Expires after" {...bind("expires")} />
-          <Field label="Only for projects" placeholder="all" {...bind("projects")} />
+          <Field label="Only for projects" placeholder="no limit" {...bind("projects")} />
           <Field label="Fixed labels" placeholder="the agent's own" {...bind("labels")} />
         </Form>
       ) : (
