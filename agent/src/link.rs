@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use logweir_proto::collector_client::CollectorClient;
 use logweir_proto::{
-    FromMaster, Hello, JoinRequest, MASTER_MESSAGE_BYTES_MAX, Target, cause_of, from_agent, from_master,
+    FromMaster, Hello, Invite, JoinRequest, MASTER_MESSAGE_BYTES_MAX, Target, cause_of, from_agent,
+    from_master,
 };
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -83,17 +84,19 @@ pub async fn keep(
 
 impl Link<'_> {
     async fn keep_dialling(&mut self) -> Result<Infallible> {
-        let mut is_invites_turn = false;
+        let config = self.config;
+        let invited = config.join.as_ref().map_or(Vec::new(), Invite::masters);
+        let (mut invited, mut is_invites_turn) = (invited.iter().cycle(), false);
         loop {
             // The invite comes second: it may name the master that the agent has moved from, or its new address.
-            let invited = self.config.join.as_ref().filter(|_| is_invites_turn);
-            let target = invited.map_or_else(|| self.state.target(), |invite| invite.target.clone());
             let own = self.state.target();
+            let target = is_invites_turn.then(|| invited.next()).flatten().unwrap_or(&own).clone();
             let status = self.attempt(&target).await;
             is_invites_turn = !is_invites_turn && self.state.target() == own;
             self.disconnect()?;
             let cause = cause_of(&status);
-            let is_wrong_master = !self.joined && cause.contains("certificate");
+            let has_one_master = config.join.as_ref().is_none_or(|invite| invite.others.is_empty());
+            let is_wrong_master = !self.joined && has_one_master && cause.contains("certificate");
             if matches!(status.code(), Code::PermissionDenied | Code::InvalidArgument) || is_wrong_master {
                 bail!("cannot work with the master at {}: {cause}", target.address);
             }

@@ -139,7 +139,7 @@ pub fn built_in_agent(
         state: data.path.join("agent"),
         allow: data.identity.allow.clone(),
         journal: data.identity.journal.clone(),
-        join: Some(Invite { target: Target { address, ..node.target() }, secret }),
+        join: Some(Invite { target: Target { address, ..node.target() }, others: Vec::new(), secret }),
         name: Some(AGENT.into()),
         built_in: true,
         ..Default::default()

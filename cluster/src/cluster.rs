@@ -56,8 +56,15 @@ impl Cluster {
                 Some(node) => node.clone(),
                 None => {
                     let secret = self.secret.as_ref()?;
-                    let new =
-                        || Remote::new(record.clone(), secret, self.signals.clone(), self.runtime.clone());
+                    let new = || {
+                        Remote::new(
+                            record.clone(),
+                            self.catalog.clone(),
+                            secret,
+                            self.signals.clone(),
+                            self.runtime.clone(),
+                        )
+                    };
                     remotes.entry(record.id).or_insert_with(|| Arc::new(new())).clone()
                 }
             };

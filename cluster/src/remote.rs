@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use logweir_catalog::MasterRecord;
+use logweir_catalog::{Catalog, MasterRecord};
 use logweir_model::LogId;
 use logweir_peer::{Error, Result};
 use logweir_proto::peer::master_calls_client::MasterCallsClient;
@@ -24,7 +24,7 @@ use crate::{envelope, messages};
 
 /// A report on a large fleet comes closest.
 const ANSWER_BYTES_MAX: usize = 1 << 30;
-/// For the calls that a tail waits on. The others end when the master answers or its link dies.
+/// For the calls that a tail waits on. The others end when the master answers, its link dies, or it fails over.
 const READ_TIMEOUT: Duration = Duration::from_secs(5);
 /// After a slow failure, calls fail at once for this long, so that one dead master does not slow every answer.
 const REST: Duration = Duration::from_secs(10);
@@ -35,6 +35,7 @@ type Failure = Arc<Mutex<Option<(Instant, Error)>>>;
 
 pub(crate) struct Remote {
     pub record: Arc<MasterRecord>,
+    catalog: Arc<Catalog>,
     calls: MasterCallsClient<Channel>,
     peer: PeerClient<Channel>,
     secret: AsciiMetadataValue,
@@ -50,7 +51,13 @@ fn request<T>(secret: &AsciiMetadataValue, message: T) -> Request<T> {
 }
 
 impl Remote {
-    pub fn new(record: Arc<MasterRecord>, secret: &str, signals: Arc<Signals>, runtime: Handle) -> Remote {
+    pub fn new(
+        record: Arc<MasterRecord>,
+        catalog: Arc<Catalog>,
+        secret: &str,
+        signals: Arc<Signals>,
+        runtime: Handle,
+    ) -> Remote {
         let _entered = runtime.enter();
         let target = Target { address: record.address.clone(), fingerprints: record.fingerprints.clone() };
         let channel = target.channel();
@@ -59,7 +66,13 @@ impl Remote {
         let secret: AsciiMetadataValue = secret.parse().expect("a secret is hex");
         let failure = Failure::default();
         let watch = tokio::spawn(watch(peer.clone(), secret.clone(), signals, failure.clone()));
-        Remote { record, calls, peer, secret, runtime: runtime.clone(), failure, watch }
+        Remote { record, catalog, calls, peer, secret, runtime: runtime.clone(), failure, watch }
+    }
+
+    async fn failed_over(&self) {
+        while self.catalog.view().retired_master(self.record.id).is_none() {
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
     }
 
     /// An older master is asked twice each time. That lasts only until it is upgraded, which is then noticed at once.
@@ -87,9 +100,14 @@ impl Callee for Remote {
         };
         let address = &self.record.address;
         let started = Instant::now();
-        let outcome =
-            self.runtime.block_on(async { tokio::time::timeout(timeout, self.exchange(&call)).await });
-        match outcome.unwrap_or_else(|_| Err(Status::deadline_exceeded("it is too slow"))) {
+        let outcome = self.runtime.block_on(async {
+            tokio::select! {
+                outcome = self.exchange(&call) => outcome,
+                () = tokio::time::sleep(timeout) => Err(Status::deadline_exceeded("it is too slow")),
+                () = self.failed_over() => Err(Status::unavailable("it has failed over")),
+            }
+        });
+        match outcome {
             Ok(Ok(answer)) => answer,
             Ok(Err(cause)) => Err(Error::Refused(format!(
                 "cannot read the answer of the master {address}: {cause}; upgrade logweir"

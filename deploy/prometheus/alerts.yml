@@ -24,7 +24,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "master {{ $labels.master }} does not answer"
-          description: Its agents wait, and their lines with them, until rotation deletes those. Start it again.
+          description: Its agents go to another master if there is one, and otherwise wait. Start it again, or run `logweir masters remove`.
 
       - alert: LogweirDataDamaged
         expr: logweir_damaged_parts > 0

@@ -1,6 +1,6 @@
 //! Who may join, and who may have a session. It does no I/O.
 
-use logweir_catalog::{AgentRecord, InviteRecord};
+use logweir_catalog::{AgentRecord, Binding, InviteRecord};
 use logweir_proto::{Identity, digest};
 
 /// Names that stand where an agent's name would.
@@ -40,6 +40,21 @@ pub(crate) fn judge_join(
         )),
         () if known.invite_hash == invite_hash => Ok(Joining::Again),
         () => Ok(Joining::WithInvite),
+    }
+}
+
+/// Joining never lifts a limit to some projects. With its old invite an agent keeps all, since an admin may have changed it.
+pub(crate) fn binding_after_join(
+    known: Option<&AgentRecord>,
+    invite_hash: &str,
+    invited: Binding,
+) -> Binding {
+    match known {
+        Some(known) if known.invite_hash == invite_hash => known.binding.clone(),
+        Some(known) if invited.projects.is_empty() => {
+            Binding { projects: known.binding.projects.clone(), ..invited }
+        }
+        _ => invited,
     }
 }
 

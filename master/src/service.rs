@@ -163,12 +163,8 @@ impl Master {
                 self.catalog.update(&invite_hash, |old| take(old).map(Some)).map_err(status_of)?;
             }
         }
-        // An agent that comes back with its old invite keeps its binding, which an admin may have changed.
-        let kept = known.filter(|known| known.invite_hash == invite_hash).map(|known| &known.binding);
-        let binding = kept
-            .or(view.invites.get(&invite_hash).map(|invite| &invite.binding))
-            .cloned()
-            .unwrap_or_default();
+        let invited = view.invites.get(&invite_hash).map(|invite| invite.binding.clone()).unwrap_or_default();
+        let binding = admission::binding_after_join(known, &invite_hash, invited);
         let enrol = |old: Option<AgentRecord>| {
             admission::judge_join(&identity, &invite_hash, old.as_ref(), false)
                 .map_err(CatalogError::Conflict)?;

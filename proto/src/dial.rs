@@ -113,7 +113,7 @@ impl ServerCertVerifier for Pinned {
         _: &[u8],
         _: UnixTime,
     ) -> Verdict<ServerCertVerified> {
-        let cause = "the certificate is not the master's; check the address, or join with a new invite";
+        let cause = "the certificate is not the master's; another may have taken its address, and then agents need a new invite";
         match self.fingerprints.contains(&digest(certificate)) {
             true => Ok(ServerCertVerified::assertion()),
             false => Err(rustls::Error::General(cause.into())),

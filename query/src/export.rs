@@ -10,8 +10,7 @@ use crate::language::Query;
 use crate::range::TimeRange;
 use crate::read::{Found, Job, LaneScan, Merge, Plan, Selection, Window};
 
-pub const GAPS_NEAR: &str =
-    "lines were lost in or near this range; a search with no query shows a gap notice for each loss";
+pub const GAPS_NEAR: &str = "lines were lost, or may have been, in or near this range; a search with no query shows a gap notice for each loss";
 const DOWNLOAD_BUFFER_BYTES: usize = 256 << 10;
 
 /// The events that [`crate::Engine::walk`] visits. Its times are written as those of a search are.

@@ -50,7 +50,7 @@ pub async fn serve(
     if let Some(provider) = config.oidc.clone().filter(|_| config.api) {
         let callback = format!("{}{}", config.public_url, crate::access::oidc::flow::CALLBACK_PATH);
         tracing::info!("the sign-in provider must allow the redirect address {callback}");
-        std::thread::spawn(move || provider.check().inspect_err(|error| tracing::warn!("{error}")));
+        std::thread::spawn(move || provider.keep_checking());
     }
     let (announce_stop, stopping) = watch::channel(false);
     let app = Arc::new(App::new(config, catalog, events, masters, stopping));

@@ -5,6 +5,7 @@
 //!
 //! - no line is stored twice or out of order;
 //! - each missing line is gone from the disk, and a notice stands in its place;
+//! - what a failover has undone is stored again, even from deleted files;
 //! - there is no notice where the files show that nothing is lost.
 //!
 //! `LOGWEIR_SEEDS=0..100000 cargo test --release -p logweir-agent every_history` runs more seeds.

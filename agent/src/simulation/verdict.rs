@@ -17,10 +17,10 @@ pub struct Checkpoint {
     aged_out: usize,
 }
 
-/// The stored lines, and `None` for each notice.
-fn stored(world: &World) -> Vec<Option<String>> {
+/// The lines, and `None` for each notice.
+fn lines_of(frames: &[(String, Stored)]) -> Vec<Option<String>> {
     let mut lines = Vec::new();
-    for (_, stored) in &world.written.frames {
+    for (_, stored) in frames {
         match stored {
             Stored::Text(text) => lines
                 .extend(String::from_utf8_lossy(text).split_inclusive('\n').map(|line| Some(line.into()))),
@@ -32,10 +32,11 @@ fn stored(world: &World) -> Vec<Option<String>> {
 
 /// Everything that can be read has been. Gives the next checkpoint, or what is wrong.
 pub fn judge(world: &World, writer: &Writer, last: Checkpoint) -> Result<Checkpoint, String> {
-    let stored = stored(world);
+    let stored = lines_of(&world.written.frames);
     let notices = stored.iter().filter(|line| line.is_none()).count();
     check_nothing_is_repeated(&stored, writer)?;
     check_what_is_missing(world, &stored, writer)?;
+    check_what_was_undone(world, &stored, writer)?;
     // Where files are copied, a first generation with only a header is just what a copy of the next would be.
     let is_about_a_header = |(_, stored): &&(String, Stored)| match stored {
         Stored::Gap(gap) if gap.reason.contains("taken for a copy") => !has_earlier_events(writer, last),
@@ -68,6 +69,17 @@ fn check_nothing_is_repeated(stored: &[Option<String>], writer: &Writer) -> Resu
         }
     }
     Ok(())
+}
+
+/// The agent holds on to deleted files, so a failover costs no line that it has once sent.
+fn check_what_was_undone(world: &World, stored: &[Option<String>], writer: &Writer) -> Result<(), String> {
+    if !world.files().traits.has_spare_descriptors || writer.scheme.method == Method::CopyTruncate {
+        return Ok(());
+    }
+    match lines_of(&world.undone).into_iter().find(|line| !stored.contains(line)) {
+        Some(line) => Err(format!("{line:?} was sent before a failover, and not again")),
+        None => Ok(()),
+    }
 }
 
 fn check_what_is_missing(world: &World, stored: &[Option<String>], writer: &Writer) -> Result<(), String> {

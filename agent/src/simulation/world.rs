@@ -42,6 +42,8 @@ pub struct World {
     synced: Received,
     /// What a successor would have. `None` where masters do not fail over.
     safe: Option<Received>,
+    /// What failovers have undone since the agent last began from the marks.
+    pub undone: Vec<(String, Stored)>,
 }
 
 impl World {
@@ -61,6 +63,7 @@ impl World {
             written: Received::default(),
             synced: Received::default(),
             safe: None,
+            undone: Vec::new(),
         }
     }
 
@@ -99,6 +102,7 @@ impl World {
         if self.agent.is_none() || task.seq < self.started_at_seq {
             self.agents_started += 1;
             self.started_at_seq = task.seq;
+            self.undone.clear();
         }
         let disk = Rc::new(self.disk.clone());
         self.agent = Some(CollectedLog::with_task(self.agent.take(), task, disk, &[], self.now()));
@@ -116,6 +120,7 @@ impl World {
     /// Another master takes over, with what is safe.
     pub fn fail_over(&mut self) {
         self.synced = self.safe.clone().expect("masters fail over");
+        self.undone.extend_from_slice(&self.written.frames[self.synced.frames.len()..]);
         self.restart_master();
     }
 

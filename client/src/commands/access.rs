@@ -71,6 +71,7 @@ pub enum Users {
     },
     /// Change your own password, or give a user a new one and print it; their sessions end
     Password {
+        /// Without it, your old password and then the new one are asked for, or read from standard input
         name: Option<String>,
         /// Ask for the new password, or read it from standard input, instead of generating one
         #[arg(long)]

@@ -44,6 +44,7 @@ pub(super) fn list(masters: &[MasterStatus], out: &mut Output) -> Result<()> {
         Plain("error"),
         Plain("state"),
         Plain("agents"),
+        Plain("id"),
     ];
     out.list(&columns, masters.iter().map(|master| with(master, "master", &*master.name)))
 }

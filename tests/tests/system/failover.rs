@@ -90,7 +90,12 @@ fn fails_over_and_returns(fault: Fault) {
     pair.heal(fault);
     if fault == Fault::LostWithDisk {
         pair.wait_for_states(&["up", "failed over"]);
-        pair.rig.server.attempt("status --check").refused(&["failed over", "masters remove"]);
+        pair.rig.server.attempt("status --check").refused(&["an earlier master", "masters remove"]);
+        let metrics = pair.rig.server.http().get("/metrics").text();
+        assert!(
+            metrics.contains(&format!("logweir_master_up{{master=\"{}\"}} 0", pair.name(0))),
+            "{metrics}"
+        );
         pair.rig.server.run(&format!("masters remove {}", pair.name(0)));
     }
     pair.wait_for_states(&["up"]);
@@ -290,6 +295,8 @@ fn a_master_is_drained_stopped_and_removed() {
     pair.rig.write(2000);
     pair.rig.server.run(&format!("masters drain {first}"));
     assert_eq!(pair.states(), ["draining"]);
+    pair.rig.server.run("status --check");
+    pair.rig.server.attempt(&format!("agents move web1 --to {first}")).refused(&["being drained"]);
     pair.rig.server.attempt(&format!("masters drain {second}")).refused(&["no other master"]);
     pair.wait_for_agent_at(1);
     assert!(pair.rig.server.invite().contains(&second));
@@ -297,6 +304,15 @@ fn a_master_is_drained_stopped_and_removed() {
     assert_eq!(pair.states(), ["up"]);
     pair.masters[0].stop();
     pair.rig.server.run(&format!("masters remove {first}"));
+    pair.rig.write(100);
+    pair.rig.check();
+
+    // The invite was for the first master, and still serves new agents and those that lose their state.
+    Agent::new("web2", &pair.rig.agent.invite).connected(&pair.rig.server);
+    pair.rig.server.run("agents revoke web2");
+    pair.rig.kill_agent();
+    fs::remove_dir_all(&pair.rig.agent.state).unwrap();
+    pair.rig.agent.start();
     pair.rig.write(100);
     pair.rig.check();
     assert!(pair.states().is_empty());

@@ -145,7 +145,7 @@ fn an_invite_holds_its_agents_to_projects_and_labels() {
     add("shop/web", "--agents role=web").ok();
     add("shop/db", "--agents role=db").ok();
     add("shop/claimed", "--agents team=bank").ok();
-    assert!(add("bank/all", "").ok().stderr.contains("held by their invites to other projects"));
+    assert!(add("bank/all", "").ok().stderr.contains("limited to other projects"));
     // Losing its state does not free it.
     for _ in 0..2 {
         server.settle();

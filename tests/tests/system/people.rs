@@ -134,6 +134,13 @@ fn an_admin_cannot_browse_or_collect_from_another_teams_agent() {
     rig.agent.start();
     assert_eq!(["bank/app", "shop/app"].map(|log| rig.stored(log).lines().count()), [2, 1]);
     assert_eq!((looks(), admin.json("agents list").len()), ([404, 404], 0));
+    // Nor by being revoked, and joining with an invite for all projects.
+    rig.kill_agent();
+    rig.server.run("agents revoke web1");
+    rig.agent.invite = rig.server.invite();
+    rig.agent.start();
+    rig.agent.wait_connected(&rig.server);
+    assert_eq!(looks(), [404, 404]);
     rig.server.run("agents set web1 --all-projects");
     wait_for_lines(&rig.server, "shop/app", &rig.lines);
 }

@@ -114,6 +114,7 @@ describe("with a provider", () => {
     await page.reload();
     await button(page, SIGN_IN).click();
     assert.match(await page.getByRole("alert").innerText(), /does not answer.*use a local account/);
+    await eventually(async () => assert.match(JSON.stringify(await system.api("GET", "status")), /does not answer/));
     await company.startProvider();
     await eventually(async () => assert.match(await logs(), /shop\/app/));
     company.stopProvider();

@@ -43,11 +43,15 @@ pub fn list(survey: &Survey) -> Vec<MasterStatus> {
 
 pub fn trouble(survey: &Survey) -> impl Iterator<Item = String> {
     away(survey).map(|RetiredMaster { address, retired_ms, .. }| {
-        format!(
-            "master {address} is down, and failed over at {}; start it again, or if it is gone for good, run `logweir \
-             masters remove {address}`",
-            timestamp(*retired_ms)
-        )
+        let is_replaced = survey.view.active_masters().any(|master| master.address == *address);
+        let (time, removal) = (timestamp(*retired_ms), format!("is gone for good, run `logweir masters remove {address}`"));
+        match is_replaced {
+            true => format!(
+                "an earlier master at {address} failed over at {time}, and the one there now has another data folder; if \
+                 the old folder {removal}"
+            ),
+            false => format!("master {address} is down, and failed over at {time}; start it again, or if it {removal}"),
+        }
     })
 }
 

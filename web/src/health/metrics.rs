@@ -72,9 +72,8 @@ impl Metrics {
         let is_up = survey.store_trouble.is_none() && survey.table_damage.is_none();
         let help = "Whether the store answers, and its own tables are sound.";
         self.add("store_up", help, [(Labels::new(), is_up.into())]);
-        // A master may have the address of one that has failed over.
-        let masters =
-            super::masters::list(survey).into_iter().rev().map(|master| (master.address, master.up));
+        // A master may have the address of one that has failed over, which comes later and must not be hidden.
+        let masters = super::masters::list(survey).into_iter().map(|master| (master.address, master.up));
         let masters = std::collections::BTreeMap::from_iter(masters);
         let masters = masters.into_iter().map(|(address, is_up)| (vec![("master", address)], is_up.into()));
         self.add("master_up", "Whether the master answers.", masters);

@@ -48,10 +48,7 @@ pub fn why_no_agent(view: &View, log: &Log) -> String {
         view.agents.iter().any(|(name, agent)| !agent.revoked && agent.fits(name, settings))
     };
     if any_fits(&log.settings) {
-        return format!(
-            "the agents that fit it are held by their invites to other projects than {}",
-            log.name.project
-        );
+        return format!("the agents that fit it are limited to other projects than {}", log.name.project);
     }
     if any_fits(&LogSettings { paths: vec!["/".into()], ..log.settings.clone() }) {
         return "none of its agents may read the journal; start one with --journal".into();

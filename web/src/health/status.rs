@@ -39,9 +39,12 @@ pub fn status(call: &Call, request: StatusRequest) -> Result<Status> {
     }));
     let mut status = describe(&survey);
     let refusals = senders::refusals(&status.senders, survey.now_ms);
-    shortened(unmatched.chain(advice).chain(refusals).chain(masters::warning(&survey)).collect())
-        .into_iter()
-        .for_each(|warning| call.warn(warning));
+    let sign_in = call.app.config.oidc.as_ref().and_then(|provider| provider.failure());
+    shortened(
+        unmatched.chain(advice).chain(refusals).chain(masters::warning(&survey)).chain(sign_in).collect(),
+    )
+    .into_iter()
+    .for_each(|warning| call.warn(warning));
     if survey.is_whole() && survey.store_trouble.is_none() {
         status.trouble.extend(shortened(crate::watch::trouble(call)));
     }

@@ -63,6 +63,12 @@ pub fn move_to(call: &Call, request: MoveRequest) -> Result<Empty> {
     let view = call.app.catalog.fresh_view();
     view.agents.get(&call.name).ok_or_else(|| no_agent(&call.name))?;
     let master = masters::find(&view, &request.master)?;
+    if master.is_draining {
+        let address = &master.address;
+        return Err(Error::conflict(format!(
+            "the master {address} is being drained; resume it, or choose another"
+        )));
+    }
     call.app.masters.move_agent(&call.name, master.id)?;
     call.audit("move agent", &call.name, &format!("to {}", master.address));
     Ok(Empty {})

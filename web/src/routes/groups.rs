@@ -28,6 +28,11 @@ pub fn add(call: &Call, GroupRequest { name, role, projects }: GroupRequest) -> 
     if role == Role::Write {
         return Err(Error::invalid("a group's members are readers or admins; only tokens write"));
     }
+    if call.app.catalog.fresh_view().groups.contains_key(&name) {
+        return Err(Error::conflict(format!(
+            "the group {name} has a role; to change that, remove the group and add it again"
+        )));
+    }
     check_room(call.app.catalog.view().groups.len(), "groups")?;
     let projects = checked_projects(&projects, "a group")?;
     let account = describe(&name, role, &projects);

@@ -15,6 +15,8 @@ use crate::error::{Error, Result};
 use crate::timestamp;
 
 const INVITE_LIFE: Span = Span::days(7);
+/// An invite names so many masters beside its own, in case that one is down or gone.
+const OTHER_MASTERS_MAX: usize = 2;
 const LABELS_BYTES_MAX: usize = 8 << 10;
 /// An expired invite is kept this long, so that an agent is told that it expired.
 const INVITE_KEPT: Span = Span::days(30);
@@ -88,8 +90,17 @@ pub fn make(call: &Call, request: InviteRequest) -> Result<NewInvite> {
     let bound: String =
         bound.chain(labels.iter().map(|(key, value)| format!("; label {key}={value}"))).collect();
     call.audit("invite agents", &master.address, &format!("uses: {uses}; expires in {life}{bound}"));
-    let target = Target { address: master.address.clone(), fingerprints: master.fingerprints.clone() };
-    Ok(NewInvite { invite: Invite { target, secret }.to_string(), expires: timestamp(expires_ms) })
+    if master.is_draining {
+        call.warn(format!("the master {} is being drained, so it passes these agents on", master.address));
+    }
+    let target_of = |master: &MasterRecord| Target {
+        address: master.address.clone(),
+        fingerprints: master.fingerprints.clone(),
+    };
+    let others = view.active_masters().filter(|other| other.id != master.id).take(OTHER_MASTERS_MAX);
+    let invite =
+        Invite { target: target_of(master), others: others.map(|other| target_of(other)).collect(), secret };
+    Ok(NewInvite { invite: invite.to_string(), expires: timestamp(expires_ms) })
 }
 
 pub fn list(call: &Call) -> Result<InviteList> {

@@ -1,5 +1,6 @@
 //! Draining and removing masters.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use logweir_api::Empty;
@@ -11,6 +12,7 @@ use crate::call::Call;
 use crate::error::{Error, Result};
 
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(120);
+const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(200);
 const AGENTS_NAMED_MAX: usize = 5;
 
@@ -38,6 +40,27 @@ pub fn that_are_up(call: &Call) -> Vec<MasterId> {
     answers.into_iter().filter(|(_, is_up)| *is_up).map(|(peer, _)| peer.master()).collect()
 }
 
+fn connected_agents(call: &Call, is_meant: impl Fn(MasterId) -> bool) -> BTreeSet<String> {
+    let reports = call.app.ask_masters(|peer| peer.report(false));
+    let reports =
+        reports.into_iter().filter(|(peer, _)| is_meant(peer.master())).flat_map(|(_, report)| report);
+    reports.flat_map(|report| report.agents).filter(|agent| agent.connected).map(|agent| agent.name).collect()
+}
+
+/// Waits a little for agents to connect to other masters than `left`, and warns of those that do not.
+fn await_arrival(call: &Call, mut agents: BTreeSet<String>, left: MasterId) {
+    let deadline = Instant::now() + ARRIVAL_TIMEOUT;
+    while !agents.is_empty() && Instant::now() < deadline {
+        std::thread::sleep(POLL);
+        agents = &agents - &connected_agents(call, |master| master != left);
+    }
+    if let Some(late) = in_words(agents) {
+        call.warn(format!(
+            "these agents have not come to another master yet: {late}; see that they can reach one"
+        ));
+    }
+}
+
 fn set_draining(call: &Call, master: &MasterRecord, is_draining: bool) -> Result<()> {
     let change = |known: Option<MasterRecord>| Ok(known.map(|known| MasterRecord { is_draining, ..known }));
     call.app.catalog.update(&master.id.to_string(), change)?;
@@ -49,7 +72,11 @@ fn set_draining(call: &Call, master: &MasterRecord, is_draining: bool) -> Result
 fn agents_of(view: &View, master: MasterId, is_meant: impl Fn(&AgentRecord) -> bool) -> Option<String> {
     let agents =
         view.agents.iter().filter(|(_, agent)| agent.master == master && !agent.revoked && is_meant(agent));
-    let mut names = Vec::from_iter(agents.map(|(name, _)| name.clone()));
+    in_words(agents.map(|(name, _)| name.clone()))
+}
+
+fn in_words(agents: impl IntoIterator<Item = String>) -> Option<String> {
+    let mut names = Vec::from_iter(agents);
     if names.len() > AGENTS_NAMED_MAX {
         let more = names.split_off(AGENTS_NAMED_MAX).len();
         names.push(format!("and {more} more"));
@@ -76,6 +103,8 @@ pub fn drain(call: &Call) -> Result<Empty> {
         let older = older.join(", ");
         return Err(Error::conflict(format!("upgrade {older} first, or use `logweir agents move`")));
     }
+    let mut leaving = connected_agents(call, |id| id == master.id);
+    leaving.retain(|name| view.agents.get(name).is_some_and(|agent| agent.may_move));
     set_draining(call, master, true)?;
     let deadline = Instant::now() + DRAIN_TIMEOUT;
     loop {
@@ -90,6 +119,7 @@ pub fn drain(call: &Call) -> Result<Empty> {
         }
         std::thread::sleep(POLL);
     }
+    await_arrival(call, leaving, master.id);
     if let Some(staying) = agents_of(&call.app.catalog.view(), master.id, |agent| !agent.may_move) {
         call.warn(format!("these agents do not move by themselves: {staying}; use `logweir agents move`"));
     }
@@ -97,7 +127,15 @@ pub fn drain(call: &Call) -> Result<Empty> {
 }
 
 pub fn resume(call: &Call) -> Result<Empty> {
-    set_draining(call, find(&call.app.catalog.fresh_view(), &call.name)?, false).map(|()| Empty {})
+    let view = call.app.catalog.fresh_view();
+    let master = find(&view, &call.name)?;
+    if !that_are_up(call).contains(&master.id) {
+        return Err(Error::conflict(format!(
+            "the master {} is down; starting it resumes it",
+            master.address
+        )));
+    }
+    set_draining(call, master, false).map(|()| Empty {})
 }
 
 pub fn remove(call: &Call) -> Result<Empty> {

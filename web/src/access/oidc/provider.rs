@@ -17,6 +17,7 @@ use openidconnect::{
     PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError, Scope,
     StandardErrorResponse, TokenResponse,
 };
+use parking_lot::Mutex;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 use serde::{Deserialize, Serialize};
@@ -27,6 +28,7 @@ use super::sealed::Key;
 use crate::error::{Error, Result};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+const CHECK_PAUSE_MAX: Duration = Duration::from_secs(60);
 const ANSWER_BYTES_MAX: u64 = 1 << 20;
 /// Each is asked for if the provider lists it.
 const USUAL_SCOPES: [&str; 4] = ["profile", "email", "groups", OFFLINE_SCOPE];
@@ -64,6 +66,8 @@ pub struct Provider {
     pub(super) tokens_key: Key,
     issuer: IssuerUrl,
     http: ureq::Agent,
+    /// Why the last check failed.
+    failure: Mutex<Option<String>>,
 }
 
 /// What a sign-in must still know when the browser comes back.
@@ -128,7 +132,14 @@ impl Provider {
             .tls_config(tls.build())
             .timeout_global(Some(TIMEOUT));
         let [cookie_key, tokens_key] = ["cookie", "tokens"].map(|purpose| Key::new(&config.secret, purpose));
-        Ok(Provider { config, cookie_key, tokens_key, issuer, http: http.build().into() })
+        Ok(Provider {
+            config,
+            cookie_key,
+            tokens_key,
+            issuer,
+            http: http.build().into(),
+            failure: Mutex::default(),
+        })
     }
 
     fn call(&self, request: HttpRequest) -> std::result::Result<HttpResponse, ureq::Error> {
@@ -171,9 +182,20 @@ impl Provider {
         ))
     }
 
-    /// Says why nobody could sign in now, if so.
-    pub fn check(&self) -> Result<()> {
-        self.discover().map(drop)
+    /// Finds out now and then whether anybody could sign in.
+    pub fn keep_checking(&self) {
+        loop {
+            let failure = self.discover().err().map(|error| error.message);
+            if let Some(failure) = failure.as_ref().filter(|_| failure != self.failure()) {
+                tracing::warn!("{failure}");
+            }
+            *self.failure.lock() = failure;
+            std::thread::sleep(self.config.recheck.duration().min(CHECK_PAUSE_MAX));
+        }
+    }
+
+    pub fn failure(&self) -> Option<String> {
+        self.failure.lock().clone()
     }
 
     /// Where to send the browser. It comes back to `callback`.
