@@ -11,7 +11,7 @@ pub static DRAIN: Endpoint<Empty, Empty, Empty> = Endpoint::new(
     Access::AdminOfAllProjects,
     "Send a master's agents to the others",
 )
-.note("It returns once they have been let go. The master takes none until it is resumed or restarted.");
+.note("It returns once they have arrived, or warns of those that have not. The master takes none until it is resumed or restarted.");
 
 pub static RESUME: Endpoint<Empty, Empty, Empty> = Endpoint::new(
     "resumeMaster",

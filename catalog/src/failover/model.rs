@@ -32,12 +32,14 @@ enum Flaw {
     SealsIgnored,
 }
 
+/// Its end, the agent's mark, and the lines that are not known to be stored.
+type Lane = (Stamp, u64, Vec<(Stamp, u64)>);
+
 #[derive(Default)]
 struct Master {
     id: u32,
     clock_ms: u64,
-    /// Of each log: its end, the agent's mark, and the lines that are not known to be stored.
-    lanes: BTreeMap<LogId, (Stamp, u64, Vec<(Stamp, u64)>)>,
+    lanes: BTreeMap<LogId, Lane>,
     silences: Silences,
     is_serving: bool,
 }
@@ -131,11 +133,17 @@ impl World {
         let (link, log) = (Link(self, MasterId(master.id)), LOGS[self.below(LOGS.len())]);
         master.clock_ms = (master.clock_ms + self.below(400) as u64).saturating_sub(100);
         let outcome = match self.below(8) {
-            0 | 1 => Ok(self.receive(&mut master, log)),
+            0 | 1 => {
+                self.receive(&mut master, log);
+                Ok(())
+            }
             2 | 3 => self.store_and_publish(&mut master, &link, log),
             4 => self.watch(&mut master, &link),
             5 | 6 => self.adopt(&mut master, &link),
-            _ => Ok(self.land_a_late_put()),
+            _ => {
+                self.land_a_late_put();
+                Ok(())
+            }
         };
         if let Err(error) = outcome {
             assert!(matches!(error, crate::Error::Store(Error::Unavailable(_))), "{error}");

@@ -270,13 +270,13 @@ fn a_web_server_passes_pushes_to_a_master_that_is_up() {
         http.send("POST", "/api/v1/push", format!("keyed {key}").as_bytes()).status
     };
     assert!((0..40).all(|key| keyed(key) == 200));
-    for at in 0..2 {
-        masters[at].kill();
+    for master in &mut masters {
+        master.kill();
         // The other master may just have started.
         wait_until("a master to take the push", || http.send("POST", "/api/v1/push", b"free").status == 200);
         let statuses = std::collections::BTreeSet::from_iter((0..40).map(keyed));
         assert_eq!(Vec::from_iter(statuses), [200, 503], "only its own master knows a key");
-        masters[at].start();
+        master.start();
     }
     wait_until("both masters", || column(&web.status("master"), "up") == ["true", "true"]);
     web.settle();

@@ -186,6 +186,8 @@ visit(
   "on a phone in the dark, the menu leads to each screen and none is wider than the glass",
   async ({ page, open }) => {
     await open({});
+    // A log's state describes its link, and does not change the link's name.
+    await page.locator(".log-list a[title]").first().waitFor({ state: "attached" });
     const screens = {
       access: ".line",
       "Search all": ".u-over",

@@ -72,7 +72,7 @@ visit("the fleet lists what fails the check, and one fault does not hide another
   await open({ view: "tail", log: "lossy" });
   await connectionIs(page, "Not collected");
   await page.getByText("agent web-2 is offline").waitFor();
-  await link(page.locator(".side"), "Not collected lossy").locator(".dot.error").waitFor();
+  await link(page.locator(".side"), "lossy").and(page.getByTitle("Not collected")).locator(".dot.error").waitFor();
 });
 
 visit("after a restart, an offline agent has still been seen, and a paused tail recovers", async ({ page, open }) => {

@@ -816,7 +816,7 @@ export interface paths {
         put?: never;
         /**
          * Send a master's agents to the others
-         * @description It returns once they have been let go. The master takes none until it is resumed or restarted.
+         * @description It returns once they have arrived, or warns of those that have not. The master takes none until it is resumed or restarted.
          */
         post: operations["drainMaster"];
         delete?: never;

@@ -15,7 +15,7 @@ export function Masters({ masters, mayChange }: { masters: Master[]; mayChange: 
   const [warnings, setWarnings] = useState<string[]>();
   function actionFor({ id, name, state }: Master) {
     const ask = (method: "POST" | "DELETE", step: string) => async () =>
-      setWarnings((await send<Warned>(method, `masters/${id}${step}`)).warnings);
+      setWarnings((await send<Warned>(method, `masters/${id}${step}`)).warnings ?? []);
     return state === "up" ? (
       <Confirm verb="Drain" what={name} action={ask("POST", "/drain")}>
         <p>Its agents go to the other masters, and lose nothing. It takes none until it is resumed or restarted.</p>

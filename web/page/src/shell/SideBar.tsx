@@ -23,10 +23,17 @@ function Link({ to, icon, title, current }: { to: Address; icon: IconName; title
   );
 }
 
-/** Green only while lines come and nothing keeps others from coming. */
-function Dot({ log, supply }: { log: LogOverview; supply?: Supply }) {
+/** Its dot is green only while lines come and nothing keeps others from coming. */
+function LogLink({ log, supply, view }: { log: LogOverview; supply?: Supply; view: string }) {
   const { tone, title } = verdictOf(supply && [supply]);
-  return <i class={`dot ${tone === "good" && !log.events_per_second ? "quiet" : tone}`} title={supply && title} />;
+  const { view: shown = "", log: current } = address.value;
+  const isCurrent = log.name === current && shown !== "admin" && shown !== "mail";
+  return (
+    <a href={href({ view, log: log.name })} title={supply && title} aria-current={isCurrent ? "page" : undefined}>
+      <i class={`dot ${tone === "good" && !log.events_per_second ? "quiet" : tone}`} />
+      <span class="clip">{shortName(log)}</span>
+    </a>
+  );
 }
 
 export function Brand() {
@@ -90,14 +97,7 @@ export function SideBar({ user }: { user: Session }) {
           <div key={project}>
             <h2 class="clip">{project || "Logs"}</h2>
             {members.map((log) => (
-              <a
-                key={log.name}
-                href={href({ view: logView, log: log.name })}
-                aria-current={log.name === current && view !== "admin" && view !== "mail" ? "page" : undefined}
-              >
-                <Dot log={log} supply={supplies.get(log.name)} />
-                <span class="clip">{shortName(log)}</span>
-              </a>
+              <LogLink key={log.name} log={log} supply={supplies.get(log.name)} view={logView} />
             ))}
           </div>
         ))}
