@@ -33,13 +33,13 @@ enum Flaw {
 }
 
 /// Its end, the agent's mark, and the lines that are not known to be stored.
-type Lane = (Stamp, u64, Vec<(Stamp, u64)>);
+type Received = (Stamp, u64, Vec<(Stamp, u64)>);
 
 #[derive(Default)]
 struct Master {
     id: u32,
     clock_ms: u64,
-    lanes: BTreeMap<LogId, Lane>,
+    lanes: BTreeMap<LogId, Received>,
     silences: Silences,
     is_serving: bool,
 }
