@@ -17,6 +17,8 @@ const BODY_NAMES: [&[u8]; 2] = [b"message", b"log"];
 const TIME_NAME: &[u8] = b"@timestamp";
 const INDEX_BYTES_MAX: usize = 255;
 const ID_BYTES_MAX: usize = 512;
+/// A reply for senders that read no items unless there are errors.
+pub const BRIEF_SUCCESS: &[u8] = br#"{"took":0,"errors":false,"items":[]}"#;
 /// Only so many items get their own causes, so that a reply cannot dwarf its request.
 const CAUSES_MAX: u64 = 1000;
 

@@ -282,3 +282,17 @@ fn a_web_server_passes_pushes_to_a_master_that_is_up() {
     web.settle();
     assert_eq!((count(&web, "app keyed"), count(&web, "app free")), (40, 2));
 }
+
+#[test]
+fn the_reply_to_a_large_bulk_fits_fluent_bits_buffer() {
+    let server = Server::serve(&Store::Embedded);
+    let body = "{\"create\":{\"_index\":\"fluent-bit\"}}\n{\"log\":\"a line\"}\n".repeat(20_000);
+    let http = sender(&server, "app");
+    let items = |http: &Http, body: &str| http.send("POST", "/_bulk", body.as_bytes()).json()["items"].take();
+    assert_eq!(items(&http, &body).as_array().unwrap().len(), 20_000);
+    let http = http.header("user-agent", "Fluent-Bit");
+    assert_eq!(items(&http, &body), json!([]));
+    assert_eq!(items(&http, "{\"delete\":{}}\n")[0]["delete"]["status"], 400);
+    server.settle();
+    assert_eq!(count(&server, "app"), 40_000);
+}

@@ -205,7 +205,12 @@ impl Call {
             (Protocol::Loki, true) => loki::read_json(body, &mut batch)?,
             (Protocol::Loki, false) => loki::read_protobuf(body, &mut batch)?,
             (Protocol::Elasticsearch, _) => {
-                items = bulk::read(body, &self.index, fastrand::u64(..), &mut batch)?
+                items = bulk::read(body, &self.index, fastrand::u64(..), &mut batch)?;
+                // Fluent Bit takes a reply of over 512 KB for a failure, and sends the whole batch again.
+                let program = text(&self.headers, header::USER_AGENT.as_str()).to_ascii_lowercase();
+                if batch.refused.is_none() && program.contains("fluent-bit") {
+                    items = bulk::BRIEF_SUCCESS.into();
+                }
             }
         }
         Ok(Decoded { refused: batch.refused.take(), pieces: batch.into_pieces(), items })
