@@ -145,6 +145,14 @@ fn when_a_master_is_lost_with_its_disk() {
     fails_over_and_returns(Fault::LostWithDisk);
 }
 
+#[test]
+fn a_request_that_waits_for_a_frozen_master_ends_with_its_failover() {
+    let Some(mut pair) = Pair::start() else { return };
+    pair.inflict(Fault::Frozen);
+    pair.rig.server.attempt("status --check").refused(&["failed over"]);
+    pair.heal(Fault::Frozen);
+}
+
 /// Holds the second master back, so that the test decides when the first is fenced.
 fn cut_off_with_nobody_watching(pair: &mut Pair) {
     pair.links[1].to_hbase.set(Link::Stalled);
