@@ -9,7 +9,6 @@ use axum::http::header;
 use axum::response::Response;
 use logweir_api::{Access, FRAMES_MEDIA_TYPE, ReplyKind, RequestKind};
 use logweir_model::now_ms;
-use tokio::sync::oneshot;
 
 use crate::access::{Credential, Who, check_origin};
 use crate::app::App;
@@ -82,15 +81,14 @@ async fn identify(app: &Arc<App>, credential: &Credential) -> Result<Who> {
         true => app.provider_calls.wait().await,
         false => app.anonymous_calls.clone().acquire_owned().await.ok(),
     };
-    let (done, found) = oneshot::channel();
     let (app, credential) = (app.clone(), credential.clone());
-    threads::spawn(move || {
+    threads::run(slot, move || {
         // Another server may just have made this token or session.
         let view = app.catalog.fresh_view();
         if let Some((people, id, _)) = app.authenticator.person(&view, &credential, now_ms()) {
             people.recheck_if_due(&app.catalog, id);
         }
-        drop((done.send(app.authenticator.identify(&app.catalog.view(), &credential, now_ms())), slot));
-    })?;
-    found.await.map_err(|_| Error::bug())?
+        app.authenticator.identify(&app.catalog.view(), &credential, now_ms())
+    })
+    .await
 }

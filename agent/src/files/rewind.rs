@@ -10,7 +10,7 @@ use super::apply::{gap_marker, put_in_order};
 use super::fingerprint::{Fingerprint, Point};
 use super::life::Life;
 use super::provisional::{Provisional, SentFile, has_no_name};
-use super::stream::{Settled, Streams};
+use super::stream::Streams;
 use super::tracked::{MarkState, Tracked};
 use crate::disk::{Content, Disk};
 
@@ -55,9 +55,7 @@ fn recall(streams: &mut Streams, id: u64, sent: &SentFile, now: Now) {
     if stream.files.iter().any(|file| file.id == id) {
         return;
     }
-    if stream.files.is_empty() {
-        stream.settled.get_or_insert_with(|| Settled { checked_ms: now.ms, ..Settled::default() });
-    }
+    stream.settle_if_empty(now);
     let last = sent.last_mark.as_ref().and_then(|(offset, fingerprint)| {
         Some((*offset, Fingerprint::decode(fingerprint, &sent.stream, *offset)?))
     });

@@ -391,9 +391,7 @@ impl<'a> Scan<'a> {
 
     fn add_gap(&mut self, path: &str, loss: GapReason) {
         let stream = self.streams.entry(path.into()).or_default();
-        if stream.files.is_empty() {
-            stream.settled.get_or_insert_with(|| Settled { checked_ms: self.now.ms, ..Settled::default() });
-        }
+        stream.settle_if_empty(self.now);
         // While the master is away, one notice that waits is enough.
         if stream.files.iter().all(|file| file.print.loss != Some(loss)) {
             let at = stream

@@ -111,6 +111,13 @@ impl Stream {
         unsure.for_each(|file| file.is_suspect = true);
     }
 
+    /// A stream without files needs no scan before it gives the notices that are put into it.
+    pub fn settle_if_empty(&mut self, now: Now) {
+        if self.files.is_empty() {
+            self.settled.get_or_insert_with(|| Settled { checked_ms: now.ms, ..Settled::default() });
+        }
+    }
+
     /// Makes the next scan plan it anew.
     pub fn want_plan(&mut self) {
         if let Some(settled) = &mut self.settled {

@@ -35,6 +35,11 @@ impl View {
         self.masters.values().filter(|master| self.retired_master(master.id).is_none())
     }
 
+    /// Those that have failed over, and have neither returned nor been removed.
+    pub fn away_masters(&self) -> impl Iterator<Item = &RetiredMaster> {
+        self.retired.values().map(AsRef::as_ref).filter(|retired| retired.fate == Fate::Away)
+    }
+
     /// The retired masters whose lanes `master` looks after. One master has them all.
     pub fn inherited_by(&self, master: MasterId) -> impl Iterator<Item = &RetiredMaster> {
         let heir = self.active_masters().find(|active| active.reads_columns).map(|heir| heir.id);

@@ -20,7 +20,7 @@ use crate::{Error, Master, Result, admission};
 
 /// Lines are read again only this long after their lane was sealed, so that every web server has heard of the seal.
 pub(super) const SEAL_NOTICE: Duration = Duration::from_secs(1);
-const SAFE_TIMEOUT: Duration = Duration::from_secs(30);
+pub(super) const SAFE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Other changes of the catalog wait for a batch.
 const BATCH_AGENTS_MAX: usize = 200;
 

@@ -1,18 +1,17 @@
 //! Gap notices for what a retired master may have acknowledged and nobody will send again.
 
 use std::collections::BTreeSet;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use logweir_catalog::View;
 use logweir_model::{Fate, Gap, Log, LogId, MasterId, Origin, RetiredMaster};
 use logweir_peer::Piece;
 use logweir_spool::Ledgers;
 
-use super::adoption::Published;
+use super::adoption::{Published, SAFE_TIMEOUT};
 use crate::submit::{Sync, header_of};
 use crate::{Master, Result};
 
-const SAFE_TIMEOUT: Duration = Duration::from_secs(30);
 const REASON: &str = "this master failed; the last pushes, syslog messages and lines of agents that cannot fail over may be \
     on its disk alone, and are stored only if it returns";
 

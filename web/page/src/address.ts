@@ -16,6 +16,11 @@ export function href(to: Address): string {
   return `./${queryString(to)}`;
 }
 
+/** The server's address as other programs take it: without a last slash. */
+export function serverUrl(): string {
+  return new URL("./", location.href).href.replace(/\/$/, "");
+}
+
 /** A link to the present view with some keys changed. */
 export function hrefWith(changes: Address): string {
   return href({ ...address.value, ...changes });

@@ -1,17 +1,13 @@
 //! How the masters stand, those that have failed over included.
 
 use logweir_api::health::MasterStatus;
-use logweir_model::{Fate, MasterId, RetiredMaster};
+use logweir_model::{MasterId, RetiredMaster};
 
 use super::survey::Survey;
 use crate::timestamp;
 
-/// The masters that have failed over, and have neither returned nor been removed.
-pub fn away(survey: &Survey) -> impl Iterator<Item = &RetiredMaster> {
-    survey.view.retired.values().map(AsRef::as_ref).filter(|retired| retired.fate == Fate::Away)
-}
-
 pub fn list(survey: &Survey) -> Vec<MasterStatus> {
+    let agents = Vec::from_iter(survey.who.agents(&survey.view).filter(|(_, agent)| !agent.revoked));
     let describe =
         |id: MasterId, address: &String, state: &str, error: Option<String>, spool_bytes| MasterStatus {
             name: address.clone(),
@@ -21,11 +17,7 @@ pub fn list(survey: &Survey) -> Vec<MasterStatus> {
             spool_bytes,
             id: id.to_string(),
             state: state.into(),
-            agents: survey
-                .who
-                .agents(&survey.view)
-                .filter(|(_, agent)| agent.master == id && !agent.revoked)
-                .count(),
+            agents: agents.iter().filter(|(_, agent)| agent.master == id).count(),
         };
     let active = survey.masters.iter().map(|master| match &master.report {
         Err(cause) => describe(master.id, &master.address, "down", Some(cause.clone()), 0),
@@ -34,7 +26,7 @@ pub fn list(survey: &Survey) -> Vec<MasterStatus> {
             describe(master.id, &master.address, state, None, report.spool_bytes)
         }
     });
-    let retired = away(survey).map(|retired| {
+    let retired = survey.view.away_masters().map(|retired| {
         let cause = format!("it was silent, and was fenced at {}", timestamp(retired.retired_ms));
         describe(retired.id, &retired.address, "failed over", Some(cause), 0)
     });
@@ -42,7 +34,7 @@ pub fn list(survey: &Survey) -> Vec<MasterStatus> {
 }
 
 pub fn trouble(survey: &Survey) -> impl Iterator<Item = String> {
-    away(survey).map(|RetiredMaster { address, retired_ms, .. }| {
+    survey.view.away_masters().map(|RetiredMaster { address, retired_ms, .. }| {
         let is_replaced = survey.view.active_masters().any(|master| master.address == *address);
         let (time, removal) = (timestamp(*retired_ms), format!("is gone for good, run `logweir masters remove {address}`"));
         match is_replaced {

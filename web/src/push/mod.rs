@@ -16,7 +16,7 @@ use logweir_intake::limits::BODY_BYTES_MAX;
 use logweir_intake::{Batch, Packing, Refused, bulk, lines, loki, otlp};
 use logweir_model::{Log, Protocol, envelope};
 use logweir_peer::{Peer, Piece, Push, Pushed};
-use tokio::sync::{OwnedSemaphorePermit, oneshot};
+use tokio::sync::OwnedSemaphorePermit;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::access::{Authenticator, Credential, Who};
@@ -104,9 +104,7 @@ async fn receive(
         _ => upload.whole(BODY_BYTES_MAX, |bytes| call.reserve(bytes)).await,
     };
     let slot = call.app.pushes.take()?;
-    let (done, answer) = oneshot::channel();
-    threads::spawn(move || drop((done.send(call.store(body)), slot)))?;
-    answer.await.map_err(|_| Error::bug())?
+    threads::run(slot, move || call.store(body)).await
 }
 
 fn text<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {

@@ -30,7 +30,7 @@ pub fn find<'a>(view: &'a View, name: &str) -> Result<&'a MasterRecord> {
 }
 
 fn find_away(view: &View, name: &str) -> Option<MasterId> {
-    let mut away = view.retired.values().filter(|retired| retired.fate == Fate::Away);
+    let mut away = view.away_masters();
     away.find(|retired| retired.address == name || retired.id.to_string() == name).map(|retired| retired.id)
 }
 

@@ -1,6 +1,7 @@
 /** Who is signed in, a token for their terminal, and their password. */
 
 import { useState } from "preact/hooks";
+import { serverUrl } from "../address";
 import { ApiError, send } from "../api/client";
 import type { Session } from "../api/types";
 import { command } from "../text/quote";
@@ -19,7 +20,7 @@ function Terminal() {
     <Card title="Use the command line">
       <div class="padded stack">
         <p>Run this, and paste a token when it asks for one.</p>
-        <Snippet text={command("login", [new URL(".", location.href).href.replace(/\/$/, "")])} />
+        <Snippet text={command("login", [serverUrl()])} />
         {token ? (
           <>
             <p role="status">It is shown only now, and lasts as long as this sign-in. Give it to nobody else.</p>

@@ -13,7 +13,6 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use logweir_model::now_ms;
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 
 use super::people::{People, SESSION_LIFE};
 use super::provider::Attempt;
@@ -56,18 +55,11 @@ async fn answer(
     let run = async {
         // Slots of their own, so that a provider that hangs keeps nobody from using a password.
         let slot = app.provider_calls.take()?;
-        let (done, outcome) = oneshot::channel();
-        threads::spawn(move || {
+        threads::run(slot, move || {
             let not_set_up = || Error::not_found("this server has no --oidc-issuer; use a local account");
-            let outcome = app
-                .authenticator
-                .people
-                .as_ref()
-                .ok_or_else(not_set_up)
-                .and_then(|people| step(&app, people, &head));
-            drop((done.send(outcome), slot));
-        })?;
-        outcome.await.map_err(|_| Error::bug())?
+            step(&app, app.authenticator.people.as_ref().ok_or_else(not_set_up)?, &head)
+        })
+        .await
     };
     run.await.unwrap_or_else(|error| failure(&error))
 }

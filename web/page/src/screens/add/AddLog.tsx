@@ -17,7 +17,7 @@ import { Await, Empty } from "../../ui/states";
 import { zone } from "../../zone";
 import { Browser } from "./Browser";
 import { JoinAgent } from "./JoinAgent";
-import { Journal, Kubernetes, Push, Syslog } from "./Sources";
+import { Journal, Kubernetes, NAME_HINT, nameFor, Push, Syslog } from "./Sources";
 
 const POLL_MS = 2000;
 const TYPING_MS = 300;
@@ -58,9 +58,8 @@ function Parsed({ preview: { format, events } }: { preview: Preview }) {
 
 function Chosen({ user, agent, file }: { user: Session; agent: string; file: string }) {
   const logs = useLogs();
-  const project = user.projects[0] ? `${user.projects[0]}/` : "";
   const { texts, bind } = useTexts<settings.Texts>({
-    name: project + settings.nameOf(file),
+    name: nameFor(user, settings.nameOf(file)),
     paths: settings.globOf(file),
     agents: `name=${agent}`,
   });
@@ -94,7 +93,7 @@ function Chosen({ user, agent, file }: { user: Session; agent: string; file: str
       </Card>
       <Card title="3. Collect it">
         <Form class="padded" submit="Collect" action={collect}>
-          <Field label="Name" required hint="NAME or PROJECT/NAME. Access is given by project." {...bind("name")} />
+          <Field label="Name" required hint={NAME_HINT} {...bind("name")} />
           <SettingFields settings={settings.COLLECTING} bind={bind} />
           <SettingFields settings={settings.COLLECTING_DETAILS} bind={bind} folded="Masks, indexes and limits" />
         </Form>

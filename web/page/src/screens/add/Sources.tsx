@@ -1,7 +1,7 @@
 /** Adding a log that is not a file on one agent: the journal, pods, syslog, or what other programs push. */
 
 import { useState } from "preact/hooks";
-import { href, open } from "../../address";
+import { href, open, serverUrl } from "../../address";
 import { get, send } from "../../api/client";
 import { useLoad } from "../../api/hooks";
 import type { Agent, Log, Session, Warned } from "../../api/types";
@@ -19,9 +19,9 @@ import { Warnings } from "../../ui/states";
 import { JoinAgent } from "./JoinAgent";
 
 const POLL_MS = 2000;
-const NAME_HINT = "NAME or PROJECT/NAME. Access is given by project.";
+export const NAME_HINT = "NAME or PROJECT/NAME. Access is given by project.";
 
-function nameFor(user: Session, name: string): string {
+export function nameFor(user: Session, name: string): string {
   return user.projects[0] ? `${user.projects[0]}/${name}` : name;
 }
 
@@ -148,7 +148,7 @@ export function Push({ user }: { user: Session }) {
     setMade(await send("POST", "tokens", { name, role: "write", log }));
     logs.reload();
   }
-  const url = new URL("./", location.href).href.replace(/\/$/, "");
+  const url = serverUrl();
   const fields = (
     <div class="settings">
       <Field label="Log" required hint="It is added if it is missing." {...bind("log")} />
