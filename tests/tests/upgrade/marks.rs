@@ -42,14 +42,16 @@ fn rotations_during_the_upgrade_are_followed(backend: &Backend) {
         }
     }
     site.settle();
-    sources.iter_mut().for_each(rotate_and_write);
+    site.unwatched(|| sources.iter_mut().for_each(rotate_and_write));
     site.settle();
-    for (source, is_empty) in sources.iter_mut().zip(last_seen_empty) {
-        source.rotate();
-        if !is_empty {
-            source.write();
+    site.unwatched(|| {
+        for (source, is_empty) in sources.iter_mut().zip(last_seen_empty) {
+            source.rotate();
+            if !is_empty {
+                source.write();
+            }
         }
-    }
+    });
     check_all(&site, &sources);
 
     site.upgrade(|| write_and_rotate_each(&mut sources, &unseen_rotations));
@@ -75,7 +77,7 @@ fn files_that_are_gone_get_no_new_notice(backend: &Backend) {
     site.agent.start();
     for _ in 0..3 {
         site.settle();
-        rotate_and_write(aged_out);
+        site.unwatched(|| rotate_and_write(aged_out));
     }
     fs::remove_file(&deleted.file).unwrap();
     check_all(&site, &sources);

@@ -26,7 +26,7 @@ fn the_old_agent_goes_on_with_the_new_server(backend: &Backend) {
     added.add_log(&site, "app.log", "");
     sources.push(added);
     check_all(&site, &sources);
-    write_around_a_rotation(&mut sources);
+    site.unwatched(|| write_around_a_rotation(&mut sources));
     check_all(&site, &sources);
 
     site.stop_agent();

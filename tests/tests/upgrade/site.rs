@@ -53,6 +53,12 @@ impl Site {
         self.server.settle();
     }
 
+    /// Holds the old agent still while `rotate` runs. If it looks in the middle of a rotation that copies and compresses,
+    /// it now and then stores a generation twice, and nothing that comes after it can take that back.
+    pub fn unwatched(&self, rotate: impl FnOnce()) {
+        self.agent.process().frozen(rotate);
+    }
+
     /// Returns when the master knows, so that the old session cannot be taken for a new one.
     pub fn stop_agent(&mut self) {
         self.agent.stop();
