@@ -7,6 +7,7 @@
 //! 3. A `name=value` pair in its text, if its format has no named keys and never gives that name.
 //! 4. For `route` and `@pattern`, what is worked out from other fields; for `@pod` and its like, from its file's path.
 
+mod look;
 mod order;
 mod origin;
 pub mod route;

@@ -1,30 +1,24 @@
-//! Warnings for the slips that would make a wrong answer look right: a field that no event has, and another tool's syntax.
+//! Warnings for the slips that would make a wrong answer look right: a field that no event has or that holds no number, and
+//! another tool's syntax.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use logweir_model::Origin;
-use logweir_store::Form;
 
-use super::{Field, FieldSet, OriginField, PATTERN, Place, Rule, sample};
-use crate::language::{Habit, Kind, Query, Test, Tree};
-use crate::limits::{FIELD_CHECK_EVENTS_MAX, FIELD_CHECK_RUNS_MAX, FIELDS_EVENTS_DEFAULT};
+use super::look::{Look, look_for};
+use super::{FieldSet, OriginField, PATTERN, Place, Rule, sample};
+use crate::language::{Habit, Kind, Query, Term, Test, Tree};
+use crate::limits::FIELDS_EVENTS_DEFAULT;
 use crate::range::TimeRange;
-use crate::read::{Job, Plan, Planned, Selection};
+use crate::read::{Job, Plan, Selection};
 use crate::{Error, Result};
 
 const NAME_CHARS_MAX: usize = 80;
 /// A name that is less alike than this is no likely slip.
 const NEAR: f64 = 0.5;
 const FIELDS_NAMED_MAX: usize = 10;
-
-/// How far the look for some fields has come.
-#[derive(Default)]
-struct Look {
-    events: u64,
-    is_complete: bool,
-}
 
 impl Job<'_> {
     /// Call it after the reading if that can be, which in most cases has met every field by then.
@@ -43,7 +37,9 @@ impl Job<'_> {
         // An origin that does not exist rules out every part.
         let origins =
             if read.blocks_read + read.runs_counted == 0 { named_origins(query) } else { Vec::new() };
-        if unseen.is_empty() && query.habits.is_empty() && origins.is_empty() {
+        let has_met_numbers =
+            query.terms.iter().filter_map(Term::comparison).all(|(_, number)| number.has_met_one());
+        if unseen.is_empty() && query.habits.is_empty() && origins.is_empty() && has_met_numbers {
             return Ok(Vec::new());
         }
         let job = self.aside();
@@ -66,7 +62,7 @@ impl Job<'_> {
         let mut warnings = Vec::from_iter(query.habits.iter().filter_map(of_habit));
         warnings.extend(unknown_origins(plan, &origins));
         let fields = &selection.query.fields;
-        match look_for(plan, fields) {
+        match look_for(plan, || fields.unseen().cloned().collect(), |_| {}) {
             Ok(Look { events: 0, .. }) if !warns_if_empty => {}
             Ok(look) => {
                 let unknown = fields.unseen().take(FIELDS_NAMED_MAX);
@@ -79,6 +75,12 @@ impl Job<'_> {
                     shown(&field.name)
                 )
             })),
+        }
+        match without_numbers(plan, query) {
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Err(error) => warnings
+                .push(format!("whether the compared fields hold numbers could not be checked: {error}")),
+            Ok(more) => warnings.extend(more),
         }
         Ok(warnings)
     }
@@ -135,42 +137,34 @@ fn unknown_origins(plan: Plan<'_>, named: &[(&Kind, &[u8])]) -> Vec<String> {
     named.iter().filter_map(warning).collect()
 }
 
-/// Reads the range until each field is seen: the newest part of every lane first, and so on back.
-fn look_for(plan: Plan<'_>, fields: &FieldSet) -> Result<Look> {
-    let mut look = Look::default();
-    let unseen = || Vec::<Arc<Field>>::from_iter(fields.unseen().cloned());
-    if unseen().is_empty() {
-        return Ok(look);
-    }
-    let mut parts = plan.all_parts()?;
-    let mut listed = HashMap::new();
-    parts.sort_by_cached_key(|planned: &Arc<Planned>| {
-        *listed.entry(planned.part.lane).and_modify(|count| *count += 1).or_insert(0)
-    });
-    let mut runs_read = 0;
-    for planned in &parts {
-        if unseen().is_empty() {
-            return Ok(look);
-        }
-        let mut runs = Vec::from_iter(plan.runs(planned, false)?.into_iter().map(|(run, _)| run));
-        while !runs.is_empty() {
-            let wanted = unseen();
-            if wanted.is_empty() || look.events >= FIELD_CHECK_EVENTS_MAX || runs_read >= FIELD_CHECK_RUNS_MAX
-            {
-                return Ok(look);
+/// For the comparisons with a number of a field that has none, such as `path>5`.
+fn without_numbers(plan: Plan<'_>, query: &Query) -> Result<Vec<String>> {
+    let doubtful = |term: &'_ Term| {
+        term.comparison().is_some_and(|(field, number)| field.is_seen() && !number.has_met_one())
+    };
+    let mut warnings = Vec::new();
+    for (field, number) in query.terms.iter().filter(|term| doubtful(term)).filter_map(Term::comparison) {
+        let example = OnceLock::new();
+        let wanted = || Vec::from_iter((!number.has_met_one()).then(|| field.clone()));
+        let look = look_for(plan, wanted, |coded| {
+            let used = coded.values.iter().zip(coded.counts()).filter(|(_, count)| *count > 0);
+            if let Some((text, _)) = used.take_while(|(value, _)| number.order_of(value).is_none()).last() {
+                example.get_or_init(|| shown(&String::from_utf8_lossy(text)));
             }
-            let newest =
-                runs.split_off(runs.len().saturating_sub(runs_read.clamp(1, 8 * plan.job.cores.count)));
-            let counts = plan.read(&newest, Form::Block, |run, stored| {
-                plan.with_opened(run, stored, |opened| {
-                    opened.coded(&wanted, &opened.picks).map(|_| opened.picks.len() as u64)
-                })
-            })?;
-            runs_read += newest.len();
-            look.events += counts.into_iter().flatten().sum::<u64>();
+        })?;
+        warnings.extend(example.get().filter(|_| !number.has_met_one()).map(|example| {
+            format!(
+                "{} a number in `{}`, only values such as {example:?}; text is tested with = or ~",
+                look.none_has(),
+                shown(&field.name)
+            )
+        }));
+        if warnings.len() == FIELDS_NAMED_MAX {
+            break;
         }
     }
-    Ok(Look { is_complete: true, ..look })
+    warnings.dedup();
+    Ok(warnings)
 }
 
 /// Of the newest events. They only serve for hints, so a failure to read them gives fewer.
@@ -192,13 +186,9 @@ fn shown(name: &str) -> String {
 
 fn unknown_warning(name: &str, look: &Look, real_names: &BTreeSet<String>) -> String {
     let name = shown(name);
-    let lack = match *look {
-        Look { events: 0, is_complete: true } => {
-            return format!("this range has no events at all, so none has the field `{name}`");
-        }
-        Look { is_complete: true, .. } => "no event in this range has".into(),
-        Look { events, .. } => format!("none of the newest {events} events in this range has"),
-    };
+    if look.events == 0 && look.is_complete {
+        return format!("this range has no events at all, so none has the field `{name}`");
+    }
     let hint = match nearest(&name, real_names) {
         _ if logweir_parsers::names_a_time(&name) => "a range is given with --since and --until, and ".into(),
         Some((nearest, likeness)) if likeness >= NEAR => format!("the nearest is `{}`, and ", shown(nearest)),
@@ -208,7 +198,7 @@ fn unknown_warning(name: &str, look: &Look, real_names: &BTreeSet<String>) -> St
         ),
         None => String::new(),
     };
-    format!("{lack} the field `{name}`; {hint}`logweir fields LOG` lists them")
+    format!("{} the field `{name}`; {hint}`logweir fields LOG` lists them", look.none_has())
 }
 
 /// With how alike the two are, from 0 to about 1.

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use logweir_parsers::{Level, Value};
 
 use super::syntax::{Operator, Written};
-use super::test::Bound;
+use super::test::{Bound, Number};
 use super::text::Pattern;
 use super::{Needs, Phrase, Test, Tree};
 use crate::budget::Account;
@@ -146,6 +146,14 @@ impl Term {
         Term { kind: Kind::Field { field: Field::named(name).into(), test, needle, verbatim }, needs }
     }
 
+    /// The field and the number, if it compares those.
+    pub fn comparison(&self) -> Option<(&Arc<Field>, &Number)> {
+        match &self.kind {
+            Kind::Field { field, test: Test::Compare(_, Bound::Number(number)), .. } => Some((field, number)),
+            _ => None,
+        }
+    }
+
     /// The field of the event that it asks about.
     pub fn field(&self) -> Option<&Arc<Field>> {
         if let Kind::Field { field, .. } = &self.kind { Some(field) } else { None }
@@ -186,7 +194,7 @@ fn bound(name: &str, value: String, quoted: bool, at: Range<usize>) -> Result<Bo
         return Level::parse(value.as_bytes()).map(Bound::Level).ok_or_else(unknown);
     }
     match Value::Text(value.as_bytes()).as_amount() {
-        Some(number) => Ok(Bound::Number(number, value.parse().ok())),
+        Some(number) => Ok(Bound::Number(Number::new(number, value.parse().ok()))),
         None if quoted => Ok(Bound::Text(value)),
         None => Err(Error::at(
             at,

@@ -2,6 +2,9 @@
 
 use std::cmp::Ordering;
 use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use ipnet::IpNet;
 use logweir_parsers::{Level, Value};
@@ -28,9 +31,39 @@ pub enum Test {
 
 #[derive(Clone, Debug)]
 pub enum Bound {
-    Number(f64, Option<i64>),
+    Number(Number),
     Level(Level),
     Text(String),
+}
+
+#[derive(Clone, Debug)]
+pub struct Number {
+    float: f64,
+    whole: Option<i64>,
+    /// It has been compared with another number. Shared by the clones.
+    has_met_one: Arc<AtomicBool>,
+}
+
+impl Number {
+    pub fn new(float: f64, whole: Option<i64>) -> Number {
+        Number { float, whole, has_met_one: Arc::default() }
+    }
+
+    pub fn has_met_one(&self) -> bool {
+        self.has_met_one.load(Relaxed)
+    }
+
+    /// How `value` compares with this, if it is a number.
+    pub fn order_of(&self, value: &[u8]) -> Option<Ordering> {
+        let order = match self.whole.zip(Value::Text(value).as_i64()) {
+            Some((bound, value)) => value.cmp(&bound),
+            None => Value::Text(value).as_amount()?.partial_cmp(&self.float)?,
+        };
+        if !self.has_met_one() {
+            self.has_met_one.store(true, Relaxed);
+        }
+        Some(order)
+    }
 }
 
 impl Test {
@@ -80,10 +113,7 @@ impl Test {
 impl Bound {
     fn order_of(&self, value: &[u8]) -> Option<Ordering> {
         match self {
-            Bound::Number(float, whole) => match whole.zip(Value::Text(value).as_i64()) {
-                Some((bound, value)) => Some(value.cmp(&bound)),
-                None => Value::Text(value).as_amount()?.partial_cmp(float),
-            },
+            Bound::Number(number) => number.order_of(value),
             Bound::Level(level) => Some(Level::parse(value)?.cmp(level)),
             Bound::Text(text) => Some(value.cmp(text.as_bytes())),
         }

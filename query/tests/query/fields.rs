@@ -187,6 +187,28 @@ fn a_field_that_no_event_has_is_named_with_the_nearest_wherever_it_stands() {
 }
 
 #[test]
+fn a_comparison_of_a_field_without_numbers_is_named() {
+    let world =
+        World::with_file("logfmt", "path=/a took=slow size=-\npath=/a took=1.5s size=7\npath=/a took=slow\n");
+    for q in ["path>5", "-path<=5", "xylophone path>5ms", "path>5 path<9", "took>9 OR path>5"] {
+        let answers =
+            [world.search(json!({ "q": q })), world.stats(json!({ "q": q })), world.tail(json!({ "q": q }))];
+        for answer in answers {
+            assert_eq!(
+                answer.texts("warning"),
+                [
+                    "no event in this range has a number in `path`, only values such as \"/a\"; text is tested with = or ~"
+                ],
+                "{q}"
+            );
+        }
+    }
+    for q in ["path>\"/\"", "took>9", "size>100", "xylophone size>100"] {
+        assert_eq!(world.search(json!({ "q": q })).all("warning"), [""; 0], "{q}");
+    }
+}
+
+#[test]
 fn a_field_counts_only_if_an_event_within_the_range_has_it() {
     let lines =
         format!("time={} level=warn old=1\ntime={} new=1\n", instant(START_MS - HOUR_MS), instant(START_MS));
