@@ -1,8 +1,8 @@
 //! Named steps at which a test can make a process crash or an operation fail. A release build has none of this.
 //!
 //! In a debug build, `LOGWEIR_FAULT=STEP:N:ACTION[,...]` acts the Nth time that STEP is reached. `fail` gives an
-//! I/O error, `panic` panics, `crash` kills the process at once, and `outage` first drops what is not synced. The milliseconds
-//! in the file named by `LOGWEIR_CLOCK_FILE` are added to the clock.
+//! I/O error, `panic` panics, `hang` stops the thread for good, `crash` kills the process at once, and `outage` first drops what
+//! is not synced. The milliseconds in the file named by `LOGWEIR_CLOCK_FILE` are added to the clock.
 
 use std::io;
 use std::path::PathBuf;
@@ -43,6 +43,9 @@ fn reach(step: &str) -> io::Result<()> {
             match (action.as_str(), OUTAGE.get()) {
                 ("fail", _) => return Err(io::Error::other(format!("injected fault at {step}"))),
                 ("panic", _) => panic!("injected panic at {step}"),
+                ("hang", _) => loop {
+                    std::thread::park();
+                },
                 ("outage", Some(lose_unsynced)) => lose_unsynced(),
                 _ => {}
             }

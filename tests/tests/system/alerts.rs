@@ -305,6 +305,21 @@ fn the_servers_own_outage_is_not_taken_for_silence() {
 }
 
 #[test]
+fn a_check_that_hangs_shows_in_status_and_delays_no_other() {
+    let shop = Shop::on(Rig::on(
+        Server::new("serve", &Store::Embedded).env("LOGWEIR_FAULT", "judge:1:hang").started(),
+    ));
+    shop.run("alerts add shop/stuck shop/app level=error --when count>0 --check-every 1s --notify hook");
+    shop.rig.server.process().wait_for_log("injected fault at judge");
+    shop.alert("shop/errors", "level=error --when count>0");
+    shop.write(line("error", "pay", "declined"));
+    shop.hook.wait_for("shop/errors", &["firing"]);
+    wait_until("status to name it", || shop.attempt("status --check").stderr.contains("shop/stuck"));
+    assert_eq!(shop.json("alerts show shop/stuck")[0]["state"], "unknown");
+    assert_eq!(shop.hook.about("shop/stuck").len(), 0);
+}
+
+#[test]
 fn a_mute_holds_back_what_fires_until_it_ends() {
     let shop = Shop::new(&Store::Embedded);
     shop.alert("shop/errors", "level=error --when count>0 --over 10m");

@@ -1,4 +1,4 @@
-//! Notifications reach a real Alertmanager and a real SMTP server.
+//! Notifications reach a real Alertmanager, a real SMTP server, and a receiver that stands in for Slack.
 
 use std::process::Command;
 
@@ -35,6 +35,25 @@ fn a_redirect_is_not_followed_and_no_url_is_shown_again() {
     ] {
         shop.attempt(&format!("channels add bad {address}")).refused(&[cause]);
     }
+}
+
+#[test]
+fn slack_is_told_of_firing_and_resolving_with_log_text_as_plain_text() {
+    let (shop, slack) = (Shop::new(&Store::Embedded), Receiver::start());
+    shop.run(&format!("channels add slack --slack {}", slack.url));
+    shop.alert("shop/errors", "level=error --by message --when count>0 --over 10m --notify slack");
+    shop.write(line("error", "pay", HOSTILE));
+    let message = |at: usize| wait_for("the message", || slack.bodies().get(at).cloned());
+    let firing = message(0);
+    assert!(firing["text"].as_str().unwrap().to_lowercase().contains("firing"), "{firing}");
+    let blocks = firing["blocks"].as_array().unwrap();
+    let with_log_text =
+        Vec::from_iter(blocks.iter().filter(|block| block.to_string().contains("&lt;!channel&gt;")));
+    assert!(!with_log_text.is_empty() && !firing.to_string().contains("<!channel>"), "{firing}");
+    assert!(with_log_text.iter().all(|block| block["text"]["type"] == "plain_text"), "{firing}");
+
+    shop.run("alerts set shop/errors --when count>5");
+    assert!(message(1)["text"].as_str().unwrap().to_lowercase().contains("resolved"));
 }
 
 #[test]

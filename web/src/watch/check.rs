@@ -122,6 +122,8 @@ impl Checker {
             let mut turn = None;
             if judged_ms < last_ms {
                 let (began, end_ms) = (Instant::now(), rule.next_end(judged_ms, last_ms));
+                logweir_model::fault::point("judge")
+                    .map_err(|error| Error::unavailable(error.to_string()))?;
                 let mut window = observer.window(app, scope, judged_ms, end_ms)?;
                 let has_recovered = |since_ms| end_ms >= since_ms + rule.over_ms.min(GRACE_MS_MAX);
                 window.is_sure = verdict.doubt.is_none() && has_recovered(doubted_ms);
