@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use logweir_api::reading::{
     Difference, DifferenceLine, Event, Journey, JourneyLine, Pattern, PatternLine, RowLine,
 };
-use logweir_api::{Control, Fields};
+use logweir_api::{Control, FieldValue, Fields};
 use logweir_query::{DifferenceSink, EventSink, JourneySink, PatternSink, RowSink, Sink, TailSink};
 use serde::Serialize;
 
@@ -22,11 +22,13 @@ pub fn json_line(value: &impl Serialize) -> Vec<u8> {
 pub struct JsonLines<W> {
     pub out: W,
     line: Vec<u8>,
+    /// Some result has told of an event. A row whose count is 0 does not.
+    pub has_found: bool,
 }
 
 impl<W: Write> JsonLines<W> {
     pub fn new(out: W) -> JsonLines<W> {
-        JsonLines { out, line: Vec::new() }
+        JsonLines { out, line: Vec::new(), has_found: false }
     }
 
     pub fn send(&mut self, value: &impl Serialize) -> io::Result<()> {
@@ -49,30 +51,35 @@ impl<W: Write> Sink for JsonLines<W> {
 
 impl<W: Write> EventSink for JsonLines<W> {
     fn event(&mut self, event: &Event<'_>) -> io::Result<()> {
+        self.has_found = true;
         self.send(event)
     }
 }
 
 impl<W: Write> RowSink for JsonLines<W> {
     fn row(&mut self, row: Fields<'_>) -> io::Result<()> {
+        self.has_found |= !matches!(row.get("count"), Some(FieldValue::Int(0)));
         self.send(&RowLine { row })
     }
 }
 
 impl<W: Write> PatternSink for JsonLines<W> {
     fn pattern(&mut self, row: Pattern) -> io::Result<()> {
+        self.has_found |= row.count > 0;
         self.send(&PatternLine { row })
     }
 }
 
 impl<W: Write> DifferenceSink for JsonLines<W> {
     fn difference(&mut self, row: Difference) -> io::Result<()> {
+        self.has_found = true;
         self.send(&DifferenceLine { row })
     }
 }
 
 impl<W: Write> JourneySink for JsonLines<W> {
     fn journey(&mut self, journey: Journey<'_>) -> io::Result<()> {
+        self.has_found = true;
         self.send(&JourneyLine { journey })
     }
 }
@@ -88,6 +95,7 @@ impl TailSink for JsonLines<Vec<u8>> {
     }
 
     fn encoded_event(&mut self, encoded: &[u8], cursor: &str) -> io::Result<()> {
+        self.has_found = true;
         self.out.extend_from_slice(encoded);
         serde_json::to_writer(&mut self.out, cursor)?;
         self.out.write_all(b"}\n")

@@ -12,6 +12,7 @@ mod rows;
 mod scope;
 mod search;
 mod stats;
+mod supply;
 mod tail;
 
 pub use contrast::Contrast;

@@ -10,6 +10,7 @@ use logweir_api::reading::{TAIL, TailRequest};
 use super::answer::{self, Line};
 use super::event::EventStyle;
 use super::scope::{Range, Selection, Times, View, page, print_link};
+use super::supply::{self, Told};
 use crate::api::{Api, Call, Failure};
 use crate::output::{Output, ensure_read};
 use crate::server::Server;
@@ -54,6 +55,7 @@ struct Progress {
     is_live: bool,
     /// The last pause, while the connection is lost.
     pause: Option<Duration>,
+    told: Told,
 }
 
 impl Progress {
@@ -148,7 +150,16 @@ impl Tail {
         let api = Api::new(server.clone(), Some(SILENCE_MAX))?;
         let call = Call::to(&TAIL).parameters(&self.request(progress));
         let body = answer::buffered(api.open(call)?.into_body().into_reader());
-        answer::read(body, out, |line, out| progress.pass(line, &self.style, out)).map(drop)
+        let supplies = supply::watch(api, &self.selection.log);
+        let each = |line: Line<'_>, out: &mut Output| {
+            progress.pass(line, &self.style, out)?;
+            progress
+                .told
+                .news(supplies.try_recv().unwrap_or_default())
+                .iter()
+                .try_for_each(|news| out.notice(news))
+        };
+        answer::read(body, out, each).map(drop)
     }
 }
 

@@ -58,6 +58,7 @@ mod rig;
 mod rotation;
 mod running;
 mod setup;
+mod silence;
 mod syslog;
 mod time;
 mod views;

@@ -73,7 +73,7 @@ pub fn doubts(app: &App, files: bool) -> HashMap<LogId, String> {
 }
 
 /// An empty `only_agent` stands for all.
-fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
+pub fn describe(survey: &Survey, logs: &[Log], only_agent: &str) -> SupplyList {
     let mut files = HashMap::<(LogId, &str), Vec<&FileReport>>::new();
     survey.files().for_each(|(log, file)| files.entry((log.id, &file.agent)).or_default().push(file));
     let agents = Vec::from_iter(survey.agents().filter(|agent| !agent.record.revoked));

@@ -15,7 +15,7 @@ use crate::call::Call;
 use crate::threads::{timed_out, within};
 use crate::totals::LogTotals;
 
-const RECENT: Duration = Duration::from_secs(1);
+pub const RECENT: Duration = Duration::from_secs(1);
 const TIMEOUT: Duration = Duration::from_secs(5);
 const EXACT_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -84,6 +84,20 @@ pub fn ask_masters(app: &App, files: bool) -> Vec<Master> {
         .collect()
 }
 
+/// With their files. Open pages ask often and every agent is asked in turn, so callers share what is fresh enough.
+pub fn masters_within(app: &App, age_max: Duration) -> Vec<Master> {
+    let came = Instant::now();
+    let mut recent = app.recent_masters.lock();
+    match recent.as_ref().filter(|(answered, _)| *answered + age_max >= came) {
+        Some((_, masters)) => masters.clone(),
+        None => {
+            let masters = ask_masters(app, true);
+            *recent = Some((Instant::now(), masters.clone()));
+            masters
+        }
+    }
+}
+
 /// Bytes that are to be stored and are not yet.
 pub fn lag_bytes(file: &FileReport) -> u64 {
     if file.state == "skipped" { 0 } else { file.size.saturating_sub(file.stored) }
@@ -143,16 +157,9 @@ impl Survey {
         Survey { masters: ask_masters(&call.app, files), ..self }
     }
 
-    /// With their files. Open pages ask often and every agent is asked in turn, so callers share what is fresh enough.
-    pub fn with_recent_masters(mut self, call: &Call) -> Survey {
-        let mut recent = call.app.recent_masters.lock();
-        if let Some((_, masters)) = recent.as_ref().filter(|(asked, _)| asked.elapsed() < RECENT) {
-            self.masters = masters.clone();
-            return self;
-        }
-        self = self.with_masters(call, true);
-        *recent = Some((Instant::now(), self.masters.clone()));
-        self
+    /// With their files.
+    pub fn with_recent_masters(self, call: &Call) -> Survey {
+        Survey { masters: masters_within(&call.app, RECENT), ..self }
     }
 
     pub fn with_totals(mut self, call: &Call, exact: bool) -> Survey {

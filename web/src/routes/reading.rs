@@ -10,13 +10,30 @@ use logweir_api::reading::{
     ShowRequest, StatsRequest,
 };
 use logweir_model::{Log, Position};
+use logweir_query::{Scope, Sink};
 
 use crate::call::Call;
 use crate::error::Result;
+use crate::health::silence_warnings;
 use crate::table::Lines;
 
+/// Runs a query, and says why it may have found nothing.
+fn answer(
+    call: &Call,
+    log: &str,
+    lines: &mut Lines<'_>,
+    query: impl FnOnce(&Scope, &mut Lines<'_>) -> logweir_query::Result<End>,
+) -> Result<End> {
+    let scope = call.select(log)?;
+    let end = query(&scope, lines)?;
+    if !lines.has_found {
+        lines.warnings(silence_warnings(call, &scope.logs))?;
+    }
+    Ok(end)
+}
+
 pub fn search(call: &Call, request: SearchRequest, lines: &mut Lines<'_>) -> Result<End> {
-    Ok(call.app.engine.search(&call.select(&request.log)?, &request, lines)?)
+    answer(call, &request.log, lines, |scope, lines| call.app.engine.search(scope, &request, lines))
 }
 
 pub fn show(call: &Call, request: ShowRequest, lines: &mut Lines<'_>) -> Result<End> {
@@ -28,11 +45,11 @@ pub fn show(call: &Call, request: ShowRequest, lines: &mut Lines<'_>) -> Result<
 }
 
 pub fn stats(call: &Call, request: StatsRequest, lines: &mut Lines<'_>) -> Result<End> {
-    Ok(call.app.engine.stats(&call.select(&request.log)?, &request, lines)?)
+    answer(call, &request.log, lines, |scope, lines| call.app.engine.stats(scope, &request, lines))
 }
 
 pub fn patterns(call: &Call, request: PatternsRequest, lines: &mut Lines<'_>) -> Result<End> {
-    Ok(call.app.engine.patterns(&call.select(&request.log)?, &request, lines)?)
+    answer(call, &request.log, lines, |scope, lines| call.app.engine.patterns(scope, &request, lines))
 }
 
 pub fn contrast(call: &Call, request: ContrastRequest, lines: &mut Lines<'_>) -> Result<End> {
@@ -40,7 +57,7 @@ pub fn contrast(call: &Call, request: ContrastRequest, lines: &mut Lines<'_>) ->
 }
 
 pub fn mail(call: &Call, request: MailRequest, lines: &mut Lines<'_>) -> Result<End> {
-    Ok(call.app.engine.mail(&call.select(&request.log)?, &request, lines)?)
+    answer(call, &request.log, lines, |scope, lines| call.app.engine.mail(scope, &request, lines))
 }
 
 pub fn download(call: &Call, request: DownloadRequest, out: &mut dyn Write) -> Result<()> {

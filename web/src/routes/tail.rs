@@ -11,13 +11,14 @@ use logweir_api::Control;
 use logweir_api::reading::TailRequest;
 use logweir_catalog::View;
 use logweir_model::{Log, LogId};
-use logweir_query::{Polled, Tail};
+use logweir_query::{Polled, Sink, Tail};
 use tokio::sync::{Notify, Semaphore, mpsc};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::body::Chunk;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::health::silence_warnings;
 use crate::lines::JsonLines;
 
 const POLL_EVERY: Duration = Duration::from_secs(1);
@@ -46,6 +47,8 @@ struct Follower {
     grown: Arc<Notify>,
     /// When the last heartbeat was written, once the backlog has been sent.
     last_heartbeat: Option<Instant>,
+    /// It has given no event, and is not a step back through history, which ends with none.
+    is_silent: bool,
 }
 
 fn ids(logs: &[Log]) -> Vec<LogId> {
@@ -59,7 +62,17 @@ impl Follower {
         // Watch first, so that nothing arrives unnoticed after the tail has found its start.
         let grown = call.app.masters.watch(&ids(&scope.logs));
         let tail = call.app.engine.tail(&scope, &request)?;
-        Ok(Follower { call, pattern: request.log, tail, view, logs: scope.logs, grown, last_heartbeat: None })
+        let is_silent = request.before.is_empty();
+        Ok(Follower {
+            call,
+            pattern: request.log,
+            tail,
+            view,
+            logs: scope.logs,
+            grown,
+            last_heartbeat: None,
+            is_silent,
+        })
     }
 
     fn poll(&mut self, lines: &mut JsonLines<Vec<u8>>) -> Result<Polled> {
@@ -78,7 +91,11 @@ impl Follower {
             None => polled == Polled::Idle,
             Some(last) => last.elapsed() >= HEARTBEAT_EVERY,
         };
+        self.is_silent &= !lines.has_found;
         if let Polled::Done(end) = &polled {
+            if self.is_silent {
+                lines.warnings(silence_warnings(&self.call, &self.logs))?;
+            }
             lines.send(&Control::End(end.clone()))?;
         } else if is_heartbeat_due {
             lines.send(&Control::Live(self.tail.live()))?;
