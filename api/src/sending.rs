@@ -43,6 +43,17 @@ pub static BULK: [Endpoint<Empty, Empty, Empty>; 4] = [
     bulk("putBulkToIndex", Method::PUT, "/{name}/_bulk"),
 ];
 
+/// The second is where rsyslog sends by default.
+pub static DOCUMENT: [Endpoint<Empty, Empty, Empty>; 2] =
+    [document("pushDocument", "/{name}/_doc"), document("pushDocumentOfRsyslog", "/{name}/events")];
+
+const fn document(id: &'static str, path: &'static str) -> Endpoint<Empty, Empty, Empty> {
+    Endpoint::new(id, Method::POST, path, Access::Writer, "One document, as Elasticsearch takes it")
+        .takes(RequestKind::Json)
+        .gives(ReplyKind::Text("application/json"))
+        .status(StatusCode::CREATED)
+}
+
 const fn bulk(id: &'static str, method: Method, path: &'static str) -> Endpoint<Empty, Empty, Empty> {
     Endpoint::new(id, method, path, Access::Writer, "Elasticsearch's bulk API")
         .takes(RequestKind::Bytes("application/x-ndjson"))

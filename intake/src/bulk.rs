@@ -1,4 +1,5 @@
-//! Elasticsearch's bulk API. A document's `message` is its body, its other members are fields, and its index is a label.
+//! Elasticsearch's bulk API, and its call for one document. A document's `message` is its body, its other members are
+//! fields, and its index is a label.
 
 use std::collections::BTreeMap;
 use std::io::Write;
@@ -92,6 +93,14 @@ pub fn read(body: &[u8], default_index: &str, id_start: u64, batch: &mut Batch) 
     }
     let start = format!(r#"{{"took":0,"errors":{},"items":["#, batch.refused.is_some());
     Ok([start.as_bytes(), &items, b"]}"].concat())
+}
+
+/// As [`read`], for a body that is one document.
+pub fn read_document(body: &[u8], index: &str, id: u64, batch: &mut Batch) -> Result<Vec<u8>> {
+    let mut chosen = Index::default();
+    chosen.choose(index.as_bytes(), batch)?;
+    add_document(json::text_of(body)?.trim_ascii(), &mut Fields::default(), batch)?;
+    Ok(format!(r#"{{"_index":{},"_id":"{id:x}","_version":1,"result":"created"}}"#, chosen.as_json).into())
 }
 
 impl Index {

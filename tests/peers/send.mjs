@@ -33,8 +33,10 @@ async function elasticsearch() {
   await client.ping();
   await client.info();
   const datasource = events.map(({ n, text }) => ({ "@timestamp": time, message: text, log: { level: "error" }, n }));
+  const { result } = await client.index({ index: "shop", document: datasource.pop() });
+  if (result !== "created") throw new Error(`the single document was ${result}`);
   const { successful } = await client.helpers.bulk({ datasource, onDocument: () => ({ create: { _index: "shop" } }) });
-  if (successful !== events.length) throw new Error(`only ${successful} were taken`);
+  if (successful !== datasource.length) throw new Error(`only ${successful} were taken`);
 }
 
 await {

@@ -78,9 +78,10 @@ fn methods(routes: &[&'static Route]) -> MethodRouter<Arc<App>> {
         };
     }
     let allowed = Vec::from_iter(routes.iter().map(|route| route.operation.method.as_str())).join(" or ");
-    methods.fallback(async move |request: Request| {
+    methods.fallback(async move |State(app): State<Arc<App>>, request: Request| {
         let (head, body) = request.into_parts();
         Upload::discard(body, &head.headers);
+        push::note_stray(&app, &head).await;
         Error::wrong_method(format!("this path takes no {}; use {allowed}", head.method))
     })
 }
@@ -93,7 +94,11 @@ async fn page_or_not_found(State(app): State<Arc<App>>, request: Request) -> Res
             "this is a master, with only /healthz and /metrics; ask a `logweir web`",
         ));
     }
-    if let Some(answer) = push::set_up::answer(&app, &head).await {
+    let answer = push::set_up::answer(&app, &head).await;
+    if answer.as_ref().is_none_or(|answer| !answer.status().is_success()) {
+        push::note_stray(&app, &head).await;
+    }
+    if let Some(answer) = answer {
         return Ok(answer);
     }
     match matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/") {

@@ -214,6 +214,9 @@ fn push(api: &mut Checker, rig: &Rig) {
     for id in ["pushBulk", "putBulk", "pushBulkToIndex", "putBulkToIndex"] {
         api.send(id, "index", "", b"{\"index\":{}}\n{}\n");
     }
+    for id in ["pushDocument", "pushDocumentOfRsyslog"] {
+        api.send(id, "index", "", b"{}");
+    }
     api.http = api.http.clone().header("content-type", "application/x-protobuf");
     api.send("pushOtlp", "", "", b"");
     // Nothing, in snappy.

@@ -229,6 +229,43 @@ fn each_protocol_refuses_in_its_own_way_and_keeps_the_good_events() {
 }
 
 #[test]
+fn one_document_is_taken_like_an_item_of_a_bulk() {
+    let server = Server::serve(&Store::Embedded);
+    let http = sender(&server, "app");
+    for (path, body) in [
+        ("/system/events", r#"{"message":"of rsyslog","facility":"local0"}"#),
+        ("/shop/_doc?refresh=true", "{\r\n  \"order\": 7\r\n}\r\n"),
+    ] {
+        let reply = http.send("POST", path, body.as_bytes());
+        assert_eq!((reply.status, &reply.json()["result"]), (201, &json!("created")), "{path}");
+    }
+    for body in ["", "[1]", "{}\n{}"] {
+        assert_eq!(http.send("POST", "/shop/_doc", body.as_bytes()).json()["status"], 400, "{body}");
+    }
+    assert_eq!(count(&server, "app"), 2);
+    assert_eq!(raws(&server, "app '@label.index=system facility=local0'"), ["of rsyslog"]);
+    assert_eq!(count(&server, "app '@label.index=shop order=7'"), 1);
+}
+
+#[test]
+fn a_push_to_a_wrong_path_is_listed_among_its_senders_refusals() {
+    let server = Server::serve(&Store::Embedded);
+    let http = sender(&server, "app");
+    let listed = || server.status("sender").remove(0);
+    http.send("PUT", "/_index_template/logs", b"{}");
+    http.get("/nothing");
+    server.http().send("POST", "/v1/traces", b"{}");
+    assert_eq!(listed()["refusals"], 0);
+    let strays = [("POST", "/v1/traces", 404), ("PUT", LOKI, 405), ("PUT", "/shop/_doc/7", 400)];
+    for (refusals, (method, path, status)) in (1..).zip(strays) {
+        assert_eq!(http.send(method, &format!("{path}?key=secret"), b"{}").status, status);
+        let sender = listed();
+        let cause = sender["refusal"].as_str().unwrap();
+        assert!(sender["refusals"] == refusals && cause.contains(&format!("{method} {path};")), "{sender}");
+    }
+}
+
+#[test]
 fn a_write_token_writes_to_its_log_and_does_nothing_else() {
     let server = Server::serve(&Store::Embedded);
     let token = write_token(&server, "ci", "shop/app");

@@ -9,9 +9,11 @@ use std::time::Duration;
 
 use axum::RequestPartsExt;
 use axum::extract::{Path, Request};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use logweir_api::Access;
+use logweir_api::sending::DOCUMENT;
 use logweir_intake::limits::BODY_BYTES_MAX;
 use logweir_intake::{Batch, Packing, Refused, bulk, lines, loki, otlp};
 use logweir_model::{Log, Protocol, envelope};
@@ -29,6 +31,7 @@ use crate::{gate, threads};
 
 /// For Elasticsearch's `refresh`.
 const SEARCHABLE_TIMEOUT: Duration = Duration::from_secs(10);
+const PATH_CHARS_MAX: usize = 200;
 
 /// A push whose sender is known.
 struct Call {
@@ -36,8 +39,10 @@ struct Call {
     who: Who,
     protocol: Protocol,
     headers: HeaderMap,
-    /// The index in a bulk request's path.
+    /// The index in the path of a request to Elasticsearch.
     index: String,
+    /// Such a request has one document, and is no bulk.
+    is_document: bool,
     /// The sender waits until it is searchable.
     wants_searchable: bool,
     memory: OwnedSemaphorePermit,
@@ -47,7 +52,7 @@ struct Call {
 struct Decoded {
     pieces: Vec<Piece>,
     refused: Option<Refused>,
-    /// What a bulk request is answered with.
+    /// What a request to Elasticsearch is answered with.
     items: Vec<u8>,
 }
 
@@ -55,6 +60,24 @@ pub async fn answer(app: Arc<App>, route: &'static Route, protocol: Protocol, re
     let is_json = is_json(request.headers());
     let answer = receive(app, route, protocol, request).await;
     answer.unwrap_or_else(|error| replies::failure(protocol, is_json, error))
+}
+
+/// For a request that no route takes. If a sender has sent it, it is listed among that one's refusals.
+pub async fn note_stray(app: &Arc<App>, head: &Parts) {
+    let note = async || {
+        let call =
+            Call::new(app.clone(), admit(app, &head.headers).await?, Protocol::Lines, head.headers.clone())?;
+        let cause = format!(
+            "no route takes {} {:.PATH_CHARS_MAX$}; send to /api/v1/push, /v1/logs, /loki/api/v1/push or /_bulk, by POST",
+            head.method,
+            head.uri.path()
+        );
+        threads::run(app.pushes.take()?, move || call.store(Err(Error::not_found(cause)))).await
+    };
+    if !head.method.is_safe() {
+        // The caller has its own answer.
+        let _ = note().await;
+    }
 }
 
 async fn admit(app: &Arc<App>, headers: &HeaderMap) -> Result<Who> {
@@ -89,13 +112,10 @@ async fn receive(
     let index =
         head.extract::<Option<Path<String>>>().await.map_err(|error| Error::invalid(error.body_text()))?;
     let mut call = Call {
-        memory: app.push_bytes.take_many(0)?,
         wants_searchable: parameters.iter().any(|(name, value)| name == "refresh" && value != "false"),
         index: index.map(|Path(index)| index).unwrap_or_default(),
-        headers: head.headers,
-        app,
-        who,
-        protocol,
+        is_document: DOCUMENT.iter().any(|endpoint| endpoint.operation.id == route.operation.id),
+        ..Call::new(app, who, protocol, head.headers)?
     };
     let body = match text(&call.headers, header::CONTENT_LENGTH.as_str()).parse::<usize>() {
         Ok(len) if len > BODY_BYTES_MAX => {
@@ -124,6 +144,20 @@ fn log_of(app: &App, who: &Who) -> Result<Log> {
 }
 
 impl Call {
+    fn new(app: Arc<App>, who: Who, protocol: Protocol, headers: HeaderMap) -> Result<Call> {
+        let memory = app.push_bytes.take_many(0)?;
+        Ok(Call {
+            app,
+            who,
+            protocol,
+            headers,
+            index: String::new(),
+            is_document: false,
+            wants_searchable: false,
+            memory,
+        })
+    }
+
     fn reserve(&mut self, bytes: usize) -> Result<()> {
         self.app.push_bytes.take_many(bytes).map(|more| self.memory.merge(more))
     }
@@ -154,7 +188,10 @@ impl Call {
         let refusal = refused.as_ref().map(replies::describe);
         let repeated = self.deliver(&log, Push { pieces, refusal, ..push })?;
         let pushed = logweir_api::sending::Pushed { log: log.name.to_string(), lines, repeated };
-        replies::success(self.protocol, is_json(&self.headers), pushed, refused, items)
+        match self.is_document {
+            true => Ok(replies::of_elasticsearch(StatusCode::CREATED, items)),
+            false => replies::success(self.protocol, is_json(&self.headers), pushed, refused, items),
+        }
     }
 
     fn unpack(&mut self, body: Vec<u8>) -> Result<Vec<u8>> {
@@ -202,6 +239,9 @@ impl Call {
             }
             (Protocol::Loki, true) => loki::read_json(body, &mut batch)?,
             (Protocol::Loki, false) => loki::read_protobuf(body, &mut batch)?,
+            (Protocol::Elasticsearch, _) if self.is_document => {
+                items = bulk::read_document(body, &self.index, fastrand::u64(..), &mut batch)?
+            }
             (Protocol::Elasticsearch, _) => {
                 items = bulk::read(body, &self.index, fastrand::u64(..), &mut batch)?;
                 // Fluent Bit takes a reply of over 512 KB for a failure, and sends the whole batch again.

@@ -74,7 +74,7 @@ fn of_path(app: &App, who: &Who, method: &Method, path: &str) -> Result<Value> {
         }
         _ => {
             return Err(Error::invalid(
-                "of Elasticsearch's API, logweir has only /_bulk and /INDEX/_bulk; have the sender use those",
+                "of Elasticsearch's API, logweir has only /_bulk, /INDEX/_bulk and POST /INDEX/_doc; have the sender use those",
             ));
         }
     })

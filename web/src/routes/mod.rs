@@ -72,7 +72,9 @@ pub static TABLE: LazyLock<Table> = LazyLock::new(|| {
     table.push(&api::sending::PUSH, Protocol::Lines);
     table.push(&api::sending::OTLP, Protocol::Otlp);
     table.push(&api::sending::LOKI, Protocol::Loki);
-    api::sending::BULK.iter().for_each(|bulk| table.push(bulk, Protocol::Elasticsearch));
+    for endpoint in api::sending::BULK.iter().chain(&api::sending::DOCUMENT) {
+        table.push(endpoint, Protocol::Elasticsearch);
+    }
 
     table.section("alerts and views");
     table.json(&api::alerts::LIST, |call, _, _| alerts::list(call));
