@@ -9,7 +9,7 @@ use logweir_model::Origin;
 
 use super::look::{Look, look_for};
 use super::{FieldSet, OriginField, PATTERN, Place, Rule, sample};
-use crate::language::{Habit, Kind, Query, Term, Test, Tree};
+use crate::language::{Habit, Kind, Query, Test, Tree};
 use crate::limits::FIELDS_EVENTS_DEFAULT;
 use crate::range::TimeRange;
 use crate::read::{Job, Plan, Selection};
@@ -37,8 +37,7 @@ impl Job<'_> {
         // An origin that does not exist rules out every part.
         let origins =
             if read.blocks_read + read.runs_counted == 0 { named_origins(query) } else { Vec::new() };
-        let has_met_numbers =
-            query.terms.iter().filter_map(Term::comparison).all(|(_, number)| number.has_met_one());
+        let has_met_numbers = query.comparisons.iter().all(|(_, number)| number.has_met_one());
         if unseen.is_empty() && query.habits.is_empty() && origins.is_empty() && has_met_numbers {
             return Ok(Vec::new());
         }
@@ -139,11 +138,8 @@ fn unknown_origins(plan: Plan<'_>, named: &[(&Kind, &[u8])]) -> Vec<String> {
 
 /// For the comparisons with a number of a field that has none, such as `path>5`.
 fn without_numbers(plan: Plan<'_>, query: &Query) -> Result<Vec<String>> {
-    let doubtful = |term: &'_ Term| {
-        term.comparison().is_some_and(|(field, number)| field.is_seen() && !number.has_met_one())
-    };
     let mut warnings = Vec::new();
-    for (field, number) in query.terms.iter().filter(|term| doubtful(term)).filter_map(Term::comparison) {
+    for (field, number) in query.comparisons.iter().filter(|(field, _)| field.is_seen()) {
         let example = OnceLock::new();
         let wanted = || Vec::from_iter((!number.has_met_one()).then(|| field.clone()));
         let look = look_for(plan, wanted, |coded| {

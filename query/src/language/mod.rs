@@ -23,13 +23,13 @@ pub use habits::Habit;
 pub use matcher::Matcher;
 pub use syntax::{Tree, is_name, quoted};
 pub use term::{Kind, Term};
-pub use test::Test;
+pub use test::{Number, Test};
 pub use text::{Needs, Pattern, Phrase};
 pub use verdict::{Verdict, tallied_values};
 
 use crate::Result;
 use crate::budget::{Account, Lease};
-use crate::fields::{FieldSet, OriginField};
+use crate::fields::{Field, FieldSet, OriginField};
 
 /// What a word or a test of a field takes when it is ready to run, and what each of its characters adds.
 const TERM_BYTES: usize = 24 << 10;
@@ -44,6 +44,8 @@ pub struct Query {
     pub wanted: Wanted,
     /// Those of its terms, and those that its request's options have asked for.
     pub fields: FieldSet,
+    /// The fields that it compares with numbers, and those that its request's other queries do.
+    pub comparisons: Vec<(Arc<Field>, Number)>,
     /// What in it may be meant as in another tool.
     pub habits: Vec<Habit>,
     /// If set, it wants only what agents sent within these stamps.
@@ -70,6 +72,7 @@ impl Query {
         }
         self.fields = other.fields.clone();
         self.habits.append(&mut other.habits);
+        self.comparisons.append(&mut other.comparisons);
         Ok(other)
     }
 
@@ -105,10 +108,12 @@ impl Query {
         let mut patterns = Vec::from_iter(terms.iter().filter_map(Term::pattern));
         patterns.sort_by_key(|(_, within)| within.is_some());
         patterns.into_iter().for_each(|(pattern, within)| fields.add_groups(pattern, within));
+        let compared = terms.iter().filter_map(Term::comparison);
+        let comparisons = compared.map(|(field, number)| (fields.get(&field.name), number.clone())).collect();
         terms.iter_mut().for_each(|term| term.bind(&mut fields));
         cheapest_first(&mut tree, &terms);
         let wanted = FieldSet::wanted(terms.iter().filter_map(Term::field));
-        Query { tree, terms, wanted, fields, habits: Vec::new(), arrived: None, _memory: None }
+        Query { tree, terms, wanted, fields, comparisons, habits: Vec::new(), arrived: None, _memory: None }
     }
 
     /// Whether it looks for a word, a phrase or a regex in the events' text.

@@ -147,7 +147,7 @@ impl Term {
     }
 
     /// The field and the number, if it compares those.
-    pub fn comparison(&self) -> Option<(&Arc<Field>, &Number)> {
+    pub(super) fn comparison(&self) -> Option<(&Arc<Field>, &Number)> {
         match &self.kind {
             Kind::Field { field, test: Test::Compare(_, Bound::Number(number)), .. } => Some((field, number)),
             _ => None,

@@ -203,6 +203,8 @@ fn a_comparison_of_a_field_without_numbers_is_named() {
             );
         }
     }
+    assert!(world.stats(json!({ "ratio": "path>5" })).texts("warning")[0].contains("a number in `path`"));
+    assert!(world.search(json!({ "q": "@agent>5" })).texts("warning")[0].contains("a number in `@agent`"));
     for q in ["path>\"/\"", "took>9", "size>100", "xylophone size>100"] {
         assert_eq!(world.search(json!({ "q": q })).all("warning"), [""; 0], "{q}");
     }
