@@ -7,6 +7,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::{Extension, Request, State};
 use axum::http::{HeaderValue, Method, Uri, header};
+use axum::middleware::from_fn_with_state;
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, get};
 use logweir_api::{health, logs};
@@ -42,7 +43,10 @@ pub fn new(app: Arc<App>) -> Router {
         }
         false => router,
     };
-    router.fallback(page_or_not_found).with_state(app)
+    router
+        .fallback(page_or_not_found)
+        .layer(from_fn_with_state(app.clone(), push::strays::note))
+        .with_state(app)
 }
 
 pub async fn answer(router: Router, from: IpAddr, mut request: Request) -> Response {
@@ -78,10 +82,9 @@ fn methods(routes: &[&'static Route]) -> MethodRouter<Arc<App>> {
         };
     }
     let allowed = Vec::from_iter(routes.iter().map(|route| route.operation.method.as_str())).join(" or ");
-    methods.fallback(async move |State(app): State<Arc<App>>, request: Request| {
+    methods.fallback(async move |request: Request| {
         let (head, body) = request.into_parts();
         Upload::discard(body, &head.headers);
-        push::note_stray(&app, &head).await;
         Error::wrong_method(format!("this path takes no {}; use {allowed}", head.method))
     })
 }
@@ -94,11 +97,7 @@ async fn page_or_not_found(State(app): State<Arc<App>>, request: Request) -> Res
             "this is a master, with only /healthz and /metrics; ask a `logweir web`",
         ));
     }
-    let answer = push::set_up::answer(&app, &head).await;
-    if answer.as_ref().is_none_or(|answer| !answer.status().is_success()) {
-        push::note_stray(&app, &head).await;
-    }
-    if let Some(answer) = answer {
+    if let Some(answer) = push::set_up::answer(&app, &head).await {
         return Ok(answer);
     }
     match matches!(head.method, Method::GET | Method::HEAD) && !head.uri.path().starts_with("/api/") {

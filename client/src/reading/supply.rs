@@ -40,7 +40,7 @@ impl Told {
         let mut news = Vec::from_iter(logs.into_iter().filter_map(|supply| self.change(supply)));
         if news.len() > CHANGES_NAMED_MAX {
             let more = news.split_off(CHANGES_NAMED_MAX).len();
-            news.push(format!("warning: that has changed in {more} more logs; see `logweir status`"));
+            news.push(format!("warning: for {more} more logs, see `logweir status`"));
         }
         news
     }

@@ -73,17 +73,21 @@ fn imported(text: String) -> Server {
 /// Three agents, each with the files that `write` makes for its number.
 fn fleet(store: &Store, logs: &[&str], write: impl Fn(u64) -> Vec<String>) -> (Server, Vec<Agent>) {
     let server = Server::serve(store);
-    let agents = Vec::from_iter((1..=3).map(|number| Agent::join(&format!("web{number}"), &server)));
-    for (agent, number) in agents.iter().zip(1..) {
+    let mut agents =
+        Vec::from_iter((1..=3).map(|number| Agent::new(&format!("web{number}"), &server.invite())));
+    for (agent, number) in agents.iter_mut().zip(1..) {
         for (log, text) in logs.iter().zip(write(number)) {
             put(agent.path(&format!("{log}.log")), text);
         }
+        let mut command = agent.command();
+        command.current_dir(&agent.logs);
+        agent.start_as(command);
+        agent.wait_connected(&server);
     }
     for log in logs {
-        let paths = Vec::from_iter(agents.iter().map(|agent| agent.path(&format!("{log}.log"))));
-        server.run(&format!("logs add shop/{log} --timezone UTC --path {}", paths.join(" ")));
+        // As on three machines, one path leads each agent to a file of its own.
+        server.run(&format!("logs add shop/{log} --timezone UTC --path /proc/self/cwd/{log}.log"));
     }
-    agents.iter().for_each(|agent| agent.wait_connected(&server));
     server.settle();
     (server, agents)
 }

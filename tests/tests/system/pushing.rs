@@ -256,12 +256,20 @@ fn a_push_to_a_wrong_path_is_listed_among_its_senders_refusals() {
     http.get("/nothing");
     server.http().send("POST", "/v1/traces", b"{}");
     assert_eq!(listed()["refusals"], 0);
-    let strays = [("POST", "/v1/traces", 404), ("PUT", LOKI, 405), ("PUT", "/shop/_doc/7", 400)];
+    let strays = [
+        ("POST", "/v1/traces", 404),
+        ("PUT", LOKI, 405),
+        ("POST", "/api/v1/logs", 403),
+        ("PUT", "/shop/_doc/7", 400),
+    ];
     for (refusals, (method, path, status)) in (1..).zip(strays) {
         assert_eq!(http.send(method, &format!("{path}?key=secret"), b"{}").status, status);
         let sender = listed();
         let cause = sender["refusal"].as_str().unwrap();
-        assert!(sender["refusals"] == refusals && cause.contains(&format!("{method} {path};")), "{sender}");
+        assert!(
+            sender["refusals"] == refusals && cause.contains(&format!("{method} {path} takes no push")),
+            "{sender}"
+        );
     }
 }
 

@@ -38,7 +38,7 @@ fn an_empty_answer_names_an_agent_that_is_offline_and_a_pause() {
             "{line}"
         );
     }
-    for line in ["search app", "stats app", "patterns app", "tail app"] {
+    for line in ["search app", "stats app", "patterns app", "tail app", "tail app -n 0"] {
         assert_eq!(warnings(&rig, line), "", "{line}");
     }
 
@@ -58,6 +58,10 @@ fn an_empty_answer_names_a_file_that_is_not_read_and_no_longer_than_that_holds()
     rig.write(10);
     rig.check();
     assert_eq!(warnings(&rig, EMPTY[0]), "");
+
+    rig.server.run("logs pause app");
+    let names_both = |said: String| said.contains("it is paused") && said.contains("--allow");
+    wait_until("both causes", || names_both(warnings(&rig, "search '*' xylophone")));
 }
 
 #[test]

@@ -25,16 +25,18 @@ pub fn silence_warnings(call: &Call, logs: &[Log]) -> Vec<String> {
         let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
         let mut survey = Survey::new(call.who().clone(), call.app.catalog.view(), now_ms()).focused(focus);
         survey.masters = masters;
-        Some(warnings(&survey, &logs)).filter(|warnings| !warnings.is_empty())
+        warnings(&survey, &logs)
     };
     let judge_with_files = |age_max: Duration| {
         let app = call.app.clone();
-        judge(within(AGENTS_WAIT, move || masters_within(&app, age_max))?)
+        within(AGENTS_WAIT, move || masters_within(&app, age_max)).map(judge)
     };
-    // Asking every agent is dear. So it is left out if the masters know a cause, and a recent "all is well" is believed.
-    judge(ask_masters(&call.app, false))
-        .or_else(|| judge_with_files(RECENT).and_then(|_| judge_with_files(began.elapsed())))
-        .unwrap_or_default()
+    // Asking every agent is dear, so what they said lately is believed while it agrees with what the masters know now.
+    let by_masters = judge(ask_masters(&call.app, false));
+    match judge_with_files(RECENT) {
+        Some(lately) if lately != by_masters => judge_with_files(began.elapsed()).unwrap_or(by_masters),
+        _ => by_masters,
+    }
 }
 
 fn warnings(survey: &Survey, logs: &[Log]) -> Vec<String> {

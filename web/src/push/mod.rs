@@ -2,6 +2,7 @@
 
 mod replies;
 pub mod set_up;
+pub mod strays;
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -9,7 +10,6 @@ use std::time::Duration;
 
 use axum::RequestPartsExt;
 use axum::extract::{Path, Request};
-use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::Response;
 use logweir_api::Access;
@@ -31,7 +31,6 @@ use crate::{gate, threads};
 
 /// For Elasticsearch's `refresh`.
 const SEARCHABLE_TIMEOUT: Duration = Duration::from_secs(10);
-const PATH_CHARS_MAX: usize = 200;
 
 /// A push whose sender is known.
 struct Call {
@@ -59,25 +58,9 @@ struct Decoded {
 pub async fn answer(app: Arc<App>, route: &'static Route, protocol: Protocol, request: Request) -> Response {
     let is_json = is_json(request.headers());
     let answer = receive(app, route, protocol, request).await;
-    answer.unwrap_or_else(|error| replies::failure(protocol, is_json, error))
-}
-
-/// For a request that no route takes. If a sender has sent it, it is listed among that one's refusals.
-pub async fn note_stray(app: &Arc<App>, head: &Parts) {
-    let note = async || {
-        let call =
-            Call::new(app.clone(), admit(app, &head.headers).await?, Protocol::Lines, head.headers.clone())?;
-        let cause = format!(
-            "no route takes {} {:.PATH_CHARS_MAX$}; send to /api/v1/push, /v1/logs, /loki/api/v1/push or /_bulk, by POST",
-            head.method,
-            head.uri.path()
-        );
-        threads::run(app.pushes.take()?, move || call.store(Err(Error::not_found(cause)))).await
-    };
-    if !head.method.is_safe() {
-        // The caller has its own answer.
-        let _ = note().await;
-    }
+    let mut response = answer.unwrap_or_else(|error| replies::failure(protocol, is_json, error));
+    response.extensions_mut().insert(strays::Routed);
+    response
 }
 
 async fn admit(app: &Arc<App>, headers: &HeaderMap) -> Result<Who> {

@@ -47,7 +47,7 @@ struct Follower {
     grown: Arc<Notify>,
     /// When the last heartbeat was written, once the backlog has been sent.
     last_heartbeat: Option<Instant>,
-    /// It has given no event, and is not a step back through history, which ends with none.
+    /// It has given no event, though it was asked for the newest.
     is_silent: bool,
 }
 
@@ -62,7 +62,7 @@ impl Follower {
         // Watch first, so that nothing arrives unnoticed after the tail has found its start.
         let grown = call.app.masters.watch(&ids(&scope.logs));
         let tail = call.app.engine.tail(&scope, &request)?;
-        let is_silent = request.before.is_empty();
+        let is_silent = request.before.is_empty() && request.n != Some(0);
         Ok(Follower {
             call,
             pattern: request.log,
