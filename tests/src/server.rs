@@ -118,7 +118,8 @@ impl Server {
     #[track_caller]
     pub fn start_as(&mut self, mut command: Command) {
         self.kill();
-        let _ = fs::remove_file(self.data.join("server.json"));
+        // The old one must not pass for a sign that it is ready. It goes where the server would put it, which keeps its room.
+        let _ = fs::rename(self.data.join("server.json"), self.data.join("server.new"));
         self.process = Some(Process::spawn(&mut command, &self.path("server.log")));
         wait_for("the server to be ready", || {
             let exited = self.process_mut().exited();

@@ -17,7 +17,13 @@ fn a_server_with_a_full_disk_still_answers_and_recovers_alone() {
         rig.write(20_000);
         wait_until("the trouble to show", || rig.server.attempt("status --check").stderr.contains("app"));
         if restart {
-            rig.server.start();
+            // Whatever has filled the disk takes all room that comes free.
+            std::thread::scope(|scope| {
+                let start = scope.spawn(|| rig.server.start());
+                while !start.is_finished() {
+                    disk.fill();
+                }
+            });
         }
         assert!(before.tally(&rig.server.download("app")).lost.is_empty());
         assert_eq!(rig.server.json("search app 000000007").len(), 1);
