@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Command;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use logweir_bench::generate::Kind;
 use logweir_tests::Cli;
 use serde_json::Value;
@@ -224,7 +224,11 @@ fn of_access(input: &Input) -> Result<Vec<Question<'_>>> {
 pub fn count_by_ripgrep(regex: &str, input: &Input) -> Result<(u64, Duration)> {
     let start = std::time::Instant::now();
     let arguments = ["--no-config", "--count", "--include-zero", regex];
-    let output = Command::new("rg").args(arguments).arg(&input.path).output()?;
+    let output = Command::new("rg")
+        .args(arguments)
+        .arg(&input.path)
+        .output()
+        .context("cannot run rg; install ripgrep")?;
     Ok((String::from_utf8(output.stdout)?.trim().parse()?, start.elapsed()))
 }
 
