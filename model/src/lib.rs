@@ -25,6 +25,7 @@ mod saved;
 mod sender;
 pub mod units;
 mod votes;
+mod wording;
 
 pub use boundary::{
     Boundary, BreakPoint, Interleaved, OpenEvent, OpenEvents, Rest, Sequel, Splitter, TextEvent, trace,
@@ -46,6 +47,7 @@ pub use run::{Event, Flags, Gap, Origin, Run, Source, readable, visible_text};
 pub use saved::{Alert, AlertSettings, Question, Saved, SavedView, ViewSettings};
 pub use sender::{JOURNAL_PATH, Protocol, labels_of};
 pub use votes::{Correction, FormatVotes, Votes};
+pub use wording::first_few;
 
 /// Raise it with any change that reads some stored line differently: its time, its fields, or where its event starts.
 /// The statistics and indexes of parts from another version are not trusted, and are made again in the background.

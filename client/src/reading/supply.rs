@@ -5,6 +5,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use logweir_api::health::{SUPPLY, Supply, SupplyRequest};
+use logweir_model::first_few;
 
 use crate::api::{Api, Call};
 
@@ -37,12 +38,10 @@ pub struct Told(BTreeMap<String, String>);
 impl Told {
     /// What has changed since the last call.
     pub fn news(&mut self, logs: Vec<Supply>) -> Vec<String> {
-        let mut news = Vec::from_iter(logs.into_iter().filter_map(|supply| self.change(supply)));
-        if news.len() > CHANGES_NAMED_MAX {
-            let more = news.split_off(CHANGES_NAMED_MAX).len();
-            news.push(format!("warning: for {more} more logs, see `logweir status`"));
-        }
-        news
+        let news = Vec::from_iter(logs.into_iter().filter_map(|supply| self.change(supply)));
+        first_few(news, CHANGES_NAMED_MAX, |more| {
+            format!("warning: for {more} more logs, see `logweir status`")
+        })
     }
 
     fn change(&mut self, Supply { log, state, reasons }: Supply) -> Option<String> {

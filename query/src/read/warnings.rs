@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use logweir_api::End;
-use logweir_model::Feed;
+use logweir_model::{Feed, first_few};
 
 use super::{Job, Plan, PreparedLog, Selection};
 use crate::export::GAPS_NEAR;
@@ -107,17 +107,15 @@ impl Job<'_> {
     /// For the events that were found to be lost since the last call.
     pub fn damage_warnings(&self) -> Vec<String> {
         let lost = self.damage.take().into_iter().filter(|damage| damage.lost.is_some());
-        let mut warnings = Vec::from_iter(lost.filter_map(|damage| {
+        let warnings = Vec::from_iter(lost.filter_map(|damage| {
             Some(format!(
                 "gap: {}; see `logweir check`",
                 damage.describe(&self.prepared(damage.part.lane.log)?.log.name)
             ))
         }));
-        if warnings.len() > DAMAGED_PARTS_NAMED_MAX {
-            let more = warnings.split_off(DAMAGED_PARTS_NAMED_MAX).len();
-            warnings.push(format!("gap: {more} more parts are damaged; `logweir check` lists them"));
-        }
-        warnings
+        first_few(warnings, DAMAGED_PARTS_NAMED_MAX, |more| {
+            format!("gap: {more} more parts are damaged; `logweir check` lists them")
+        })
     }
 
     /// Ends an answer, with a warning of the damage that was met on the way.

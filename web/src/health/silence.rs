@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use logweir_model::{Log, now_ms};
+use logweir_model::{Log, first_few, now_ms};
 
 use super::supply::describe;
 use super::survey::{Focus, Master, RECENT, Survey, ask_masters, masters_within};
@@ -21,32 +21,30 @@ pub fn silence_warnings(call: &Call, logs: &[Log]) -> Vec<String> {
     if logs.is_empty() {
         return Vec::new();
     }
-    let judge = |masters: Vec<Master>| {
-        let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
-        let mut survey = Survey::new(call.who().clone(), call.app.catalog.view(), now_ms()).focused(focus);
+    let focus = Focus { logs: Some(logs.iter().map(|log| log.id).collect()), agent: None };
+    let mut survey = Survey::new(call.who().clone(), call.app.catalog.view(), now_ms()).focused(focus);
+    let mut judge = |masters: Vec<Master>| {
         survey.masters = masters;
         warnings(&survey, &logs)
     };
-    let judge_with_files = |age_max: Duration| {
+    let with_files = |age_max: Duration| {
         let app = call.app.clone();
-        within(AGENTS_WAIT, move || masters_within(&app, age_max)).map(judge)
+        within(AGENTS_WAIT, move || masters_within(&app, age_max))
     };
     // Asking every agent is dear, so what they said lately is believed while it agrees with what the masters know now.
     let by_masters = judge(ask_masters(&call.app, false));
-    match judge_with_files(RECENT) {
-        Some(lately) if lately != by_masters => judge_with_files(began.elapsed()).unwrap_or(by_masters),
+    match with_files(RECENT).map(&mut judge) {
+        Some(lately) if lately != by_masters => with_files(began.elapsed()).map_or(by_masters, judge),
         _ => by_masters,
     }
 }
 
 fn warnings(survey: &Survey, logs: &[Log]) -> Vec<String> {
     let hindered = describe(survey, logs, "").logs.into_iter().filter(|supply| !supply.reasons.is_empty());
-    let mut warnings = Vec::from_iter(hindered.map(|supply| {
+    let warnings = Vec::from_iter(hindered.map(|supply| {
         format!("nothing matches, but log {} may lack lines: {}", supply.log, supply.reasons.join("; "))
     }));
-    if warnings.len() > LOGS_NAMED_MAX {
-        let more = warnings.split_off(LOGS_NAMED_MAX).len();
-        warnings.push(format!("{more} more logs may lack lines; `logweir status` says why"));
-    }
-    warnings
+    first_few(warnings, LOGS_NAMED_MAX, |more| {
+        format!("{more} more logs may lack lines; `logweir status` says why")
+    })
 }

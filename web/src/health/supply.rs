@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use logweir_api::health::{Supply, SupplyList, SupplyRequest};
-use logweir_model::{Log, LogId, Origin, PodField};
+use logweir_model::{Log, LogId, Origin, PodField, first_few};
 use logweir_peer::FileReport;
 
 use super::survey::{Agent, Focus, Survey, ask_masters};
@@ -163,7 +163,7 @@ fn flow(agent: &Agent<'_>, files: &[&FileReport]) -> Flow {
 fn summed(flows: Vec<Flow>) -> (&'static str, Vec<String>) {
     let any_flows = flows.iter().any(|flow| matches!(flow, Flow::Flowing(_)));
     let any_unknown = flows.iter().any(|flow| matches!(flow, Flow::Unknown));
-    let mut reasons = Vec::from_iter(flows.into_iter().filter_map(|flow| match flow {
+    let reasons = Vec::from_iter(flows.into_iter().filter_map(|flow| match flow {
         Flow::Flowing(reason) => reason,
         Flow::Stopped(reason) => Some(reason),
         Flow::NoFile(reason) => Some(reason).filter(|_| !any_flows),
@@ -175,10 +175,7 @@ fn summed(flows: Vec<Flow>) -> (&'static str, Vec<String>) {
         (false, _) if any_unknown => "unknown",
         (false, _) => "stopped",
     };
-    if reasons.len() > REASONS_MAX {
-        let more = reasons.split_off(REASONS_MAX).len();
-        reasons.push(format!("{more} more agents have such trouble"));
-    }
+    let reasons = first_few(reasons, REASONS_MAX, |more| format!("{more} more agents have such trouble"));
     (state, reasons)
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use logweir_model::Log;
 use logweir_model::units::Span;
+use logweir_model::{Log, first_few};
 use logweir_peer::{FileReport, Incident};
 
 use super::survey::{Agent, Survey, lag_bytes};
@@ -152,12 +152,8 @@ fn clock_trouble(survey: &Survey, master: &str, ahead_ms: u64) -> Option<String>
     ))
 }
 
-pub fn shortened(mut lines: Vec<String>) -> Vec<String> {
-    if lines.len() > LINES_MAX {
-        let more = lines.split_off(LINES_MAX).len();
-        lines.push(format!("and {more} more"));
-    }
-    lines
+pub fn shortened(lines: Vec<String>) -> Vec<String> {
+    first_few(lines, LINES_MAX, |more| format!("and {more} more"))
 }
 
 #[cfg(test)]

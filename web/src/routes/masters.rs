@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use logweir_api::Empty;
 use logweir_catalog::failover::lease;
 use logweir_catalog::{AgentRecord, MasterRecord, View};
-use logweir_model::{Fate, MasterId};
+use logweir_model::{Fate, MasterId, first_few};
 
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -76,11 +76,8 @@ fn agents_of(view: &View, master: MasterId, is_meant: impl Fn(&AgentRecord) -> b
 }
 
 fn in_words(agents: impl IntoIterator<Item = String>) -> Option<String> {
-    let mut names = Vec::from_iter(agents);
-    if names.len() > AGENTS_NAMED_MAX {
-        let more = names.split_off(AGENTS_NAMED_MAX).len();
-        names.push(format!("and {more} more"));
-    }
+    let names = Vec::from_iter(agents);
+    let names = first_few(names, AGENTS_NAMED_MAX, |more| format!("and {more} more"));
     (!names.is_empty()).then(|| names.join(", "))
 }
 
